@@ -1,0 +1,170 @@
+"""From what a caller gives to what the log holds.
+
+Fired transfers, maturing and fits are decided here, once, and stored as events. Replay never decides again.
+"""
+
+import time
+from collections.abc import Mapping
+
+from trisect.engine import admission
+from trisect.events.base import Event
+from trisect.events.cases import (
+    ON_THE_CLOCK,
+    PENDING,
+    CaseEvent,
+    Fitted,
+    Matured,
+    MigratedIn,
+    MigratedOut,
+    Migration,
+    Opened,
+    Revised,
+)
+from trisect.events.clock import spell_moment, to_micros
+from trisect.events.errors import InvalidInput, listed, quoted
+from trisect.events.log.chain import seal
+from trisect.events.log.protocol import Log, Record
+from trisect.events.model import Configured
+from trisect.events.values import Raw
+from trisect.events.vocabulary import encode
+from trisect.projections.fold import Fold
+from trisect.projections.membership import may_leave
+from trisect.projections.snapshot import Snapshot
+from trisect.projections.workspace import BATCH
+
+
+class Writer:
+    """Turns events into steps, inside one transaction. After an error it must not be used again.
+
+    In a script, an event with no date takes the one before it, not the present.
+    """
+
+    def __init__(self, log: Log, fold: Fold, scripted: bool) -> None:
+        self.log = log
+        self.fold = fold
+        self.start = fold.progress.position
+        self.skipped = 0
+        self.fits_on_its_own = True
+        """Off while an undated import runs, so that the order of its rows cannot matter."""
+        self._scripted = scripted
+        self._head = bytes.fromhex(fold.progress.head)
+        self._now = max(time.time_ns() // 1000, fold.progress.recorded)
+        self._unwritten: list[Record] = []
+
+    def flush(self) -> None:
+        if self._unwritten:
+            self.log.append(self._unwritten)
+            self._unwritten = []
+
+    def snapshot(self) -> Snapshot:
+        """The projections with everything given so far."""
+        self.flush()
+        return self.fold.snapshot()
+
+    def repeats(self, event: Event) -> bool:
+        """Whether the event's key is in the log. If so it must be the same event."""
+        if event.key is None:
+            return False
+        progress, db = self.fold.progress, self.fold.workspace.db
+        if (position := Snapshot(db, progress.position).named("keys", event.key)) is None:
+            return False
+        self.flush()
+        admission.check_same(event, next(self.log.read(position - 1, position)))
+        return True
+
+    def submit(self, event: Event) -> None:
+        """Record one step, with the maturing that is due around it."""
+        if event.key is not None and self.repeats(event):
+            self.skipped += 1
+            return
+        fold, progress = self.fold, self.fold.progress
+        self._now = max(time.time_ns() // 1000, self._now)
+        at = self._date(event)
+        if event.type in ON_THE_CLOCK:
+            if fold.rulebook.model.horizon is None:
+                self._step(event, at)
+                return
+            if at is None or (event.at is None and not self._scripted):
+                raise InvalidInput("the model has a horizon, so this event needs a date. Give it `at`.")
+            self.mature(before=at)
+            self._step(event, at)
+            self.mature(
+                before=at if progress.clock is None else progress.clock
+            )  # A case that was opened late may be due already.
+        else:
+            self._step(admission.completed(event, fold), at)
+
+    def _date(self, event: Event) -> int | None:
+        progress = self.fold.progress
+        if event.at is not None:
+            if (at := to_micros(event.at)) > self._now:
+                raise InvalidInput(
+                    f"at: {spell_moment(event.at)} UTC is in the future. Check the date and its time zone."
+                )
+            return at
+        if not progress.cases and event.type not in ON_THE_CLOCK:
+            return None
+        return progress.at if self._scripted else self._now
+
+    def mature(self, before: int) -> None:
+        """Record each case that reaches the horizon before this time, as a step of its own."""
+        while case := self.fold.workspace.next_to_mature(before):
+            self._fit_if_due(self._record(Matured(case=case.id), case.due, cause=case.opening), case.due)
+
+    def _step(self, event: Event, at: int | None) -> None:
+        fold = self.fold
+        if type(event) is Revised and fold.rulebook.model.transfers:
+            before = fold.open_case(event.case).values
+            position = self._record(event, at)
+            self._fire(event, before, position, at)
+        else:
+            position = self._record(event, at)
+            if type(event) is Opened and event.outcome == PENDING and fold.rulebook.model.transfers:
+                self._fire(event, None, position, at)
+        if type(event) is Configured and position > 1 and self._needs_fits():
+            self._record(Fitted(), at, cause=position)
+        elif fold.progress.unfitted:
+            self._fit_if_due(position, at)
+
+    def _fire(self, event: CaseEvent, before: Mapping[str, Raw] | None, cause: int, at: int | None) -> None:
+        rulebook, case = self.fold.rulebook, self.fold.open_case(event.case)
+        set_off = rulebook.triggers.set_off(before, case.values)
+        if not set_off or not may_leave(rulebook.model, case.outcome):
+            return
+        outwards = [via for via, each in set_off.items() if each.out_of == case.outcome]
+        inwards = {via: each.into for via, each in set_off.items() if each.into not in (None, case.outcome)}
+        if len(set(inwards.values())) > 1:
+            raise InvalidInput(
+                f"transfers {listed(inwards)} would take case {quoted(case.id)} into different targets. "
+                "State its outcome in the event, or make the conditions exclude each other."
+            )
+        if outwards:
+            self._record(MigratedOut(case=case.id, via=outwards[0]), at, cause)
+        for via, target in list(inwards.items())[:1]:
+            self._record(MigratedIn(case=case.id, via=via, target=target), at, cause)
+
+    def _needs_fits(self) -> bool:
+        return self.fold.rulebook.model.estimator.kind != "ratio"
+
+    def _fit_if_due(self, cause: int, at: int | None) -> None:
+        """Fit once the steps that changed evidence reach max(1, N/10)."""
+        unfitted = self.fold.progress.unfitted
+        if self.fits_on_its_own and unfitted * 10 >= max(1, self.fold.workspace.fit.evidence) and self._needs_fits():
+            self._record(Fitted(), at, cause)
+
+    def _record(self, event: Event, at: int | None, cause: int | None = None) -> int:
+        progress = self.fold.progress
+        if (
+            at is not None
+            and progress.clock is not None
+            and at < progress.clock
+            and isinstance(event, Revised | Migration)
+        ):
+            admission.check_late(event, at, self.fold.open_case(event.case))
+        record = seal(self._head, progress.position + 1, self._now, at, cause, event.type, encode(event))
+        self.fold.apply(record, event)
+        self._head = record.hash
+        self._unwritten.append(record)
+        if len(self._unwritten) >= BATCH:
+            self.flush()
+        return record.position

@@ -1,0 +1,50 @@
+"""What happened: the vocabulary of events, and in `trisect.events.log` the log that keeps them."""
+
+from trisect.events.base import Event
+from trisect.events.cases import (
+    Acted,
+    ClockAdvanced,
+    Decision,
+    Fitted,
+    Matured,
+    MigratedIn,
+    MigratedOut,
+    Opened,
+    Revised,
+    Withdrawn,
+)
+from trisect.events.conditions import Range
+from trisect.events.model import Attribute, Configured, Estimator, Labels, Model, Pooling, Target, Transfer
+from trisect.events.panel import Assessed, Losses, ReviewerAmended, ReviewerJoined, ReviewerLeft, Special, Thresholds
+from trisect.events.vocabulary import parse_event
+
+__all__ = [
+    "Acted",
+    "Assessed",
+    "Attribute",
+    "ClockAdvanced",
+    "Configured",
+    "Decision",
+    "Estimator",
+    "Event",
+    "Fitted",
+    "Labels",
+    "Losses",
+    "Matured",
+    "MigratedIn",
+    "MigratedOut",
+    "Model",
+    "Opened",
+    "Pooling",
+    "Range",
+    "ReviewerAmended",
+    "ReviewerJoined",
+    "ReviewerLeft",
+    "Revised",
+    "Special",
+    "Target",
+    "Thresholds",
+    "Transfer",
+    "Withdrawn",
+    "parse_event",
+]

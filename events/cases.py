@@ -1,0 +1,98 @@
+"""Events about cases, and about the evidence they make."""
+
+from typing import Final, Literal
+
+from pydantic import Field
+
+from trisect.events.base import Event
+from trisect.events.values import Name, Values
+
+Decision = Literal["accept", "defer", "reject"]
+ACCEPT: Final = "accept"
+DEFER: Final = "defer"
+REJECT: Final = "reject"
+DECISIONS: Final[tuple[Decision, ...]] = (ACCEPT, DEFER, REJECT)
+
+PENDING: Final = "pending"
+OUTSIDE: Final = "outside"
+
+ON_THE_CLOCK = frozenset({"opened", "revised", "migrated_in", "migrated_out", "withdrawn", "clock_advanced"})
+"""The events whose dates move the log's clock."""
+
+
+class CaseEvent(Event):
+    """An event that names a case."""
+
+    case: Name
+    """The case's id."""
+
+
+class Opened(CaseEvent):
+    """A case joins."""
+
+    type: Literal["opened"] = "opened"
+    values: Values = Field(default_factory=dict)
+    outcome: Name = PENDING
+    """A target, `outside` or `pending`."""
+
+
+class Revised(CaseEvent):
+    """Only the given attributes change; null clears one."""
+
+    type: Literal["revised"] = "revised"
+    values: Values
+
+
+class Migration(CaseEvent):
+    """A change of outcome, which may revise attributes in the same step."""
+
+    via: Name | None = None
+    """The transfer: any name. A declared one must be used in its own direction."""
+    values: Values = Field(default_factory=dict)
+
+
+class MigratedIn(Migration):
+    """A case enters a target, from pending, from outside or from another target."""
+
+    type: Literal["migrated_in"] = "migrated_in"
+    target: Name | None = None
+
+
+class MigratedOut(Migration):
+    """A case goes outside, from a target or from pending."""
+
+    type: Literal["migrated_out"] = "migrated_out"
+
+
+class Withdrawn(CaseEvent):
+    """A case leaves the regions and the evidence. Its history stays, and its id may be opened again."""
+
+    type: Literal["withdrawn"] = "withdrawn"
+
+
+class Acted(CaseEvent):
+    """What a person did. Going against an accept or a reject needs a note."""
+
+    type: Literal["acted"] = "acted"
+    decision: Decision
+    target: Name | None = None
+    said: Decision | None = None
+    """What the engine said at the time. The engine fills this in."""
+
+
+class Matured(CaseEvent):
+    """A case reaches the horizon and becomes evidence. Written by the engine only."""
+
+    type: Literal["matured"] = "matured"
+
+
+class Fitted(Event):
+    """The estimator takes up the evidence as it now stands."""
+
+    type: Literal["fitted"] = "fitted"
+
+
+class ClockAdvanced(Event):
+    """Time passes, and cases that have reached the horizon mature."""
+
+    type: Literal["clock_advanced"] = "clock_advanced"

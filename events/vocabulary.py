@@ -1,0 +1,63 @@
+"""Every type of event, and how one is read from plain data and kept in the log."""
+
+import json
+from collections.abc import Mapping
+
+from trisect.events.base import Event
+from trisect.events.cases import (
+    Acted,
+    ClockAdvanced,
+    Fitted,
+    Matured,
+    MigratedIn,
+    MigratedOut,
+    Opened,
+    Revised,
+    Withdrawn,
+)
+from trisect.events.errors import InvalidInput, listed, quoted, unknown
+from trisect.events.model import Configured
+from trisect.events.panel import Assessed, ReviewerAmended, ReviewerJoined, ReviewerLeft
+
+_CLASSES: tuple[type[Event], ...] = (
+    Configured,
+    Opened,
+    Revised,
+    MigratedIn,
+    MigratedOut,
+    Withdrawn,
+    ReviewerJoined,
+    ReviewerAmended,
+    ReviewerLeft,
+    Assessed,
+    Acted,
+    Fitted,
+    ClockAdvanced,
+    Matured,
+)
+TYPES: dict[str, type[Event]] = {each.model_fields["type"].default: each for each in _CLASSES}
+_IN_COLUMNS = {"type", "at"}
+
+
+def parse_event(given: object, types: Mapping[str, type[Event]] = TYPES) -> Event:
+    """An event from a mapping with a `type`, or the event itself."""
+    if isinstance(given, Event) and type(given) is types.get(given.type):
+        return given
+    if not isinstance(given, Mapping):
+        raise InvalidInput(f"{quoted(given)} is not an event. Give each as a mapping with a type.")
+    if (kind := given.get("type")) is None:
+        raise InvalidInput(f'"type" is missing. Add one of {listed(types, most=20)}.')
+    if not isinstance(kind, str) or kind not in types:
+        raise unknown("type", kind, types)
+    return types[kind].parse(given)
+
+
+def encode(event: Event) -> str:
+    """The fields that were given, as JSON. The type and the time have columns of their own."""
+    return event.__pydantic_serializer__.to_json(event, exclude=_IN_COLUMNS, exclude_unset=True).decode()
+
+
+def decode(kind: str, body: str) -> Event:
+    if kind not in TYPES:
+        raise InvalidInput(f"this release does not know events of type {quoted(kind)}. Upgrade Trisect.")
+    return TYPES[kind].parse(json.loads(body))

@@ -1,0 +1,67 @@
+"""The tables that keep projections. History is only ever added to, so any point can be read back."""
+
+import json
+from dataclasses import fields
+
+from pydantic_core import to_json
+from sqlite_utils import Database
+
+from trisect.projections.state import Progress
+
+VERSION = 1
+"""Raise this with any change to the tables or to what the fold puts in them; they are then rebuilt."""
+
+_TABLES = {
+    "progress": "(version INTEGER NOT NULL, state TEXT NOT NULL)",
+    "settings": """(entry INTEGER, position INTEGER, kind TEXT, body TEXT,
+        PRIMARY KEY (position, entry)) WITHOUT ROWID""",
+    "cases": """(number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, "values" TEXT NOT NULL, block INTEGER,
+        outcome TEXT NOT NULL, due INTEGER, stated INTEGER, opened INTEGER, opening INTEGER NOT NULL,
+        revised TEXT NOT NULL)""",
+    "stays": """("case" INTEGER, position INTEGER, block INTEGER, outcome TEXT NOT NULL,
+        evidence INTEGER NOT NULL, late INTEGER NOT NULL, PRIMARY KEY ("case", position)) WITHOUT ROWID""",
+    "blocks": "(number INTEGER PRIMARY KEY, partition INTEGER NOT NULL, key TEXT NOT NULL, UNIQUE (partition, key))",
+    "block_counts": """(block INTEGER, position INTEGER, cases INTEGER NOT NULL, evidence INTEGER NOT NULL,
+        members TEXT NOT NULL, PRIMARY KEY (block, position)) WITHOUT ROWID""",
+    "value_counts": """(partition INTEGER, place INTEGER, code TEXT, since_fit INTEGER, evidence INTEGER NOT NULL,
+        members TEXT NOT NULL, PRIMARY KEY (partition, place, code, since_fit)) WITHOUT ROWID""",
+    "fits": """(position INTEGER PRIMARY KEY, partition INTEGER NOT NULL, evidence INTEGER NOT NULL,
+        members TEXT NOT NULL, kinds TEXT NOT NULL)""",
+    "tags": "(name TEXT PRIMARY KEY, position INTEGER NOT NULL) WITHOUT ROWID",
+    "keys": "(name TEXT PRIMARY KEY, position INTEGER NOT NULL) WITHOUT ROWID",
+}
+_INDEXES = "CREATE INDEX cases_by_due ON cases (due) WHERE due IS NOT NULL;"
+_PRESENT = f"SELECT count(*) FROM sqlite_master WHERE type = 'table' AND name IN {tuple(_TABLES)}"
+_PROGRESS_FIELDS = [each.name for each in fields(Progress)]
+
+
+def dumps(value: object) -> str:
+    return to_json(value).decode()
+
+
+def reset(db: Database) -> None:
+    """Start again from empty tables."""
+    for table, columns in _TABLES.items():
+        db.execute(f"DROP TABLE IF EXISTS {table}")
+        db.execute(f"CREATE TABLE {table} {columns}")
+    db.executescript(_INDEXES)
+    db.execute("INSERT INTO progress VALUES (?, '')", (VERSION,))
+    save_progress(db, Progress())
+
+
+def stored_progress(db: Database) -> Progress | None:
+    """How far the tables have come; None if any is missing or other code made them."""
+    if db.execute(_PRESENT).fetchone() != (len(_TABLES),):
+        return None
+    row = db.execute("SELECT * FROM progress").fetchone()
+    if row is None or row[0] != VERSION:
+        return None
+    try:
+        return Progress(**json.loads(row[1]))
+    except (ValueError, TypeError):
+        return None
+
+
+def save_progress(db: Database, progress: Progress) -> None:
+    state = {name: getattr(progress, name) for name in _PROGRESS_FIELDS}
+    db.execute("UPDATE progress SET state = ?", (dumps(state),))

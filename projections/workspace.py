@@ -1,0 +1,244 @@
+"""The fold's working copy of the tables: rows are read when first needed and written in batches."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from heapq import heappop, heappush
+from typing import Any
+
+from pydantic_core import from_json
+from sqlite_utils import Database
+
+from trisect.events.cases import PENDING
+from trisect.projections.partition import Code, Key
+from trisect.projections.rulebook import Edit
+from trisect.projections.snapshot import SETTINGS, Snapshot
+from trisect.projections.state import Block, Case, Counts, Fit, Progress
+from trisect.projections.tables import dumps, save_progress
+
+BATCH = 5_000
+"""Rows held back before they are written."""
+_KEPT_VALUES = 1_600_000
+"""What cached cases and blocks may hold between them: their values, and ten more each for themselves."""
+_END = 2**62
+_SAVE_CASE = "INSERT INTO cases VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (number) DO UPDATE SET " + ", ".join(
+    f"{column} = excluded.{column}"
+    for column in ('"values"', "block", "outcome", "due", "stated", "opened", "opening", "revised")
+)
+_KINDS = {setting: kind for kind, setting in SETTINGS.items()}
+
+
+class Workspace:
+    """Belongs to one writer, and is thrown away if its transaction fails."""
+
+    def __init__(self, db: Database, progress: Progress) -> None:
+        self.db = db
+        self.progress = progress
+        self._latest = Snapshot(db, _END)
+        self.fit = self._latest.fit if progress.position else Fit()
+        self._cases: dict[str, Case] = {}
+        self._blocks: dict[Key, Block] = {}
+        self._numbered: dict[int, Block] = {}
+        self._values: dict[tuple[int, Code], Counts] = {}
+        self._changed: dict[int, Case] = {}
+        self._stays: list[tuple[object, ...]] = []
+        self._new_blocks: list[tuple[object, ...]] = []
+        self._block_counts: list[tuple[object, ...]] = []
+        self._evidence: defaultdict[tuple[Block, int | None], int] = defaultdict(int)
+        self._due: list[tuple[int, int, str]] = []
+        self._due_known_until: tuple[int, int] = (-_END, 0)
+
+    def case(self, case_id: str) -> Case | None:
+        if case := self._cases.get(case_id):
+            return case
+        row = self.db.conn.execute("SELECT * FROM cases WHERE id = ?", (case_id,)).fetchone()
+        return self._loaded(row) if row else None
+
+    def _loaded(self, row: Any) -> Case:
+        number, case_id, values, in_block, outcome, due, stated, opened, opening, revised = row
+        block = in_block and (self._numbered.get(in_block) or self._kept(self._latest.block(in_block)))
+        case = Case(
+            number,
+            case_id,
+            from_json(values),
+            block,
+            outcome,
+            due,
+            stated,
+            opened,
+            opening,
+            from_json(revised),
+        )
+        self._cases[case_id] = case
+        return case
+
+    def new_case(self, case_id: str) -> Case:
+        self.progress.cases += 1
+        case = self._cases[case_id] = Case(self.progress.cases, case_id, {}, None, PENDING, None, None, None, 0, {})
+        return case
+
+    def open_cases(self, attributes: int) -> Iterator[Case]:
+        """Every case that is not withdrawn, for a caller that will put each in a new block."""
+        for first in range(0, self.progress.cases, BATCH):
+            self.flush()
+            self._cases.clear()
+            query = "SELECT * FROM cases WHERE number > ? AND number <= ? AND block IS NOT NULL"
+            for row in self.db.execute(query, (first, first + BATCH)).fetchall():
+                yield self._loaded((*row[:3], None, *row[4:]))
+            self.tidy(attributes)
+
+    def stored_values(self) -> Iterator[tuple[str, Any]]:
+        """The id and raw values of every case that is not withdrawn."""
+        self.flush()
+        for case_id, values in self.db.execute('SELECT id, "values" FROM cases WHERE block IS NOT NULL'):
+            yield case_id, from_json(values)
+
+    def block(self, key: Key) -> Block:
+        if block := self._blocks.get(key):
+            return block
+        block = self._latest.block_with(self.fit.partition, key)
+        if not block.number:
+            block.number = self.progress.blocks = self.progress.blocks + 1
+            self._new_blocks.append((block.number, self.fit.partition, dumps(key)))
+        return self._kept(block)
+
+    def _kept(self, block: Block) -> Block:
+        self._blocks[block.key] = self._numbered[block.number] = block
+        return block
+
+    def count(self, block: Block, place: int | None, change: int) -> None:
+        """Count one evidence case in or out of a block, its values and the whole."""
+        block.add(place, change)
+        self.progress.add(place, change)
+        self._evidence[block, place] += change
+
+    def save_block(self, block: Block, position: int) -> None:
+        self._block_counts.append((block.number, position, block.cases, block.evidence, str(block.members)))
+
+    def save_case(self, case: Case, position: int, late: bool) -> None:
+        self._changed[case.number] = case
+        evidence = case.evidence() is not None
+        self._stays.append((case.number, position, case.block and case.block.number, case.outcome, +evidence, +late))
+
+    def save_name(self, table: str, name: str, position: int) -> bool:
+        """Remember a tag or a key; false if it is taken."""
+        return self.db.execute(f"INSERT OR IGNORE INTO {table} VALUES (?, ?)", (name, position)).rowcount == 1
+
+    def save_settings(self, edits: list[Edit], position: int) -> None:
+        for entry, setting in edits:
+            kind, body = (_KINDS[type(setting)], setting.model_dump_json()) if setting else (None, None)
+            self.db.execute("INSERT INTO settings VALUES (?, ?, ?, ?)", (entry, position, kind, body))
+
+    def save_fit(self, position: int) -> None:
+        """Counts by value are kept apart for each stretch between fits, so a fit itself is one row."""
+        self._count_values()
+        progress = self.progress
+        progress.unfitted = 0
+        self.fit = fit = Fit(progress.evidence, [*progress.members], position, self.fit.partition, [*progress.kinds])
+        row = (position, fit.partition, fit.evidence, dumps(fit.members), dumps(fit.kinds))
+        self.db.execute("INSERT INTO fits VALUES (?, ?, ?, ?, ?)", row)
+
+    def start_partition(self, position: int, width: int) -> None:
+        """Begin again with no blocks, no evidence and an empty fit."""
+        self.flush()
+        self._forget()
+        self.progress.evidence, self.progress.members, self.progress.kinds = 0, [], [0] * width
+        self.fit.partition = position
+        self.save_fit(position)
+
+    def expect_maturing(self, case: Case) -> None:
+        assert case.due is not None
+        if (case.due, case.number) <= self._due_known_until:
+            heappush(self._due, (case.due, case.number, case.id))
+
+    def next_to_mature(self, before: int) -> Case | None:
+        """The case that is first to reach the horizon, if it does so before that time."""
+        while True:
+            if not self._due:
+                if self._due_known_until[0] >= before:
+                    return None
+                self._read_due()
+            elif self._due[0][0] >= before:
+                return None
+            elif (case := self.case(self._due[0][2])) and case.due == self._due[0][0]:
+                return case
+            else:
+                heappop(self._due)
+
+    def _read_due(self) -> None:
+        self.flush()
+        query = "SELECT due, number, id FROM cases WHERE due IS NOT NULL ORDER BY due, number LIMIT ?"
+        self._due = self.db.execute(query, (BATCH,)).fetchall()
+        self._due_known_until = self._due[-1][:2] if len(self._due) == BATCH else (_END, 0)
+
+    def tidy(self, attributes: int) -> None:
+        """Keep memory bounded. Cases and blocks that were fetched earlier must not be used afterwards."""
+        if len(self._stays) >= BATCH:
+            self.flush()
+        if (len(self._cases) + len(self._blocks) + len(self._values)) * (attributes + 10) > _KEPT_VALUES:
+            self.flush()
+            self._forget()
+
+    def _forget(self) -> None:
+        for cache in (self._cases, self._blocks, self._numbered, self._values):
+            cache.clear()
+
+    def flush(self) -> None:
+        """Bring the tables up to date."""
+        self._count_values()
+        write = self.db.conn.executemany
+        write("INSERT INTO blocks VALUES (?, ?, ?)", self._new_blocks)
+        write("INSERT OR REPLACE INTO block_counts VALUES (?, ?, ?, ?, ?)", self._block_counts)
+        write("INSERT INTO stays VALUES (?, ?, ?, ?, ?, ?)", self._stays)
+        write(
+            _SAVE_CASE,
+            map(_case_row, self._changed.values()),
+        )
+        for held in (self._new_blocks, self._block_counts, self._stays, self._changed):
+            held.clear()
+        save_progress(self.db, self.progress)
+
+    def _count_values(self) -> None:
+        changes: defaultdict[int | None, defaultdict[tuple[int, Code], int]] = defaultdict(lambda: defaultdict(int))
+        for (block, target), change in self._evidence.items():
+            by_value = changes[target]
+            for value in enumerate(block.key):
+                by_value[value] += change
+        self._evidence.clear()
+        rows = []
+        for value in {value: None for by_value in changes.values() for value in by_value}:
+            place, code = value
+            if (counts := self._values.get(value)) is None:
+                counts = self._values[value] = self._latest.value_counts(self.fit.partition, place, code, _END)
+            self.progress.kinds[place] -= counts.evidence > 0
+            for target, by_value in changes.items():
+                if value in by_value:
+                    counts.add(target, by_value[value])
+            self.progress.kinds[place] += counts.evidence > 0
+            rows.append(
+                (
+                    self.fit.partition,
+                    place,
+                    dumps(code),
+                    self.fit.position,
+                    counts.evidence,
+                    str(counts.members),
+                )
+            )
+        self.db.conn.executemany("INSERT OR REPLACE INTO value_counts VALUES (?, ?, ?, ?, ?, ?)", rows)
+
+
+def _case_row(case: Case) -> tuple[object, ...]:
+    block = case.block and case.block.number
+    revised = dumps(case.revised) if case.revised else "{}"
+    return (
+        case.number,
+        case.id,
+        dumps(case.values),
+        block,
+        case.outcome,
+        case.due,
+        case.stated,
+        case.opened,
+        case.opening,
+        revised,
+    )
