@@ -2,7 +2,12 @@
 
 from trisect.engine.changes import Change, Step
 from trisect.engine.engine import Engine, Receipt, connect, create
+from trisect.engine.imports.attributes import ColumnUse
+from trisect.engine.imports.run import import_table
+from trisect.engine.imports.summary import ImportSummary
+from trisect.engine.replay import Replay, replay
 from trisect.engine.results import Membership, Move, Regions, Rule, Verdict
+from trisect.engine.shifts import Shift
 from trisect.engine.view import View
 from trisect.events.errors import Conflict, InvalidInput, LogError, TrisectError
 from trisect.events.log.chain import Verification
@@ -11,9 +16,11 @@ from trisect.projections.thresholds import Cutoffs
 
 __all__ = [
     "Change",
+    "ColumnUse",
     "Conflict",
     "Cutoffs",
     "Engine",
+    "ImportSummary",
     "InvalidInput",
     "LogError",
     "Membership",
@@ -21,7 +28,9 @@ __all__ = [
     "Move",
     "Receipt",
     "Regions",
+    "Replay",
     "Rule",
+    "Shift",
     "Step",
     "TrisectError",
     "Verdict",
@@ -29,4 +38,6 @@ __all__ = [
     "View",
     "connect",
     "create",
+    "import_table",
+    "replay",
 ]

@@ -1,6 +1,5 @@
 """What each step did to the decisions. It is worked out on request, so appending never pays for it."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -118,11 +117,8 @@ class Comparison:
                 yield from self._changes(block, block, block.cases, reason)
             return
         was, blocks = ({block.number: block for block in each.blocks()} for each in (self.before, self.now))
-        flows = Counter(
-            (b.block or 0, a.block or 0) for a, b in zip(self.before.stays(), self.now.stays(), strict=True)
-        )
         merged: dict[tuple[int, str, Decision], Change] = {}
-        for (entered, left), cases in sorted(flows.items()):
+        for left, entered, cases in self.now.flows(since=self.before.position):
             for change in self._changes(was[left], blocks[entered], cases, reason):
                 same = merged.get(key := (entered, change.target, change.before))
                 merged[key] = replace(change, cases=same.cases + cases) if same else change

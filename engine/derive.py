@@ -4,6 +4,7 @@ Fired transfers, maturing and fits are decided here, once, and stored as events.
 """
 
 import time
+from collections import Counter
 from collections.abc import Mapping
 
 from trisect.engine import admission
@@ -44,9 +45,11 @@ class Writer:
         self.fold = fold
         self.start = fold.progress.position
         self.skipped = 0
+        self.recorded: Counter[str] = Counter()
+        """How many events of each type, and how many that were `late`."""
         self.fits_on_its_own = True
         """Off while an undated import runs, so that the order of its rows cannot matter."""
-        self._scripted = scripted
+        self.scripted = scripted
         self._head = bytes.fromhex(fold.progress.head)
         self._now = max(time.time_ns() // 1000, fold.progress.recorded)
         self._unwritten: list[Record] = []
@@ -72,8 +75,8 @@ class Writer:
         admission.check_same(event, next(self.log.read(position - 1, position)))
         return True
 
-    def submit(self, event: Event) -> None:
-        """Record one step, with the maturing that is due around it."""
+    def submit(self, event: Event, outcome_stated: bool = False) -> None:
+        """Record one step, with the maturing that is due around it. A stated outcome fires no transfer."""
         if event.key is not None and self.repeats(event):
             self.skipped += 1
             return
@@ -82,17 +85,17 @@ class Writer:
         at = self._date(event)
         if event.type in ON_THE_CLOCK:
             if fold.rulebook.model.horizon is None:
-                self._step(event, at)
+                self._step(event, at, outcome_stated)
                 return
-            if at is None or (event.at is None and not self._scripted):
+            if at is None or (event.at is None and not self.scripted):
                 raise InvalidInput("the model has a horizon, so this event needs a date. Give it `at`.")
             self.mature(before=at)
-            self._step(event, at)
+            self._step(event, at, outcome_stated)
             self.mature(
                 before=at if progress.clock is None else progress.clock
             )  # A case that was opened late may be due already.
         else:
-            self._step(admission.completed(event, fold), at)
+            self._step(admission.completed(event, fold), at, outcome_stated)
 
     def _date(self, event: Event) -> int | None:
         progress = self.fold.progress
@@ -104,24 +107,25 @@ class Writer:
             return at
         if not progress.cases and event.type not in ON_THE_CLOCK:
             return None
-        return progress.at if self._scripted else self._now
+        return progress.at if self.scripted else self._now
 
     def mature(self, before: int) -> None:
         """Record each case that reaches the horizon before this time, as a step of its own."""
         while case := self.fold.workspace.next_to_mature(before):
             self._fit_if_due(self._record(Matured(case=case.id), case.due, cause=case.opening), case.due)
 
-    def _step(self, event: Event, at: int | None) -> None:
+    def _step(self, event: Event, at: int | None, outcome_stated: bool) -> None:
         fold = self.fold
-        if type(event) is Revised and fold.rulebook.model.transfers:
+        may_fire = not outcome_stated and fold.progress.position and fold.rulebook.model.transfers
+        if may_fire and type(event) is Revised:
             before = fold.open_case(event.case).values
             position = self._record(event, at)
             self._fire(event, before, position, at)
         else:
             position = self._record(event, at)
-            if type(event) is Opened and event.outcome == PENDING and fold.rulebook.model.transfers:
+            if may_fire and type(event) is Opened and event.outcome == PENDING:
                 self._fire(event, None, position, at)
-        if type(event) is Configured and position > 1 and self._needs_fits():
+        if type(event) is Configured and position > 1 and self.needs_fits():
             self._record(Fitted(), at, cause=position)
         elif fold.progress.unfitted:
             self._fit_if_due(position, at)
@@ -143,24 +147,22 @@ class Writer:
         for via, target in list(inwards.items())[:1]:
             self._record(MigratedIn(case=case.id, via=via, target=target), at, cause)
 
-    def _needs_fits(self) -> bool:
+    def needs_fits(self) -> bool:
         return self.fold.rulebook.model.estimator.kind != "ratio"
 
     def _fit_if_due(self, cause: int, at: int | None) -> None:
         """Fit once the steps that changed evidence reach max(1, N/10)."""
         unfitted = self.fold.progress.unfitted
-        if self.fits_on_its_own and unfitted * 10 >= max(1, self.fold.workspace.fit.evidence) and self._needs_fits():
+        if self.fits_on_its_own and unfitted * 10 >= max(1, self.fold.workspace.fit.evidence) and self.needs_fits():
             self._record(Fitted(), at, cause)
 
     def _record(self, event: Event, at: int | None, cause: int | None = None) -> int:
         progress = self.fold.progress
-        if (
-            at is not None
-            and progress.clock is not None
-            and at < progress.clock
-            and isinstance(event, Revised | Migration)
-        ):
-            admission.check_late(event, at, self.fold.open_case(event.case))
+        self.recorded[event.type] += 1
+        if at is not None and progress.clock is not None and at < progress.clock and event.type in ON_THE_CLOCK:
+            self.recorded["late"] += 1
+            if isinstance(event, Revised | Migration):
+                admission.check_late(event, at, self.fold.open_case(event.case))
         record = seal(self._head, progress.position + 1, self._now, at, cause, event.type, encode(event))
         self.fold.apply(record, event)
         self._head = record.hash

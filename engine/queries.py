@@ -9,10 +9,10 @@ from frozendict import frozendict
 
 from trisect.engine.results import Membership, Move, Regions, Rule, Verdict
 from trisect.events.cases import ACCEPT, DECISIONS, Decision, Migration
-from trisect.events.errors import counted, quoted, unknown
+from trisect.events.errors import InvalidInput, counted, quoted, unknown
 from trisect.events.log.protocol import Log
 from trisect.events.numbers import spell
-from trisect.events.values import Raw
+from trisect.events.values import Raw, name
 from trisect.projections.estimators import Share
 from trisect.projections.membership import passages
 from trisect.projections.regions import Judge, Judgement, in_lower, in_upper
@@ -33,7 +33,7 @@ def block_rules(judge: Judge, block: Block, targets: list[str]) -> list[Rule]:
     conflict = sum(each.decision == ACCEPT for each in judged.values()) > 1
     rules = []
     for target in targets:
-        decision, p, _, (k, n), (thresholds, pooled) = judged[target]
+        decision, p, assessed, (k, n), (thresholds, pooled) = judged[target]
         votes = frozendict({reviewer: cutoffs.decide(p) for reviewer, cutoffs in thresholds.items()})
         rules.append(
             Rule(
@@ -46,6 +46,7 @@ def block_rules(judge: Judge, block: Block, targets: list[str]) -> list[Rule]:
                 block=block.number or None,
                 where=where,
                 cases=block.cases,
+                assessed=assessed,
                 basis=_basis(judge, judged[target], target),
                 votes=votes,
                 thresholds=thresholds,
@@ -110,10 +111,9 @@ def rules(snapshot: Snapshot, target: str | None, decision: str | None) -> Itera
 def cases(snapshot: Snapshot, target: str | None, decision: str | None, block: int | None) -> Iterator[Verdict]:
     by_block: dict[int | None, list[Rule]] = {}
     for rule in rules(snapshot, target, decision):
-        by_block.setdefault(rule.block, []).append(rule)
-    for stay in snapshot.stays(block):
-        for rule in by_block.get(stay.block, ()):
-            yield _verdict(rule, stay)
+        if block in (None, rule.block):
+            by_block.setdefault(rule.block, []).append(rule)
+    return (_verdict(rule, stay) for stay in snapshot.stays() for rule in by_block.get(stay.block, ()))
 
 
 def regions(snapshot: Snapshot, log: Log, target: str | None) -> Regions:
@@ -121,7 +121,8 @@ def regions(snapshot: Snapshot, log: Log, target: str | None) -> Regions:
     target = model.target(target)
     sums: Counter[str] = Counter()
     for block in snapshot.blocks():
-        decision, _, _, share, _ = judge(block, target)
+        decision, _, assessed, share, _ = judge(block, target)
+        sums["estimated"] += not assessed
         sums[decision] += block.cases
         sums["blocks"] += 1
         sums["evidence"] += share.n
@@ -135,21 +136,24 @@ def regions(snapshot: Snapshot, log: Log, target: str | None) -> Regions:
         target=target,
         cases=sum(sums[each] for each in DECISIONS),
         labels=frozendict(labels),
-        notices=tuple(_notices(judge, target)),
-        **{name: sums[name] for name in ("blocks", "evidence", "members", "lower", "upper", *DECISIONS)},
+        notices=tuple(_notices(judge, target, Share(sums["members"], sums["evidence"]), bool(sums["estimated"]))),
+        **{each: sums[each] for each in ("blocks", "evidence", "members", "lower", "upper", *DECISIONS)},
     )
 
 
-def _notices(judge: Judge, target: str) -> Iterator[str]:
+def _notices(judge: Judge, target: str, whole: Share, estimated: bool) -> Iterator[str]:
     if not judge.rulebook.reviewers:
         yield "The panel is empty, so everything is deferred. A reviewer brings losses or thresholds."
-    if too_little := _too_little(judge, target):
+    if estimated and (too_little := _too_little(judge, target)):
         yield f"There is too little evidence on {quoted(target)} to decide: {too_little}."
-    for name, reviewer in judge.rulebook.reviewers.items():
+    elif estimated and not 0 < whole.k < whole.n:
+        lacking = "a non-member" if whole.k else "a member"
+        yield f"No case in the evidence is {lacking} of {quoted(target)}, so its shares say little."
+    for who, reviewer in judge.rulebook.reviewers.items():
         for named, where, cutoffs in reviewer.stances:
             if cutoffs.two_way and named in (None, target):
                 yield (
-                    f"Deferring never pays for reviewer {quoted(name)}{' in some blocks' if where else ''}: "
+                    f"Deferring never pays for reviewer {quoted(who)}{' in some blocks' if where else ''}: "
                     f"they accept from {spell(cutoffs.alpha)} and reject below it."
                 )
 
@@ -168,3 +172,16 @@ def membership(snapshot: Snapshot, log: Log, since: int, target: str | None) -> 
         frozenset(each.case for each in found if each.after),
         tuple(moves),
     )
+
+
+def resolve(snapshot: Snapshot, log: Log, point: int | str) -> int:
+    """The end of the step that a position or a tag falls in."""
+    text = name(point)
+    position = int(text) if text.removeprefix("-").isdecimal() else snapshot.named("tags", text)
+    if position is None:
+        raise unknown("tag", text, snapshot.tags())
+    if not 1 <= position <= snapshot.position:
+        raise InvalidInput(f"there is no position {quoted(text)}. Choose from 1 to {snapshot.position}.")
+    while position < snapshot.position and next(log.read(position, position + 1)).step <= position:
+        position += 1
+    return position

@@ -30,6 +30,8 @@ class Rule:
     where: Where
     cases: int
     """How many cases the block holds."""
+    assessed: bool
+    """The probability was supplied from outside."""
     basis: str
     """What the probability rests on, in words."""
     votes: Mapping[str, Decision]

@@ -7,7 +7,7 @@ from trisect.engine import queries
 from trisect.engine.results import Membership, Regions, Rule, Verdict
 from trisect.engine.store import Store
 from trisect.events.cases import Decision, Revised
-from trisect.events.errors import InvalidInput, located, quoted, unknown
+from trisect.events.errors import located
 from trisect.events.model import Model
 from trisect.events.values import name
 from trisect.projections.snapshot import Snapshot
@@ -60,8 +60,16 @@ class View:
         self, target: str | None = None, *, decision: Decision | None = None, block: int | None = None
     ) -> tuple[Verdict, ...]:
         """A row for each case and target, in the order the cases were opened."""
+        with self.each_case(target, decision=decision, block=block) as rows:
+            return tuple(rows)
+
+    @contextmanager
+    def each_case(
+        self, target: str | None = None, *, decision: Decision | None = None, block: int | None = None
+    ) -> Iterator[Iterator[Verdict]]:
+        """The rows of `cases`, one at a time, for logs too large to list. Do not append inside."""
         with self._reading() as snapshot:
-            return tuple(queries.cases(snapshot, target, decision, block))
+            yield queries.cases(snapshot, target, decision, block)
 
     def rules(self, target: str | None = None, *, decision: Decision | None = None) -> tuple[Rule, ...]:
         """A rule for each block and target."""
@@ -71,20 +79,11 @@ class View:
     def membership(self, since: Point, target: str | None = None) -> Membership:
         """X at the point `since`, X′ and X* now, and who moved by which transfer."""
         with self._reading() as snapshot:
-            return queries.membership(snapshot, self._store.log, self._resolve(snapshot, since), target)
+            return queries.membership(
+                snapshot, self._store.log, queries.resolve(snapshot, self._store.log, since), target
+            )
 
     def as_of(self, point: Point) -> "View":
         """The log as it stood at the end of the step with this position or tag."""
         with self._reading() as snapshot:
-            return View(self._store, self._resolve(snapshot, point))
-
-    def _resolve(self, snapshot: Snapshot, point: Point) -> int:
-        text = name(point)
-        position = int(text) if text.removeprefix("-").isdecimal() else snapshot.named("tags", text)
-        if position is None:
-            raise unknown("tag", text, snapshot.tags())
-        if not 1 <= position <= snapshot.position:
-            raise InvalidInput(f"there is no position {quoted(text)}. Choose from 1 to {snapshot.position}.")
-        while position < snapshot.position and next(self._store.log.read(position, position + 1)).step <= position:
-            position += 1
-        return position
+            return View(self._store, queries.resolve(snapshot, self._store.log, point))

@@ -56,6 +56,10 @@ class Patch(Strict):
         kept = self.model_fields_set | {"type"}
         return {key: value for key, value in handler(self).items() if key in kept or info.context == WHOLE}
 
+    def __eq__(self, other: object) -> bool:
+        """Equal values are equal, whether they were given or are defaults."""
+        return type(other) is type(self) and vars(self) == vars(other)
+
     def given(self) -> dict[str, Any]:
         return {key: value for key, value in self if key in self.model_fields_set}
 

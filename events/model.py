@@ -5,7 +5,7 @@ from fractions import Fraction
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
-from pydantic import BeforeValidator, Field, PlainValidator, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from trisect.events.base import WHOLE, Event, Patch, Strict
 from trisect.events.cases import DECISIONS, OUTSIDE, PENDING
@@ -118,6 +118,11 @@ class Layout(Patch):
     time: Name | None = None
     outcome_time: Name | None = None
     date_format: Name | None = None
+    day_first: bool | None = None
+    """What earlier files showed; it settles a file whose dates could be read either way."""
+    decimal: Literal["point", "comma"] | None = None
+    """Settles a file whose numbers could be read either way."""
+    sheet: Name | None = None
     enters: dict[Name, tuple[Name, ...]] = Field(default_factory=dict)
     leaves: dict[Name, tuple[Name, ...]] = Field(default_factory=dict)
 
@@ -167,9 +172,7 @@ class ModelFields(Patch):
             json_schema_input_type=EstimatorKind | Estimator,
         ),
     ] = Field(default_factory=Estimator)
-    policy: Annotated[NamedPolicy | Pooling, PlainValidator(_policy, json_schema_input_type=NamedPolicy | Pooling)] = (
-        "conservative"
-    )
+    policy: Annotated[NamedPolicy | Pooling, BeforeValidator(_policy)] = "conservative"
     horizon: Duration | None = None
     """The age, such as 730d, at which a case becomes evidence."""
     layout: Layout | None = None
@@ -177,6 +180,15 @@ class ModelFields(Patch):
     def model_part(self) -> dict[str, Any]:
         """The model's fields among those that were given."""
         return {key: value for key, value in self.given().items() if key in ModelFields.model_fields}
+
+    def amended(self, change: "ModelFields") -> "Model":
+        merged = {
+            "targets": _merged(self.targets, change.targets),
+            "attributes": _merged(self.attributes, change.attributes),
+            "transfers": _merged({k: v for k, v in self.transfers.items() if v}, change.transfers),
+            "labels": self.labels.merged(change.labels),
+        }
+        return Model.parse(self.model_part() | change.model_part() | merged)
 
 
 class Configured(ModelFields, Event):
@@ -223,15 +235,6 @@ class Model(ModelFields):
         if named not in self.attributes:
             raise unknown("attribute", named, self.attributes)
         return self.attributes[named]
-
-    def amended(self, change: ModelFields) -> "Model":
-        merged = {
-            "targets": _merged(self.targets, change.targets),
-            "attributes": _merged(self.attributes, change.attributes),
-            "transfers": _merged(self.transfers, change.transfers),
-            "labels": self.labels.merged(change.labels),
-        }
-        return Model.parse(dict(self) | change.model_part() | merged)
 
     def first_event(self) -> Configured:
         """The whole model with every default spelled out, so that a log stands on its own."""

@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Mapping
+from typing import TypeVar, cast
 
-from trisect.events.base import Event
+from trisect.events.base import Event, Strict
 from trisect.events.cases import (
     Acted,
     ClockAdvanced,
@@ -36,13 +37,13 @@ _CLASSES: tuple[type[Event], ...] = (
     Matured,
 )
 TYPES: dict[str, type[Event]] = {each.model_fields["type"].default: each for each in _CLASSES}
+Typed = TypeVar("Typed", bound=Strict)
+_KNOWN = frozenset(_CLASSES)
 _IN_COLUMNS = {"type", "at"}
 
 
-def parse_event(given: object, types: Mapping[str, type[Event]] = TYPES) -> Event:
-    """An event from a mapping with a `type`, or the event itself."""
-    if isinstance(given, Event) and type(given) is types.get(given.type):
-        return given
+def parse_typed(given: object, types: Mapping[str, type[Typed]]) -> Typed:
+    """An instance of the class that a mapping's `type` names."""
     if not isinstance(given, Mapping):
         raise InvalidInput(f"{quoted(given)} is not an event. Give each as a mapping with a type.")
     if (kind := given.get("type")) is None:
@@ -50,6 +51,11 @@ def parse_event(given: object, types: Mapping[str, type[Event]] = TYPES) -> Even
     if not isinstance(kind, str) or kind not in types:
         raise unknown("type", kind, types)
     return types[kind].parse(given)
+
+
+def parse_event(given: object) -> Event:
+    """An event from a mapping with a `type`, or the event itself."""
+    return cast(Event, given) if type(given) in _KNOWN else parse_typed(given, TYPES)
 
 
 def encode(event: Event) -> str:

@@ -110,10 +110,19 @@ class Snapshot:
         row = self.db.execute(_LATEST_STAYS + " WHERE c.id = ?", (self.position, case)).fetchone()
         return Stay._make(row) if row else None
 
-    def stays(self, block: int | None = None) -> Iterator[Stay]:
-        """Where each case is, in the order they were first opened; all of them, or those of one block."""
-        query = _LATEST_STAYS + " WHERE s.block = coalesce(?, s.block) ORDER BY c.number"
-        return map(Stay._make, self.db.execute(query, (self.position, block)))
+    def stays(self) -> Iterator[Stay]:
+        """Where each case is, in the order they were first opened."""
+        query = _LATEST_STAYS + " WHERE s.block IS NOT NULL ORDER BY c.number"
+        return map(Stay._make, self.db.execute(query, (self.position,)))
+
+    def flows(self, since: int) -> Iterator[tuple[int, int, int]]:
+        """A block at the position `since`, a block now, and how many cases were in the one and are in the other."""
+        block = 'SELECT block FROM stays WHERE "case" = number AND position <= ? ORDER BY position DESC LIMIT 1'
+        return self.db.execute(
+            f"SELECT ({block}) was, ({block}) now, count(*) FROM cases GROUP BY now, was"
+            " HAVING was AND now ORDER BY now, was",
+            (since, self.position),
+        )
 
     def journeys(self) -> Iterator[Stay]:
         """Every stay so far, case by case and in order."""

@@ -1,0 +1,3 @@
+from trisect.engine.cli import main
+
+main()

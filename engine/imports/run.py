@@ -1,0 +1,156 @@
+"""An import from end to end, all or nothing."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from trisect.engine import queries
+from trisect.engine.derive import Writer
+from trisect.engine.engine import Engine, Location, drafting
+from trisect.engine.files.formats import Source
+from trisect.engine.files.scenario import read_scenario
+from trisect.engine.imports.differences import Differences
+from trisect.engine.imports.options import ImportOptions
+from trisect.engine.imports.plan import Plan, configuring
+from trisect.engine.imports.spool import Report, Spool
+from trisect.engine.imports.summary import ImportSummary
+from trisect.engine.shifts import shifts
+from trisect.engine.store import Store
+from trisect.events.base import Event
+from trisect.events.errors import Conflict, InvalidInput, LogError, counted, located
+from trisect.events.log.sqlite import open_log
+from trisect.events.model import Model, ModelFields
+from trisect.events.panel import ReviewerAmended, ReviewerJoined
+
+FIRST_REVIEWER = "default"
+_PANEL = ("reviewer_joined", "reviewer_amended", "reviewer_left", "assessed")
+
+
+def quietly(stage: str, share: float | None) -> None:
+    """Report nothing."""
+
+
+class Import:
+    """A table that has been read and checked against a model, ready to be written."""
+
+    def __init__(self, source: Source, options: ImportOptions, base: ModelFields, spool: Spool, report: Report) -> None:
+        self._options, self._base, self._report = options, base, report
+        self._panel: list[tuple[str, Event]] = []
+        self._notices: list[str] = []
+        if options.model:
+            scenario = read_scenario(Path(options.model))
+            self._panel = [
+                (place, step) for place, step in scenario.steps if isinstance(step, Event) and step.type in _PANEL
+            ]
+            if others := len(scenario.steps) - len(self._panel):
+                self._notices.append(
+                    f"{options.model} gave its model and panel, but not {counted(others, 'other step')}."
+                )
+            with located(options.model):
+                base = base.amended(scenario.model) if isinstance(base, Model) else scenario.model
+        self._plan = Plan(source, options, base, spool, report)
+        self.model = self._plan.model
+
+    def write(self, writer: Writer, dry_run: bool = False) -> ImportSummary:
+        plan, fold, before = self._plan, writer.fold, writer.recorded.copy()
+        start, had_cases, model = fold.progress.position, fold.progress.cases, fold.rulebook.model
+        if isinstance(self._base, Model) and model != self._base:
+            raise Conflict(f"{writer.log.name}: its model changed while the table was being read. Import it again.")
+        if had_cases and not plan.layout.id:
+            raise InvalidInput(
+                f"{writer.log.name} has cases already, and row numbers cannot say which rows are which. "
+                "Name the column of ids with --id, or import into a new log."
+            )
+        if self.model.horizon and not (plan.layout.time or writer.scripted):
+            raise InvalidInput("a horizon counts from each case's date. Name the column of dates with --time.")
+        if event := configuring(model, self.model):
+            with located("the model"):
+                writer.submit(event)
+        self._seat_panel(writer)
+        differences = Differences(plan, writer)
+        differences.write(self._report)
+        self._report("Deciding", None)
+        now, recorded = writer.snapshot(), writer.recorded - before
+        return ImportSummary(
+            source=plan.table.name,
+            rows=plan.spool.length,
+            appended=now.position - (start if isinstance(self._base, Model) else 0),
+            **{
+                kind: recorded[kind] for kind in ("opened", "revised", "migrated_in", "migrated_out", "matured", "late")
+            },
+            superseded=differences.counts["superseded"],
+            withdrawn=differences.counts["withdrawn"],
+            columns=plan.attributes.uses(self.model),
+            moved=tuple(shifts(now.at(start), now)) if had_cases else (),
+            regions=tuple(queries.regions(now, writer.log, target) for target in self.model.targets),
+            notices=(*plan.table.notices, *self._notices, *plan.outcomes.notices),
+            dry_run=dry_run,
+        )
+
+    def _seat_panel(self, writer: Writer) -> None:
+        """A first panel; importing again with the same options changes nothing."""
+        options, reviewers = self._options, writer.fold.rulebook.reviewers
+        if not reviewers:
+            for place, event in self._panel:
+                with located(place):
+                    writer.submit(event)
+            reviewers = {}
+        stance = {name: value for name in ("losses", "thresholds") if (value := getattr(options, name))}
+        if not stance:
+            return
+        if not reviewers:
+            writer.submit(ReviewerJoined(reviewer=FIRST_REVIEWER, **stance))
+        elif (first := reviewers.get(FIRST_REVIEWER)) is None:
+            raise InvalidInput(
+                f"{writer.log.name} has a panel already, and --losses and --thresholds only give it a first reviewer. "
+                "Leave them out, or append reviewer_joined."
+            )
+        elif (first.joined.losses, first.joined.thresholds) != (options.losses, options.thresholds):
+            writer.submit(ReviewerAmended(reviewer=FIRST_REVIEWER, **stance))
+
+
+@contextmanager
+def prepared(source: Source, options: ImportOptions, base: ModelFields, report: Report = quietly) -> Iterator[Import]:
+    try:
+        with closing(Spool()) as spool:
+            yield Import(source, options, base, spool, report)
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN):
+            raise
+        raise LogError(
+            f"{error}, so nothing was imported. Make room beside the log and in the temporary folder."
+        ) from None
+
+
+class _DryRun(Exception):
+    """Takes the transaction back."""
+
+
+def import_table(
+    log: Location | Engine, source: Source, *, dry_run: bool = False, progress: Report = quietly, **options: Any
+) -> ImportSummary:
+    """Append what a table says and the log does not. A log that is not there yet is created.
+
+    `source` is a path, rows that map columns to values, or a pandas frame. The options are the command's.
+    """
+    if isinstance(options.get("model"), os.PathLike):
+        options["model"] = os.fspath(options["model"])
+    checked = ImportOptions.parse(options)
+    with suppress(_DryRun), ExitStack() as stack:
+        store, base = None, ModelFields()
+        if isinstance(log, Engine) or os.path.lexists(log):
+            store = log._store if isinstance(log, Engine) else stack.enter_context(closing(Store(open_log(log))))
+            with store.reading() as snapshot:
+                base = snapshot.rulebook.model
+        ready = stack.enter_context(prepared(source, checked, base, progress))
+        if store is None:
+            assert not isinstance(log, Engine)
+            store = stack.enter_context(drafting(log, ready.model))
+        with store.writing() as writer:
+            summary = ready.write(writer, dry_run)
+            if dry_run:
+                raise _DryRun
+    return summary
