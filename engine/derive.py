@@ -23,7 +23,7 @@ from trisect.events.cases import (
 )
 from trisect.events.clock import spell_moment, to_micros
 from trisect.events.errors import InvalidInput, listed, quoted
-from trisect.events.log.chain import seal
+from trisect.events.log.chain import salts, seal
 from trisect.events.log.protocol import Log, Record
 from trisect.events.model import Configured
 from trisect.events.values import Raw
@@ -52,6 +52,7 @@ class Writer:
         self.scripted = scripted
         self._head = bytes.fromhex(fold.progress.head)
         self._now = max(time.time_ns() // 1000, fold.progress.recorded)
+        self._salts = salts()
         self._unwritten: list[Record] = []
 
     def flush(self) -> None:
@@ -163,7 +164,9 @@ class Writer:
             self.recorded["late"] += 1
             if isinstance(event, Revised | Migration):
                 admission.check_late(event, at, self.fold.open_case(event.case))
-        record = seal(self._head, progress.position + 1, self._now, at, cause, event.type, encode(event))
+        record = seal(
+            self._head, progress.position + 1, self._now, at, cause, event.type, encode(event), next(self._salts)
+        )
         self.fold.apply(record, event)
         self._head = record.hash
         self._unwritten.append(record)

@@ -1,13 +1,14 @@
 """Names and attribute values, and when two of them are the same."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Real
-from typing import Annotated
+from typing import Annotated, Any
 from unicodedata import normalize
 
-from pydantic import PlainValidator
+from pydantic import GetPydanticSchema
+from pydantic_core import core_schema
 
 from trisect.events.errors import InvalidInput, located, quoted
 from trisect.events.numbers import exact, spell
@@ -64,7 +65,7 @@ def raw(value: object) -> Raw:
 
 
 def _values(given: object) -> dict[str, Raw]:
-    if not isinstance(given, Mapping):
+    if type(given) is not dict and not isinstance(given, Mapping):
         raise InvalidInput(f"{quoted(given)} is not a mapping. Write {{attribute: value}}.")
     values = dict(given)
     for attribute, value in values.items():
@@ -95,6 +96,17 @@ def quantity(value: Raw) -> Fraction | None:
     return None if value is None or (isinstance(value, str) and not value.strip()) else exact(value)
 
 
-Name = Annotated[str, PlainValidator(name, json_schema_input_type=str | float)]
-Text = Annotated[str, PlainValidator(lambda value: text(value), json_schema_input_type=str | float)]
-Values = Annotated[dict[str, Raw], PlainValidator(_values, json_schema_input_type=dict[str, Raw | bool])]
+def _checked_by(function: Callable[[Any], object], written_as: Any) -> GetPydanticSchema:
+    """As `PlainValidator`, but without its call into Python on each serialisation, which every append would pay."""
+    return GetPydanticSchema(
+        lambda _, handler: core_schema.no_info_plain_validator_function(
+            function,
+            json_schema_input_schema=handler.generate_schema(written_as),
+            serialization=core_schema.simple_ser_schema("any"),
+        )
+    )
+
+
+Name = Annotated[str, _checked_by(name, str | float)]
+Text = Annotated[str, _checked_by(text, str | float)]
+Values = Annotated[dict[str, Raw], _checked_by(_values, dict[str, Raw | bool])]

@@ -66,14 +66,15 @@ class Fold:
             self._configure(position, event)
         else:
             workspace.save_settings(self.rulebook.apply(position, event), position)
-        if event.tag and not workspace.save_name("tags", event.tag, position):
+        if event.tag is not None and not workspace.save_name("tags", event.tag, position):
             raise InvalidInput(f"tag {quoted(event.tag)} already names another point. Choose a new one.")
         if event.key:
             workspace.save_name("keys", event.key, position)
         progress.position, progress.head, progress.recorded = position, record.hash.hex(), record.recorded
         if record.at is not None and record.cause is None:
             progress.at = record.at
-        workspace.tidy(len(self.rulebook.model.attributes))
+        if position % 32 == 0:
+            workspace.tidy(len(self.rulebook.model.attributes))
 
     def _tick(self, at: int | None) -> bool:
         """Move the clock up to `at`; true if it is already past it."""
@@ -108,7 +109,7 @@ class Fold:
                 case.block = block = workspace.block(new.partition.key(case.values))
                 self._count(block, case.evidence(), 1)
                 workspace.save_block(block, position)
-                workspace.save_case(case, position, late=False)
+                workspace.save_stay(case, position, case.evidence(), late=False)
 
     def _count(self, block: Block, evidence: str | None, change: int) -> None:
         """Count a case in or out of a block, with the outcome that it is evidence of."""
@@ -118,23 +119,26 @@ class Fold:
 
     def _change_case(self, record: Record, event: CaseEvent) -> None:
         """The case leaves its block, changes, and enters a block: perhaps the same one."""
-        workspace, progress, position, at = self.workspace, self.progress, record.position, record.at
-        case = self._unopened(event.case) if record.type == "opened" else self.open_case(event.case)
-        old, was = case.block, case.evidence()
-        match event:
-            case Opened():
-                self._open(case, event, at)
-                case.opening = position
-            case Revised():
+        workspace, progress = self.workspace, self.progress
+        position, _, at, _, kind, _, _, _ = record
+        if type(event) is Opened:
+            case, old, was = self._unopened(event.case), None, None
+            self._open(case, event, position, at)
+        else:
+            case = self.open_case(event.case)
+            old, was = case.block, case.evidence()
+            if type(event) is Revised:
                 self._revise(case, event.values, at)
-            case Migration():
+            elif isinstance(event, Migration):
                 case.outcome, case.stated = destination(self.rulebook.model, event, case.outcome), at
                 if event.values:
                     self._revise(case, event.values, at)
-            case Withdrawn():
+            elif type(event) is Withdrawn:
                 case.block = case.due = None
-            case Matured():
+                workspace.save_facts(case)
+            elif type(event) is Matured:
                 case.outcome, case.due = OUTSIDE if case.outcome == PENDING else case.outcome, None
+                workspace.save_facts(case)
         new, now = case.block, case.evidence()
         if new is not old or now != was:
             if old:
@@ -146,7 +150,7 @@ class Fold:
                 workspace.save_block(old, position)
             if (was or now) and progress.unfitted_step != (step := record.step):
                 progress.unfitted, progress.unfitted_step = progress.unfitted + 1, step
-        workspace.save_case(case, position, late=record.type in ON_THE_CLOCK and self._tick(at))
+        workspace.save_stay(case, position, now, kind in ON_THE_CLOCK and self._tick(at))
 
     def _unopened(self, case_id: str) -> Case:
         case = self.workspace.case(case_id) or self.workspace.new_case(case_id)
@@ -157,13 +161,15 @@ class Fold:
     def _place(self, case: Case, values: dict[str, Raw]) -> None:
         self.rulebook.triggers.check(values)
         case.values = case.values | values
+        self.workspace.save_facts(case)
         case.block = self.workspace.block(self.rulebook.partition.key(case.values))
 
-    def _open(self, case: Case, event: Opened, at: int | None) -> None:
+    def _open(self, case: Case, event: Opened, position: int, at: int | None) -> None:
         model = self.rulebook.model
         if event.outcome not in model.targets and event.outcome not in (PENDING, OUTSIDE):
             raise unknown("outcome", event.outcome, [*model.targets, OUTSIDE, PENDING])
-        case.values, case.revised, case.opened = {}, {}, at
+        case.values, case.opened, case.opening = {}, at, position
+        case.revised.clear()
         case.outcome, case.stated = event.outcome, None if event.outcome == PENDING else at
         self._place(case, event.values)
         if model.horizon and at is not None:

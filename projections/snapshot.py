@@ -124,10 +124,11 @@ class Snapshot:
             (since, self.position),
         )
 
-    def journeys(self) -> Iterator[Stay]:
-        """Every stay so far, case by case and in order."""
-        query = _STAYS + "WHERE s.position <= ? ORDER BY c.number, s.position"
-        return map(Stay._make, self.db.execute(query, (self.position,)))
+    def journeys(self, case: str | None = None) -> Iterator[Stay]:
+        """Every stay so far, case by case and in order; of all cases, or of one."""
+        only = "" if case is None else "AND c.id = :case"
+        query = f"{_STAYS} WHERE s.position <= :position {only} ORDER BY c.number, s.position"
+        return map(Stay._make, self.db.execute(query, {"position": self.position, "case": case}))
 
     def named(self, table: str, name: str) -> int | None:
         """The position of the event with a tag or a key."""

@@ -13,6 +13,7 @@ class Triggers:
 
     def __init__(self, model: Model) -> None:
         self._model = model
+        self._declared = frozenset(model.attributes)
         self.numeric = {name for name, attribute in model.attributes.items() if attribute.cuts}
         """The attributes that must hold numbers: those with cuts, and those that a condition bounds."""
         for transfer in model.transfers.values():
@@ -29,7 +30,7 @@ class Triggers:
 
     def check(self, values: Mapping[str, Raw]) -> None:
         """Refuse undeclared attributes, and text for a number that the partition will not itself read."""
-        if not values.keys() <= self._model.attributes.keys():
+        if not self._declared.issuperset(values):
             for name in values:
                 self._model.attribute(name)
         for name in self._numeric_outside_key:

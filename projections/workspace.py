@@ -17,13 +17,18 @@ from trisect.projections.tables import dumps, save_progress
 
 BATCH = 5_000
 """Rows held back before they are written."""
-_KEPT_VALUES = 1_600_000
+_KEPT_VALUES = 2_000_000
 """What cached cases and blocks may hold between them: their values, and ten more each for themselves."""
 _END = 2**62
-_SAVE_CASE = "INSERT INTO cases VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (number) DO UPDATE SET " + ", ".join(
-    f"{column} = excluded.{column}"
-    for column in ('"values"', "block", "outcome", "due", "stated", "opened", "opening", "revised")
-)
+_CASES = """
+SELECT number, id, "values", block, outcome, due, stated, opened, opening, revised FROM cases CROSS JOIN stays
+ON "case" = number AND position = (SELECT max(position) FROM stays WHERE "case" = number)
+"""
+# The driver is slow to bind None, so '' stands for it on the way in.
+_ADD_STAY = "INSERT INTO stays VALUES (?, ?, nullif(?, ''), ?, ?, ?, nullif(?, ''))"
+_FACTS = "?, ?, nullif(?, ''), ?, nullif(?, '')"
+_ADD_CASE = f'INSERT INTO cases ("values", revised, opened, opening, due, number, id) VALUES ({_FACTS}, ?, ?)'
+_UPDATE_CASE = f'UPDATE cases SET ("values", revised, opened, opening, due) = ({_FACTS}) WHERE number = ?'
 _KINDS = {setting: kind for kind, setting in SETTINGS.items()}
 
 
@@ -33,6 +38,7 @@ class Workspace:
     def __init__(self, db: Database, progress: Progress) -> None:
         self.db = db
         self.progress = progress
+        self._cursor = db.conn.cursor()
         self._latest = Snapshot(db, _END)
         self.fit = self._latest.fit if progress.position else Fit()
         self._cases: dict[str, Case] = {}
@@ -40,6 +46,7 @@ class Workspace:
         self._numbered: dict[int, Block] = {}
         self._values: dict[tuple[int, Code], Counts] = {}
         self._changed: dict[int, Case] = {}
+        self._stored_cases = progress.cases
         self._stays: list[tuple[object, ...]] = []
         self._new_blocks: list[tuple[object, ...]] = []
         self._block_counts: list[tuple[object, ...]] = []
@@ -50,8 +57,10 @@ class Workspace:
     def case(self, case_id: str) -> Case | None:
         if case := self._cases.get(case_id):
             return case
-        row = self.db.conn.execute("SELECT * FROM cases WHERE id = ?", (case_id,)).fetchone()
-        return self._loaded(row) if row else None
+        # Most ids that are asked for here are new, and the narrow query says so sooner.
+        if not (number := self._cursor.execute("SELECT number FROM cases WHERE id = ?", (case_id,)).fetchone()):
+            return None
+        return self._loaded(self._cursor.execute(_CASES + "WHERE number = ?", number).fetchone())
 
     def _loaded(self, row: Any) -> Case:
         number, case_id, values, in_block, outcome, due, stated, opened, opening, revised = row
@@ -81,7 +90,7 @@ class Workspace:
         for first in range(0, self.progress.cases, BATCH):
             self.flush()
             self._cases.clear()
-            query = "SELECT * FROM cases WHERE number > ? AND number <= ? AND block IS NOT NULL"
+            query = _CASES + "WHERE number > ? AND number <= ? AND block IS NOT NULL"
             for row in self.db.execute(query, (first, first + BATCH)).fetchall():
                 yield self._loaded((*row[:3], None, *row[4:]))
             self.tidy(attributes)
@@ -89,7 +98,7 @@ class Workspace:
     def stored_values(self) -> Iterator[tuple[str, Any]]:
         """The id and raw values of every case that is not withdrawn."""
         self.flush()
-        for case_id, values in self.db.execute('SELECT id, "values" FROM cases WHERE block IS NOT NULL'):
+        for _, case_id, values, *_ in self.db.execute(_CASES + "WHERE block IS NOT NULL"):
             yield case_id, from_json(values)
 
     def block(self, key: Key) -> Block:
@@ -106,18 +115,20 @@ class Workspace:
         return block
 
     def count(self, block: Block, place: int | None, change: int) -> None:
-        """Count one evidence case in or out of a block, its values and the whole."""
+        """Count one evidence case in or out of a block. Its values and the whole follow when they are needed."""
         block.add(place, change)
-        self.progress.add(place, change)
         self._evidence[block, place] += change
 
     def save_block(self, block: Block, position: int) -> None:
         self._block_counts.append((block.number, position, block.cases, block.evidence, str(block.members)))
 
-    def save_case(self, case: Case, position: int, late: bool) -> None:
+    def save_facts(self, case: Case) -> None:
+        """Its values, or its dates, have changed."""
         self._changed[case.number] = case
-        evidence = case.evidence() is not None
-        self._stays.append((case.number, position, case.block and case.block.number, case.outcome, +evidence, +late))
+
+    def save_stay(self, case: Case, position: int, evidence: str | None, late: bool) -> None:
+        block, stated = case.block.number if case.block else "", "" if case.stated is None else case.stated
+        self._stays.append((case.number, position, block, case.outcome, 1 if evidence else 0, +late, stated))
 
     def save_name(self, table: str, name: str, position: int) -> bool:
         """Remember a tag or a key; false if it is taken."""
@@ -188,11 +199,11 @@ class Workspace:
         write = self.db.conn.executemany
         write("INSERT INTO blocks VALUES (?, ?, ?)", self._new_blocks)
         write("INSERT OR REPLACE INTO block_counts VALUES (?, ?, ?, ?, ?)", self._block_counts)
-        write("INSERT INTO stays VALUES (?, ?, ?, ?, ?, ?)", self._stays)
-        write(
-            _SAVE_CASE,
-            map(_case_row, self._changed.values()),
-        )
+        write(_ADD_STAY, self._stays)
+        changed, stored = sorted(self._changed.items()), self._stored_cases
+        write(_UPDATE_CASE, [(*_facts(case), number) for number, case in changed if number <= stored])
+        write(_ADD_CASE, [(*_facts(case), number, case.id) for number, case in changed if number > stored])
+        self._stored_cases = max(stored, changed[-1][0]) if changed else stored
         for held in (self._new_blocks, self._block_counts, self._stays, self._changed):
             held.clear()
         save_progress(self.db, self.progress)
@@ -200,6 +211,7 @@ class Workspace:
     def _count_values(self) -> None:
         changes: defaultdict[int | None, defaultdict[tuple[int, Code], int]] = defaultdict(lambda: defaultdict(int))
         for (block, target), change in self._evidence.items():
+            self.progress.add(target, change)
             by_value = changes[target]
             for value in enumerate(block.key):
                 by_value[value] += change
@@ -227,18 +239,7 @@ class Workspace:
         self.db.conn.executemany("INSERT OR REPLACE INTO value_counts VALUES (?, ?, ?, ?, ?, ?)", rows)
 
 
-def _case_row(case: Case) -> tuple[object, ...]:
-    block = case.block and case.block.number
+def _facts(case: Case) -> tuple[object, ...]:
     revised = dumps(case.revised) if case.revised else "{}"
-    return (
-        case.number,
-        case.id,
-        dumps(case.values),
-        block,
-        case.outcome,
-        case.due,
-        case.stated,
-        case.opened,
-        case.opening,
-        revised,
-    )
+    opened, due = "" if case.opened is None else case.opened, "" if case.due is None else case.due
+    return dumps(case.values), revised, opened, case.opening, due

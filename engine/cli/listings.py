@@ -153,7 +153,7 @@ def show_import(summary: ImportSummary, indent: str = "") -> None:
     indent += "  "
     for count, text in (
         (summary.late, f"Late: {counted(summary.late, 'event')} dated before the log's clock."),
-        (summary.superseded, f"Passed over: {counted(summary.superseded, 'row')} that the log has a newer word on."),
+        (summary.superseded, f"Passed over: {counted(summary.superseded, 'back-dated row')}, overruled by later ones."),
         (summary.withdrawn, f"Left alone: {counted(summary.withdrawn, 'row')} of withdrawn cases."),
     ):
         if count:

@@ -127,9 +127,9 @@ class Attributes:
                 in_use = model.use is None or name in model.use
                 found.append(ColumnUse(name, True, in_use, cuts, reason if cuts else ""))
             elif column.place in roles:
-                found.append(ColumnUse(column.name, False, False, (), f"it is {flag(roles[column.place])}"))
+                found.append(ColumnUse(column.name, False, False, (), f"the {flag(roles[column.place])} column"))
             elif column.name:
-                found.append(ColumnUse(column.name, False, False, (), reason or "not named as an attribute"))
+                found.append(ColumnUse(column.name, False, False, (), reason or "not among the attributes"))
             else:
-                found.append(ColumnUse(f"column {column.place + 1}", False, False, (), "it has no name"))
+                found.append(ColumnUse(f"column {column.place + 1}", False, False, (), "no name"))
         return tuple(found)

@@ -107,17 +107,17 @@ class Column:
         """Why it is no attribute unless it is named."""
         profile = self.profile
         if not profile.filled:
-            return "it is empty"
+            return "empty"
         if profile.dates >= NEARLY_ALL * profile.filled:
-            return "it holds dates"
+            return "dates"
         different = profile.different_numerals + profile.different_texts
         if different < max(MANY, NEARLY_ALL * profile.filled):
             return None
         if not (self.many_valued or self.all_numbers):
-            return "its text differs on nearly every row"
+            return "text that differs on nearly every row"
         words = column_key(re.sub("(?<=[a-z])(?=[A-Z])", " ", self.name)).split()
         if profile.whole and different == profile.filled and words[-1] in _ID_WORDS:
-            return "it looks like an id"
+            return "numbered like an id"
         return None
 
     def numbers(self, mark: Mark) -> Counter[int | float]:

@@ -1,10 +1,10 @@
 """What a table's entries say that the log does not, as events."""
 
-from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
 from trisect.engine.derive import Writer
+from trisect.engine.imports.lateness import Lateness
 from trisect.engine.imports.plan import Plan
 from trisect.engine.imports.spool import Entry, Report
 from trisect.events.cases import OUTSIDE, ClockAdvanced, Fitted, MigratedIn, MigratedOut, Opened, Revised
@@ -21,7 +21,8 @@ class Differences:
         self._as_migration = bool(plan.layout.enters or plan.layout.leaves)
         named = plan.options.attributes is not None
         self._lacking = [] if named else [n for n in self._rulebook.model.in_use if n not in plan.attributes.columns]
-        self.counts: Counter[str] = Counter()
+        self.lateness = Lateness(writer)
+        self.withdrawn = 0
 
     def write(self, report: Report) -> None:
         plan, writer, progress = self._plan, self._writer, self._writer.fold.progress
@@ -38,6 +39,7 @@ class Differences:
                 raise error.at(plan.problems.place(entry.line)) from None
             if number % 2_000 == 0:
                 report("Recording", number / plan.spool.entries)
+        self.lateness.refuse_the_rest(plan.problems)
         if horizon and at is not None and progress.clock is not None and at > progress.clock:
             writer.submit(ClockAdvanced(at=from_micros(at)))
         writer.fits_on_its_own = True
@@ -70,16 +72,18 @@ class Differences:
             self._open(entry, common)
             return
         if case.block is None:
-            self.counts["withdrawn"] += 1
+            self.withdrawn += entry.values is not None
             return
-        values = {name: value for name, value in (entry.values or {}).items() if self._differs(case, name, value)}
-        outcome = None if entry.outcome == case.outcome else entry.outcome
-        if entry.at is not None and (values or outcome):
-            newer = {name for name in values if (given := case.given_at(name)) is not None and given > entry.at}
-            outdated = outcome and case.stated is not None and case.stated > entry.at
-            self.counts["superseded"] += bool(newer or outdated)
-            values = {name: value for name, value in values.items() if name not in newer}
-            outcome = None if outdated else outcome
+        self.lateness.overrule(entry)
+        outdated = self.lateness.outdated
+        values = {
+            name: value
+            for name, value in (entry.values or {}).items()
+            if self._differs(case, name, value) and not outdated(entry, name, value, case.given_at(name))
+        }
+        outcome = entry.outcome
+        if outcome in (None, case.outcome) or outdated(entry, None, outcome, case.stated):
+            outcome = None
         if outcome:
             self._migrate(outcome, common | ({"values": values} if values else {}))
         elif values:

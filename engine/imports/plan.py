@@ -26,6 +26,7 @@ class Plan:
 
     def __init__(self, source: Source, options: ImportOptions, base: ModelFields, spool: Spool, report: Report) -> None:
         self.options, self.spool = options, spool
+        self._undated_outside = False
         layout = merged_layout(base, options)
         with read_table(source, Hints(wanted_columns(base, options, layout), options.encoding, layout.sheet)) as table:
             if base.layout is None:
@@ -137,10 +138,12 @@ class Plan:
                 f"the outcome {quoted(outcome)} has no time in column {quoted(self._outcome_time.name)}. "
                 "Fill it in, or blank the outcome."
             )
-        elif not self.model.horizon:
+        elif not self.model.horizon and not self._undated_outside:
+            self._undated_outside = True  # One remedy serves them all, so it is said once.
             raise InvalidInput(
-                f"the case is outside, but column {quoted(self._outcome_time.name)} does not say since when; counting "
-                "only the dated outcomes would inflate every share. Fill it in, or pass --horizon, such as 730d."
+                f"the case is outside, but column {quoted(self._outcome_time.name)} does not say since when, and "
+                "counting only dated outcomes would inflate every share. Date them all, or pass --horizon, such as "
+                "730d: the age at which a case with no outcome is outside."
             )
         return entries
 

@@ -81,8 +81,8 @@ class Import:
             **{
                 kind: recorded[kind] for kind in ("opened", "revised", "migrated_in", "migrated_out", "matured", "late")
             },
-            superseded=differences.counts["superseded"],
-            withdrawn=differences.counts["withdrawn"],
+            superseded=len(differences.lateness.passed_over),
+            withdrawn=differences.withdrawn,
             columns=plan.attributes.uses(self.model),
             moved=tuple(shifts(now.at(start), now)) if had_cases else (),
             regions=tuple(queries.regions(now, writer.log, target) for target in self.model.targets),

@@ -21,7 +21,7 @@ class ImportSummary:
     late: int
     """Events dated before the log's clock."""
     superseded: int
-    """Rows that say something which the log has a newer word on."""
+    """Back-dated rows that were left out because the log, like the file, has a newer word on the same thing."""
     withdrawn: int
     """Rows that were left alone because their case is withdrawn."""
     columns: tuple[ColumnUse, ...]

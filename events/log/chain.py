@@ -22,11 +22,19 @@ def _link(
 
 
 def seal(
-    previous: bytes, position: int, recorded: int, at: int | None, cause: int | None, kind: str, body: str
+    previous: bytes, position: int, recorded: int, at: int | None, cause: int | None, kind: str, body: str, salt: bytes
 ) -> Record:
     """The record that follows the one whose hash is `previous`."""
-    fields = (position, recorded, at, cause, kind, body, urandom(_SALT_BYTES))
-    return Record(*fields, _link(previous, *fields))
+    link = _link(previous, position, recorded, at, cause, kind, body, salt)
+    return Record(position, recorded, at, cause, kind, body, salt, link)
+
+
+def salts() -> Iterator[bytes]:
+    """Fresh random salts without end, drawn many at a time."""
+    while True:
+        drawn = urandom(_SALT_BYTES * 64)
+        for start in range(0, len(drawn), _SALT_BYTES):
+            yield drawn[start : start + _SALT_BYTES]
 
 
 class BrokenChain(LogError):

@@ -54,7 +54,8 @@ class SharedDatabase:
         try:
             db.executescript(
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
-                "PRAGMA cache_size = -32000; PRAGMA journal_size_limit = 16000000"
+                "PRAGMA cache_size = -64000; PRAGMA temp_store = MEMORY;"
+                "PRAGMA wal_autocheckpoint = 16000; PRAGMA journal_size_limit = 100000000"
             )
         except BaseException:
             db.close()

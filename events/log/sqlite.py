@@ -51,7 +51,14 @@ class SqliteLog:
 
     def append(self, records: Sequence[Record]) -> None:
         with self.database.writing() as db:
-            db.conn.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?)", records)
+            # The driver binds 0 and bytearray several times as fast as None and bytes.
+            db.conn.executemany(
+                "INSERT INTO events VALUES (?, ?, ?, nullif(?, 0), ?, ?, ?, ?)",
+                (
+                    (position, recorded, at, cause or 0, kind, body, bytearray(salt), bytearray(link))
+                    for position, recorded, at, cause, kind, body, salt, link in records
+                ),
+            )
 
     def head(self) -> tuple[int, bytes]:
         with self.database.reading() as db:
