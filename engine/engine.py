@@ -88,7 +88,7 @@ class Engine(View):
         """Check the hash chain and, given an earlier `head`, that the log still contains it."""
         if head is not None and not re.fullmatch(r"[0-9a-fA-F]{64}", head := head.strip()):
             raise InvalidInput(f"{quoted(head)} is not a head. Give all 64 hexadecimal digits.")
-        return verify(self._store.log.read(), head)
+        return verify(self._store.log.read(after=-(2**63)), head)  # A row may have been slipped in before 1.
 
     def rebuild(self) -> None:
         """Throw the projections away and make them again from the events."""

@@ -4,7 +4,7 @@ import re
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Annotated
 
-from pydantic import PlainSerializer, PlainValidator
+from pydantic import BeforeValidator, PlainSerializer, PlainValidator
 
 from trisect.events.errors import InvalidInput, quoted
 
@@ -58,7 +58,7 @@ def spell_moment(when: datetime) -> str:
     return when.isoformat(" ", "seconds").removesuffix("+00:00").removesuffix(" 00:00:00")
 
 
-Moment = Annotated[datetime, PlainValidator(moment, json_schema_input_type=str)]
+Moment = Annotated[datetime, BeforeValidator(moment, json_schema_input_type=str)]
 Duration = Annotated[
     timedelta,
     PlainValidator(duration, json_schema_input_type=str),

@@ -30,6 +30,8 @@ from trisect.projections.snapshot import Snapshot
 from trisect.projections.state import Block, Case, Progress
 from trisect.projections.workspace import Workspace
 
+_TIDY_EVERY = 32
+
 
 class Fold:
     rulebook: Rulebook
@@ -73,7 +75,7 @@ class Fold:
         progress.position, progress.head, progress.recorded = position, record.hash.hex(), record.recorded
         if record.at is not None and record.cause is None:
             progress.at = record.at
-        if position % 32 == 0:
+        if position % _TIDY_EVERY == 0:
             workspace.tidy(len(self.rulebook.model.attributes))
 
     def _tick(self, at: int | None) -> bool:

@@ -16,6 +16,7 @@ Setting = Model | ReviewerJoined | Assessed
 Edit = tuple[int, Setting | None]
 """An entry, numbered by the position that made it, and what it now holds. None ends it."""
 MODEL_ENTRY = 1
+_NO_CIRCUMSTANCES = dict.fromkeys(Event.model_fields.keys() - {"type"})
 
 
 class Reviewer(NamedTuple):
@@ -101,7 +102,7 @@ class Rulebook:
                     raise InvalidInput(
                         f"reviewer {quoted(event.reviewer)} is already on the panel. Use reviewer_amended."
                     )
-                return [self._seat(position, event)]
+                return [self._seat(position, event.model_copy(update=_NO_CIRCUMSTANCES))]
             case ReviewerAmended():
                 reviewer = self._reviewer(event.reviewer)
                 if event.losses and event.thresholds:

@@ -26,20 +26,20 @@ class Problems:
 
     def __init__(self, name: str, unit: str) -> None:
         self._name, self._unit = name, unit
-        self.found: list[str] = []
+        self._found: list[tuple[int, str]] = []
 
     def place(self, line: int) -> str:
         return f"{self._name}, {self._unit} {line}"
 
     def add(self, line: int, problem: object) -> None:
-        self.found.append(f"{self.place(line)}: {problem}")
-        if len(self.found) >= MAX_PROBLEMS:
-            self.found.append(f"{self._name}: stopped after {MAX_PROBLEMS} problems.")
-            self.check()
+        self._found.append((line, f"{self.place(line)}: {problem}"))
+        if len(self._found) >= MAX_PROBLEMS:
+            self.check(f"{self._name}: stopped after {MAX_PROBLEMS} problems.")
 
-    def check(self) -> None:
-        if self.found:
-            raise InvalidInput("\n".join(self.found))
+    def check(self, *more: str) -> None:
+        """Raise what has been found, in the order of its lines, and then `more`."""
+        if problems := [*(text for _, text in sorted(self._found)), *more]:
+            raise InvalidInput("\n".join(problems))
 
 
 @dataclass

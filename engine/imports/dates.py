@@ -11,6 +11,7 @@ from trisect.events.errors import InvalidInput, quoted
 from trisect.events.values import Raw
 
 _DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d{1,2})([./-]) ?(\d{1,2})\2 ?(\d{4}|\d\d)(?![\d./-])")
+_COMMON = re.compile(r"(\d\d?)[./-](\d\d?)[./-](\d{4})(?: (\d\d?):(\d\d)(?::(\d\d))?)?")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = r"\d{1,2}(?:st|nd|rd|th|\.)?"
 _DATE = re.compile(
@@ -69,7 +70,12 @@ def read_date(text: str, pattern: str | None, day_comes_first: bool | None) -> i
         return to_micros(moment(text))
     if pattern:
         raise InvalidInput(f"does not fit the date format {quoted(pattern)}. Correct one or the other.")
-    if looks_like_a_date(text := " ".join(text.split())):
+    if common := _COMMON.fullmatch(text):  # The parser below is many times slower.
+        first, second, year, *clock = (int(part or 0) for part in common.groups())
+        day, month = (first, second) if day_comes_first else (second, first)
+        with suppress(ValueError):
+            return to_micros(datetime(year, month, day, clock[0], clock[1], clock[2], tzinfo=UTC))
+    elif looks_like_a_date(text := " ".join(text.split())):
         from dateutil.parser import parse
 
         try:

@@ -41,8 +41,7 @@ class Plan:
         try:
             self._settle(base, layout)
         except InvalidInput as error:  # Broken rows may be the very cause, so they come first.
-            self.problems.found += str(error).split("\n")
-            self.problems.check()
+            self.problems.check(str(error))
         spool.keep(self._entries(report))
         if not self.layout.time and self.layout.id:
             for case, first, last in spool.repeats():

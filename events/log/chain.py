@@ -46,7 +46,8 @@ def checked(records: Iterable[Record], position: int = 0, previous: bytes = GENE
     for record in records:
         position += 1
         if record.position != position:
-            raise BrokenChain(f"event {position} is missing. Restore the log from a copy.")
+            fault = f"{position} is missing" if record.position > position else f"{record.position} was inserted"
+            raise BrokenChain(f"event {fault}. Restore the log from a copy.")
         try:
             sound = len(record.salt) == _SALT_BYTES and _link(previous, *record[:-1]) == record.hash
         except (TypeError, AttributeError, UnicodeError):

@@ -1,0 +1,27 @@
+import pytest
+from hypothesis import HealthCheck, Phase, settings
+from typer.testing import CliRunner
+
+from trisect.engine.cli.commands import app
+
+# Shrinking a failure takes minutes, so only `--hypothesis-profile long` does it.
+settings.register_profile(
+    "long", deadline=None, database=None, suppress_health_check=list(HealthCheck), max_examples=1000
+)
+settings.register_profile(
+    "quick", settings.get_profile("long"), derandomize=True, max_examples=100, phases=[Phase.generate]
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """Runs the command in an empty folder and checks its exit status."""
+    monkeypatch.chdir(tmp_path)
+
+    def invoke(*arguments, status=0, input=None):
+        result = CliRunner().invoke(app, list(map(str, arguments)), input=input, catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result
+
+    return invoke

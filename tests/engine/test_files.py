@@ -1,0 +1,234 @@
+"""One table, saved in many ways, gives the same events."""
+
+import gzip
+import json
+import zipfile
+from datetime import datetime
+from pathlib import Path
+
+import openpyxl
+import pandas as pd
+import pytest
+from support import sql
+
+import trisect
+
+HEADER = ["id", "when", "town", "amount", "outcome"]
+ROWS = [
+    ["007", datetime(2024, 3, 4, 9, 30), "Genève", 1200.5, "fraud"],
+    ["NA", datetime(2024, 3, 13, 14, 0), "Bern, Ost", 80, "clean"],
+    ["7", datetime(2024, 4, 1, 0, 0), None, -0.25, None],
+]
+OPTIONS = {
+    "id": "id",
+    "time": "when",
+    "use": "town,amount",
+    "cuts": "amount=100",
+    "outcome": "outcome",
+    "target": "fraud",
+}
+EXPECTED = [
+    (1709544600, {"case": "007", "values": {"town": "Genève", "amount": 1200.5}, "outcome": "fraud"}),
+    (1710338400, {"case": "NA", "values": {"town": "Bern, Ost", "amount": 80}, "outcome": "outside"}),
+    (1711929600, {"case": "7", "values": {"amount": -0.25}}),
+]
+RECORDS = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def imported(source, **options):
+    trisect.import_table("log.db", source, **OPTIONS | options)
+    rows = sql("log.db", "SELECT at / 1000000, body FROM events WHERE type = 'opened'")
+    return [(at, json.loads(body)) for at, body in rows]
+
+
+def saved(content, name="t.csv"):
+    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return name
+
+
+def text(separator=",", date="%Y-%m-%d %H:%M", amounts=("1200.5", "80", "-0.25"), header=HEADER):
+    rows = [
+        [row[0], row[1].strftime(date), row[2] or "", amount, row[4] or ""]
+        for row, amount in zip(ROWS, amounts, strict=True)
+    ]
+    return "".join(
+        separator.join(f'"{c}"' if separator.strip(" ") in c else c for c in row) + "\n" for row in [header, *rows]
+    )
+
+
+SAVED = {
+    "clean": text(),
+    "semicolons and decimal commas": text(";", amounts=("1.200,50", "80,00", "-0,25")),
+    "tabs": text("\t"),
+    "bars": text("|"),
+    "thousands": text(amounts=("1,200.50", "80", "-.25")),
+    "formatted": text(";", amounts=("1\xa0200,50 €", "80 €", "−25%")),
+    "accounting": text(amounts=("$1,200.50", "8.0E+1", "(0.25)")),
+    "byte order mark and Windows line ends": "\ufeff" + text().replace("\n", "\r\n"),
+    "old Mac line ends": text().replace("\n", "\r"),
+    "UTF-16": text("\t").replace("\n", "\r\n").encode("utf-16"),
+    "gzip": gzip.compress(text().encode()),
+    "title": "Claims, March\nExported:,today,,,\n\n" + text(),
+    "separator line": "sep=;\n" + text(";"),
+    "empty rows": "\n" + text().replace("\n", "\n,,,,\n\n"),
+    "trailing separators": text().replace("\n", ",,\n"),
+    "stray spaces": text(" , "),
+    "repeated header": text() + text().splitlines()[0],
+    "day first": text(date="%d/%m/%Y %H:%M"),
+    "month first": text(date="%m/%d/%y %I:%M %p"),
+    "dots": text(date="%d.%m.%Y %H:%M:%S"),
+    "year first": text(date="%Y/%m/%d %H:%M:%S.000"),
+    "month names": text(date="%d-%b-%Y %H:%M"),
+    "long": text(date="%A, %B %d, %Y %H:%M GMT"),
+    "ISO with a zone": text(date="%Y-%m-%dT%H:%M:%SZ"),
+}
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_text_as_it_is_saved(way):
+    assert imported(saved(SAVED[way])) == EXPECTED
+
+
+def test_a_later_file_may_spell_its_header_otherwise():
+    imported(saved(text()))
+    again = trisect.import_table("log.db", saved(text(";", header=["ID", " When", "TOWN ", "Amount", "Outcome"])))
+    assert again.appended == 0
+
+
+@pytest.mark.parametrize("name", ["t.xlsx", "t.xlsx.gz"])
+def test_a_workbook(name):
+    book = openpyxl.Workbook()
+    book.active.append(["About this file"])
+    sheet = book.create_sheet("Claims")
+    for row in [["Claims"], [], HEADER, [7, *ROWS[0][1:]], ROWS[1], [7, *ROWS[2][1:]]]:
+        sheet.append([None, *row])
+    sheet["B4"].number_format = "000"
+    book.save("t.xlsx")
+    saved(gzip.compress(Path("t.xlsx").read_bytes()), "t.xlsx.gz")
+    assert imported(name) == EXPECTED
+    book.copy_worksheet(sheet)
+    book.save("t.xlsx")
+    with pytest.raises(trisect.InvalidInput, match="--sheet"):
+        trisect.import_table("log.db", "t.xlsx")
+    assert trisect.import_table("log.db", "t.xlsx", sheet="claims").rows == 3
+
+
+def test_json_lines():
+    lines = [json.dumps({k: v for k, v in record.items() if v is not None}, default=str) for record in RECORDS[::-1]]
+    assert imported(saved("\n\n".join(lines), "t.jsonl")) == EXPECTED
+
+
+def test_arff():
+    head = "% invented\n@relation r\n" + "".join(
+        f"@attribute {n} {'real' if n == 'amount' else 'string'}\n" for n in HEADER
+    )
+    rows = "".join(",".join("?" if cell is None else f"'{cell}'" for cell in row) + "\n" for row in ROWS)
+    assert imported(saved(f"{head}@data\n{rows}", "t.arff")) == EXPECTED
+
+
+def test_xes():
+    kinds = {"when": "date", "amount": "float"}
+    traces = "".join(
+        f'<trace><string key="concept:name" value="{record["id"]}"/><event>'
+        + "".join(f'<{kinds.get(k, "string")} key="{k}" value="{v}"/>' for k, v in record.items() if v is not None)
+        + "</event></trace>"
+        for record in RECORDS
+    )
+    assert imported(saved(f'<log xmlns="http://www.xes-standard.org/">{traces}</log>', "t.xes"), id=None) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        lambda: iter(RECORDS),
+        lambda: pd.DataFrame(RECORDS),
+        lambda: pd.DataFrame(RECORDS).convert_dtypes().set_index("id"),
+        lambda: pd.DataFrame(RECORDS).to_dict("records"),
+    ],
+)
+def test_rows_and_frames(source):
+    assert imported(source()) == EXPECTED
+
+
+def test_offsets_are_honoured():
+    rows = [
+        {"id": n, "when": when, "outcome": "fraud"}
+        for n, when in enumerate(["2024-03-04T10:30+01:00", "4 Mar 2024 10:30 GMT+1"])
+    ]
+    assert [at for at, _ in imported(rows, use=[], cuts=None)] == [1709544600] * 2
+
+
+def test_the_order_of_day_and_month_comes_from_the_column_the_option_or_earlier_files():
+    either = saved("id,when,outcome\nA,03/04/2024,fraud\n", "either.csv")
+    plain = {"use": [], "cuts": None}
+    assert imported(either, date_format="%m/%d/%Y", **plain)[0][0] == 1709510400
+    Path("log.db").unlink()
+    imported(saved("id,when,outcome\nB,13/03/2024,fraud\n"), **plain)
+    assert imported(either, **plain)[1][0] == 1712102400
+
+
+def test_a_number_that_reads_two_ways_needs_the_decimal_mark():
+    file = saved(text(";", amounts=("1.200", "80", "5")))
+    with pytest.raises(trisect.InvalidInput, match=r'"1.200" in column "amount" .* --decimal'):
+        imported(file)
+    assert imported(file, decimal="comma")[0][1]["values"]["amount"] == 1200
+
+
+def zipped(size):
+    with zipfile.ZipFile("made.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/sharedStrings.xml", bytes(size))
+    return Path("made.zip").read_bytes()
+
+
+ENTITIES = "<!DOCTYPE log [<!ENTITY a0 'xxxxxxxxxx'>" + "".join(
+    f"<!ENTITY a{n + 1} '{f'&a{n};' * 10}'>" for n in range(9)
+)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("t.csv", lambda: text() + 'X,2024-01-01,"open,1,\nY,2024-01-01,a,1,\n', "line 5: a quote is not closed"),
+        ("t.csv", lambda: text() + "X,2024-01-01,a\n", "line 5: the header has 5 columns and this has 3"),
+        ("t.csv", lambda: text() + "X,31/02/2024,a,1,\n", 'line 5: "31/02/2024" in column "when" is not a date'),
+        ("t.csv", lambda: text() + "X,March 2024,a,1,\n", "is not a date"),
+        ("t.csv", lambda: text() + "X,45352,a,1,\n", "is not a date"),
+        ("t.csv", lambda: text() + "X,4 Mar 2024 10:00 CST,a,1,\n", 'time zone "CST"'),
+        ("t.csv", lambda: text() + "X,2999-01-01,a,1,\n", "line 5: at: 2999-01-01 UTC is in the future"),
+        ("t.csv", lambda: text(date="%d/%m/%Y") + "X,03/14/2024,a,1,\n", "has the day first and"),
+        ("t.csv", lambda: text() + "X,2024-01-01,a,1e999999999,\n", "is not a number"),
+        (
+            "t.csv",
+            lambda: text() + f"X,2024-01-01,{'a' * 100_001},1,\n",
+            'line 5: column "town": .* longer than 100,000',
+        ),
+        ("t.csv", lambda: text() + f"X,2024-01-01,{'a' * 200_000},1,\n", "line 5: a cell is longer than"),
+        ("t.csv", lambda: "x" * 10_100_000, "over 10,000,000 characters"),
+        ("t.csv", lambda: ",".join(f"c{n}" for n in range(2001)), "more than 2,000 columns"),
+        ("t.csv", lambda: text().encode("utf-16-le"), "encoding"),
+        ("t.csv", lambda: "", "no rows"),
+        ("t.csv.gz", lambda: gzip.compress(text().encode())[:-9], "damaged or cut short"),
+        ("t.csv.gz", lambda: gzip.compress(b"\n" * 10**6) * 200, "unpacks to more than"),
+        ("t.xlsx", lambda: zipped(101 * 10**6), "unpacks to more than"),
+        ("t.xlsx", lambda: zipped(1), "not a readable workbook"),
+        ("t.xlsx", text, "not a readable workbook"),
+        ("t.xls", text, "Save it as CSV"),
+        (
+            "t.jsonl",
+            lambda: '{"id": [1]}\n[2]\n',
+            r'line 1: column "id": a list is not a value.*\n.*line 2: a list is not a row',
+        ),
+        ("t.arff", lambda: "@relation r\n@attribute id {a}\n@data\nb\n", "line 4: this is not valid ARFF"),
+        ("t.xes", lambda: "<log>\n<trace></log>", "line 2: .* Correct the XML"),
+        ("t.xes", lambda: ENTITIES + "]><log><trace><string key='k' value='&a9;'/></trace></log>", "Correct the XML"),
+    ],
+)
+def test_damaged_and_oversized_files_are_refused(name, content, message):
+    with pytest.raises(trisect.InvalidInput, match=f"^{name}.*{message}"):
+        imported(saved(content(), name))
+    assert not Path("log.db").exists()

@@ -1,0 +1,312 @@
+"""From rows to events: columns, outcomes, histories, and importing again."""
+
+import json
+import os
+import random
+from fractions import Fraction
+from pathlib import Path
+
+import pytest
+from hypothesis import given as for_all
+from hypothesis import strategies as st
+from support import INPUTS, MODEL, REVIEWER, given, opened, split, sql, table
+
+import trisect
+
+BASIC = ("--id", "id", "--outcome", "outcome", "--target", "fraud")
+
+
+def events(path="log.db"):
+    rows = sql(path, "SELECT type, body FROM events WHERE json_extract(body, '$.case') IS NOT NULL")
+    return [(kind, *json.loads(body).values()) for kind, body in rows]
+
+
+def load(run, text, *options, status=0):
+    Path("t.csv").write_text(text)
+    return run("import", "log.db", "t.csv", *options, status=status)
+
+
+def test_ids_are_text(run):
+    run("import", "log.db", INPUTS / "ids.csv", *BASIC)
+    assert [event[1] for event in events()] == ["NA", "007", "7"]
+
+
+def test_an_excel_export(run):
+    summary = json.loads(
+        run("import", "log.db", INPUTS / "excel-export.csv", *BASIC, "--use", "region", "--json").stdout
+    )
+    assert summary["regions"][0]["blocks"] == 1
+    assert events() == [
+        ("opened", "1", {"Region": "Zürich", "Amount": 1200.5}, "fraud"),
+        ("opened", "2", {"Region": "zürich", "Amount": 80}, "outside"),
+    ]
+
+
+def test_another_encoding_is_read_when_named(run):
+    run("import", "log.db", INPUTS / "windows-1252.csv", *BASIC, "--encoding", "cp1252")
+    assert events()[0][2] == {"region": "Genève"}
+
+
+def test_one_and_one_point_zero_share_a_block(run):
+    run("import", "log.db", INPUTS / "zero-one.csv", "--id", "id", "--outcome", "outcome", "--target", "1")
+    assert [(event[2]["priors"], event[3]) for event in events()] == [(0, "1"), (1, "outside"), (1, "1")]
+    assert [row["block"] for row in json.loads(run("cases", "log.db", "--json").stdout)] == [1, 2, 2]
+
+
+def test_a_history_is_sorted_by_time_then_line(run):
+    run("import", "log.db", INPUTS / "unsorted.csv", *BASIC, "--time", "when", "--use", "stage")
+    assert events() == [
+        ("opened", "1", {"stage": "new"}),
+        ("revised", "1", {"stage": "triaged"}),
+        ("migrated_in", "1", "import", {"stage": "closed"}, "fraud"),
+    ]
+
+
+def test_an_inconsistent_table(run):
+    run("import", "log.db", INPUTS / "inconsistent.csv", "--outcome", "outcome")
+    found = json.loads(run("regions", "log.db", "--json").stdout)
+    assert [(each["target"], each["blocks"], each["lower"], each["upper"]) for each in found] == [
+        ("p", 3, 1, 5),
+        ("q", 3, 0, 4),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("file", "options", "message"),
+    [
+        ("windows-1252.csv", (), "line 2: the file's encoding is not utf-8"),
+        ("repeated-header.csv", (), 'line 1: two columns are called "region"'),
+        ("extra-cell.csv", (), "line 3: the header has 3 columns and this has 4"),
+        ("repeated-id.csv", (), 'line 3: id "1" is also on line 2'),
+        ("header-only.csv", (), "there are no rows"),
+        ("ambiguous-dates.csv", ("--time", "when", "--use", "stage"), "--date-format"),
+        ("unsorted.csv", ("--time", "when"), "--attributes or --use"),
+        (
+            "ids.csv",
+            ("--target", "frod"),
+            'has no value "frod". Did you mean "fraud"? Its values are "clean", "fraud".',
+        ),
+        ("ids.csv", ("--use", "regoin"), '--use: unknown column "regoin". Did you mean "region"?'),
+        ("ids.csv", ("--cuts", "region=1"), 'line 2: "north" in column "region" is not a number'),
+        ("ids.csv", ("--cuts", "1,2"), "names no column"),
+        ("ids.csv", ("--losses", "1,2,5"), "out of order"),
+        ("ids.csv", ("--losses", "1,0,4,5"), "give 3 numbers"),
+        ("ids.csv", ("--horizon", "1d"), "--time"),
+        ("ids.csv", ("--enters", "region=north"), "take the place of --outcome"),
+        ("ids.csv", ("--encoding", "klingon"), "unknown encoding"),
+        ("id.csv", (), 'no such file. Did you mean "ids.csv"?'),
+    ],
+)
+def test_a_refusal_names_its_cause_and_leaves_no_log(run, file, options, message):
+    assert message in run("import", "log.db", INPUTS / file, *BASIC, *options, status=2).stderr
+    assert os.listdir() == []
+
+
+def test_several_problems_are_named_at_once(run):
+    rows = [f"{n},{n * 3},fraud" for n in range(1, 30)] + ["40,12 mo,fraud", ",5,fraud", "41,NaN,", "1,1,", "1,2"]
+    lines = load(run, "id,months,outcome\n" + "\n".join(rows), *BASIC, status=2).stderr.splitlines()
+    assert [line.split(":")[0] for line in lines] == [f"t.csv, line {n}" for n in (31, 32, 33, 34, 35)]
+    assert '"12 mo" in column "months" is not a number' in lines[0]
+    assert "--categorical" in lines[0]
+
+
+def test_which_columns_are_attributes_and_where_they_are_cut():
+    rows = [
+        {"row_id": n, "name": f"person {n}", "born": f"1980-01-{n % 28 + 1:02}", "empty": "", "zip": f"0{n % 15}"}
+        | {"age": n, "children": n % 3, "debts": max(0, n - 80), "y": n % 2}
+        for n in range(100)
+    ]
+    summary = trisect.import_table(":memory:", rows, outcome="y", target=1)
+    assert {use.column: use.cuts if use.recorded else use.reason for use in summary.columns} == {
+        "row_id": "numbered like an id",
+        "name": "text that differs on nearly every row",
+        "born": "dates",
+        "empty": "empty",
+        "zip": (),
+        "age": (25, 50, 75),
+        "children": (),
+        "debts": (1, 7, 13),
+        "y": "the --outcome column",
+    }
+    named = trisect.import_table(":memory:", rows, outcome="y", attributes="name,age", categorical=True)
+    assert [(use.column, use.cuts) for use in named.columns if use.recorded] == [("name", ()), ("age", ())]
+
+
+def test_a_table_with_one_outcome_says_what_it_lacks():
+    summary = trisect.import_table(
+        ":memory:", [{"a": a, "y": "yes"} for a in (1, 1, 2)], outcome="y", estimator="ratio"
+    )
+    assert 'No case in the evidence is a non-member of "yes", so its shares say little.' in summary.regions[0].notices
+
+
+def test_row_order_cannot_matter_and_there_is_one_fit(tmp_path):
+    chance = random.Random(1)
+    rows = [{"id": n, "a": chance.choice("xyz"), "b": chance.random(), "y": chance.choice("pq")} for n in range(200)]
+    tables = []
+    for name in ("one.db", "two.db"):
+        trisect.import_table(tmp_path / name, rows, id="id", outcome="y", losses=(1, 0.45, 1))
+        assert sql(tmp_path / name, "SELECT position FROM events WHERE type = 'fitted'") == [(203,)]
+        with trisect.connect(tmp_path / name) as engine:
+            tables.append(table(engine))
+        chance.shuffle(rows)
+    assert tables[0] == tables[1]
+
+
+def test_importing_again_appends_only_the_differences(run):
+    first = "id,region,outcome\nA,north,fraud\nB,north,\nC,south,clean\nD,south,clean\nW,south,\nX,south,\n"
+    options = (*BASIC, "--thresholds", "0.6,0.3", "--estimator", "ratio")
+    load(run, first, *options)
+    assert "nothing is new" in load(run, first).stdout
+    assert "nothing is new" in load(run, first, *options).stdout
+    run("append", "log.db", input="{type: withdrawn, case: W}")
+    second = "ID,Outcome,Region\nA,,NORTH\nB,clean,north\nC,clean,?\nW,fraud,east\nE,,north\n"
+    before = Path("log.db").read_bytes()
+    dry = load(run, second, "--dry-run")
+    assert Path("log.db").read_bytes() == before
+    shown = load(run, second).stdout
+    assert shown == dry.stdout.replace("would be ", "")
+    assert events()[7:] == [
+        ("migrated_out", "B", "import"),
+        ("revised", "C", {"region": None}),
+        ("opened", "E", {"region": "north"}),
+    ]
+    assert "Moved 2 cases: accept → defer." in shown
+    assert "Left alone: 1 row of withdrawn cases." in shown
+
+
+def test_a_later_file_may_lack_columns_but_not_for_a_new_case(run):
+    load(run, "id,region,outcome\nA,north,\nB,north,fraud\n", *BASIC)
+    load(run, "id,outcome\nA,clean\n")
+    assert "no outcome was read" in load(run, "id,region\nC,south\n").stdout
+    assert 'there is no column for "region"' in load(run, "id,outcome\nD,clean\n", status=2).stderr
+    assert [event[:2] for event in events()[2:]] == [("migrated_out", "A"), ("opened", "C")]
+
+
+def test_row_numbers_serve_as_ids_only_in_a_new_log(run):
+    load(run, "a,y\nx,p\nx,q\n", "--outcome", "y")
+    assert [event[1] for event in events()] == ["1", "2"]
+    assert "--id" in load(run, "a,y\nx,p\n", status=2).stderr
+
+
+def test_options_given_later_change_the_model_and_the_first_reviewer(run):
+    text = "id,a,n,y\n1,x,1,p\n2,x,5,q\n"
+    load(run, text, "--id", "id", "--outcome", "y", "--losses", "1,0.4,5")
+    load(run, text + "3,x,5,r\n", "--cuts", "n=3", "--use", "n", "--estimator", "ratio", "--thresholds", "0.5,0.1")
+    with trisect.connect("log.db") as engine:
+        assert (list(engine.model.targets), engine.model.use, engine.model.attributes["n"].cuts) == (
+            ["p", "q", "r"],
+            ("n",),
+            (3,),
+        )
+        assert engine.decide("2", "r").thresholds == {"default": trisect.Cutoffs(Fraction(1, 2), Fraction(1, 10))}
+
+
+def test_a_model_file_gives_the_model_and_the_panel(run):
+    steps = [REVIEWER, opened("invented")]
+    Path("m.json").write_text(
+        json.dumps(MODEL | {"steps": steps, "transfers": {"big": {"into": "t", "when": {"size": 30}}}})
+    )
+    text = "id,Colour,Size,other,y\nA,red,30,x,\nB,red,30,x,no\nC,red,5,x,T\n"
+    load(run, text, "--id", "id", "--outcome", "y", "--model", "m.json")
+    text = text.replace("C,red,5,x,T", "C,red,5,x,no")
+    load(run, text)
+    load(run, text := text.replace("C,red,5", "C,red,30"))
+    assert "nothing is new" in load(run, text, "--model", "m.json").stdout
+    with trisect.connect("log.db") as engine:
+        assert {v.case: v.outcome for v in engine.cases()} == {"A": "t", "B": "outside", "C": "outside"}
+        assert list(engine.decide("A").votes) == ["r"]
+
+
+@pytest.mark.parametrize("exists", [False, True])
+def test_ctrl_c_leaves_things_as_they_were(tmp_path, exists):
+    path, rows = tmp_path / "log.db", [{"id": n, "y": n % 2} for n in range(7000)]
+    if exists:
+        trisect.import_table(path, rows[:10], id="id", outcome="y")
+    before = {each.name: each.read_bytes() for each in tmp_path.iterdir()}
+
+    def interrupt(stage, share):
+        if stage == "Recording" and share > 0.8:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        trisect.import_table(path, rows, id="id", outcome="y", progress=interrupt)
+    assert {each.name: each.read_bytes() for each in tmp_path.iterdir()} == before
+
+
+def test_a_last_row_that_the_engine_refuses_undoes_the_import():
+    engine = given(opened("A", "t"), targets={"t": {"direction": "in-only"}}, attributes=[])
+    with pytest.raises(trisect.InvalidInput, match=r"the rows, row 2: .* in-only"):
+        trisect.import_table(engine, [{"id": "B", "y": "t"}, {"id": "A", "y": "no"}], id="id", outcome="y")
+    assert engine.position == 2
+
+
+def test_a_dry_run_makes_no_log(run):
+    assert "3 opened" in run("import", "log.db", INPUTS / "ids.csv", *BASIC, "--dry-run").stdout
+    assert os.listdir() == []
+
+
+DATED = ("--id", "id", "--time", "on", "--use", "a", "--outcome", "y", "--target", "bad", "--estimator", "ratio")
+
+
+def test_outcome_times_and_the_horizon(run):
+    text = "id,on,a,y,then\nA,2020-01-01 09:00,x,bad,2020-01-01\nB,2020-01-02,x,good,\nC,2020-03-01,x,,\n"
+    assert "--horizon" in load(run, text, *DATED, "--outcome-time", "then", status=2).stderr
+    options = (*DATED, "--outcome-time", "then", "--horizon", "30d")
+    assert (
+        'line 4: the outcome "bad" has no time' in load(run, text.replace(",,\n", ",bad,\n"), *options, status=2).stderr
+    )
+    assert "before its first row" in load(run, text.replace("bad,2020", "bad,2019"), *options, status=2).stderr
+    load(run, text, *options)
+    kinds = ["opened A", "migrated_in A", "opened B", "matured A", "matured B", "opened C"]
+    assert [" ".join(event[:2]) for event in events()] == kinds
+    load(run, "id,on,a,y,then\nC,2020-06-01,x,,\n")
+    assert events()[6:] == [("matured", "C")]
+
+
+def test_entering_wins_over_leaving(run):
+    text = "id,on,a,state,late\nA,2020-01-01,x,new,no\nA,2020-01-02,,closed,YES\nB,2020-01-03,x,Closed,no\n"
+    load(run, text, *DATED[:6], "--target", "breach", "--enters", "late=yes", "--leaves", "state=closed")
+    assert [" ".join(event[:2]) for event in events()] == ["opened A", "migrated_in A", "opened B", "migrated_out B"]
+
+
+def test_late_rows(run):
+    head, rows = "id,on,a,y\n", ["A,2020-01-01,x,bad\n", "A,2020-03-01,z,\n"]
+    load(run, head + "".join(rows), *DATED)
+    assert "nothing is new" in load(run, head + rows[0]).stdout
+    assert "Late: 1 event" in load(run, head + "B,2020-02-01,x,\n").stdout
+    back_dated = "A,2020-02-01,y,\n"
+    assert 'line 2: this is late, and would overwrite the value of "a"' in load(run, head + back_dated, status=2).stderr
+    assert "Passed over: 1 back-dated row" in load(run, head + back_dated + rows[1]).stdout
+    assert [event[:2] for event in events()] == [("opened", "A"), ("revised", "A"), ("opened", "B")]
+
+
+history = st.lists(
+    st.fixed_dictionaries(
+        {
+            "id": st.sampled_from("ABC"),
+            "on": st.sampled_from([f"2020-01-0{day}" for day in (1, 2, 5, 9)]),
+            "colour": st.sampled_from(["red", "blue", ""]),
+            "size": st.sampled_from(["5", "15", "?"]),
+            "y": st.sampled_from(["t", "no", "", ""]),
+        }
+    ),
+    min_size=2,
+    max_size=14,
+)
+
+
+@for_all(history, st.integers(1, 13), st.sampled_from([None, "2d"]))
+def test_a_history_in_two_parts_ends_as_it_does_whole(rows, cut, horizon):
+    options = {"id": "id", "time": "on", "outcome": "y", "target": "t"}
+    in_order = sorted(rows, key=lambda row: row["on"])
+    whole, parts = (given(REVIEWER, horizon=horizon, layout=options | {"target": ["t"]}) for _ in range(2))
+    trisect.import_table(whole, rows)
+    trisect.import_table(parts, in_order[:cut])
+    trisect.import_table(parts, rows)
+    assert (table(parts), split(parts)) == (table(whole), split(whole))
+    assert [trisect.import_table(engine, rows).appended for engine in (whole, parts)] == [0, 0]
+    for verdict in whole.cases():
+        own = [row for row in in_order if row["id"] == verdict.case]
+        assert verdict.where["colour"] == next((row["colour"] for row in reversed(own) if row["colour"]), None)
+        if stated := [row["y"] for row in own if row["y"]]:
+            assert verdict.outcome == stated[-1].replace("no", "outside")

@@ -1,0 +1,58 @@
+"""Shorthand that the tests share."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+import trisect
+
+ROOT = Path(__file__).parent.parent
+SHARED = ROOT.parent / "shared"
+INPUTS = ROOT / "tests" / "inputs"
+needs_shared = pytest.mark.skipif(not (SHARED / "data").is_dir(), reason="the real data is not beside the project")
+
+MODEL = {"targets": ["t"], "attributes": {"colour": {}, "size": {"cuts": [10, 20]}}, "estimator": "ratio"}
+REVIEWER = {"type": "reviewer_joined", "reviewer": "r", "thresholds": {"alpha": 0.6, "beta": 0.3}}
+
+
+def opened(case, outcome="pending", at=None, **values):
+    return {"type": "opened", "case": case, "outcome": outcome, "values": values, "at": at}
+
+
+def given(*events, **model):
+    """An engine in memory, on MODEL with these fields replaced, after these events."""
+    engine = trisect.create(":memory:", MODEL | model)
+    engine.append(*events)
+    return engine
+
+
+def table(view):
+    """In the form of `Naive.table`."""
+    return {
+        (v.case, v.target): (v.decision, v.probability, v.member_count, v.evidence_count, v.outcome, v.lower, v.upper)
+        for v in view.cases()
+    }
+
+
+def split(view, target=None):
+    regions = view.regions(target)
+    return regions.accept, regions.defer, regions.reject
+
+
+def types(receipt):
+    return [event.type for step in receipt.steps for event in step.events]
+
+
+def sql(path, query, *parameters):
+    with closing(sqlite3.connect(path)) as connection, connection:
+        return connection.execute(query, parameters).fetchall()
+
+
+def tamper(path, *statements):
+    """What someone with the file and a SQLite shell can do."""
+    for (trigger,) in sql(path, "SELECT name FROM sqlite_master WHERE type = 'trigger'"):
+        sql(path, f"DROP TRIGGER {trigger}")
+    for statement in statements:
+        sql(path, statement)
