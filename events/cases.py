@@ -1,11 +1,11 @@
 """Events about cases, and about the evidence they make."""
 
-from typing import Final, Literal
+from typing import Annotated, Final, Literal
 
 from pydantic import Field
 
 from trisect.events.base import Event
-from trisect.events.values import Name, Values
+from trisect.events.values import AnyCase, Name, Values
 
 Decision = Literal["accept", "defer", "reject"]
 ACCEPT: Final = "accept"
@@ -74,7 +74,7 @@ class Acted(CaseEvent):
     """What a person did. Going against an accept or a reject needs a note."""
 
     type: Literal["acted"] = "acted"
-    decision: Decision
+    decision: Annotated[Decision, AnyCase]
     target: Name | None = None
     said: Decision | None = None
     """What the engine said at the time. The engine fills this in."""

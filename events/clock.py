@@ -1,15 +1,18 @@
 """Moments and durations. The log keeps a moment as whole microseconds since 1970, UTC."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Annotated
 
 from pydantic import BeforeValidator, PlainSerializer, PlainValidator
 
+from trisect.events.dates import day_first, read_date
 from trisect.events.errors import InvalidInput, quoted
 
 MICROSECOND = timedelta(microseconds=1)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_ISO = "Write it as 2024-06-01 or 2024-06-01T09:30+02:00."
 _UNITS = {"d": 86_400, "w": 604_800, "h": 3_600, "min": 60, "s": 1}
 _DURATION = re.compile(r"(\d{1,10}) ?(?:(d)(?:ays?)?|(w)(?:eeks?)?|(h)(?:ours?)?|(min)(?:utes?)?|(s))")
 _LONGEST = 200 * 365 * _UNITS["d"]
@@ -17,15 +20,15 @@ _LONGEST = 200 * 365 * _UNITS["d"]
 
 def moment(value: object) -> datetime:
     """A time in UTC. No zone means UTC, and a bare date means its start."""
-    try:
-        when = datetime.fromisoformat(value.strip()) if isinstance(value, str) else value
+    when = value
+    if isinstance(value, str):
+        when = read_date(value.strip(), day_first([value], None, _ISO))
+    with suppress(ValueError, OverflowError):
         if isinstance(when, datetime):
             return when.astimezone(UTC) if when.tzinfo else when.replace(tzinfo=UTC)
         if isinstance(when, date):
             return datetime.combine(when, time(), UTC)
-    except (ValueError, OverflowError):
-        pass
-    raise InvalidInput(f"{quoted(value)} is not an ISO time. Write 2024-06-01 or 2024-06-01T09:30+02:00.")
+    raise InvalidInput(f"{quoted(value)} is not a date. {_ISO}")
 
 
 def duration(value: object) -> timedelta:

@@ -13,7 +13,7 @@ from trisect.events.clock import Duration
 from trisect.events.conditions import Condition
 from trisect.events.errors import InvalidInput, listed, located, quoted, unknown
 from trisect.events.numbers import Exact, NotNegative, Positive
-from trisect.events.values import Name, Text, name
+from trisect.events.values import AnyCase, Name, Text, folded, name
 
 FORMAT = 1
 MAX_ATTRIBUTES = 2_000
@@ -41,7 +41,7 @@ class Attribute(Patch):
 class Target(Patch):
     """A named set of cases."""
 
-    direction: Literal["both", "in-only"] = "both"
+    direction: Annotated[Literal["both", "in-only"], AnyCase] = "both"
     """No member leaves a target that is `in-only`."""
 
 
@@ -66,7 +66,7 @@ class Labels(Patch):
     reject: Name = "reject"
 
 
-EstimatorKind = Literal["blended", "ratio", "naive-bayes"]
+EstimatorKind = Annotated[Literal["blended", "ratio", "naive-bayes"], AnyCase]
 
 
 class Estimator(Strict):
@@ -88,11 +88,14 @@ class Estimator(Strict):
         return self
 
 
+Pool = Annotated[Literal["min", "max", "mean", "median"], AnyCase]
+
+
 class Pooling(Strict):
     """A policy that pools the reviewers' thresholds."""
 
-    alpha: Literal["min", "max", "mean", "median"]
-    beta: Literal["min", "max", "mean", "median"]
+    alpha: Pool
+    beta: Pool
 
 
 NamedPolicy = Literal["conservative", "risky", "weighted"]
@@ -101,9 +104,9 @@ NamedPolicy = Literal["conservative", "risky", "weighted"]
 def _policy(given: object) -> object:
     if not isinstance(given, str):
         return Pooling.parse(given)
-    if given not in get_args(NamedPolicy):
+    if folded(given) not in get_args(NamedPolicy):
         raise unknown("policy", given, get_args(NamedPolicy))
-    return given
+    return folded(given)
 
 
 class Layout(Patch):

@@ -7,7 +7,7 @@ from numbers import Real
 from typing import Annotated, Any
 from unicodedata import normalize
 
-from pydantic import GetPydanticSchema
+from pydantic import BeforeValidator, GetPydanticSchema
 from pydantic_core import core_schema
 
 from trisect.events.errors import InvalidInput, located, quoted
@@ -107,6 +107,12 @@ def _checked_by(function: Callable[[Any], object], written_as: Any) -> GetPydant
     )
 
 
+def keyword(value: object) -> object:
+    """One of Trisect's own words, in any letter case."""
+    return folded(value) if isinstance(value, str) else value
+
+
+AnyCase = BeforeValidator(keyword)
 Name = Annotated[str, _checked_by(name, str | float)]
 Text = Annotated[str, _checked_by(text, str | float)]
 Values = Annotated[dict[str, Raw], _checked_by(_values, dict[str, Raw | bool])]

@@ -19,6 +19,7 @@ from trisect.events.cases import (
 from trisect.events.errors import InvalidInput, listed, quoted, unknown
 from trisect.events.model import Configured
 from trisect.events.panel import Assessed, ReviewerAmended, ReviewerJoined, ReviewerLeft
+from trisect.events.values import folded
 
 _CLASSES: tuple[type[Event], ...] = (
     Configured,
@@ -49,7 +50,9 @@ def parse_typed(given: object, types: Mapping[str, type[Typed]]) -> Typed:
     if (kind := given.get("type")) is None:
         raise InvalidInput(f'"type" is missing. Add one of {listed(types, most=20)}.')
     if not isinstance(kind, str) or kind not in types:
-        raise unknown("type", kind, types)
+        if not isinstance(kind, str) or folded(kind) not in types:
+            raise unknown("type", kind, types)
+        given = {**given, "type": (kind := folded(kind))}
     return types[kind].parse(given)
 
 

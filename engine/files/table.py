@@ -1,5 +1,7 @@
 """One stream of rows, whatever they were read from."""
 
+import re
+from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, time, timedelta
@@ -106,6 +108,15 @@ def header_score(cells: Sequence[Raw], wanted: Collection[str]) -> tuple[int, in
     return len(set(names).intersection(wanted)), len(names)
 
 
+def _footer(above: Sequence[Raw], cells: Sequence[Raw]) -> str | None:
+    """The first words of a last row that is a total, or a sentence on its own, and so no case."""
+    (place, first), *rest = [(place, str(each).strip()) for place, each in enumerate(cells) if filled([each])]
+    total = re.fullmatch(r"(grand )?(totals?|sum):?", first, re.IGNORECASE) and not any(t[0].isalpha() for _, t in rest)
+    over = str(above[place] or "").strip() if place < len(above) else ""
+    note = not rest and place == 0 and len(above) > 2 and " " in first and " " not in over
+    return first if (total or note) and folded(first) != folded(over) else None
+
+
 def from_grid(table: Table, rows: Iterator[Row], wanted: Collection[str], ragged: bool) -> Table:
     """Rows under a header, perhaps below a title. Unless `ragged`, each must be as wide as the header."""
     rows = (row for row in rows if filled(row[1]))
@@ -121,6 +132,7 @@ def from_grid(table: Table, rows: Iterator[Row], wanted: Collection[str], ragged
         table.notices.append(f"The header is on {table.unit} {line}; what stands above it was passed over.")
 
     def checked() -> Iterator[Row]:
+        last: deque[Row] = deque(maxlen=2)
         for line, cells in chain(top[first + 1 :], rows):
             if len(cells) != named and (filled(cells[named:]) or (len(cells) < named and not ragged)):
                 remedy = (
@@ -129,7 +141,10 @@ def from_grid(table: Table, rows: Iterator[Row], wanted: Collection[str], ragged
                 width = len(cells) if len(cells) < named else max(n for n, c in enumerate(cells, 1) if filled([c]))
                 table.problems.add(line, f"the header has {named} columns and this has {width}. {remedy} remove it.")
             elif cells != header:  # Exports that were joined end to end repeat it.
-                yield line, cells[:named] if len(cells) > named else cells
+                last.append((line, cells[:named] if len(cells) > named else cells))
+                yield last[-1]
+        if len(last) == 2 and (footer := _footer(last[0][1], last[1][1])):
+            table.problems.add(last[1][0], f"{quoted(footer)} begins a total or a note, it seems. Remove the row.")
 
     table.rows = checked()
     return table

@@ -8,9 +8,9 @@ from fractions import Fraction
 from functools import cached_property
 
 from trisect.engine.files.table import column_key
-from trisect.engine.imports.dates import looks_like_a_date
 from trisect.engine.imports.numerals import MARKS, Mark, read_number
 from trisect.engine.imports.spool import Spool
+from trisect.events.dates import looks_like_a_date
 from trisect.events.errors import InvalidInput, quoted
 from trisect.events.values import Raw, category, folded, raw
 

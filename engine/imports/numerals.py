@@ -24,7 +24,8 @@ _DIGITS = {
     )
     for mark, point, group in (("point", ".", ","), ("comma", ",", "."))
 }
-_SPACES = str.maketrans("\xa0\u202f\u2009", "   ")
+# Spaces that do not break, and the full-width forms of ASCII.
+_TO_ASCII = dict.fromkeys((0xA0, 0x202F, 0x2009), 0x20) | {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _PLAIN = re.compile(r"-?\d{1,7}\.\d{1,8}", re.ASCII)
 
 
@@ -38,7 +39,7 @@ def read_number(text: str, mark: Mark) -> Raw:
         return int(text)
     if mark == "point" and _PLAIN.fullmatch(text):
         return raw(float(text))
-    if len(text) > 100 or not (outer := _WRAPPED.fullmatch(text.translate(_SPACES))):
+    if len(text) > 100 or not (outer := _WRAPPED.fullmatch(text.translate(_TO_ASCII))):
         return None
     bracket, sign, inner_sign, digits, exponent, unit, late_sign = outer.groups()
     signs = (bracket or "") + sign + inner_sign + late_sign

@@ -2,16 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
-from itertools import chain
 
 from trisect.engine.files.formats import Hints, Source, read_table
 from trisect.engine.imports.attributes import Attributes
-from trisect.engine.imports.columns import Column
-from trisect.engine.imports.dates import day_first, read_date
 from trisect.engine.imports.layout import Columns, check_layout, merged_layout, wanted_columns
 from trisect.engine.imports.options import ImportOptions
 from trisect.engine.imports.outcomes import Outcomes
 from trisect.engine.imports.spool import Entry, Report, Spool
+from trisect.engine.imports.times import Times
 from trisect.events.cases import OUTSIDE
 from trisect.events.clock import MICROSECOND
 from trisect.events.errors import InvalidInput, located, quoted
@@ -62,7 +60,8 @@ class Plan:
         if layout.outcome_time and columns.find(layout.outcome):
             self._outcome_time = columns.get(layout.outcome_time, "outcome_time")
         self.attributes = Attributes(columns, layout, options, base)
-        learned = {"target": self.outcomes.chosen, "day_first": self._day_first(layout)}
+        self._times = Times(self.table.name, [each for each in (self._time, self._outcome_time) if each], layout)
+        learned = {"target": self.outcomes.chosen, "day_first": self._times.day_first}
         self.layout = Layout.parse(layout.given() | {k: v for k, v in learned.items() if v not in (None, ())})
         change = {
             "targets": self.outcomes.targets,
@@ -74,21 +73,6 @@ class Plan:
         }
         with located("the model"):
             self.model = base.amended(ModelFields.parse(change))
-
-    def _day_first(self, layout: Layout) -> bool | None:
-        columns = [column for column in (self._time, self._outcome_time) if column]
-        if layout.date_format or not columns:
-            return layout.day_first
-        with located(f"{self.table.name}, column {' and '.join(quoted(column.name) for column in columns)}"):
-            return day_first((cell for cell, _ in chain(*(column.cells() for column in columns))), layout.day_first)
-
-    def _date(self, column: Column, cells: Sequence[Raw]) -> int | None:
-        if (cell := column.clean(cells[column.place])) is None:
-            return None
-        try:
-            return read_date(str(cell), self.layout.date_format, self.layout.day_first)
-        except InvalidInput as error:
-            raise InvalidInput(f"{quoted(cell)} in column {quoted(column.name)} {error}") from None
 
     def _entries(self, report: Report) -> Iterator[Entry]:
         width, dated = len(self.table.columns), self._time is not None
@@ -124,12 +108,12 @@ class Plan:
         outcome = self.outcomes.of(cells)
         if self._time is None:
             return [Entry(case, None, line, values, outcome)]
-        if (at := self._date(self._time, cells)) is None:
+        if (at := self._times.of(self._time, cells)) is None:
             raise InvalidInput(f"the time in column {quoted(self._time.name)} is blank. Fill it in, or remove the row.")
         if self._outcome_time is None or outcome is None:
             return [Entry(case, at, line, values, outcome)]
         entries = [Entry(case, at, line, values, None)]
-        if (then := self._date(self._outcome_time, cells)) is not None:
+        if (then := self._times.of(self._outcome_time, cells)) is not None:
             # A bare date on the row's own day means that day, not the midnight before the row.
             entries.append(Entry(case, at if then == at - at % _DAY else then, line, None, outcome))
         elif outcome != OUTSIDE:

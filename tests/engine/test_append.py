@@ -33,7 +33,7 @@ A = {"case": "A-100"}
         (opened("B", colour=["red"]), "a list is not a value"),
         (opened("B", colour="x" * 100_001), "longer than 100,000"),
         (opened("B", at="2999-01-01"), "in the future"),
-        (opened("B", at="01/02/2024"), "not an ISO time"),
+        (opened("B", at="01/02/2024"), "could have the day or the month first"),
         (opened("B") | {"tag": "12"}, "would be read as a position or a time"),
         (opened("B") | {"tag": "first"}, 'tag "first" already names another point'),
         ({"type": "migrated_in", **A}, 'is already in "t"'),

@@ -195,9 +195,11 @@ ENTITIES = "<!DOCTYPE log [<!ENTITY a0 'xxxxxxxxxx'>" + "".join(
     [
         ("t.csv", lambda: text() + 'X,2024-01-01,"open,1,\nY,2024-01-01,a,1,\n', "line 5: a quote is not closed"),
         ("t.csv", lambda: text() + "X,2024-01-01,a\n", "line 5: the header has 5 columns and this has 3"),
-        ("t.csv", lambda: text() + "X,31/02/2024,a,1,\n", 'line 5: "31/02/2024" in column "when" is not a date'),
+        ("t.csv", lambda: text() + "X,31/02/2024,a,1,\n", 'line 5: column "when": "31/02/2024" is not a date'),
         ("t.csv", lambda: text() + "X,March 2024,a,1,\n", "is not a date"),
-        ("t.csv", lambda: text() + "X,45352,a,1,\n", "is not a date"),
+        ("t.csv", lambda: text() + "X,45352,a,1,\n", "day number"),
+        ("t.csv", lambda: text() + "Total,,,1280.25,\n", "line 5: .* a total or a note"),
+        ("t.csv", lambda: text() + "Exported by the case system,,,,\n", "line 5: .* a total or a note"),
         ("t.csv", lambda: text() + "X,4 Mar 2024 10:00 CST,a,1,\n", 'time zone "CST"'),
         ("t.csv", lambda: text() + "X,2999-01-01,a,1,\n", "line 5: at: 2999-01-01 UTC is in the future"),
         ("t.csv", lambda: text(date="%d/%m/%Y") + "X,03/14/2024,a,1,\n", "has the day first and"),

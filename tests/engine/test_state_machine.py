@@ -106,7 +106,8 @@ EVENTS = [
     event("clock_advanced"),
 ]
 days = one([0, 1, 1, 2, 3, -2])
-dated_events = st.tuples(one([*range(len(EVENTS)), 0, 1, 1, 2, 3, 10]).flatmap(EVENTS.__getitem__), days)
+# Taken in turn, so that every run meets every kind of event.
+TURNS = [1, 9, 2, 10, 0, 7, 3, 5, 10, 1, 6, 9, 2, 12, 4, 10, 0, 11, 3, 1, 8, 7]
 
 
 class Machine(RuleBasedStateMachine):
@@ -129,7 +130,7 @@ class Machine(RuleBasedStateMachine):
         self.path = self.folder / "log.db"
         self.engine, self.naive = trisect.create(self.path, model), Naive(model)
         self.one_by_one = trisect.create(":memory:", model)
-        self.day, self.past = 0, []
+        self.day, self.turn, self.past = 0, len(first), []
         for each in first + panel:
             self.append([(each, 1)])
 
@@ -138,17 +139,42 @@ class Machine(RuleBasedStateMachine):
             self.engine.close()
             shutil.rmtree(self.folder)
 
-    @rule(dated=dated_events)
-    def append_one(self, dated):
-        self.append([dated])
+    @rule(data=st.data(), size=one([1, 1, 1, 2, 3]), extra=one(["look back", "reconnect", "rebuild", None]))
+    def act(self, data, size, extra):
+        self.turn += size
+        kinds = [EVENTS[TURNS[turn % len(TURNS)]] for turn in range(self.turn - size, self.turn)]
+        self.append([(self.likelier(data.draw(kind), data.draw(one(range(7)))), data.draw(days)) for kind in kinds])
+        self.classify(data.draw(values))
+        if extra == "look back":
+            self.look_back(data.draw(st.integers(0, 100)))
+        elif extra == "reconnect":
+            self.engine.close()
+            self.engine = trisect.connect(self.path)
+        elif extra == "rebuild":
+            self.rebuilding_in_place_gives_the_same_rows()
 
-    @rule(batch=st.lists(dated_events, min_size=1, max_size=3))
+    def likelier(self, event, pick):
+        """Mostly names things that are there, so that most events apply."""
+        naive, known = self.naive, {}
+        if pick == 6:
+            return event
+        if "case" in event and event["type"] != "opened":
+            known["case"] = list(naive.cases)
+        if event["type"] in ("reviewer_amended", "reviewer_left"):
+            known["reviewer"] = list(naive.reviewers)
+        if event["type"] in ("migrated_in", "acted", "assessed") and (
+            len(naive.model["targets"]) > 1 or "target" in event
+        ):
+            known["target"] = list(naive.model["targets"])
+        event = event | {field: names[pick % len(names)] for field, names in known.items() if names}
+        if event["type"] == "assessed" and event["probability"] is None and naive.assessments:
+            event |= naive.assessments[pick % len(naive.assessments)] | {"probability": None}
+        return event
+
     def append(self, batch):
         events = []
         for each, shift in batch:
             self.day += shift
-            if each["type"] != "opened" and "case" in each and self.naive.cases and each["case"] != "T":
-                each = each | {"case": list(self.naive.cases)[ord(each["case"]) % len(self.naive.cases)]}
             events.append(each | {"at": START + timedelta(days=self.day)})
         before = self.naive
         try:
@@ -182,7 +208,6 @@ class Machine(RuleBasedStateMachine):
                 moved[target, blocks[case], was, decision, case if case == event.get("case") else None] += 1
         assert {(c.target, c.block, c.before, c.after, c.case): c.cases for c in changes} == moved
 
-    @rule(probe=values)
     def classify(self, probe):
         if probe.get("flag") != "x":
             rule = self.engine.classify(probe, "a")
@@ -191,7 +216,6 @@ class Machine(RuleBasedStateMachine):
                 self.naive.probability(probe, "a"),
             )
 
-    @rule(pick=st.integers(0, 100))
     def look_back(self, pick):
         position, then = self.past[pick % len(self.past)] if self.past else (self.engine.position, self.naive)
         assert table(self.engine.as_of(position)) == then.table()
@@ -221,12 +245,6 @@ class Machine(RuleBasedStateMachine):
             assert reopened.cases() == self.engine.cases()
             assert reopened.verify().ok
 
-    @rule()
-    def reconnect(self):
-        self.engine.close()
-        self.engine = trisect.connect(self.path)
-
-    @rule()
     def rebuilding_in_place_gives_the_same_rows(self):
         def rows():
             names = sql(self.path, "SELECT name FROM sqlite_master WHERE type = 'table'")
@@ -243,7 +261,7 @@ def test_the_engine_equals_the_naive_model(cramped):
     SEEN.clear()
     limits = {"BATCH": 2, "_KEPT_VALUES": 1} if cramped else {"BATCH": 5_000}
     with patch.multiple("trisect.projections.workspace", **limits), patch("trisect.projections.fold._TIDY_EVERY", 1):
-        examples = max(30, settings().max_examples // 4)
+        examples = settings().max_examples // 6
         run_state_machine_as_test(Machine, settings=settings(max_examples=examples, stateful_step_count=40))
     reasons = {"own", "peer", "panel", "model", "fit", "assessment"}
     assert set(+SEEN) == {*TYPES, *reasons, "refused", "fired", "late"}

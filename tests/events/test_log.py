@@ -159,7 +159,7 @@ def test_read_only_and_closed_engines_refuse(path):
 
 
 def test_an_acknowledged_event_survives_a_sudden_end(path):
-    script = "import os, sys, trisect; e = trisect.connect(sys.argv[1]); e.append(dict(type='opened', case='D')); os._exit(0)"
+    script = "import os, sys, trisect; trisect.connect(sys.argv[1]).append(dict(type='opened', case='D')); os._exit(0)"
     subprocess.run([sys.executable, "-c", script, path], check=True)
     with trisect.connect(path) as engine:
         assert (engine.decide("D").outcome, engine.verify().ok) == ("pending", True)

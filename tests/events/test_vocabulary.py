@@ -49,7 +49,12 @@ def test_events_survive_json(event):
 def test_times_are_utc_and_ids_are_text():
     event = Opened(case=" 007 ", at="2024-01-05T01:00+01:00")
     assert (event.case, event.at) == ("007", datetime(2024, 1, 5, tzinfo=UTC))
-    assert Opened(case="a", at="2024-01-05").at == event.at
+    assert {Opened(case="a", at=at).at for at in ("2024-01-05", "5 Jan 2024", "2024/01/05", "05.01.2024")} == {event.at}
+
+
+def test_keywords_may_be_in_any_letter_case():
+    event = parse_event({"type": "Configured", "estimator": "RATIO", "policy": "Risky"})
+    assert event == Configured(estimator="ratio", policy="risky")
 
 
 def test_values_are_compared_as_the_model_says():

@@ -4,9 +4,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
-from functools import lru_cache
 
-from trisect.events.clock import moment, to_micros
 from trisect.events.errors import InvalidInput, quoted
 from trisect.events.values import Raw
 
@@ -20,14 +18,13 @@ _DATE = re.compile(
     r"(?:[T ,].{0,40})?",
     re.IGNORECASE,
 )
-_FORMAT_REMEDY = "pass --date-format, such as %d/%m/%Y or %m/%d/%Y"
 
 
 def looks_like_a_date(text: str) -> bool:
     return _DATE.fullmatch(text) is not None
 
 
-def day_first(texts: Iterable[Raw], known: bool | None) -> bool | None:
+def day_first(texts: Iterable[Raw], known: bool | None, remedy: str) -> bool | None:
     """Whether the day comes first; None if no date is written that way. `known` is what earlier files showed."""
     shown: dict[bool, str] = {}
     unsettled, dotted = None, True
@@ -35,7 +32,7 @@ def day_first(texts: Iterable[Raw], known: bool | None) -> bool | None:
         if isinstance(text, str) and (match := _DAY_AND_MONTH.search(text[:100])):
             first, second = int(match[1]), int(match[3])
             if match[2] == "-" and len(match[4]) == 2:
-                raise InvalidInput(f"the year in {quoted(text)} could come first or last. Please {_FORMAT_REMEDY}.")
+                raise InvalidInput(f"the year in {quoted(text)} could come first or last. {remedy}")
             if (first > 12) != (second > 12):
                 shown.setdefault(first > 12, text)
             elif first != second and first <= 12:
@@ -47,44 +44,33 @@ def day_first(texts: Iterable[Raw], known: bool | None) -> bool | None:
     if shown or not unsettled:
         return next(iter(shown), known)
     if known is None and not dotted:
-        raise InvalidInput(
-            f"{quoted(unsettled)} could have the day or the month first, and no other date settles it. "
-            f"Please {_FORMAT_REMEDY}."
-        )
+        raise InvalidInput(f"{quoted(unsettled)} could have the day or the month first. {remedy}")
     return dotted or known
 
 
 def _zone(name: str | None, offset: int | None) -> tzinfo:
     if offset is None and name:
-        raise InvalidInput(f"names the time zone {quoted(name)}, which is not exact. Write an offset such as +01:00.")
+        raise InvalidInput(f"the time zone {quoted(name)} has no one meaning. Write an offset such as +01:00.")
     return timezone(timedelta(seconds=offset)) if offset else UTC
 
 
-@lru_cache(maxsize=4096)
-def read_date(text: str, pattern: str | None, day_comes_first: bool | None) -> int:
-    """Microseconds since 1970. A time with no zone is UTC."""
-    if pattern:
-        with suppress(ValueError, re.error):
-            return to_micros(moment(datetime.strptime(text, pattern)))
-    with suppress(InvalidInput):
-        return to_micros(moment(text))
-    if pattern:
-        raise InvalidInput(f"does not fit the date format {quoted(pattern)}. Correct one or the other.")
-    if common := _COMMON.fullmatch(text):  # The parser below is many times slower.
-        first, second, year, *clock = (int(part or 0) for part in common.groups())
-        day, month = (first, second) if day_comes_first else (second, first)
-        with suppress(ValueError):
-            return to_micros(datetime(year, month, day, clock[0], clock[1], clock[2], tzinfo=UTC))
-    elif looks_like_a_date(text := " ".join(text.split())):
-        from dateutil.parser import parse
+def read_date(text: str, day_comes_first: bool | None) -> datetime | None:
+    """The time that the text names, if it names a whole date."""
+    with suppress(ValueError):
+        return datetime.fromisoformat(text)
+    try:
+        if common := _COMMON.fullmatch(text):  # The parser below is many times slower.
+            first, second, year, hour, minute, seconds = (int(part or 0) for part in common.groups())
+            day, month = (first, second) if day_comes_first else (second, first)
+            return datetime(year, month, day, hour, minute, seconds)
+        if looks_like_a_date(text := " ".join(text.split())):
+            from dateutil.parser import parse
 
-        try:
             # The parser would read GMT+1 as POSIX does, an hour behind.
             plain = re.sub(r"(?i)(?:utc|gmt)(?=[+-]\d)", "", text)
-            order = bool(day_comes_first and _DAY_AND_MONTH.search(text))
-            return to_micros(moment(parse(plain, dayfirst=order, tzinfos=_zone)))
-        except InvalidInput:
-            raise
-        except (ValueError, OverflowError):
-            pass
-    raise InvalidInput(f"is not a date. Correct it, or {_FORMAT_REMEDY}.")
+            return parse(plain, dayfirst=bool(day_comes_first and _DAY_AND_MONTH.search(text)), tzinfos=_zone)
+    except InvalidInput:
+        raise
+    except (ValueError, OverflowError):
+        pass
+    return None
