@@ -4,13 +4,16 @@ from typer.testing import CliRunner
 
 from trisect.engine.cli.commands import app
 
-# Shrinking a failure takes minutes, so only `--hypothesis-profile long` does it.
+# No shrinking: on the state machine it takes minutes.
 settings.register_profile(
-    "long", deadline=None, database=None, suppress_health_check=list(HealthCheck), max_examples=1000
+    "long",
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+    max_examples=1000,
+    phases=[Phase.generate],
 )
-settings.register_profile(
-    "quick", settings.get_profile("long"), derandomize=True, max_examples=100, phases=[Phase.generate]
-)
+settings.register_profile("quick", settings.get_profile("long"), derandomize=True, max_examples=100)
 settings.load_profile("quick")
 
 

@@ -311,7 +311,7 @@ class Naive:
         for attribute, value in event.get("values", {}).items():
             newest = max(case["dates"].get(attribute, event["at"]), event["at"])
             old = case["values"].get(attribute)
-            need(newest == event["at"] or old == value or str(old) == str(value))
+            need(newest == event["at"] or str(old).removesuffix(".0") == str(value).removesuffix(".0"))
             case["dates"][attribute] = newest
         case["values"] = case["values"] | event.get("values", {})
         self.check_values()
