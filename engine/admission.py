@@ -1,7 +1,7 @@
 """What a caller's event must meet before it is recorded, beyond applying to the projections."""
 
 from trisect.events.base import Event
-from trisect.events.cases import DEFER, Acted, Matured, Migration, Revised
+from trisect.events.cases import DEFER, Acted, Matured, Migration, Opened, Revised
 from trisect.events.clock import from_micros, spell_moment, to_micros
 from trisect.events.errors import Conflict, InvalidInput, listed, quoted
 from trisect.events.log.protocol import Record
@@ -44,15 +44,17 @@ def check_same(event: Event, stored: Record) -> None:
         )
 
 
-def check_late(event: Revised | Migration, at: int, case: Case) -> None:
+def check_late(event: Opened | Revised | Migration, at: int, case: Case) -> None:
     """Refuse a late event that would overwrite something newer."""
-    dates = {
-        f"value of {quoted(name)}": case.given_at(name)
-        for name, value in event.values.items()
-        if category(value, as_is=True) != category(case.values.get(name), as_is=True)
-    }
-    if isinstance(event, Migration):
-        dates["outcome"] = case.stated
+    dates = {}
+    if isinstance(event, Opened):
+        dates["facts"] = None if case.block else case.latest()
+    elif case.block:
+        for name, value in event.values.items():
+            if category(value, as_is=True) != category(case.values.get(name), as_is=True):
+                dates[f"value of {quoted(name)}"] = case.given_at(name)
+        if isinstance(event, Migration):
+            dates["outcome"] = case.stated
     for what, newer in dates.items():
         if newer is not None and newer > at:
             raise InvalidInput(

@@ -27,7 +27,7 @@ from trisect.events.log.chain import salts, seal
 from trisect.events.log.protocol import Log, Record
 from trisect.events.model import Configured
 from trisect.events.values import Raw
-from trisect.events.vocabulary import encode
+from trisect.events.vocabulary import decode, encode
 from trisect.projections.fold import Fold
 from trisect.projections.membership import may_leave
 from trisect.projections.snapshot import Snapshot
@@ -96,7 +96,9 @@ class Writer:
                 before=at if progress.clock is None else progress.clock
             )  # A case that was opened late may be due already.
         else:
-            self._step(admission.completed(event, fold), at, outcome_stated)
+            event = admission.completed(event, fold)
+            # Its mappings could have been changed since it was checked, so fold just what a replay would read.
+            self._step(decode(event.type, encode(event)), at, outcome_stated)
 
     def _date(self, event: Event) -> int | None:
         progress = self.fold.progress
@@ -126,7 +128,7 @@ class Writer:
             position = self._record(event, at)
             if may_fire and type(event) is Opened and event.outcome == PENDING:
                 self._fire(event, None, position, at)
-        if type(event) is Configured and position > 1 and self.needs_fits():
+        if type(event) is Configured and position > 1 and self.needs_fits() and event.model_part().keys() != {"layout"}:
             self._record(Fitted(), at, cause=position)
         elif fold.progress.unfitted:
             self._fit_if_due(position, at)
@@ -162,8 +164,8 @@ class Writer:
         self.recorded[event.type] += 1
         if at is not None and progress.clock is not None and at < progress.clock and event.type in ON_THE_CLOCK:
             self.recorded["late"] += 1
-            if isinstance(event, Revised | Migration):
-                admission.check_late(event, at, self.fold.open_case(event.case))
+            if isinstance(event, Opened | Revised | Migration) and (case := self.fold.workspace.case(event.case)):
+                admission.check_late(event, at, case)
         record = seal(
             self._head, progress.position + 1, self._now, at, cause, event.type, encode(event), next(self._salts)
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from threading import get_ident
 
 from sqlite_utils import Database
 
@@ -28,12 +29,14 @@ class Store:
         self._home = log.database
         self._shared_home = log.database
         self._closed = False
+        self._writing_thread: int | None = None
         self._fold: Fold | None = None
         self._rulebooks: dict[int, Rulebook] = {}
 
     @contextmanager
     def reading(self) -> Iterator[Snapshot]:
         """The projections at the end of the log."""
+        self._check_not_writing()
         while True:
             with self._home.reading() as db:
                 progress = tables.stored_progress(db)
@@ -41,6 +44,11 @@ class Store:
                     yield Snapshot(db, progress.position, self._rulebooks)
                     return
             self.catch_up()
+
+    def _check_not_writing(self) -> None:
+        """Halfway through a write, the tables are behind the fold."""
+        if self._writing_thread == get_ident():
+            raise LogError(f"{self.log.name}: this thread is in the middle of writing to it. Let that finish first.")
 
     def _level(self, progress: Progress) -> bool:
         return self.log.head() == (progress.position, bytes.fromhex(progress.head))
@@ -64,13 +72,18 @@ class Store:
 
     @contextmanager
     def _folding(self, from_start: bool = False) -> Iterator[Fold]:
+        self._check_not_writing()
         with self._home.writing() as db:
             # The fold is kept for next time only once its work is committed.
             fold, self._fold = self._fold, None
             progress = None if from_start else tables.stored_progress(db)
             if not (fold and progress and fold.progress.head == progress.head and self._level(progress)):
                 fold = self._replayed(db, progress)
-            yield fold
+            try:
+                self._writing_thread = get_ident()
+                yield fold
+            finally:
+                self._writing_thread = None
             fold.workspace.flush()
         self._fold = fold
 

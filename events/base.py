@@ -47,6 +47,15 @@ class Strict(BaseModel):
         except ValidationError as error:
             raise _complaint(cls, error) from None
 
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        """As pydantic's, but what is updated is checked: nothing unchecked may reach a log."""
+        copy = super().model_copy(deep=deep)
+        return self.parse(copy.given() | dict(update)) if update else copy
+
+    def given(self) -> dict[str, Any]:
+        """The fields that were given, not left to their defaults."""
+        return {key: value for key, value in self if key in self.model_fields_set}
+
 
 class Patch(Strict):
     """Changes only the fields that were given, so it is written without the others."""
@@ -59,9 +68,6 @@ class Patch(Strict):
     def __eq__(self, other: object) -> bool:
         """Equal values are equal, whether they were given or are defaults."""
         return type(other) is type(self) and vars(self) == vars(other)
-
-    def given(self) -> dict[str, Any]:
-        return {key: value for key, value in self if key in self.model_fields_set}
 
     def merged(self, patch: Self) -> Self:
         return self.parse(self.given() | patch.given())
@@ -106,7 +112,10 @@ def _problem(model: type[BaseModel], problem: ErrorDetails) -> str:
             cause = str(context["error"])
         case "literal_error":
             cause = str(unknown("value", given, re.findall(r"'(.*?)'", context["expected"])))
-        case "model_type" | "dict_type":
+        case "model_type":
+            fields = ", ".join(f"{name}: …" for name in list(_model_at(model, path).model_fields)[:3])
+            cause = f"{quoted(given)} is not a mapping. Write {{{fields}}}."
+        case "dict_type":
             cause = f"{quoted(given)} is not a mapping. Write {{name: value}}."
         case "tuple_type":
             cause = f"{quoted(given)} is not a list. Write [one, two]."

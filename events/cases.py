@@ -2,6 +2,7 @@
 
 from typing import Annotated, Final, Literal
 
+from frozendict import frozendict
 from pydantic import Field
 
 from trisect.events.base import Event
@@ -31,7 +32,7 @@ class Opened(CaseEvent):
     """A case joins."""
 
     type: Literal["opened"] = "opened"
-    values: Values = Field(default_factory=dict)
+    values: Values = Field(default_factory=frozendict)
     outcome: Name = PENDING
     """A target, `outside` or `pending`."""
 
@@ -48,7 +49,7 @@ class Migration(CaseEvent):
 
     via: Name | None = None
     """The transfer: any name. A declared one must be used in its own direction."""
-    values: Values = Field(default_factory=dict)
+    values: Values = Field(default_factory=frozendict)
 
 
 class MigratedIn(Migration):

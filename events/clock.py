@@ -39,7 +39,10 @@ def duration(value: object) -> timedelta:
     elif isinstance(value, str) and (match := _DURATION.fullmatch(value.strip().lower())):
         seconds = int(match[1]) * _UNITS[match[match.lastindex or 0]]
     if not 0 < seconds <= _LONGEST or seconds % 1:
-        raise InvalidInput(f"{quoted(value)} is not a duration of up to 200 years. Write 730d, 6w, 48h, 90min or 30s.")
+        raise InvalidInput(
+            f"{quoted(value)} will not do as a duration. Write 730d, 6w, 48h, 90min or 30s, "
+            "up to 73000d; months and years have no fixed length."
+        )
     return timedelta(seconds=seconds)
 
 

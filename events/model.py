@@ -124,7 +124,9 @@ class Layout(Patch):
     day_first: bool | None = None
     """What earlier files showed; it settles a file whose dates could be read either way."""
     decimal: Literal["point", "comma"] | None = None
-    """Settles a file whose numbers could be read either way."""
+    """As given, or as earlier files showed; it settles a file whose numbers could be read either way."""
+    numbers: dict[Name, bool] = Field(default_factory=dict)
+    """Whether the first file held only numbers for an attribute without cuts. Later files are read alike."""
     sheet: Name | None = None
     enters: dict[Name, tuple[Name, ...]] = Field(default_factory=dict)
     leaves: dict[Name, tuple[Name, ...]] = Field(default_factory=dict)
@@ -230,7 +232,7 @@ class Model(ModelFields):
             if len(self.targets) > 1:
                 raise InvalidInput(f"there are several targets. Name one of {listed(self.targets)}.")
             return next(iter(self.targets))
-        if named not in self.targets:
+        if not isinstance(named, str) or named not in self.targets:
             raise unknown("target", named, self.targets)
         return named
 

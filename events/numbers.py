@@ -37,7 +37,7 @@ def spell(number: Fraction) -> str:
     """Text that `exact` reads back to the same number: a decimal where one exists."""
     places = number.denominator.bit_length()
     scaled, rest = divmod(abs(number.numerator) * 10**places, number.denominator)
-    if rest or number.denominator == 1:
+    if rest or number.denominator == 1 or places > MAX_DIGITS // 2:
         return str(number)
     whole, part = divmod(scaled, 10**places)
     return f"{'-' if number < 0 else ''}{whole}.{part:0{places}d}".rstrip("0")

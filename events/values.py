@@ -7,10 +7,11 @@ from numbers import Real
 from typing import Annotated, Any
 from unicodedata import normalize
 
+from frozendict import frozendict
 from pydantic import BeforeValidator, GetPydanticSchema
 from pydantic_core import core_schema
 
-from trisect.events.errors import InvalidInput, located, quoted
+from trisect.events.errors import InvalidInput, quoted
 from trisect.events.numbers import exact, spell
 
 MAX_NAME = 1_000
@@ -64,19 +65,25 @@ def raw(value: object) -> Raw:
     return float(number) if abs(number) < 1e15 and Fraction(str(float(number))) == number else spell(number)
 
 
-def _values(given: object) -> dict[str, Raw]:
+def _values(given: Any) -> Mapping[str, Raw]:
     if type(given) is not dict and not isinstance(given, Mapping):
         raise InvalidInput(f"{quoted(given)} is not a mapping. Write {{attribute: value}}.")
-    values = dict(given)
-    for attribute, value in values.items():
+    try:
+        "".join(given).encode()
+    except (TypeError, UnicodeError):
+        given = {text(attribute): value for attribute, value in given.items()}
+    converted = {}
+    for attribute, value in given.items():
         kind = type(value)
         if kind is str and len(value) <= MAX_TEXT and value.isascii():
             continue
         if value is None or (kind is int and -1e15 < value < 1e15):
             continue
-        with located(quoted(attribute)):
-            values[attribute] = raw(value)
-    return values
+        try:
+            converted[attribute] = raw(value)
+        except InvalidInput as error:
+            raise error.at(quoted(attribute)) from None
+    return frozendict({**given, **converted} if converted else given)
 
 
 def folded(value: str) -> str:
@@ -115,4 +122,4 @@ def keyword(value: object) -> object:
 AnyCase = BeforeValidator(keyword)
 Name = Annotated[str, _checked_by(name, str | float)]
 Text = Annotated[str, _checked_by(text, str | float)]
-Values = Annotated[dict[str, Raw], _checked_by(_values, dict[str, Raw | bool])]
+Values = Annotated[Mapping[str, Raw], _checked_by(_values, dict[str, Raw | bool])]

@@ -3,6 +3,8 @@
 Nothing here reads a clock, a random source or a file. After an error the fold must be thrown away.
 """
 
+from collections.abc import Mapping
+
 from sqlite_utils import Database
 
 from trisect.events.base import Event
@@ -160,9 +162,9 @@ class Fold:
             raise InvalidInput(f"case {quoted(case_id)} is already open. Use revised, or give it another id.")
         return case
 
-    def _place(self, case: Case, values: dict[str, Raw]) -> None:
+    def _place(self, case: Case, values: Mapping[str, Raw]) -> None:
         self.rulebook.triggers.check(values)
-        case.values = case.values | values
+        case.values = {**case.values, **values}
         self.workspace.save_facts(case)
         case.block = self.workspace.block(self.rulebook.partition.key(case.values))
 
@@ -178,7 +180,7 @@ class Fold:
             case.due = at + model.horizon // MICROSECOND
             self.workspace.expect_maturing(case)
 
-    def _revise(self, case: Case, values: dict[str, Raw], at: int | None) -> None:
+    def _revise(self, case: Case, values: Mapping[str, Raw], at: int | None) -> None:
         if at is not None:
             for name in values:
                 given = case.given_at(name)

@@ -1,7 +1,7 @@
 """The tables as they stood at one position."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from pydantic_core import from_json
@@ -44,6 +44,12 @@ class Stay(NamedTuple):
     late: bool
 
 
+@lru_cache(maxsize=20_000)
+def _setting(kind: str, body: str) -> Setting:
+    """From one step to the next nearly all settings stay the same."""
+    return SETTINGS[kind].parse(from_json(body))
+
+
 def _block(row: Any) -> Block:
     number, key, cases, evidence, members = row
     return Block(evidence, from_json(members), number, tuple(from_json(key)), cases)
@@ -70,7 +76,7 @@ class Snapshot:
                 "GROUP BY entry HAVING kind IS NOT NULL ORDER BY entry",
                 (changed,),
             )
-            (_, model), *rest = [(entry, SETTINGS[kind].parse(from_json(body))) for entry, kind, body, _ in rows]
+            (_, model), *rest = [(entry, _setting(kind, body)) for entry, kind, body, _ in rows]
             assert isinstance(model, Model)
             if len(self._rulebooks) >= _KEPT_RULEBOOKS:
                 self._rulebooks.clear()

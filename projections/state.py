@@ -57,6 +57,10 @@ class Case:
         """The outcome that it is evidence of, if it is evidence."""
         return self.outcome if self.block and self.due is None and self.outcome != PENDING else None
 
+    def latest(self) -> int | None:
+        """The date of the newest thing said about it."""
+        return max((at for at in (self.opened, self.stated, *self.revised.values()) if at is not None), default=None)
+
     def given_at(self, attribute: str) -> int | None:
         return self.revised.get(attribute, self.opened if attribute in self.values else None)
 

@@ -74,7 +74,7 @@ class Naive:
         self.model = {"targets": {}, "attributes": {}, "transfers": {}, "policy": "conservative"}
         self.cases, self.reviewers, self.assessments = {}, {}, []
         self.order, self.fit, self.unfitted, self.clock = [], [], 0, None
-        self.types = ["configured"]
+        self.types, self.gone = ["configured"], {}
         self.merge(model)
 
     # Values and conditions
@@ -295,10 +295,12 @@ class Naive:
     def opened(self, event):
         outcome, at, days = event.get("outcome", "pending"), event["at"], self.model.get("horizon")
         need(outcome in ("pending", "outside", *self.model["targets"]))
+        need(all(date <= at for date in self.gone.get(event["case"], ())))
         self.order += [event["case"]] * (event["case"] not in self.order)
         self.cases[event["case"]] = {
             "values": event["values"],
             "outcome": outcome,
+            "opened": at,
             "due": days and at + timedelta(days=int(days[:-1])),
             "dates": dict.fromkeys(event["values"], at) | ({} if outcome == "pending" else {None: at}),
         }
@@ -357,7 +359,8 @@ class Naive:
         self.migrate(event, "outside")
 
     def withdrawn(self, event):
-        del self.cases[event["case"]]
+        case = self.cases.pop(event["case"])
+        self.gone[event["case"]] = [case["opened"], *case["dates"].values()]
 
     def matured(self, event):
         case = self.cases[event["case"]]

@@ -58,6 +58,23 @@ def _asking(log: Path, as_of: str | None, as_json: bool, as_csv: bool) -> Iterat
         yield engine.as_of(engine.position if as_of is None else as_of)
 
 
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"trisect {version('trisect')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True)
+    ] = False,
+) -> None:
+    pass
+
+
 @app.command(epilog="Example: trisect replay suspects --log suspects.db")
 def replay(
     scenario: Annotated[str | None, typer.Argument(metavar="[SCENARIO]", help="A file, or a bundled name.")] = None,
@@ -100,9 +117,9 @@ def import_(
     target: Annotated[
         list[str] | None, _option("An outcome to decide on; else each is one. Repeatable.", "VALUE")
     ] = None,
-    attributes: Annotated[str | None, _option("The columns to record.", "A,B")] = None,
-    use: Annotated[str | None, _option("Those of them to compare cases on.", "A,B")] = None,
-    missing: Annotated[str | None, _option("Spellings of missing, besides blank and ?.", "A,B")] = None,
+    attributes: Annotated[list[str] | None, _option("The columns to record.", "A,B")] = None,
+    use: Annotated[list[str] | None, _option("Those of them to compare cases on.", "A,B")] = None,
+    missing: Annotated[list[str] | None, _option("Spellings of missing, besides blank and ?.", "A,B")] = None,
     cuts: Annotated[list[str] | None, _option("Where to cut a number column. Repeatable.", "COL=1,4")] = None,
     categorical: Annotated[bool | None, _option("Cut no other column.", None, "--categorical")] = None,
     losses: Annotated[
@@ -129,6 +146,7 @@ def import_(
     from trisect.engine.imports.run import import_table
 
     options = {k: v for k, v in context.params.items() if k in ImportOptions.model_fields and v not in ((), [])}
+    options |= {name: ",".join(options[name]) for name in ("attributes", "use", "missing") if options.get(name)}
     with _explained(), terminal.progress_bar() as report:
         summary = import_table(log, file, dry_run=dry_run, progress=report, **options)
     if as_json:

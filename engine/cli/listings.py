@@ -154,13 +154,14 @@ def show_import(summary: ImportSummary, indent: str = "") -> None:
     for count, text in (
         (summary.late, f"Late: {counted(summary.late, 'event')} dated before the log's clock."),
         (summary.superseded, f"Passed over: {counted(summary.superseded, 'back-dated row')}, overruled by later ones."),
+        (summary.corrected, f"Kept: changes to {counted(summary.corrected, 'case')} made since the last import."),
         (summary.withdrawn, f"Left alone: {counted(summary.withdrawn, 'row')} of withdrawn cases."),
     ):
         if count:
             say(indent + text)
     recorded = [each for each in summary.columns if each.recorded]
     compared = ", ".join(each.column for each in recorded if each.in_use)
-    paragraph(f"Compared on: {compared or 'no column of this table'}.", indent)
+    paragraph(f"Columns compared on: {compared or 'none'}.", indent)
     if idle := ", ".join(each.column for each in recorded if not each.in_use):
         paragraph(f"Recorded, but not compared on: {idle}.", indent)
     for each in recorded:

@@ -97,6 +97,8 @@ def documents(lines: Iterable[str], name: str) -> list[Any]:
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         cause = " ".join(filter(None, (error.problem, error.context)))
+        if error.problem_mark and text[error.problem_mark.index :].startswith("\t"):
+            cause = "there is a tab, and YAML is indented with spaces"
         raise InvalidInput(f"{name}{line}: {cause}. Correct the YAML there.") from None
     except (yaml.YAMLError, ValueError, TypeError, KeyError, AttributeError) as error:  # Tags run Python's parsers.
         cause = str(error).partition("\n")[0]

@@ -118,12 +118,27 @@ def _workbook(file: IO[bytes], name: str, hints: Hints) -> Table:
         text.check_unpacked(name, text.size(file), sum(part.file_size for part in zipfile.ZipFile(file).infolist()))
         book = load_workbook(file, read_only=True, data_only=True, keep_links=False)
 
-    def rows(sheet: Any) -> Iterator[Row]:
+    def formulas(title: str) -> Iterator[tuple[int, Any]]:
+        sheet: Any = load_workbook(file, read_only=True, keep_links=False)[title]
+        sheet.reset_dimensions()
+        yield from enumerate(sheet.iter_rows(), 1)
+
+    def rows(sheet: Any, strict: bool = False) -> Iterator[Row]:
         sheet.reset_dimensions()  # What the file says of its own size is often wrong.
-        numbered = enumerate(sheet.iter_rows(), 1)
+        numbered, as_written = enumerate(sheet.iter_rows(), 1), formulas(sheet.title)
         while True:
+            batch = []
             with _reading_workbook(name):
-                batch = [(line, [_workbook_cell(each) for each in row]) for line, row in islice(numbered, 100)]
+                for line, row in islice(numbered, 100):
+                    batch.append((line, [_workbook_cell(each) for each in row]))
+                    # A cell that is there but has no value is either a styled blank or a formula never worked out.
+                    blanks = [c.column for c in row if c.value is None and c.data_type == "n" and hasattr(c, "column")]
+                    if strict and blanks:
+                        written = next(cells for number, cells in as_written if number == line)
+                        if any(written[column - 1].data_type == "f" for column in blanks):
+                            raise InvalidInput(
+                                f"{name}, row {line}: a formula has no saved value. Open the workbook and save it."
+                            )
             if not batch:
                 return
             yield from batch
@@ -144,7 +159,7 @@ def _workbook(file: IO[bytes], name: str, hints: Hints) -> Table:
     table = Table(name, "row")
     if best and len(sheets) > 1:
         table.notices.append(f"Of the workbook's sheets, {quoted(best[0])} was read.")
-    return from_grid(table, rows(sheets[best[0]]), hints.wanted, ragged=True) if best else table
+    return from_grid(table, rows(sheets[best[0]], strict=True), hints.wanted, ragged=True) if best else table
 
 
 def _workbook_cell(each: Any) -> Raw:
@@ -245,6 +260,10 @@ def _frame(frame: Any) -> Table:
     for column in frame.columns:
         table.add_column(str(column), 0)
     columns = list(frame.columns)
+    for column in columns:  # Widened as it is, a float32 0.7 would be 0.699999988.
+        if str(frame[column].dtype).lower() in ("float16", "float32"):
+            frame = frame.copy(deep=False)
+            frame[column] = frame[column].astype("string").astype("Float64")
     rows = (dict(zip(columns, row, strict=True)) for row in frame.itertuples(index=False, name=None))
     return from_records(table, enumerate(map(_blanked, rows), 1))
 

@@ -123,7 +123,10 @@ def from_grid(table: Table, rows: Iterator[Row], wanted: Collection[str], ragged
     top = list(islice(rows, HEADER_WITHIN))
     if not top:
         return table
-    first = max(range(len(top)), key=lambda index: header_score(top[index][1], wanted))
+    # Of the rows that name most, the first that is no short title. A row of data may be fuller than the header.
+    scores = [header_score(cells, wanted) for _, cells in top]
+    most, widest = max(scores)
+    first = next(index for index, (names, width) in enumerate(scores) if names == most and 2 * width > widest)
     line, header = top[first]
     named = max(place for place, name in enumerate(header, 1) if filled([name]))
     for name in header[:named]:

@@ -1,6 +1,6 @@
 """Which columns become attributes, and where the numbers among them are cut."""
 
-from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -10,7 +10,7 @@ from trisect.engine.imports.layout import Columns, flag, parts
 from trisect.engine.imports.numerals import Mark, quantile_cuts
 from trisect.engine.imports.options import ImportOptions
 from trisect.events.conditions import Range
-from trisect.events.errors import InvalidInput, located, quoted
+from trisect.events.errors import InvalidInput, located, quoted, suggestion
 from trisect.events.model import Attribute, Layout, ModelFields
 
 
@@ -29,6 +29,8 @@ class Attributes:
     def __init__(self, columns: Columns, layout: Layout, options: ImportOptions, base: ModelFields) -> None:
         self._columns, self._layout, self._options, self._base = columns, layout, options, base
         self._declared = {column_key(name): name for name in base.attributes}
+        self._numbers = dict(layout.numbers)
+        self._shown: set[Mark] = set()
         self.reasons: dict[int, str] = {}
         self.columns = self._chosen()
         """The column of each attribute that this table gives."""
@@ -89,30 +91,51 @@ class Attributes:
             remedy = "Correct it, pass it to --missing if it means missing, or pass --categorical."
             self.reasons[column.place] = f"quantiles of its {column.profile.different_numerals:,} different numbers"
         as_is = bool(declared and declared.exact)
-        numeric = numeric or (column.all_numbers and not as_is)
-        self.readers[name] = Reader(column, self._mark(column) if numeric else None, remedy, as_is)
+        if not numeric and not as_is and column.profile.filled:
+            self._numbers.setdefault(name, column.all_numbers)
+        lenient = not numeric and not as_is and self._numbers.get(name, False)
+        mark = self._mark(column) if numeric or lenient else None
+        self.readers[name] = Reader(column, mark, remedy, as_is, lenient)
         return change
 
     def _mark(self, column: Column) -> Mark:
-        """The decimal mark: as the column shows it, as the user said, or as the other columns show it."""
+        """The decimal mark: as the column shows it, as the user says, or as other columns and earlier files agree."""
         if shown := column.profile.marks:
-            return shown.most_common(1)[0][0]
+            self._shown.add(mark := shown.most_common(1)[0][0])
+            return mark
         if not (numeral := column.profile.ambiguous):
             return "point"
+        if self._options.decimal:
+            return self._options.decimal
+        texts = {column_key(name) for name, numbers in self._numbers.items() if not numbers}
+        others = [each for each in self._columns.all if column_key(each.name) not in texts and each.all_numbers]
+        signs = {mark for each in others for mark in each.profile.marks}
         if self._layout.decimal:
-            return self._layout.decimal
-        others: Counter[Mark] = Counter()
-        for each in self._columns.all:
-            if each.all_numbers:
-                others.update(each.profile.marks)
-        if len(others) == 1:
-            return next(iter(others))
-        if "." in numeral and self._columns.table.separator != ";":
+            signs.add(self._layout.decimal)
+        if len(signs) == 1:
+            self._shown |= signs
+            return signs.pop()
+        if not signs and "." in numeral and self._columns.table.separator != ";":
             return "point"
         raise InvalidInput(
             f"{self._columns.table.name}: {quoted(numeral)} in column {quoted(column.name)} could be a decimal or "
-            "have thousands, and no other number settles it. Name the decimal mark: --decimal point or --decimal comma."
+            "have thousands, and nothing else settles it. Name the decimal mark: --decimal point or --decimal comma."
         )
+
+    @property
+    def learned(self) -> dict[str, object]:
+        """What the layout should remember, so that a later file's cells are read as this one's are."""
+        settled = len(self._shown) == 1 and not self._options.decimal
+        return {"numbers": self._numbers, "decimal": next(iter(self._shown)) if settled else None}
+
+    @property
+    def notices(self) -> Iterator[str]:
+        read = {column.place for column in self.columns.values()}
+        unread = [column.name for column in self._columns.all if column.place not in read]
+        for name in self._base.attributes if self._options.attributes is None else ():
+            if name not in self.columns:
+                near = suggestion(name, unread)
+                yield f"There is no column {quoted(name)}, so that attribute was not read. {near}".strip()
 
     def uses(self, model: ModelFields) -> tuple[ColumnUse, ...]:
         recorded = {column.place: name for name, column in self.columns.items()}

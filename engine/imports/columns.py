@@ -18,6 +18,7 @@ MANY = 10
 """A number column with more different values than this is cut."""
 NEARLY_ALL = 0.9
 _NOT_FINITE = re.compile(r"[+-]?(nan|inf|infinity|[\d.]+e[+-]?\d{3,})", re.IGNORECASE)
+SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|(DIV/0|REF|VALUE|NUM|NULL|SPILL|CALC)!)", re.IGNORECASE)
 _CODE = re.compile(r"0\d+")
 _ID_WORDS = {"id", "no", "no.", "nr", "nr.", "number", "#", "index", "key"}
 
@@ -108,6 +109,8 @@ class Column:
         profile = self.profile
         if not profile.filled:
             return "empty"
+        if re.fullmatch(r"Unnamed: \d+", self.name):
+            return "no name"
         if profile.dates >= NEARLY_ALL * profile.filled:
             return "dates"
         different = profile.different_numerals + profile.different_texts
@@ -130,23 +133,32 @@ class Column:
 
 
 class Reader(dict[Raw, Raw]):
-    """The value of each cell of one attribute's column, worked out when first met."""
+    """The value of each cell of one attribute's column, worked out when first met.
 
-    def __init__(self, column: Column, mark: Mark | None, remedy: str, as_is: bool) -> None:
-        self._column, self._mark, self._remedy, self._as_is = column, mark, remedy, as_is
+    With a decimal `mark` cells are numbers. Those that are not are errors or, if it is `lenient`, text.
+    """
+
+    def __init__(self, column: Column, mark: Mark | None, remedy: str, as_is: bool, lenient: bool) -> None:
+        self._column, self._mark, self._remedy, self._as_is, self._lenient = column, mark, remedy, as_is, lenient
 
     def __missing__(self, cell: Raw) -> Raw:
         if len(self) > 2_000:
             self.clear()
         value = self._column.clean(cell)
-        if isinstance(value, str):
-            where = f"in column {quoted(self._column.name)}"
-            if self._mark is None:
-                try:
-                    value = raw(cell if self._as_is else value)
-                except InvalidInput as error:
-                    raise error.at(where.removeprefix("in ")) from None
-            elif (value := read_number(value, self._mark)) is None:
-                raise InvalidInput(f"{quoted(str(cell).strip())} {where} is not a number. {self._remedy}")
-        self[cell] = value
+        self[cell] = value = self._read(value, cell) if isinstance(value, str) else value
         return value
+
+    def _read(self, text: str, cell: Raw) -> Raw:
+        if self._mark and not (self._lenient and _CODE.fullmatch(text)):
+            if (number := read_number(text, self._mark)) is not None:
+                return number
+            if not self._lenient or _NOT_FINITE.fullmatch(text):
+                raise InvalidInput(
+                    f"{quoted(text)} in column {quoted(self._column.name)} is not a number. {self._remedy}"
+                )
+        try:
+            if SPREADSHEET_ERROR.fullmatch(text):
+                raise InvalidInput(f"{quoted(text)} is a spreadsheet's error. Correct it, or pass it to --missing.")
+            return raw(cell if self._as_is else text)
+        except InvalidInput as error:
+            raise error.at(f"column {quoted(self._column.name)}") from None

@@ -1,28 +1,35 @@
 """What a table's entries say that the log does not, as events."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from trisect.engine.derive import Writer
-from trisect.engine.imports.lateness import Lateness
+from trisect.engine.imports.hindsight import AUTHOR, Hindsight, Subject
 from trisect.engine.imports.plan import Plan
 from trisect.engine.imports.spool import Entry, Report
-from trisect.events.cases import OUTSIDE, ClockAdvanced, Fitted, MigratedIn, MigratedOut, Opened, Revised
+from trisect.events.base import Event
+from trisect.events.cases import OUTSIDE, PENDING, ClockAdvanced, Fitted, MigratedIn, MigratedOut, Opened, Revised
 from trisect.events.clock import from_micros
 from trisect.events.errors import InvalidInput, listed, quoted
+from trisect.events.model import Configured
 from trisect.events.values import Raw, category, quantity
 from trisect.projections.state import Case
 
 
 class Differences:
-    def __init__(self, plan: Plan, writer: Writer) -> None:
-        self._plan, self._writer = plan, writer
+    """`learned` is what the model should remember of this file's spelling, if the file has any news."""
+
+    def __init__(self, plan: Plan, writer: Writer, learned: Configured | None) -> None:
+        self._plan, self._writer, self._learned = plan, writer, learned
         self._rulebook = writer.fold.rulebook
         self._as_migration = bool(plan.layout.enters or plan.layout.leaves)
         named = plan.options.attributes is not None
         self._lacking = [] if named else [n for n in self._rulebook.model.in_use if n not in plan.attributes.columns]
-        self.lateness = Lateness(writer)
-        self.withdrawn = 0
+        self._hindsight = Hindsight(writer, plan.spool)
+        self.withdrawn = self.superseded = self.corrected = 0
+        self.knew_a_case = False
+        self._first_new = writer.fold.progress.cases + 1
 
     def write(self, report: Report) -> None:
         plan, writer, progress = self._plan, self._writer, self._writer.fold.progress
@@ -39,63 +46,98 @@ class Differences:
                 raise error.at(plan.problems.place(entry.line)) from None
             if number % 2_000 == 0:
                 report("Recording", number / plan.spool.entries)
-        self.lateness.refuse_the_rest(plan.problems)
+        self.superseded = self._hindsight.passed_over(plan.problems)
+        plan.problems.check()
         if horizon and at is not None and progress.clock is not None and at > progress.clock:
             writer.submit(ClockAdvanced(at=from_micros(at)))
         writer.fits_on_its_own = True
         if progress.unfitted and progress.unfitted_step != unfitted_step and writer.needs_fits():
             writer.submit(Fitted(at=None if at is None else from_micros(max(at, progress.clock or at))))
 
+    def _submit(self, event: Event, outcome_stated: bool = False) -> None:
+        if self._learned:
+            self._writer.submit(self._learned.model_copy(update={"at": event.at}))
+            self._learned = None
+        self._writer.submit(event, outcome_stated)
+
     def _settled(self, entries: Iterable[tuple[Entry, bool]]) -> Iterable[Entry]:
-        """Rows that tie with what the log already has may have been seen in part, so only their sum counts."""
-        held: dict[str, Entry | None] = {}
+        """A case's rows at one time share the outcome that one of them has stated.
+
+        If they tie with what the log already has they may have been seen in part, so only their sum counts.
+        """
+        held: dict[str, tuple[Entry, bool]] = {}
         for entry, last in entries:
-            if not last and entry.case not in held:
-                case = self._writer.fold.workspace.case(entry.case)
-                dates = (case.opened, case.stated, *case.revised.values()) if case else ()
-                seen = any(date is not None and entry.at is not None and date >= entry.at for date in dates)
-                held[entry.case] = entry if seen else None
-            if earlier := held.get(entry.case):
-                values = (earlier.values or {}) | (entry.values or {})
-                entry = held[entry.case] = entry._replace(values=values, outcome=entry.outcome or earlier.outcome)
-            if last or not earlier:
+            seen = False
+            if entry.case in held:
+                earlier, seen = held.pop(entry.case)
+                values = (earlier.values or {}) | (entry.values or {}) if seen else entry.values
+                entry = entry._replace(values=values, outcome=entry.outcome or earlier.outcome)
+            elif not last and (case := self._writer.fold.workspace.case(entry.case)):
+                seen = (latest := case.latest()) is not None and entry.at is not None and latest >= entry.at
+            if not last:
+                held[entry.case] = entry, seen
+            if last or not seen:
                 yield entry
-            if last:
-                held.pop(entry.case, None)
 
     def _apply(self, entry: Entry) -> None:
         case = self._writer.fold.workspace.case(entry.case)
-        common: dict[str, Any] = {"case": entry.case}
+        common: dict[str, Any] = {"case": entry.case, "by": AUTHOR}
         if entry.at is not None:
             common["at"] = from_micros(entry.at)
         if case is None:
             self._open(entry, common)
             return
+        self.knew_a_case |= case.number < self._first_new
         if case.block is None:
             self.withdrawn += entry.values is not None
             return
-        self.lateness.overrule(entry)
-        outdated = self.lateness.outdated
-        values = {
+        news = self._news(entry, case)
+        outcome = news.pop(None, None)
+        values = {name: value for name, value in news.items() if name}
+        if outcome:
+            self._migrate(str(outcome), common | ({"values": values} if values else {}))
+        elif values:
+            self._submit(Revised(values=values, **common), outcome_stated=entry.outcome is not None)
+
+    def _news(self, entry: Entry, case: Case) -> dict[Subject, Raw]:
+        """What the entry says that differs from the log, and is newer."""
+        hindsight = self._hindsight
+        news: dict[Subject, Raw] = {
             name: value
             for name, value in (entry.values or {}).items()
-            if self._differs(case, name, value) and not outdated(entry, name, value, case.given_at(name))
+            if self._differ(name, case.values.get(name), value)
         }
-        outcome = entry.outcome
-        if outcome in (None, case.outcome) or outdated(entry, None, outcome, case.stated):
-            outcome = None
-        if outcome:
-            self._migrate(outcome, common | ({"values": values} if values else {}))
-        elif values:
-            self._writer.submit(Revised(values=values, **common), outcome_stated=entry.outcome is not None)
+        if entry.outcome not in (None, case.outcome):
+            news[None] = entry.outcome
+        if (
+            entry.undated_outside
+            and case.outcome not in (PENDING, OUTSIDE)
+            and hindsight.retracts(case.id, case.outcome)
+        ):
+            self._plan.problems.add(
+                entry.line,
+                f"case {quoted(case.id)} was imported as {quoted(case.outcome)}, and this says that it is outside "
+                "but not since when. Give the outcome a time.",
+            )
+        if entry.at is not None:
+            return {
+                subject: value
+                for subject, value in news.items()
+                if not hindsight.outdated(entry, subject, value, case.given_at(subject) if subject else case.stated)
+            }
+        last = hindsight.last_imported(case.id) if news else {}
+        stale = {each for each, value in news.items() if each in last and not self._differ(each, last[each], value)}
+        self.corrected += bool(stale)
+        return {subject: value for subject, value in news.items() if subject not in stale}
 
-    def _differs(self, case: Case, name: str, value: Raw) -> bool:
-        if (old := case.values.get(name)) == value:
-            return False
-        if name in self._rulebook.triggers.numeric:
-            return quantity(old) != quantity(value)
-        as_is = self._rulebook.model.attributes[name].exact
-        return category(old, as_is) != category(value, as_is)
+    def _differ(self, subject: Subject, old: Raw, new: Raw) -> bool:
+        if old == new or subject is None:
+            return old != new
+        if subject in self._rulebook.triggers.numeric:
+            with suppress(InvalidInput):  # It may have been text before the attribute was cut.
+                return quantity(old) != quantity(new)
+        as_is = self._rulebook.model.attributes[subject].exact
+        return category(old, as_is) != category(new, as_is)
 
     def _open(self, entry: Entry, common: dict[str, Any]) -> None:
         if entry.values is None:
@@ -109,12 +151,12 @@ class Differences:
             )
         values: dict[str, Raw] = {name: value for name, value in entry.values.items() if value is not None}
         stated: dict[str, Any] = {"outcome": entry.outcome} if entry.outcome and not self._as_migration else {}
-        self._writer.submit(Opened(values=values, **stated, **common), outcome_stated=entry.outcome is not None)
+        self._submit(Opened(values=values, **stated, **common), outcome_stated=entry.outcome is not None)
         if entry.outcome and self._as_migration:
             self._apply(entry._replace(values=None))
 
     def _migrate(self, outcome: str, fields: dict[str, Any]) -> None:
         if outcome == OUTSIDE:
-            self._writer.submit(MigratedOut(via="import", **fields))
+            self._submit(MigratedOut(via=AUTHOR, **fields))
         else:
-            self._writer.submit(MigratedIn(via="import", target=outcome, **fields))
+            self._submit(MigratedIn(via=AUTHOR, target=outcome, **fields))

@@ -25,6 +25,8 @@ def merged_layout(base: ModelFields, options: ImportOptions) -> Layout:
         kept |= {"enters": {}, "leaves": {}}
     elif options.enters or options.leaves:
         kept |= {"outcome": None, "outcome_time": None}
+    if options.missing:
+        given["missing"] = tuple(dict.fromkeys((*kept.get("missing", ()), *options.missing)))
     if kept.get("target") and options.target:  # A target cannot be taken away.
         known = set(map(folded, kept["target"]))
         given["target"] = (*kept["target"], *(each for each in options.target if folded(each) not in known))

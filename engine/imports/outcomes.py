@@ -4,14 +4,16 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 
-from trisect.engine.imports.columns import Column
+from trisect.engine.imports.columns import SPREADSHEET_ERROR, Column
 from trisect.engine.imports.layout import Columns
 from trisect.engine.imports.numerals import read_number
 from trisect.engine.imports.options import ImportOptions
 from trisect.events.cases import OUTSIDE, PENDING
-from trisect.events.errors import InvalidInput, listed, quoted, suggestion
+from trisect.events.errors import InvalidInput, counted, listed, quoted, suggestion
 from trisect.events.model import MAX_TARGETS, Layout, ModelFields
 from trisect.events.values import Raw, category
+
+_NO_ANSWER = {"n/a", "na", "nan", "null"}
 
 
 @lru_cache(maxsize=1024)
@@ -85,6 +87,13 @@ class Outcomes:
         for target in options.target:
             if values and same(target) not in values and (first or same(target) not in self._declared):
                 raise _absent(self._name, "--target", target, column)
+        named = {*self._declared, *map(same, self.targets)}
+        for key, (spelling, count) in values.items():
+            if key not in named and (key in _NO_ANSWER or SPREADSHEET_ERROR.fullmatch(spelling)):
+                raise InvalidInput(
+                    f"{self._name}: column {quoted(column.name)} has {quoted(spelling)} in {counted(count, 'row')}, "
+                    "which is no outcome. If it means not known yet, pass it to --missing; if not, rename it."
+                )
         if not self.chosen:
             found = sorted(spelling for key, (spelling, _) in values.items() if key not in (PENDING, OUTSIDE))
             if len(found) > MAX_TARGETS:

@@ -1,5 +1,6 @@
 """Everything that can be settled before the log is locked: the model, and what each row says."""
 
+import re
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
@@ -16,6 +17,7 @@ from trisect.events.errors import InvalidInput, located, quoted
 from trisect.events.model import Configured, Layout, Model, ModelFields
 from trisect.events.values import Raw, name
 
+_ROUNDED = re.compile(r"\d[.,]\d+E\+\d\d")
 _DAY = timedelta(days=1) // MICROSECOND
 
 
@@ -61,8 +63,8 @@ class Plan:
             self._outcome_time = columns.get(layout.outcome_time, "outcome_time")
         self.attributes = Attributes(columns, layout, options, base)
         self._times = Times(self.table.name, [each for each in (self._time, self._outcome_time) if each], layout)
-        learned = {"target": self.outcomes.chosen, "day_first": self._times.day_first}
-        self.layout = Layout.parse(layout.given() | {k: v for k, v in learned.items() if v not in (None, ())})
+        learned = {"target": self.outcomes.chosen, "day_first": self._times.day_first, **self.attributes.learned}
+        self.layout = Layout.parse(layout.given() | {k: v for k, v in learned.items() if v not in (None, (), {})})
         change = {
             "targets": self.outcomes.targets,
             "attributes": self.attributes.changes,
@@ -73,6 +75,13 @@ class Plan:
         }
         with located("the model"):
             self.model = base.amended(ModelFields.parse(change))
+
+    def only_learned(self, model: Model) -> bool:
+        """Whether the model would change only in what it remembers of how files are spelled."""
+        if model.layout is None:
+            return False
+        spelling = {field: getattr(model.layout, field) for field in ("day_first", "decimal", "numbers")}
+        return self.model.model_copy(update={"layout": self.layout.model_copy(update=spelling)}) == model
 
     def _entries(self, report: Report) -> Iterator[Entry]:
         width, dated = len(self.table.columns), self._time is not None
@@ -102,6 +111,8 @@ class Plan:
             return str(number)
         if (cell := cells[self._id.place]) is None or not str(cell).strip():
             raise InvalidInput(f"the id in column {quoted(self._id.name)} is blank. Fill it in, or remove the row.")
+        if isinstance(cell, str) and "+" in cell and _ROUNDED.fullmatch(cell.strip()):
+            raise InvalidInput(f"the id {quoted(cell)} was rounded by a spreadsheet. Export the column as text.")
         return name(cell)
 
     def _said(self, case: str, line: int, cells: Sequence[Raw], values: dict[str, Raw]) -> list[Entry]:
@@ -112,8 +123,9 @@ class Plan:
             raise InvalidInput(f"the time in column {quoted(self._time.name)} is blank. Fill it in, or remove the row.")
         if self._outcome_time is None or outcome is None:
             return [Entry(case, at, line, values, outcome)]
-        entries = [Entry(case, at, line, values, None)]
-        if (then := self._times.of(self._outcome_time, cells)) is not None:
+        then = self._times.of(self._outcome_time, cells)
+        entries = [Entry(case, at, line, values, None, undated_outside=then is None)]
+        if then is not None:
             # A bare date on the row's own day means that day, not the midnight before the row.
             entries.append(Entry(case, at if then == at - at % _DAY else then, line, None, outcome))
         elif outcome != OUTSIDE:

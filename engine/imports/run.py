@@ -20,10 +20,12 @@ from trisect.engine.imports.summary import ImportSummary
 from trisect.engine.shifts import shifts
 from trisect.engine.store import Store
 from trisect.events.base import Event
+from trisect.events.clock import from_micros
 from trisect.events.errors import Conflict, InvalidInput, LogError, counted, located
 from trisect.events.log.sqlite import open_log
 from trisect.events.model import Model, ModelFields
 from trisect.events.panel import ReviewerAmended, ReviewerJoined
+from trisect.projections.rulebook import Rulebook
 
 FIRST_REVIEWER = "default"
 _PANEL = ("reviewer_joined", "reviewer_amended", "reviewer_left", "assessed")
@@ -66,12 +68,25 @@ class Import:
             )
         if self.model.horizon and not (plan.layout.time or writer.scripted):
             raise InvalidInput("a horizon counts from each case's date. Name the column of dates with --time.")
-        if event := configuring(model, self.model):
+        # In a history, a change of rules that bore today's date would stand before rows of earlier days.
+        clock = fold.progress.clock
+        at = from_micros(clock) if plan.layout.time and clock is not None else None
+        change, learned = configuring(model, self.model), None
+        if change and plan.only_learned(model):
+            learned = change
+        elif change:
             with located("the model"):
-                writer.submit(event)
-        self._seat_panel(writer)
-        differences = Differences(plan, writer)
+                writer.submit(change.model_copy(update={"at": at}))
+        for place, event in self._panel_events(fold.rulebook, writer.log.name):
+            with located(place):
+                writer.submit(event.model_copy(update={"at": event.at or at}))
+        differences = Differences(plan, writer, learned)
         differences.write(self._report)
+        notices = [*plan.table.notices, *self._notices, *plan.attributes.notices, *plan.outcomes.notices]
+        if had_cases and not differences.knew_a_case:
+            notices.append("None of these ids was in the log. If some should be, check how they are written.")
+        if not plan.layout.id:
+            notices.append("The ids are row numbers. To import into this log again, it would need --id.")
         self._report("Deciding", None)
         now, recorded = writer.snapshot(), writer.recorded - before
         return ImportSummary(
@@ -81,35 +96,32 @@ class Import:
             **{
                 kind: recorded[kind] for kind in ("opened", "revised", "migrated_in", "migrated_out", "matured", "late")
             },
-            superseded=len(differences.lateness.passed_over),
+            superseded=differences.superseded,
+            corrected=differences.corrected,
             withdrawn=differences.withdrawn,
             columns=plan.attributes.uses(self.model),
             moved=tuple(shifts(now.at(start), now)) if had_cases else (),
             regions=tuple(queries.regions(now, writer.log, target) for target in self.model.targets),
-            notices=(*plan.table.notices, *self._notices, *plan.outcomes.notices),
+            notices=tuple(notices),
             dry_run=dry_run,
         )
 
-    def _seat_panel(self, writer: Writer) -> None:
+    def _panel_events(self, rulebook: Rulebook, log: str) -> list[tuple[str, Event]]:
         """A first panel; importing again with the same options changes nothing."""
-        options, reviewers = self._options, writer.fold.rulebook.reviewers
-        if not reviewers:
-            for place, event in self._panel:
-                with located(place):
-                    writer.submit(event)
-            reviewers = {}
+        options, reviewers = self._options, rulebook.reviewers
+        events = [] if reviewers else list(self._panel)
         stance = {name: value for name in ("losses", "thresholds") if (value := getattr(options, name))}
         if not stance:
-            return
+            return events
         if not reviewers:
-            writer.submit(ReviewerJoined(reviewer=FIRST_REVIEWER, **stance))
-        elif (first := reviewers.get(FIRST_REVIEWER)) is None:
+            return [*events, (log, ReviewerJoined(reviewer=FIRST_REVIEWER, **stance))]
+        if (first := reviewers.get(FIRST_REVIEWER)) is None:
             raise InvalidInput(
-                f"{writer.log.name} has a panel already, and --losses and --thresholds only give it a first reviewer. "
+                f"{log} has a panel already, and --losses and --thresholds only give it a first reviewer. "
                 "Leave them out, or append reviewer_joined."
             )
-        elif (first.joined.losses, first.joined.thresholds) != (options.losses, options.thresholds):
-            writer.submit(ReviewerAmended(reviewer=FIRST_REVIEWER, **stance))
+        same = (first.joined.losses, first.joined.thresholds) == (options.losses, options.thresholds)
+        return [] if same else [(log, ReviewerAmended(reviewer=FIRST_REVIEWER, **stance))]
 
 
 @contextmanager

@@ -26,6 +26,19 @@ class Entry(NamedTuple):
     values: dict[str, Raw] | None
     """None in the entry that only dates an outcome."""
     outcome: str | None
+    undated_outside: bool = False
+    """The row says that the case is outside, but not since when."""
+
+
+class Doubt(NamedTuple):
+    """A row's word on an attribute, or with None on the outcome, that is older than the log's `newest`."""
+
+    case: str
+    at: int
+    line: int
+    subject: str | None
+    value: str | None
+    newest: int
 
 
 class Spool:
@@ -38,6 +51,7 @@ class Spool:
             CREATE TABLE pages (rows BLOB);
             CREATE TABLE tallies (place INTEGER, counts BLOB);
             CREATE INDEX tallies_by_place ON tallies (place);
+            CREATE TABLE doubts (id, at, line, subject, value, newest);
             CREATE TABLE entries (id TEXT, at INTEGER, second INTEGER, line INTEGER, said BLOB);"""
         )
 
@@ -76,6 +90,7 @@ class Spool:
     def keep(self, entries: Iterable[Entry]) -> None:
         rows = ((e.case, e.at, e.values is None, e.line, marshal.dumps(e[3:])) for e in entries)
         self.entries = self._db.executemany("INSERT INTO entries VALUES (?, ?, ?, ?, ?)", rows).rowcount
+        self._db.execute("CREATE INDEX entries_by_case ON entries (id, at, second)")
 
     def repeats(self) -> Iterator[tuple[str, int, int]]:
         """Each id that is on several lines, with the first and the last of them."""
@@ -87,9 +102,18 @@ class Spool:
         """By time, then as in the file; each with whether it is its case's last entry at that time."""
         query = "SELECT id, at, line, said, 1 FROM entries"
         if dated:
-            self._db.execute("CREATE INDEX entries_in_order ON entries (at, id, second)")
             query = """SELECT id, at, line, said, rowid = (
                 SELECT rowid FROM entries WHERE at = e.at AND id = e.id ORDER BY second DESC, rowid DESC LIMIT 1
             ) FROM entries e ORDER BY at, second, rowid"""
         for case, at, line, said, last in self._db.execute(query):
             yield Entry(case, at, line, *marshal.loads(said)), last
+
+    def of_case(self, case: str) -> Iterator[Entry]:
+        query = "SELECT at, line, said FROM entries WHERE id = ? ORDER BY at, second, rowid"
+        return (Entry(case, at, line, *marshal.loads(said)) for at, line, said in self._db.execute(query, (case,)))
+
+    def doubt(self, doubt: Doubt) -> None:
+        self._db.execute("INSERT INTO doubts VALUES (?, ?, ?, ?, ?, ?)", doubt)
+
+    def doubts(self) -> Iterator[Doubt]:
+        return map(Doubt._make, self._db.execute("SELECT * FROM doubts ORDER BY id"))

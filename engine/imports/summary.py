@@ -22,6 +22,8 @@ class ImportSummary:
     """Events dated before the log's clock."""
     superseded: int
     """Back-dated rows that were left out because the log, like the file, has a newer word on the same thing."""
+    corrected: int
+    """Rows that repeat the last import, on cases that were changed since. The change stands."""
     withdrawn: int
     """Rows that were left alone because their case is withdrawn."""
     columns: tuple[ColumnUse, ...]

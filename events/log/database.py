@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import weakref
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from sqlite_utils import Database
@@ -31,35 +31,44 @@ class SharedDatabase:
         self._write_turn = threading.RLock()
         self._read_turn = threading.RLock() if path else self._write_turn
         self._lock = WriterLock(path) if path else None
+        self._open: list[Database] = []
+        weakref.finalize(self, _close_all, self._open)
+        self._still = self._stillness()
         with self._explained():
             self._reader = self._connect()
         self._writer = None if path else self._reader
-        weakref.finalize(self, self._reader.close)
+
+    def _stillness(self) -> tuple[int, int] | None:
+        """For a log that nobody has open and this user cannot write: its size and the time it last changed.
+
+        SQLite cannot make its side files then, so the file is read as it lies, for as long as this stays the same.
+        """
+        if not self.path or (os.access(self.path.parent, os.W_OK) and os.access(self.path, os.W_OK)):
+            return None
+        return None if os.path.exists(f"{self.path}-wal") else self._stamp()
+
+    def _stamp(self) -> tuple[int, int] | None:
+        with suppress(OSError):
+            status = os.stat(self.path or "")
+            return status.st_size, status.st_mtime_ns
+        return None
 
     def _connect(self) -> Database:
-        uri = ":memory:"
-        if self.path:
-            # Where SQLite cannot make its side files, a log that nobody has open is read as it lies.
-            writable = os.access(self.path.parent, os.W_OK) and os.access(self.path, os.W_OK)
-            still = not writable and not Path(f"{self.path}-wal").exists()
-            uri = f"{self.path.as_uri()}?{'immutable=1' if still else 'mode=rw'}"
+        uri = f"{self.path.as_uri()}?{'immutable=1' if self._still else 'mode=rw'}" if self.path else ":memory:"
         connection = sqlite3.connect(
             uri, uri=True, timeout=PATIENCE_SECONDS, isolation_level=None, check_same_thread=False
         )
         connection.text_factory = lambda data: data.decode(errors="surrogateescape")
-        return Database(connection, execute_plugins=False)
+        self._open.append(db := Database(connection, execute_plugins=False))
+        return db
 
     def _connect_writer(self) -> Database:
         db = self._connect()
-        try:
-            db.executescript(
-                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
-                "PRAGMA cache_size = -64000; PRAGMA temp_store = MEMORY;"
-                "PRAGMA wal_autocheckpoint = 16000; PRAGMA journal_size_limit = 100000000"
-            )
-        except BaseException:
-            db.close()
-            raise
+        db.executescript(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
+            "PRAGMA cache_size = -64000; PRAGMA temp_store = MEMORY;"
+            "PRAGMA wal_autocheckpoint = 16000; PRAGMA journal_size_limit = 100000000"
+        )
         return db
 
     @contextmanager
@@ -68,13 +77,23 @@ class SharedDatabase:
         if db := getattr(self._current, "db", None):
             yield db
             return
-        with self._read_turn, self._explained(), self._transaction(self._reader, "BEGIN"):
-            yield self._reader
+        with self._read_turn, self._explained():
+            if self._still and (now := self._stillness()) != self._still:
+                self._open.remove(self._reader)
+                self._reader.close()
+                self._still = now
+                self._reader = self._connect()
+            with self._transaction(self._reader, writing=False):
+                yield self._reader
+            if self._still and self._stamp() != self._still:
+                raise LogError(f"{self.name} was written to while it was being read. Ask again.")
 
     @contextmanager
     def writing(self) -> Iterator[Database]:
-        """All or nothing, and durable once left. Never begin this inside `reading`."""
+        """All or nothing, and durable once left."""
         if db := getattr(self._current, "db", None):
+            if not self._current.writing:
+                raise LogError(f"{self.name}: this thread is still reading from it. Finish with those rows first.")
             yield db
             return
         with self._write_turn, self._explained(), ExitStack() as stack:
@@ -84,15 +103,15 @@ class SharedDatabase:
             except OSError as error:
                 raise LogError(f"{self.name}: {error.strerror or error}. {_UNCHANGED}") from error
             self._writer = self._writer or self._connect_writer()
-            # A deferred transaction that reads first fails at once if another program writes meanwhile.
-            with self._transaction(self._writer, "BEGIN IMMEDIATE"):
+            with self._transaction(self._writer, writing=True):
                 yield self._writer
 
     @contextmanager
-    def _transaction(self, db: Database, begin: str) -> Iterator[None]:
+    def _transaction(self, db: Database, writing: bool) -> Iterator[None]:
         try:
-            self._current.db = db
-            db.conn.execute(begin)
+            self._current.db, self._current.writing = db, writing
+            # A deferred transaction that reads first fails at once if another program writes meanwhile.
+            db.conn.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
             yield
             db.conn.commit()
         finally:
@@ -118,8 +137,12 @@ class SharedDatabase:
             if self._lock and not self._closed:
                 stack.enter_context(self._lock.closing())
             self._closed = True
-            for db in filter(None, (self._reader, self._writer)):
-                stack.callback(db.close)
+            _close_all(self._open)
+
+
+def _close_all(connections: list[Database]) -> None:
+    while connections:
+        connections.pop().close()
 
 
 _UNCHANGED = "The log is as it was. Check the file's permissions, its disk and other writers, and try again."

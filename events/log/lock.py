@@ -59,6 +59,9 @@ class WriterLock:
                     self._path.unlink()
             self._forget()
 
+    def __del__(self) -> None:
+        self._forget()
+
     def _forget(self) -> None:
         if self._descriptor is not None:
             os.close(self._descriptor)

@@ -190,3 +190,38 @@ def test_a_late_event_applies_unless_it_overwrites_something_newer():
 def test_an_unknown_point_says_what_there_is(point, message):
     with pytest.raises(trisect.InvalidInput, match=message):
         given(opened("A") | {"tag": "june"}).as_of(point)
+
+
+def test_a_write_cannot_begin_inside_a_read_nor_a_read_inside_a_write(tmp_path):
+    with trisect.create(tmp_path / "log.db", MODEL) as engine:
+        engine.append(opened("A", "t"))
+        with engine.each_case(), pytest.raises(trisect.LogError, match="still reading"):
+            engine.append(REVIEWER)
+
+        def peek(stage, share):
+            return engine.position
+
+        with pytest.raises(trisect.LogError, match="middle of writing"):
+            trisect.import_table(engine, [{"id": "B"}], id="id", attributes=[], progress=peek)
+        assert engine.append(opened("C")).position == 3
+        assert engine.decide("A").votes == {}
+
+
+def test_what_is_appended_is_what_a_replay_reads():
+    event = Opened(case="A")
+    with pytest.raises(TypeError):
+        event.values["colour"] = "red"
+    with pytest.raises(trisect.InvalidInput, match="case: it is empty"):
+        event.model_copy(update={"case": ""})
+    with pytest.raises(trisect.InvalidInput, match="not valid Unicode"):
+        Opened(case="A", values={"\ud800": 1})
+    tiny = Fraction(1, 2**1300)
+    engine = given(event, {"type": "assessed", "probability": tiny})
+    engine.rebuild()
+    assert engine.decide("A").probability == tiny
+
+
+def test_a_late_reopening_cannot_replace_newer_facts():
+    engine = given(opened("A", "t", "2024-06-01"), {"type": "withdrawn", "case": "A", "at": "2020-01-01"})
+    with pytest.raises(trisect.InvalidInput, match=r"overwrite the facts .* from 2024-06-01"):
+        engine.append(opened("A", at="2020-01-02"))

@@ -42,7 +42,7 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 
 def imported(source, **options):
     trisect.import_table("log.db", source, **OPTIONS | options)
-    rows = sql("log.db", "SELECT at / 1000000, body FROM events WHERE type = 'opened'")
+    rows = sql("log.db", "SELECT at / 1000000, json_remove(body, '$.by') FROM events WHERE type = 'opened'")
     return [(at, json.loads(body)) for at, body in rows]
 
 
@@ -234,3 +234,22 @@ def test_damaged_and_oversized_files_are_refused(name, content, message):
     with pytest.raises(trisect.InvalidInput, match=f"^{name}.*{message}"):
         imported(saved(content(), name))
     assert not Path("log.db").exists()
+
+
+def test_a_formula_that_was_never_worked_out_is_not_a_blank():
+    book = openpyxl.Workbook()
+    for row in [HEADER, *ROWS]:
+        book.active.append(row)
+    book.active["C4"].number_format = "0.00"
+    book.save("t.xlsx")
+    assert imported("t.xlsx") == EXPECTED
+    book.active["E4"] = '=IF(D4>0,"fraud","clean")'
+    book.save("t.xlsx")
+    with pytest.raises(trisect.InvalidInput, match="row 4: a formula has no saved value"):
+        trisect.import_table("log.db", "t.xlsx")
+
+
+def test_narrow_floats_mean_what_they_show():
+    frame = pd.DataFrame(RECORDS).assign(amount=[0.7, None, 1.1]).astype({"amount": "float32"})
+    assert [body["values"].get("amount") for _, body in imported(frame)] == [0.7, None, 1.1]
+    assert frame["amount"].dtype == "float32"

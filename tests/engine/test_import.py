@@ -18,7 +18,7 @@ BASIC = ("--id", "id", "--outcome", "outcome", "--target", "fraud")
 
 def events(path="log.db"):
     rows = sql(path, "SELECT type, body FROM events WHERE json_extract(body, '$.case') IS NOT NULL")
-    return [(kind, *json.loads(body).values()) for kind, body in rows]
+    return [(kind, *(value for field, value in json.loads(body).items() if field != "by")) for kind, body in rows]
 
 
 def load(run, text, *options, status=0):
@@ -310,3 +310,71 @@ def test_a_history_in_two_parts_ends_as_it_does_whole(rows, cut, horizon):
         assert verdict.where["colour"] == next((row["colour"] for row in reversed(own) if row["colour"]), None)
         if stated := [row["y"] for row in own if row["y"]]:
             assert verdict.outcome == stated[-1].replace("no", "outside")
+
+
+def blocks(run):
+    return {row["case"]: row["block"] for row in json.loads(run("cases", "log.db", "--json").stdout)}
+
+
+def test_a_cell_means_the_same_in_a_later_file(run):
+    head = "id,code,rate,amount,outcome\n"
+    load(run, head + 'A,250.10,5%,"1.200,50",fraud\nB,V45,10%,80,clean\n', *BASIC, "--cuts", "amount=500")
+    load(run, head + "A,250.10,5%,1.200,\nC,250.10,5%,1.300,\nD,250.1,tbd,5,\n")
+    assert events()[2] == ("revised", "A", {"amount": 1200})
+    assert blocks(run) == {"A": 1, "B": 2, "C": 1, "D": 3}
+
+
+def test_the_same_table_spelled_otherwise_appends_nothing(run):
+    load(run, "id,amount,outcome\nA,1.5,fraud\n", *BASIC)
+    assert "nothing is new" in load(run, "id;amount;outcome\nA;1,5;fraud\n").stdout
+
+
+def test_a_correction_outlasts_the_same_file_but_not_a_changed_one(run):
+    text = "id,a,outcome\nA,,fraud\nB,x,fraud\n"
+    load(run, text, *BASIC)
+    run("append", "log.db", input="{type: migrated_out, case: A, via: appeal, values: {a: found}}")
+    shown = load(run, text).stdout
+    assert "nothing is new" in shown
+    assert "Kept: changes to 1 case" in shown
+    load(run, text.replace("A,,", "A,other,"))
+    assert events()[3:] == [("revised", "A", {"a": "other"})]
+
+
+def test_an_outcome_taken_back_without_a_time_is_refused(run):
+    head = "id,on,a,y,then\n"
+    load(run, head + "A,2020-01-01,x,bad,2020-02-01\n", *DATED, "--outcome-time", "then", "--horizon", "30d")
+    assert 'line 2: case "A" was imported as "bad"' in load(run, head + "A,2020-01-01,x,good,\n", status=2).stderr
+    assert "1 migrated out" in load(run, head + "A,2020-01-01,x,good,2020-03-01\n").stdout
+
+
+@pytest.mark.parametrize("row", ["B,x,N/A", "B,x,null", "B,x,#REF!", "B,#N/A,clean"])
+def test_a_non_answer_is_not_taken_for_a_value(run, row):
+    text = f"id,a,outcome\nA,x,fraud\n{row}\n"
+    assert "--missing" in load(run, text, *BASIC, status=2).stderr
+    load(run, text, *BASIC, "--missing", "n/a,NULL", "--missing", "#REF!,#N/A")
+    assert events()[1] in [("opened", "B", {"a": "x"}), ("opened", "B", {}, "outside")]
+
+
+def test_renamed_columns_and_mangled_ids_are_pointed_out(run):
+    load(run, "id,region,outcome\n001,north,fraud\n", *BASIC)
+    assert 'Did you mean "regions"?' in " ".join(load(run, "id,regions,outcome\n001,south,\n").stdout.split())
+    assert "None of these ids was in the log" in load(run, "id,region,outcome\n1,north,\n").stdout
+    assert "rounded by a spreadsheet" in load(run, "id,region,outcome\n1.23457E+11,north,\n", status=2).stderr
+
+
+def test_a_row_that_repeats_a_columns_name_is_not_the_header(run):
+    load(run, ",grade,churn\n0,a,stay\n1,a,churn\n2,b,stay\n", "--outcome", "churn", "--target", "churn")
+    assert [event[2] for event in events()] == [{"grade": "a"}, {"grade": "a"}, {"grade": "b"}]
+
+
+def test_an_outcome_stated_at_one_time_wins_over_transfers_at_that_time():
+    engine = given(transfers={"calm": {"out_of": "t", "when": {"colour": "blue"}}}, attributes=["colour"])
+    rows = [{"id": "A", "on": "2020-01-01", "colour": colour, "y": y} for colour, y in (("red", "t"), ("blue", ""))]
+    trisect.import_table(engine, rows, id="id", time="on", outcome="y")
+    assert (engine.decide("A").outcome, trisect.import_table(engine, rows).appended) == ("t", 0)
+
+
+def test_a_history_holds_no_event_dated_today(run):
+    load(run, "id,on,a,y\nA,2020-01-01,x,p\n", *DATED[:8])
+    load(run, "id,on,a,y\nB,2020-02-01,x,q\n", "--thresholds", "0.6,0.3")
+    assert sql("log.db", "SELECT date(max(at) / 1000000, 'unixepoch') FROM events") == [("2020-02-01",)]

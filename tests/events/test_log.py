@@ -206,3 +206,13 @@ with trisect.connect(sys.argv[1]) as engine:
         assert engine.decide("B").evidence_count == 76
         engine.append(opened("E", "t", colour="red"))
         assert (engine.decide("B").member_count, engine.verify().position) == (2, 82)
+
+
+def test_a_reader_who_may_not_write_leaves_no_file_and_sees_later_events(path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "access", lambda *_: False)
+        auditor = trisect.connect(path, read_only=True)
+        assert (auditor.position, os.listdir(path.parent)) == (5, ["log.db"])
+    with auditor, trisect.connect(path) as owner:
+        owner.append(opened("D"))
+        assert auditor.position == 6
