@@ -3,7 +3,6 @@
 from typing import Annotated, Final, Literal
 
 from frozendict import frozendict
-from pydantic import Field
 
 from trisect.events.base import Event
 from trisect.events.values import AnyCase, Name, Values
@@ -19,6 +18,7 @@ OUTSIDE: Final = "outside"
 
 ON_THE_CLOCK = frozenset({"opened", "revised", "migrated_in", "migrated_out", "withdrawn", "clock_advanced"})
 """The events whose dates move the log's clock."""
+_NO_VALUES: Values = frozendict()
 
 
 class CaseEvent(Event):
@@ -32,7 +32,7 @@ class Opened(CaseEvent):
     """A case joins."""
 
     type: Literal["opened"] = "opened"
-    values: Values = Field(default_factory=frozendict)
+    values: Values = _NO_VALUES
     outcome: Name = PENDING
     """A target, `outside` or `pending`."""
 
@@ -49,7 +49,7 @@ class Migration(CaseEvent):
 
     via: Name | None = None
     """The transfer: any name. A declared one must be used in its own direction."""
-    values: Values = Field(default_factory=frozendict)
+    values: Values = _NO_VALUES
 
 
 class MigratedIn(Migration):

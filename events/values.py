@@ -77,7 +77,7 @@ def _values(given: Any) -> Mapping[str, Raw]:
         kind = type(value)
         if kind is str and len(value) <= MAX_TEXT and value.isascii():
             continue
-        if value is None or (kind is int and -1e15 < value < 1e15):
+        if value is None or ((kind is int or (kind is float and value % 1 > 1e-9)) and -1e15 < value < 1e15):
             continue
         try:
             converted[attribute] = raw(value)
@@ -103,13 +103,13 @@ def quantity(value: Raw) -> Fraction | None:
     return None if value is None or (isinstance(value, str) and not value.strip()) else exact(value)
 
 
-def _checked_by(function: Callable[[Any], object], written_as: Any) -> GetPydanticSchema:
+def _checked_by(function: Callable[[Any], object], written_as: Any, kept_as: Any) -> GetPydanticSchema:
     """As `PlainValidator`, but without its call into Python on each serialisation, which every append would pay."""
     return GetPydanticSchema(
         lambda _, handler: core_schema.no_info_plain_validator_function(
             function,
             json_schema_input_schema=handler.generate_schema(written_as),
-            serialization=core_schema.simple_ser_schema("any"),
+            serialization=kept_as,
         )
     )
 
@@ -120,6 +120,8 @@ def keyword(value: object) -> object:
 
 
 AnyCase = BeforeValidator(keyword)
-Name = Annotated[str, _checked_by(name, str | float)]
-Text = Annotated[str, _checked_by(text, str | float)]
-Values = Annotated[Mapping[str, Raw], _checked_by(_values, dict[str, Raw | bool])]
+Name = Annotated[str, _checked_by(name, str | float, core_schema.str_schema())]
+Text = Annotated[str, _checked_by(text, str | float, core_schema.str_schema())]
+Values = Annotated[
+    Mapping[str, Raw], _checked_by(_values, dict[str, Raw | bool], core_schema.dict_schema(core_schema.str_schema()))
+]

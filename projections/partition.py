@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Mapping
+from fractions import Fraction
 
 from frozendict import frozendict
 
@@ -19,6 +20,7 @@ Selector = frozenset[tuple[int, frozenset[Code]]]
 """A condition on blocks: places in the key, and the codes allowed at each."""
 
 _REMEMBERED = 2_000
+_LARGE = Fraction(10**300)
 
 
 class _Codes(dict[Raw, Code]):
@@ -28,13 +30,16 @@ class _Codes(dict[Raw, Code]):
         self.name = name
         self.attribute = attribute
         self.cuts = attribute.cuts or ()
+        self._rounded = [float(max(-_LARGE, min(cut, _LARGE))) for cut in self.cuts]
 
     def __missing__(self, value: Raw) -> Code:
         if len(self) >= _REMEMBERED:
             self.clear()
         code: Code
         try:
-            if self.cuts:
+            if self.cuts and type(value) is float and value not in self._rounded:
+                code = bisect_right(self._rounded, value)  # Rounding keeps order, so only a tie needs exactness.
+            elif self.cuts:
                 number = quantity(value)
                 code = None if number is None else bisect_right(self.cuts, number)
             else:

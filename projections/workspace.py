@@ -38,6 +38,7 @@ class Workspace:
     def __init__(self, db: Database, progress: Progress) -> None:
         self.db = db
         self.progress = progress
+        self._absent: str | None = None
         self._cursor = db.conn.cursor()
         self._latest = Snapshot(db, _END)
         self.fit = self._latest.fit if progress.position else Fit()
@@ -57,8 +58,11 @@ class Workspace:
     def case(self, case_id: str) -> Case | None:
         if case := self._cases.get(case_id):
             return case
+        if case_id == self._absent:  # An import asks, and then the fold.
+            return None
         # Most ids that are asked for here are new, and the narrow query says so sooner.
         if not (number := self._cursor.execute("SELECT number FROM cases WHERE id = ?", (case_id,)).fetchone()):
+            self._absent = case_id
             return None
         return self._loaded(self._cursor.execute(_CASES + "WHERE number = ?", number).fetchone())
 
@@ -82,6 +86,7 @@ class Workspace:
 
     def new_case(self, case_id: str) -> Case:
         self.progress.cases += 1
+        self._absent = None
         case = self._cases[case_id] = Case(self.progress.cases, case_id, {}, None, PENDING, None, None, None, 0, {})
         return case
 

@@ -98,3 +98,10 @@ def test_a_bad_model_is_explained_and_makes_no_file(tmp_path, change, message):
     with pytest.raises(trisect.InvalidInput, match=message):
         trisect.create(tmp_path / "log.db", MODEL | change)
     assert not list(tmp_path.iterdir())
+
+
+@for_all(st.floats(allow_nan=False, allow_infinity=False), st.integers(-1, 1))
+def test_a_float_is_binned_as_the_decimal_it_shows(value, nudge):
+    cut = Fraction(repr(value)) + Fraction(nudge, 10**40)
+    where = given(attributes={"size": {"cuts": [cut]}}).classify({"size": value}).where
+    assert where["size"] == (Range(below=cut) if nudge > 0 else Range(at_least=cut))
