@@ -9,10 +9,10 @@ from frozendict import frozendict
 
 from trisect.engine.results import Membership, Move, Regions, Rule, Verdict
 from trisect.events.cases import ACCEPT, DECISIONS, Decision, Migration
-from trisect.events.errors import InvalidInput, counted, quoted, unknown
+from trisect.events.errors import counted, quoted, unknown
 from trisect.events.log.protocol import Log
 from trisect.events.numbers import spell
-from trisect.events.values import Raw, name
+from trisect.events.values import Raw
 from trisect.projections.estimators import Share
 from trisect.projections.membership import passages
 from trisect.projections.regions import Judge, Judgement, in_lower, in_upper
@@ -172,16 +172,3 @@ def membership(snapshot: Snapshot, log: Log, since: int, target: str | None) -> 
         frozenset(each.case for each in found if each.after),
         tuple(moves),
     )
-
-
-def resolve(snapshot: Snapshot, log: Log, point: int | str) -> int:
-    """The end of the step that a position or a tag falls in."""
-    text = name(point)
-    position = int(text) if text.removeprefix("-").isdecimal() else snapshot.named("tags", text)
-    if position is None:
-        raise unknown("tag", text, snapshot.tags())
-    if not 1 <= position <= snapshot.position:
-        raise InvalidInput(f"there is no position {quoted(text)}. Choose from 1 to {snapshot.position}.")
-    while position < snapshot.position and next(log.read(position, position + 1)).step <= position:
-        position += 1
-    return position

@@ -16,6 +16,7 @@ from trisect.engine.engine import Location, drafting
 from trisect.engine.files.scenario import SETS, Expect, ImportStep, find_scenario, read_scenario
 from trisect.engine.imports.run import prepared
 from trisect.engine.imports.summary import ImportSummary
+from trisect.engine.points import resolve
 from trisect.engine.results import Regions, Rule
 from trisect.events.cases import CaseEvent
 from trisect.events.errors import listed, located
@@ -191,7 +192,7 @@ def _failures(expect: Expect, writer: Writer) -> Iterator[str]:
         for each in filter(flags.get, flags):
             found[each].add(row.case)
     if expect.since:
-        since = queries.resolve(snapshot, writer.log, expect.since)
+        since = resolve(snapshot, writer.log, expect.since)
         found["kept"] = set(queries.membership(snapshot, writer.log, since, target).kept)
     for each in SETS:
         wanted, actual = getattr(expect, each), found[each]

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from trisect.engine import queries
+from trisect.engine.points import Point, resolve
 from trisect.engine.results import Membership, Regions, Rule, Verdict
 from trisect.engine.store import Store
 from trisect.events.cases import Decision, Revised
@@ -11,9 +12,6 @@ from trisect.events.errors import located
 from trisect.events.model import Model
 from trisect.events.values import name
 from trisect.projections.snapshot import Snapshot
-
-Point = int | str
-"""A position or a tag."""
 
 
 class View:
@@ -79,11 +77,9 @@ class View:
     def membership(self, since: Point, target: str | None = None) -> Membership:
         """X at the point `since`, X′ and X* now, and who moved by which transfer."""
         with self._reading() as snapshot:
-            return queries.membership(
-                snapshot, self._store.log, queries.resolve(snapshot, self._store.log, since), target
-            )
+            return queries.membership(snapshot, self._store.log, resolve(snapshot, self._store.log, since), target)
 
     def as_of(self, point: Point) -> "View":
-        """The log as it stood at the end of the step with this position or tag."""
+        """The log as it stood at a position, a tag or a time. A bare date means the end of that day."""
         with self._reading() as snapshot:
-            return View(self._store, queries.resolve(snapshot, self._store.log, point))
+            return View(self._store, resolve(snapshot, self._store.log, point))

@@ -3,6 +3,7 @@
 from typing import Annotated, Final, Literal
 
 from frozendict import frozendict
+from pydantic import Field
 
 from trisect.events.base import Event
 from trisect.events.values import AnyCase, Name, Values
@@ -32,7 +33,7 @@ class Opened(CaseEvent):
     """A case joins."""
 
     type: Literal["opened"] = "opened"
-    values: Values = _NO_VALUES
+    values: Values = Field(default_factory=lambda: _NO_VALUES)
     outcome: Name = PENDING
     """A target, `outside` or `pending`."""
 
@@ -49,7 +50,7 @@ class Migration(CaseEvent):
 
     via: Name | None = None
     """The transfer: any name. A declared one must be used in its own direction."""
-    values: Values = _NO_VALUES
+    values: Values = Field(default_factory=lambda: _NO_VALUES)
 
 
 class MigratedIn(Migration):

@@ -11,6 +11,7 @@ from trisect.events.dates import day_first, read_date
 from trisect.events.errors import InvalidInput, quoted
 
 MICROSECOND = timedelta(microseconds=1)
+DAY = timedelta(days=1) // MICROSECOND
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _ISO = "Write it as 2024-06-01 or 2024-06-01T09:30+02:00."
 _UNITS = {"d": 86_400, "w": 604_800, "h": 3_600, "min": 60, "s": 1}

@@ -33,6 +33,7 @@ from trisect.projections.state import Block, Case, Progress
 from trisect.projections.workspace import Workspace
 
 _TIDY_EVERY = 32
+_MILESTONE_EVERY = 128
 
 
 class Fold:
@@ -51,7 +52,7 @@ class Fold:
         return Snapshot(self.workspace.db, self.progress.position, self._rulebooks)
 
     def open_case(self, case_id: str) -> Case:
-        case = self.workspace.case(case_id)
+        case = self.workspace.case(case_id, expected=True)
         if case is None or case.block is None:
             raise self.snapshot().no_such_case(case_id)
         return case
@@ -75,8 +76,13 @@ class Fold:
         if event.key:
             workspace.save_name("keys", event.key, position)
         progress.position, progress.head, progress.recorded = position, record.hash.hex(), record.recorded
-        if record.at is not None and record.cause is None:
-            progress.at = record.at
+        if (at := record.at) is not None:
+            if record.cause is None:
+                progress.at = at
+            if progress.latest is None or at > progress.latest:
+                progress.latest = at
+        if position % _MILESTONE_EVERY == 0:
+            workspace.save_date(position)
         if position % _TIDY_EVERY == 0:
             workspace.tidy(len(self.rulebook.model.attributes))
 

@@ -142,6 +142,12 @@ class Snapshot:
         row = self.db.execute(query, (name, self.position)).fetchone()
         return int(row[0]) if row else None
 
+    def milestone(self, time: int) -> int:
+        """A position up to which no event is dated after the time; 0 if none is known."""
+        query = "SELECT position FROM dates WHERE latest <= ? ORDER BY latest DESC LIMIT 1"
+        row = self.db.execute(query, (time,)).fetchone()
+        return min(row[0], self.position) if row else 0
+
     def tags(self) -> list[str]:
         query = "SELECT name FROM tags WHERE position <= ? ORDER BY position"
         return [name for (name,) in self.db.execute(query, (self.position,))]

@@ -85,6 +85,8 @@ class Progress(Counts):
     recorded: int = 0
     at: int | None = None
     """The date of the last event that had one."""
+    latest: int | None = None
+    """The latest date of any event."""
     clock: int | None = None
     cases: int = 0
     blocks: int = 0

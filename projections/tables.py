@@ -26,6 +26,7 @@ _TABLES = {
         members TEXT NOT NULL, PRIMARY KEY (partition, place, code, since_fit)) WITHOUT ROWID""",
     "fits": """(position INTEGER PRIMARY KEY, partition INTEGER NOT NULL, evidence INTEGER NOT NULL,
         members TEXT NOT NULL, kinds TEXT NOT NULL)""",
+    "dates": "(latest INTEGER PRIMARY KEY, position INTEGER NOT NULL)",
     "tags": "(name TEXT PRIMARY KEY, position INTEGER NOT NULL) WITHOUT ROWID",
     "keys": "(name TEXT PRIMARY KEY, position INTEGER NOT NULL) WITHOUT ROWID",
 }

@@ -24,6 +24,7 @@ _CASES = """
 SELECT number, id, "values", block, outcome, due, stated, opened, opening, revised FROM cases CROSS JOIN stays
 ON "case" = number AND position = (SELECT max(position) FROM stays WHERE "case" = number)
 """
+_CASE_BY_ID = _CASES + "WHERE id = ?"
 # The driver is slow to bind None, so '' stands for it on the way in.
 _ADD_STAY = "INSERT INTO stays VALUES (?, ?, nullif(?, ''), ?, ?, ?, nullif(?, ''))"
 _FACTS = "?, ?, nullif(?, ''), ?, nullif(?, '')"
@@ -55,16 +56,16 @@ class Workspace:
         self._due: list[tuple[int, int, str]] = []
         self._due_known_until: tuple[int, int] = (-_END, 0)
 
-    def case(self, case_id: str) -> Case | None:
+    def case(self, case_id: str, expected: bool = False) -> Case | None:
+        """Unless it is `expected`, a narrow query first asks whether the id is there at all."""
         if case := self._cases.get(case_id):
             return case
-        if case_id == self._absent:  # An import asks, and then the fold.
+        ask = self._cursor.execute
+        if case_id == self._absent or not (expected or ask("SELECT 1 FROM cases WHERE id = ?", (case_id,)).fetchone()):
+            self._absent = case_id  # An import asks, and then the fold asks again.
             return None
-        # Most ids that are asked for here are new, and the narrow query says so sooner.
-        if not (number := self._cursor.execute("SELECT number FROM cases WHERE id = ?", (case_id,)).fetchone()):
-            self._absent = case_id
-            return None
-        return self._loaded(self._cursor.execute(_CASES + "WHERE number = ?", number).fetchone())
+        row = ask(_CASE_BY_ID, (case_id,)).fetchone()
+        return self._loaded(row) if row else None
 
     def _loaded(self, row: Any) -> Case:
         number, case_id, values, in_block, outcome, due, stated, opened, opening, revised = row
@@ -109,11 +110,12 @@ class Workspace:
     def block(self, key: Key) -> Block:
         if block := self._blocks.get(key):
             return block
-        block = self._latest.block_with(self.fit.partition, key)
-        if not block.number:
-            block.number = self.progress.blocks = self.progress.blocks + 1
-            self._new_blocks.append((block.number, self.fit.partition, dumps(key)))
-        return self._kept(block)
+        place = (self.fit.partition, dumps(key))
+        if row := self._cursor.execute("SELECT number FROM blocks WHERE partition = ? AND key = ?", place).fetchone():
+            return self._kept(self._latest.block(row[0]))
+        self.progress.blocks += 1
+        self._new_blocks.append((self.progress.blocks, *place))
+        return self._kept(Block(0, [], self.progress.blocks, key))
 
     def _kept(self, block: Block) -> Block:
         self._blocks[block.key] = self._numbered[block.number] = block
@@ -138,6 +140,11 @@ class Workspace:
     def save_name(self, table: str, name: str, position: int) -> bool:
         """Remember a tag or a key; false if it is taken."""
         return self.db.execute(f"INSERT OR IGNORE INTO {table} VALUES (?, ?)", (name, position)).rowcount == 1
+
+    def save_date(self, position: int) -> None:
+        """A milestone, so that finding the point for a time means reading only the events after one."""
+        if self.progress.latest is not None:
+            self.db.execute("INSERT OR REPLACE INTO dates VALUES (?, ?)", (self.progress.latest, position))
 
     def save_settings(self, edits: list[Edit], position: int) -> None:
         for entry, setting in edits:

@@ -28,7 +28,7 @@ def _option(help: str, metavar: str | None = None, *names: str) -> object:
 
 Log = Annotated[Path, typer.Argument(metavar="LOG", help="The log's file.")]
 Target = Annotated[str | None, _option("Answer for this target; for each if left out.", "NAME", "--target")]
-AsOf = Annotated[str | None, _option("Answer as the log stood at this position or tag.", "POINT")]
+AsOf = Annotated[str | None, _option("Answer as the log stood at this position, tag or time.", "POINT")]
 Json = Annotated[bool, _option("Write JSON.", None, "--json")]
 Csv = Annotated[bool, _option("Write CSV.", None, "--csv")]
 Only = Annotated[Literal["accept", "defer", "reject"] | None, _option("Only this region.")]

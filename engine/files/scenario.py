@@ -45,7 +45,7 @@ class Expect(Strict):
     members: Cases | None = None
     """X*: the target's members now."""
     since: Name | None = None
-    """The position or tag that `kept` counts from."""
+    """The position, tag or time that `kept` counts from."""
     kept: Cases | None = None
     """X′: the members at `since` that have not moved out."""
     lower: Cases | None = None

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from datetime import timedelta
 
 from trisect.engine.files.formats import Hints, Source, read_table
 from trisect.engine.imports.attributes import Attributes
@@ -12,13 +11,12 @@ from trisect.engine.imports.outcomes import Outcomes
 from trisect.engine.imports.spool import Entry, Report, Spool
 from trisect.engine.imports.times import Times
 from trisect.events.cases import OUTSIDE
-from trisect.events.clock import MICROSECOND
+from trisect.events.clock import DAY
 from trisect.events.errors import InvalidInput, located, quoted
 from trisect.events.model import Configured, Layout, Model, ModelFields
 from trisect.events.values import Raw, name
 
 _ROUNDED = re.compile(r"\d[.,]\d+E\+\d\d")
-_DAY = timedelta(days=1) // MICROSECOND
 
 
 class Plan:
@@ -127,7 +125,7 @@ class Plan:
         entries = [Entry(case, at, line, values, None, undated_outside=then is None)]
         if then is not None:
             # A bare date on the row's own day means that day, not the midnight before the row.
-            entries.append(Entry(case, at if then == at - at % _DAY else then, line, None, outcome))
+            entries.append(Entry(case, at if then == at - at % DAY else then, line, None, outcome))
         elif outcome != OUTSIDE:
             raise InvalidInput(
                 f"the outcome {quoted(outcome)} has no time in column {quoted(self._outcome_time.name)}. "

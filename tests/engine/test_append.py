@@ -1,6 +1,7 @@
 import dataclasses
+import random
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from fractions import Fraction
 
 import pytest
@@ -225,3 +226,23 @@ def test_a_late_reopening_cannot_replace_newer_facts():
     engine = given(opened("A", "t", "2024-06-01"), {"type": "withdrawn", "case": "A", "at": "2020-01-01"})
     with pytest.raises(trisect.InvalidInput, match=r"overwrite the facts .* from 2024-06-01"):
         engine.append(opened("A", at="2020-01-02"))
+
+
+def test_a_time_is_the_log_just_before_the_first_step_dated_after_it():
+    chance, start = random.Random(1), datetime(2020, 1, 1, tzinfo=UTC)
+    dates = [start + timedelta(hours=n * 6 + chance.choice([0, 0, 0, -100]) * (n > 20)) for n in range(600)]
+    engine = given(estimator="blended")
+    ends = [engine.append(opened(n, "t", at)).position for n, at in enumerate(dates)]
+
+    def expected(time):
+        return next((ends[n - 1] for n, at in enumerate(dates) if at > time), ends[-1])
+
+    for day in range(155):
+        midnight = start + timedelta(days=day)
+        assert engine.as_of(midnight).position == expected(midnight)
+        assert engine.as_of(midnight.date()).position == expected(midnight + timedelta(hours=23))
+    assert engine.as_of("2020-01-01T07:00+01:00").position == ends[1]
+    with pytest.raises(trisect.InvalidInput, match="Choose 2020-01-01 or later"):
+        engine.as_of("2019-12-31")
+    with pytest.raises(trisect.InvalidInput, match="no event is dated"):
+        given().as_of("2020-01-01")

@@ -35,8 +35,7 @@ def test_compas_as_a_history(tmp_path):
     with trisect.connect(path) as engine:
         engine.append({"type": "clock_advanced", "at": "2016-03-31T12:00"})
         assert (engine.regions().evidence, split(engine)) == (6216, (1162, 3106, 2946))
-        ((first_of_2015,),) = sql(path, "SELECT min(position) FROM events WHERE at >= 1420070400000000")
-        assert split(engine.as_of(first_of_2015 - 1)) == (0, 7214, 0)
+        assert split(engine.as_of("2014-12-31")) == (0, 7214, 0)
         assert trisect.import_table(engine, HISTORIES / "compas.csv").appended == 0
 
 
