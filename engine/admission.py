@@ -1,7 +1,7 @@
 """What a caller's event must meet before it is recorded, beyond applying to the projections."""
 
 from trisect.events.base import Event
-from trisect.events.cases import DEFER, Acted, Matured, Migration, Opened, Revised
+from trisect.events.cases import DEFER, Acted, Erased, Matured, Migration, Opened, Revised
 from trisect.events.clock import from_micros, spell_moment, to_micros
 from trisect.events.errors import Conflict, InvalidInput, listed, quoted
 from trisect.events.log.protocol import Record
@@ -16,6 +16,8 @@ def completed(event: Event, fold: Fold) -> Event:
     """The event with what the engine adds to it. What only the engine may say is refused."""
     if isinstance(event, Matured):
         raise InvalidInput("only the engine records that a case has matured. Append clock_advanced instead.")
+    if isinstance(event, Erased):
+        raise InvalidInput("only the engine records an erasure. Use erase.")
     if isinstance(event, Configured) and event.format is not None and fold.progress.position:
         raise InvalidInput("format: a log's format is set when it is created. Leave it out.")
     if not isinstance(event, Acted):
@@ -24,7 +26,7 @@ def completed(event: Event, fold: Fold) -> Event:
         raise InvalidInput("said: the engine fills this in. Leave it out.")
     block, target = fold.open_case(event.case).block, fold.rulebook.model.target(event.target)
     assert block
-    said = Judge(fold.snapshot())(block, target).decision
+    said = Judge(fold.snapshot()).decision(block, target)
     if said not in (DEFER, event.decision) and not (event.note or "").strip():
         raise InvalidInput(
             f"the engine says {said} for case {quoted(event.case)}, not {event.decision}. Give the reason in a note."

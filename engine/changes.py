@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Literal
 
+from trisect.engine.display import Result, Rows
 from trisect.engine.results import Where
 from trisect.events.base import Event
 from trisect.events.cases import DEFER, CaseEvent, Decision
-from trisect.events.clock import from_micros
-from trisect.events.log.protocol import Log, Record
+from trisect.events.errors import InvalidInput
+from trisect.events.log.protocol import Record
 from trisect.projections.regions import Judge
 from trisect.projections.snapshot import Snapshot
 from trisect.projections.state import Block
@@ -19,7 +20,7 @@ _REASONS: dict[str, Reason] = {"configured": "model", "assessed": "assessment", 
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
+class Change(Result):
     """In the step that ends at `position`, this many `cases` of a block went from `before` to `after`."""
 
     position: int
@@ -35,7 +36,7 @@ class Change:
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class Step(Result):
     """An event, then those derived from it, and the decisions that moved."""
 
     position: int
@@ -46,36 +47,67 @@ class Step:
     changes: tuple[Change, ...]
 
 
-def steps(snapshot: Snapshot, log: Log, after: int) -> Iterator[Step]:
+def steps(snapshot: Snapshot, after: int) -> Iterator[Step]:
     """The steps from `after` up to the snapshot."""
-    before = snapshot.at(after)
+    if not after:  # The model alone decides nothing.
+        yield Step(1, (snapshot.record(1).dated(),), False, ())
+    before = snapshot.at(after := max(after, 1))
     old = Judge(before)
-    for _, grouped in groupby(log.read(after, snapshot.position), key=lambda record: record.step):
+    for _, grouped in groupby(snapshot.records(after), key=lambda record: record.step):
         records = list(grouped)
-        events, now = tuple(map(_dated, records)), snapshot.at(records[-1].position)
-        same_rules = now.rulebook is old.rulebook and now.fit.position == old.fit.position
+        events, now = tuple(map(Record.dated, records)), snapshot.at(records[-1].position)
+        same_rules = now.epoch == before.epoch
         new = old if same_rules else Judge(now)
-        comparison = Comparison(before, now, old, new)
+        sides = _Sides(before, now, old, new)
         late = False
         if isinstance(events[0], CaseEvent):
             stay = now.stay(events[0].case)
             late = bool(stay and stay.late)
-            changes = comparison.around(events[0].case, refitted=not same_rules)
+            changes = sides.around(events[0].case, refitted=not same_rules)
         elif same_rules:
             changes = iter(())
         else:
-            changes = comparison.everywhere(_REASONS.get(events[0].type, "panel"))
+            changes = sides.everywhere(_REASONS.get(events[0].type, "panel"))
         yield Step(now.position, events, late, tuple(changes))
         before, old = now, new
 
 
-def _dated(record: Record) -> Event:
-    event = record.event()
-    return event if record.at is None else event.model_copy(update={"at": from_micros(record.at)})
+class Feed(Rows[Change]):
+    """Changes in the order of the log. It has been read up to `position`, and ends at `end`."""
+
+    position: int
+    end: int
+
+
+def feed(snapshot: Snapshot, after: int, most: int | None) -> Feed:
+    if after > snapshot.position:
+        raise InvalidInput(f"after: there is no position {after}. Choose from 0 to {snapshot.position}.")
+    if after < snapshot.position:
+        after = snapshot.record(after + 1).step - 1
+    found: list[Change] = []
+    for step in islice(steps(snapshot, after), most):
+        found += step.changes
+        after = step.position
+    result = Feed(found)
+    result.position, result.end = after, snapshot.position
+    return result
+
+
+def reason_for(before: Snapshot, now: Snapshot, event: Event, case: str, block: int | None) -> Reason:
+    """What a step that began with this event is to a case in a block."""
+    if not isinstance(event, CaseEvent):
+        return _REASONS.get(event.type, "panel")
+    if event.case == case:
+        return "own"
+    return "peer" if block in _blocks_of(event.case, before, now) else "fit"
+
+
+def _blocks_of(case: str, *snapshots: Snapshot) -> list[int | None]:
+    return [stay.block if (stay := each.stay(case)) else None for each in snapshots]
 
 
 @dataclass
-class Comparison:
+class _Sides:
     """Decisions before and after."""
 
     before: Snapshot
@@ -88,8 +120,8 @@ class Comparison:
     ) -> Iterator[Change]:
         for target in self.new.rulebook.places if cases else ():
             # A target that has only now been declared had decided nothing.
-            before = self.old(was, target).decision if target in self.old.rulebook.places else DEFER
-            if (after := self.new(block, target).decision) != before:
+            before = self.old.decision(was, target) if target in self.old.rulebook.places else DEFER
+            if (after := self.new.decision(block, target)) != before:
                 where = self.new.rulebook.partition.where(block.key)
                 yield Change(self.now.position, target, block.number, where, before, after, cases, reason, case)
 
@@ -98,7 +130,7 @@ class Comparison:
 
     def around(self, case: str, refitted: bool) -> Iterator[Change]:
         """The changes of a step about one case. A newcomer starts from what its block would have said."""
-        left, entered = (stay.block if (stay := each.stay(case)) else None for each in (self.before, self.now))
+        left, entered = _blocks_of(case, self.before, self.now)
         if entered:
             block = self.now.block(entered)
             yield from self._changes(self.before.block(left) if left else self._earlier(block), block, 1, "own", case)

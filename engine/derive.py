@@ -13,6 +13,7 @@ from trisect.events.cases import (
     ON_THE_CLOCK,
     PENDING,
     CaseEvent,
+    Erased,
     Fitted,
     Matured,
     MigratedIn,
@@ -27,9 +28,10 @@ from trisect.events.log.chain import salts, seal
 from trisect.events.log.protocol import Log, Record
 from trisect.events.model import Configured
 from trisect.events.values import Raw
-from trisect.events.vocabulary import decode, encode
+from trisect.events.vocabulary import MAX_BODY, decode, encode
 from trisect.projections.fold import Fold
 from trisect.projections.membership import may_leave
+from trisect.projections.regions import fit_is_due
 from trisect.projections.snapshot import Snapshot
 from trisect.projections.workspace import BATCH
 
@@ -76,8 +78,8 @@ class Writer:
         admission.check_same(event, next(self.log.read(position - 1, position)))
         return True
 
-    def submit(self, event: Event, outcome_stated: bool = False) -> None:
-        """Record one step, with the maturing that is due around it. A stated outcome fires no transfer."""
+    def submit(self, event: Event) -> None:
+        """Record one step, with the maturing that is due around it."""
         if event.key is not None and self.repeats(event):
             self.skipped += 1
             return
@@ -86,19 +88,23 @@ class Writer:
         at = self._date(event)
         if event.type in ON_THE_CLOCK:
             if fold.rulebook.model.horizon is None:
-                self._step(event, at, outcome_stated)
+                self._step(event, at)
                 return
             if at is None or (event.at is None and not self.scripted):
                 raise InvalidInput("the model has a horizon, so this event needs a date. Give it `at`.")
             self.mature(before=at)
-            self._step(event, at, outcome_stated)
+            self._step(event, at)
             self.mature(
                 before=at if progress.clock is None else progress.clock
             )  # A case that was opened late may be due already.
         else:
             event = admission.completed(event, fold)
             # Its mappings could have been changed since it was checked, so fold just what a replay would read.
-            self._step(decode(event.type, encode(event)), at, outcome_stated)
+            self._step(decode(event.type, encode(event)), at)
+
+    def submit_own(self, event: Erased) -> None:
+        """Record a step that no caller may give."""
+        self._step(event, self._date(event))
 
     def _date(self, event: Event) -> int | None:
         progress = self.fold.progress
@@ -117,16 +123,16 @@ class Writer:
         while case := self.fold.workspace.next_to_mature(before):
             self._fit_if_due(self._record(Matured(case=case.id), case.due, cause=case.opening), case.due)
 
-    def _step(self, event: Event, at: int | None, outcome_stated: bool) -> None:
+    def _step(self, event: Event, at: int | None) -> None:
         fold = self.fold
-        may_fire = not outcome_stated and fold.progress.position and fold.rulebook.model.transfers
-        if may_fire and type(event) is Revised:
+        may_fire = fold.progress.position and fold.rulebook.model.transfers
+        if may_fire and type(event) is Revised and event.fires:
             before = fold.open_case(event.case).values
             position = self._record(event, at)
             self._fire(event, before, position, at)
         else:
             position = self._record(event, at)
-            if may_fire and type(event) is Opened and event.outcome == PENDING:
+            if may_fire and type(event) is Opened and event.outcome == PENDING and event.fires:
                 self._fire(event, None, position, at)
         if type(event) is Configured and position > 1 and self.needs_fits() and event.model_part().keys() != {"layout"}:
             self._record(Fitted(), at, cause=position)
@@ -154,9 +160,12 @@ class Writer:
         return self.fold.rulebook.model.estimator.kind != "ratio"
 
     def _fit_if_due(self, cause: int, at: int | None) -> None:
-        """Fit once the steps that changed evidence reach max(1, N/10)."""
-        unfitted = self.fold.progress.unfitted
-        if self.fits_on_its_own and unfitted * 10 >= max(1, self.fold.workspace.fit.evidence) and self.needs_fits():
+        fold = self.fold
+        if (
+            self.fits_on_its_own
+            and fit_is_due(fold.progress.unfitted, fold.workspace.fit.evidence)
+            and self.needs_fits()
+        ):
             self._record(Fitted(), at, cause)
 
     def _record(self, event: Event, at: int | None, cause: int | None = None) -> int:
@@ -166,9 +175,9 @@ class Writer:
             self.recorded["late"] += 1
             if isinstance(event, Opened | Revised | Migration) and (case := self.fold.workspace.case(event.case)):
                 admission.check_late(event, at, case)
-        record = seal(
-            self._head, progress.position + 1, self._now, at, cause, event.type, encode(event), next(self._salts)
-        )
+        if len(body := encode(event)) > MAX_BODY and type(event) is not Erased:
+            raise InvalidInput(f"the event is over {MAX_BODY:,} characters long. Split it.")
+        record = seal(self._head, progress.position + 1, self._now, at, cause, event.type, body, next(self._salts))
         self.fold.apply(record, event)
         self._head = record.hash
         self._unwritten.append(record)

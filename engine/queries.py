@@ -3,22 +3,26 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import fields
+from functools import lru_cache
+from itertools import islice
 from operator import attrgetter
+from typing import TypedDict
 
 from frozendict import frozendict
 
-from trisect.engine.results import Membership, Move, Regions, Rule, Verdict
-from trisect.events.cases import ACCEPT, DECISIONS, Decision, Migration
+from trisect.engine.audit.attention import Waits, actions
+from trisect.engine.results import Action, Regions, Rule, Verdict, Waiting
+from trisect.engine.vantage import whole_number
+from trisect.events.cases import ACCEPT, DECISIONS, DEFER, OUTSIDE, PENDING, Decision
 from trisect.events.errors import counted, quoted, unknown
-from trisect.events.log.protocol import Log
 from trisect.events.numbers import spell
 from trisect.events.values import Raw
 from trisect.projections.estimators import Share
-from trisect.projections.membership import passages
 from trisect.projections.regions import Judge, Judgement, in_lower, in_upper
 from trisect.projections.snapshot import Snapshot, Stay
 from trisect.projections.state import Block
 
+_KEPT_RULES = 50_000
 _rule_fields = attrgetter(*(each.name for each in fields(Rule)))
 
 
@@ -33,8 +37,8 @@ def block_rules(judge: Judge, block: Block, targets: list[str]) -> list[Rule]:
     conflict = sum(each.decision == ACCEPT for each in judged.values()) > 1
     rules = []
     for target in targets:
-        decision, p, assessed, (k, n), (thresholds, pooled) = judged[target]
-        votes = frozendict({reviewer: cutoffs.decide(p) for reviewer, cutoffs in thresholds.items()})
+        decision, p, assessed, (k, n), panel = judged[target]
+        votes = frozendict({reviewer: cutoffs.decide(p) for reviewer, cutoffs in panel.thresholds.items()})
         rules.append(
             Rule(
                 target=target,
@@ -49,8 +53,8 @@ def block_rules(judge: Judge, block: Block, targets: list[str]) -> list[Rule]:
                 assessed=assessed,
                 basis=_basis(judge, judged[target], target),
                 votes=votes,
-                thresholds=thresholds,
-                pooled=pooled,
+                thresholds=panel.thresholds,
+                pooled=panel.pooled,
                 conflict=conflict,
             )
         )
@@ -65,12 +69,12 @@ def _basis(judge: Judge, judgement: Judgement, target: str) -> str:
     if kind == "ratio":
         return own
     if judgement.probability is None:
-        return f"{own}; {_too_little(judge, target) or 'naive Bayes gives 0/0'}"
+        return f"{own}; {too_little(judge, target) or 'naive Bayes gives 0/0'}"
     return f"{own}; {'blended with' if kind == 'blended' else 'naive Bayes on'} cases that share its values"
 
 
-def _too_little(judge: Judge, target: str) -> str | None:
-    estimator, (k, n) = judge.rulebook.model.estimator, judge.fit.share(judge.rulebook.places[target])
+def too_little(judge: Judge, target: str) -> str | None:
+    estimator, (k, n) = judge.rulebook.model.estimator, judge.whole(target)
     if estimator.kind != "blended" or min(k, n - k) >= estimator.floor:
         return None
     return (
@@ -79,10 +83,13 @@ def _too_little(judge: Judge, target: str) -> str | None:
     )
 
 
-def _verdict(rule: Rule, stay: Stay) -> Verdict:
+def _verdict(rule: Rule, stay: Stay, done: tuple[Action, ...]) -> Verdict:
     share, evidence = Share(rule.member_count, rule.evidence_count), bool(stay.evidence)
     standing = (stay.case, stay.outcome, evidence, evidence and in_lower(share), evidence and in_upper(share))
-    return Verdict(*_rule_fields(rule) + standing)
+    done = done and tuple(each for each in done if each.target == rule.target)
+    overridden = bool(done) and any(each.override for each in done)
+    outdated = bool(done) and rule.decision not in (done[-1].said, done[-1].decision)
+    return Verdict(*_rule_fields(rule) + standing + (done, overridden, outdated))
 
 
 def decide(snapshot: Snapshot, case: str, target: str | None) -> Verdict:
@@ -90,7 +97,7 @@ def decide(snapshot: Snapshot, case: str, target: str | None) -> Verdict:
     if stay is None or stay.block is None:
         raise snapshot.no_such_case(case)
     (rule,) = block_rules(Judge(snapshot), snapshot.block(stay.block), [snapshot.rulebook.model.target(target)])
-    return _verdict(rule, stay)
+    return _verdict(rule, stay, dict(actions(snapshot, case)).get(case, ()))
 
 
 def classify(snapshot: Snapshot, values: Mapping[str, Raw], target: str | None) -> Rule:
@@ -100,42 +107,90 @@ def classify(snapshot: Snapshot, values: Mapping[str, Raw], target: str | None) 
     return block_rules(Judge(snapshot), block, [rulebook.model.target(target)])[0]
 
 
-def rules(snapshot: Snapshot, target: str | None, decision: str | None) -> Iterator[Rule]:
+def _check_decision(decision: str | None) -> None:
     if decision not in (None, *DECISIONS):
         raise unknown("decision", decision, DECISIONS)
+
+
+def rules(snapshot: Snapshot, target: str | None, decision: str | None) -> Iterator[Rule]:
+    _check_decision(decision)
     judge, targets = Judge(snapshot), _targets(snapshot, target)
     for block in snapshot.blocks():
         yield from (rule for rule in block_rules(judge, block, targets) if decision in (None, rule.decision))
 
 
-def cases(snapshot: Snapshot, target: str | None, decision: str | None, block: int | None) -> Iterator[Verdict]:
-    by_block: dict[int | None, list[Rule]] = {}
-    for rule in rules(snapshot, target, decision):
-        if block in (None, rule.block):
-            by_block.setdefault(rule.block, []).append(rule)
-    return (_verdict(rule, stay) for stay in snapshot.stays() for rule in by_block.get(stay.block, ()))
+class Only(TypedDict, total=False):
+    """Which cases to list. All that are given must hold."""
+
+    decision: Decision | None
+    block: int | None
+    outcome: str | None
+    overridden: bool
+    outdated: bool
+    unattended: bool
+    """Deferred, with no action since. The rows are then `Waiting`."""
+    limit: int | None
 
 
-def regions(snapshot: Snapshot, log: Log, target: str | None) -> Regions:
+def cases(snapshot: Snapshot, target: str | None, only: Only, time: int = 0) -> Iterator[Verdict]:
+    for name in only.keys() - Only.__optional_keys__:
+        raise unknown("filter", name, Only.__annotations__)
+    if (outcome := only.get("outcome")) not in (None, *(known := [*snapshot.rulebook.places, OUTSIDE, PENDING])):
+        raise unknown("outcome", outcome, known)
+    limit = None if only.get("limit") is None else whole_number(only["limit"], "limit", least=0)
+    decision = only.get("decision") or (DEFER if only.get("unattended") else None)
+    _check_decision(decision)
+    judge, targets, done = Judge(snapshot), _targets(snapshot, target), dict(actions(snapshot))
+    flags = [flag for flag in ("overridden", "outdated") if only.get(flag)]
+
+    @lru_cache(maxsize=_KEPT_RULES // len(targets))
+    def rules_of(block: int) -> list[Rule]:
+        return [
+            rule for rule in block_rules(judge, snapshot.block(block), targets) if decision in (None, rule.decision)
+        ]
+
+    stays = filter(None, map(snapshot.stay, done)) if flags else snapshot.stays()
+    found: Iterator[Verdict] = (
+        _verdict(rule, stay, done.get(stay.case, ()))
+        for stay in stays
+        if only.get("block") in (None, stay.block) and outcome in (None, stay.outcome)
+        for rule in rules_of(stay.block)
+    )
+    if flags:
+        found = (row for row in found if all(getattr(row, flag) for flag in flags))
+    if only.get("unattended"):
+        found = _waiting(found, Waits(snapshot, time))
+    return islice(found, limit)
+
+
+def _waiting(verdicts: Iterator[Verdict], waits: Waits) -> Iterator[Waiting]:
+    rows = (
+        Waiting(**row.fields(), since=wait[0], waited=wait[1])
+        for row in verdicts
+        if row.decision == DEFER and (wait := waits.of(row.case, row.target, row.actions))
+    )
+    yield from sorted(rows, key=attrgetter("since"))
+
+
+def regions(snapshot: Snapshot, target: str | None) -> Regions:
     judge, model = Judge(snapshot), snapshot.rulebook.model
     target = model.target(target)
     sums: Counter[str] = Counter()
     for block in snapshot.blocks():
-        decision, _, assessed, share, _ = judge(block, target)
-        sums["estimated"] += not assessed
-        sums[decision] += block.cases
+        scale, share = judge.scale(block.key, target), block.share(judge.rulebook.places[target])
+        sums["estimated"] += not scale.assessed
+        sums[scale.decide(*share)] += block.cases
         sums["blocks"] += 1
         sums["evidence"] += share.n
         sums["members"] += share.k
         sums["lower"] += share.n * in_lower(share)
         sums["upper"] += share.n * in_upper(share)
-    labels: dict[Decision, str] = {each: getattr(model.labels, each) for each in DECISIONS}
     return Regions(
         position=snapshot.position,
-        head=next(log.read(snapshot.position - 1, snapshot.position)).hash.hex(),
+        head=snapshot.record(snapshot.position).hash.hex(),
         target=target,
         cases=sum(sums[each] for each in DECISIONS),
-        labels=frozendict(labels),
+        labels=model.labels.by_decision(),
         notices=tuple(_notices(judge, target, Share(sums["members"], sums["evidence"]), bool(sums["estimated"]))),
         **{each: sums[each] for each in ("blocks", "evidence", "members", "lower", "upper", *DECISIONS)},
     )
@@ -144,8 +199,8 @@ def regions(snapshot: Snapshot, log: Log, target: str | None) -> Regions:
 def _notices(judge: Judge, target: str, whole: Share, estimated: bool) -> Iterator[str]:
     if not judge.rulebook.reviewers:
         yield "The panel is empty, so everything is deferred. A reviewer brings losses or thresholds."
-    if estimated and (too_little := _too_little(judge, target)):
-        yield f"There is too little evidence on {quoted(target)} to decide: {too_little}."
+    if estimated and (lack := too_little(judge, target)):
+        yield f"There is too little evidence on {quoted(target)} to decide: {lack}."
     elif estimated and not 0 < whole.k < whole.n:
         lacking = "a non-member" if whole.k else "a member"
         yield f"No case in the evidence is {lacking} of {quoted(target)}, so its shares say little."
@@ -156,19 +211,3 @@ def _notices(judge: Judge, target: str, whole: Share, estimated: bool) -> Iterat
                     f"Deferring never pays for reviewer {quoted(who)}{' in some blocks' if where else ''}: "
                     f"they accept from {spell(cutoffs.alpha)} and reject below it."
                 )
-
-
-def membership(snapshot: Snapshot, log: Log, since: int, target: str | None) -> Membership:
-    target = snapshot.rulebook.model.target(target)
-    found = list(passages(snapshot.journeys(), target, since))
-    moves = []
-    for position, inwards, case in sorted((*crossing, each.case) for each in found for crossing in each.crossings):
-        event = next(log.read(position - 1, position)).event()
-        moves.append(Move(position, case, inwards, event.type, event.via if isinstance(event, Migration) else None))
-    return Membership(
-        target,
-        frozenset(each.case for each in found if each.before),
-        frozenset(each.case for each in found if each.kept),
-        frozenset(each.case for each in found if each.after),
-        tuple(moves),
-    )

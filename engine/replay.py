@@ -10,9 +10,10 @@ from pathlib import Path
 from frozendict import frozendict
 
 from trisect.engine import queries
+from trisect.engine.audit.differences import membership
 from trisect.engine.changes import Change, Step, steps
 from trisect.engine.derive import Writer
-from trisect.engine.engine import Location, drafting
+from trisect.engine.engine import drafting
 from trisect.engine.files.scenario import SETS, Expect, ImportStep, find_scenario, read_scenario
 from trisect.engine.imports.run import prepared
 from trisect.engine.imports.summary import ImportSummary
@@ -20,7 +21,8 @@ from trisect.engine.points import resolve
 from trisect.engine.results import Regions, Rule
 from trisect.events.cases import CaseEvent
 from trisect.events.errors import listed, located
-from trisect.events.log.sqlite import MEMORY
+from trisect.events.log.database import MEMORY
+from trisect.events.log.locations import Location
 from trisect.events.model import Model
 from trisect.events.numbers import spell
 from trisect.projections.regions import Judge
@@ -113,7 +115,7 @@ def replay(scenario: str | Path, log: Location = MEMORY) -> Replay:
                     writer.submit(each)
                     scenes += _played(writer, start, roster)
         end = writer.snapshot()
-        regions = tuple(queries.regions(end, writer.log, target) for target in end.rulebook.places)
+        regions = tuple(queries.regions(end, target) for target in end.rulebook.places)
         return Replay(model.name or script.path.stem, script.description, model, tuple(scenes), regions, _examples(end))
 
 
@@ -124,7 +126,7 @@ def _beside(scenario: Path, step: ImportStep) -> tuple[Path, ImportStep]:
 
 def _examples(snapshot: Snapshot) -> Mapping[tuple[str, str], tuple[str, ...]]:
     found: dict[tuple[str, str], tuple[str, ...]] = {}
-    for row in queries.cases(snapshot, None, None, None):
+    for row in queries.cases(snapshot, None, {}):
         if len(cases := found.get((row.target, row.decision), ())) < _NAMED:
             found[row.target, row.decision] = (*cases, row.case)
     return frozendict(found)
@@ -155,7 +157,7 @@ class _Roster:
 def _played(writer: Writer, start: int, roster: _Roster) -> Iterator[Played]:
     end = writer.snapshot()
     before = end.at(start)
-    for step in steps(end, writer.log, start):
+    for step in steps(end, start):
         now, event = end.at(step.position), step.events[0]
         old, new = Judge(before), Judge(now)
         case, standing, left = None, [], None
@@ -186,14 +188,14 @@ def _failures(expect: Expect, writer: Writer) -> Iterator[str]:
     only_conflict = not expect.probability and all(getattr(expect, each) is None for each in SETS if each != "conflict")
     target = model.target(expect.target or (next(iter(model.targets)) if only_conflict else None))
     found: dict[str, set[str]] = {each: set() for each in SETS}
-    for row in queries.cases(snapshot, target, None, None):
+    for row in queries.cases(snapshot, target, {}):
         found[row.decision].add(row.case)
         flags = {"members": row.outcome == target, "lower": row.lower, "upper": row.upper, "conflict": row.conflict}
         for each in filter(flags.get, flags):
             found[each].add(row.case)
     if expect.since:
-        since = resolve(snapshot, writer.log, expect.since)
-        found["kept"] = set(queries.membership(snapshot, writer.log, since, target).kept)
+        since = resolve(snapshot, expect.since)
+        found["kept"] = set(membership(snapshot, snapshot.at(since), target).kept)
     for each in SETS:
         wanted, actual = getattr(expect, each), found[each]
         if isinstance(wanted, int) and wanted != len(actual):

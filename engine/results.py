@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from fractions import Fraction
 
+from trisect.engine.display import Result, Rows
 from trisect.events.cases import Decision
 from trisect.events.conditions import Range
 from trisect.projections.thresholds import Cutoffs
@@ -13,7 +15,7 @@ Where = Mapping[str, Range | str | None]
 
 
 @dataclass(frozen=True, slots=True)
-class Rule:
+class Rule(Result):
     """One block's decision for one target: if `where`, then `decision`."""
 
     target: str
@@ -44,6 +46,21 @@ class Rule:
 
 
 @dataclass(frozen=True, slots=True)
+class Action(Result):
+    """What a person decided, and what the engine `said` at the time."""
+
+    position: int
+    target: str
+    decision: Decision
+    said: Decision
+    at: datetime
+    by: str | None
+    note: str | None
+    override: bool
+    """It went against an accept or a reject."""
+
+
+@dataclass(frozen=True, slots=True)
 class Verdict(Rule):
     """One case's decision for one target: its block's rule, and the case's own standing."""
 
@@ -54,10 +71,24 @@ class Verdict(Rule):
     lower: bool
     """It is in the target's lower approximation."""
     upper: bool
+    actions: tuple[Action, ...]
+    """What people have done about it, in order."""
+    overridden: bool
+    """One of those actions went against the engine."""
+    outdated: bool
+    """Since the last action the engine has changed its decision, and not to the one that was taken."""
 
 
 @dataclass(frozen=True, slots=True)
-class Regions:
+class Waiting(Verdict):
+    """A deferred case on which nobody has acted `since` it was deferred."""
+
+    since: datetime
+    waited: timedelta
+
+
+@dataclass(frozen=True, slots=True)
+class Regions(Result):
     """One target's regions and approximations. Everything but `blocks` counts cases."""
 
     position: int
@@ -79,7 +110,7 @@ class Regions:
 
 
 @dataclass(frozen=True, slots=True)
-class Move:
+class Move(Result):
     """A case entered or left a target."""
 
     position: int
@@ -91,7 +122,7 @@ class Move:
 
 
 @dataclass(frozen=True, slots=True)
-class Membership:
+class Membership(Result):
     """One target's members between two points."""
 
     target: str
@@ -101,4 +132,4 @@ class Membership:
     """X′: X less the cases that moved out."""
     after: frozenset[str]
     """X*: X′ with the cases that moved in."""
-    moves: tuple[Move, ...]
+    moves: Rows[Move]

@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from trisect.engine.display import Result
 from trisect.events.cases import DECISIONS, DEFER, Decision
 from trisect.projections.regions import Judge
 from trisect.projections.snapshot import Snapshot
 
 
 @dataclass(frozen=True, slots=True)
-class Shift:
+class Shift(Result):
     """So many cases that were there at both points went from one region to another."""
 
     target: str
@@ -42,6 +43,6 @@ def _decisions(snapshot: Snapshot, targets: list[str]) -> dict[int, bytes]:
     shared: dict[bytes, bytes] = {}
     found: dict[int, bytes] = {}
     for block in snapshot.blocks():
-        codes = bytes(DECISIONS.index(judge(block, each).decision if each in known else DEFER) for each in targets)
+        codes = bytes(DECISIONS.index(judge.decision(block, each) if each in known else DEFER) for each in targets)
         found[block.number] = shared.setdefault(codes, codes)
     return found

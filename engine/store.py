@@ -1,84 +1,143 @@
 """A log and its projections, kept level with each other."""
 
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from threading import get_ident
+from typing import TypeVar
 
 from sqlite_utils import Database
 
 from trisect.engine.derive import Writer
-from trisect.events.errors import InvalidInput, LogError
+from trisect.events.errors import InvalidInput, LogError, TrisectError
 from trisect.events.log.chain import BrokenChain, checked
-from trisect.events.log.database import SharedDatabase
-from trisect.events.log.protocol import Log
-from trisect.events.log.sqlite import SqliteLog, open_log
+from trisect.events.log.copying import copy_new
+from trisect.events.log.database import SCRATCH
+from trisect.events.log.locations import Location, open_log
+from trisect.events.log.protocol import Log, Record
+from trisect.events.log.sqlite import SqliteLog, new_log
 from trisect.projections import tables
 from trisect.projections.fold import Fold
-from trisect.projections.rulebook import Rulebook
-from trisect.projections.snapshot import Snapshot
+from trisect.projections.snapshot import Memo, Snapshot
 from trisect.projections.state import Progress
+
+Row = TypeVar("Row")
 
 
 class Store:
-    """Projections live in the log's own file. A read-only store that finds them unfit keeps its own."""
+    """Projections lie beside the events in `log`. That is the `source` itself, or else a copy that follows it.
 
-    def __init__(self, log: SqliteLog, read_only: bool = False) -> None:
-        self.log: Log = log
+    The source is elsewhere when it is in PostgreSQL, or when it is read-only and its own projections are unfit.
+    """
+
+    def __init__(self, log: SqliteLog, source: Log | None = None, read_only: bool = False) -> None:
+        self.log = log
+        self.source: Log = source or log
+        self.name = self.source.name
         self.read_only = read_only
-        self.path = log.database.path
-        self._home = log.database
-        self._shared_home = log.database
+        self._location: Location | None = None
         self._closed = False
         self._writing_thread: int | None = None
         self._fold: Fold | None = None
-        self._rulebooks: dict[int, Rulebook] = {}
+        self._memo: Memo = {}
+
+    @classmethod
+    def open(cls, location: Location, read_only: bool = False) -> "Store":
+        source, log = open_log(location)
+        store = cls(log, source, read_only)
+        store._location = log.database.path if log is source else location
+        if not read_only or log is not source:
+            log.scrub()  # An erasure may have been cut short.
+        return store
+
+    @property
+    def follows(self) -> bool:
+        return self.log is not self.source
 
     @contextmanager
     def reading(self) -> Iterator[Snapshot]:
         """The projections at the end of the log."""
-        self._check_not_writing()
+        self._check_usable()
+        # A question inside another shares its state.
+        wanted = self.source.head() if self.follows and not self.log.database.in_transaction else None
         while True:
-            with self._home.reading() as db:
+            with self.log.database.reading() as db:
                 progress = tables.stored_progress(db)
-                if progress and progress.position and self._level(progress):
-                    yield Snapshot(db, progress.position, self._rulebooks)
+                if progress and progress.position and self.log.head() == progress.mark == (wanted or progress.mark):
+                    with self._damage_explained():
+                        yield Snapshot(db, progress.position, self._memo)
                     return
             self.catch_up()
+            wanted = None
 
-    def _check_not_writing(self) -> None:
-        """Halfway through a write, the tables are behind the fold."""
-        if self._writing_thread == get_ident():
-            raise LogError(f"{self.log.name}: this thread is in the middle of writing to it. Let that finish first.")
+    @contextmanager
+    def _damage_explained(self) -> Iterator[None]:
+        """Rows of projections are not checked as they are read, so damage to them can surface as any of these."""
+        try:
+            yield
+        except TrisectError:
+            raise
+        except (ValueError, TypeError, LookupError, AttributeError, AssertionError, ArithmeticError) as error:
+            raise LogError(
+                f"{self.name}: its projections could not be used ({type(error).__name__}). Run trisect verify "
+                "--rebuild. If this happens again afterwards, it is a fault in Trisect: please report it."
+            ) from error
 
-    def _level(self, progress: Progress) -> bool:
-        return self.log.head() == (progress.position, bytes.fromhex(progress.head))
+    def guarded(self, rows: Iterator[Row]) -> Iterator[Row]:
+        """For rows that are read lazily, from code that is not Trisect's."""
+        with self._damage_explained(), self.log.database.explained():
+            yield from rows
+
+    def take(self, records: Iterable[Record]) -> None:
+        """Fill an empty store with records that are known to be sound."""
+        with self._folding() as fold:
+            self.log.append(records)
+            for record in self.log.read():
+                replay(fold, record)
+
+    def _check_usable(self) -> None:
+        if self._writing_thread == get_ident():  # Halfway through a write, the tables are behind the fold.
+            raise LogError(f"{self.name}: this thread is in the middle of writing to it. Let that finish first.")
+        if self.log.database.inherited and self.follows and not self.log.database.path:
+            self.log = new_log(SCRATCH, self.name)
 
     def catch_up(self, from_start: bool = False) -> None:
-        if self.read_only and self._home is self._shared_home:
-            self._home = SharedDatabase(None, self.log.name)
+        if self.read_only and not self.follows:
+            self.log = new_log(SCRATCH, self.name)
         with self._folding(from_start) as fold:
             if not fold.progress.position:
-                raise BrokenChain(f"{self.log.name}: the log has no events. Restore it from a copy.")
+                raise BrokenChain(f"{self.name}: the log has no events. Restore it from a copy.")
+        self.log.scrub()
 
     @contextmanager
     def writing(self, scripted: bool = False) -> Iterator[Writer]:
         """One transaction: all that the writer is given is recorded, or none of it."""
         if self.read_only:
-            raise LogError(f"{self.log.name} was opened read-only. Connect without read_only to append.")
-        with self._folding() as fold, self.log.writing():
-            writer = Writer(self.log, fold, scripted)
-            yield writer
-            writer.flush()
+            raise LogError(f"{self.name} was opened read-only. Connect without read_only to append.")
+        self._check_usable()
+        if not self.follows:
+            with self._folding() as fold:
+                yield (writer := Writer(self.log, fold, scripted))
+                writer.flush()
+            return
+        if self._fold is None:  # Do the long part before others must wait.
+            self.catch_up()
+        with ExitStack() as elsewhere:
+            elsewhere.enter_context(self.source.writing())
+            with self._folding() as fold:
+                yield (writer := Writer(self.log, fold, scripted))
+                writer.flush()
+                fold.workspace.flush()
+                copy_new(self.log, self.source, writer.start)
+                elsewhere.close()  # The source commits first, so the copy is never ahead of it.
+        self.log.scrub()
 
     @contextmanager
     def _folding(self, from_start: bool = False) -> Iterator[Fold]:
-        self._check_not_writing()
-        with self._home.writing() as db:
+        self._check_usable()
+        with self.log.database.writing() as db, self._damage_explained():
             # The fold is kept for next time only once its work is committed.
             fold, self._fold = self._fold, None
-            progress = None if from_start else tables.stored_progress(db)
-            if not (fold and progress and fold.progress.head == progress.head and self._level(progress)):
-                fold = self._replayed(db, progress)
+            fold = self._level(db, fold, from_start)
             try:
                 self._writing_thread = get_ident()
                 yield fold
@@ -87,39 +146,54 @@ class Store:
             fold.workspace.flush()
         self._fold = fold
 
-    def _replayed(self, db: Database, progress: Progress | None) -> Fold:
-        if progress is None or not self._belongs(progress):
-            tables.reset(db)
-            self._rulebooks.clear()
-            progress = Progress()
-        fold = Fold(db, progress)
-        try:
-            for record in checked(self.log.read(progress.position), progress.position, bytes.fromhex(progress.head)):
-                fold.apply(record, record.event())
-        except InvalidInput as error:
-            raise LogError(f"{self.log.name}: event {progress.position + 1} does not apply: {error}") from None
-        except BrokenChain as error:
-            raise error.at(self.log.name) from None
+    def _level(self, db: Database, fold: Fold | None, from_start: bool) -> Fold:
+        """A fold that has come to the end of the source."""
+        with self.source.reading():
+            head, end = self.log.head(), self.source.head()
+            if self.follows and (from_start or (head != end and head[0] and not _holds(self.source, head))):
+                self.log.start_empty()
+                head = self.log.head()
+            progress = None if from_start else tables.stored_progress(db)
+            if progress is None or not (progress.mark == head or _holds(self.log, progress.mark)):
+                tables.reset(db)
+                self._memo.clear()
+                fold, progress = None, Progress()
+            if not (fold and fold.workspace.db is db and fold.progress.head == progress.head):
+                fold = Fold(db, progress)
+            if head != end:
+                copy_new(self.source, self.log, head[0], fold.workspace.forget)
+        if progress.mark != end:
+            try:
+                for record in checked(self.log.read(progress.position), *progress.mark):
+                    replay(fold, record)
+            except LogError as error:
+                raise error.at(self.name) from None
         return fold
-
-    def _belongs(self, progress: Progress) -> bool:
-        """Whether the projections were made from this log's first events."""
-        last = self.log.read(progress.position - 1, progress.position)
-        return [record.hash for record in last] == [bytes.fromhex(progress.head)]
 
     @contextmanager
     def reopened(self) -> Iterator["Store"]:
-        """This store or, once it is closed, its file opened again for a moment: receipts outlive engines."""
-        if self._closed and self.path:
-            with closing(Store(open_log(self.path), read_only=True)) as store:
+        """This store or, once it is closed, its log opened again for a moment: receipts outlive engines."""
+        if self._closed and self._location:
+            with closing(Store.open(self._location, read_only=True)) as store:
                 yield store
         else:
             yield self
 
     def close(self) -> None:
-        """Let go of the file. A log in memory has none, and lasts as long as anything refers to it."""
+        """Let go of the log. One in memory lasts as long as anything refers to it."""
         self._fold = None
-        if self.path:
+        if self._location:
             self._closed = True
-            self._home.close()
             self.log.close()
+            self.source.close()
+
+
+def replay(fold: Fold, record: Record) -> None:
+    try:
+        fold.apply(record, record.event())
+    except InvalidInput as error:
+        raise LogError(f"event {record.position} does not apply: {error}") from None
+
+
+def _holds(log: Log, mark: tuple[int, bytes]) -> bool:
+    return [record.hash for record in log.rows([mark[0]])] == [mark[1]]

@@ -1,30 +1,30 @@
-"""The questions that can be put to a log, at its end or at an earlier point."""
+"""The questions that can be put to a log: at its end, at an earlier point, or as it might have been."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import os
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from datetime import date
+from typing import Any, Unpack
 
 from trisect.engine import queries
-from trisect.engine.points import Point, resolve
-from trisect.engine.results import Membership, Regions, Rule, Verdict
-from trisect.engine.store import Store
+from trisect.engine.analysis.questions import Analysis
+from trisect.engine.audit import differences
+from trisect.engine.audit.forks import Skipped, fork
+from trisect.engine.audit.questions import Audit
+from trisect.engine.display import Rows
+from trisect.engine.files.output import write_file
+from trisect.engine.points import Point, named_time, recorded_by, resolve
+from trisect.engine.receipts import Receipt, append
+from trisect.engine.results import Regions, Rule, Verdict
+from trisect.engine.vantage import case_id
+from trisect.events.base import Event
 from trisect.events.cases import Decision, Revised
-from trisect.events.errors import located
 from trisect.events.model import Model
-from trisect.events.values import name
-from trisect.projections.snapshot import Snapshot
 
 
-class View:
+class View(Audit, Analysis):
     """Read-only. `target` may be left out when the model has only one."""
-
-    def __init__(self, store: Store, position: int | None = None) -> None:
-        self._store = store
-        self._position = position
-
-    @contextmanager
-    def _reading(self) -> Iterator[Snapshot]:
-        with self._store.reading() as snapshot:
-            yield snapshot if self._position is None else snapshot.at(self._position)
 
     @property
     def position(self) -> int:
@@ -38,10 +38,8 @@ class View:
 
     def decide(self, case: str, target: str | None = None) -> Verdict:
         """One case's decision."""
-        with located("case"):
-            case = name(case)
         with self._reading() as snapshot:
-            return queries.decide(snapshot, case, target)
+            return queries.decide(snapshot, case_id(case), target)
 
     def classify(self, values: Mapping[str, object], target: str | None = None) -> Rule:
         """The decision for a case that is not in the log. Attributes left out are missing."""
@@ -52,34 +50,81 @@ class View:
     def regions(self, target: str | None = None) -> Regions:
         """How many cases each region and each approximation holds."""
         with self._reading() as snapshot:
-            return queries.regions(snapshot, self._store.log, target)
+            return queries.regions(snapshot, target)
 
-    def cases(
-        self, target: str | None = None, *, decision: Decision | None = None, block: int | None = None
-    ) -> tuple[Verdict, ...]:
-        """A row for each case and target, in the order the cases were opened."""
-        with self.each_case(target, decision=decision, block=block) as rows:
-            return tuple(rows)
+    def cases(self, target: str | None = None, **only: Unpack[queries.Only]) -> Rows[Verdict]:
+        """A row for each case and target, in the order the cases were opened; `unattended`, the longest wait first."""
+        with self.each_case(target, **only) as rows:
+            return Rows(rows)
 
     @contextmanager
-    def each_case(
-        self, target: str | None = None, *, decision: Decision | None = None, block: int | None = None
-    ) -> Iterator[Iterator[Verdict]]:
+    def each_case(self, target: str | None = None, **only: Unpack[queries.Only]) -> Iterator[Iterator[Verdict]]:
         """The rows of `cases`, one at a time, for logs too large to list. Do not append inside."""
-        with self._reading() as snapshot:
-            yield queries.cases(snapshot, target, decision, block)
+        with ExitStack() as stack:
+            now = time.time_ns() // 1000 if self._time is None else self._time
+            rows = queries.cases(stack.enter_context(self._reading()), target, only, now)
+            held = stack.pop_all()
+        try:
+            yield self._store.guarded(rows)
+        finally:
+            held.close()  # Whatever went wrong in the caller's code is not the log's fault.
 
-    def rules(self, target: str | None = None, *, decision: Decision | None = None) -> tuple[Rule, ...]:
+    def rules(self, target: str | None = None, *, decision: Decision | None = None) -> Rows[Rule]:
         """A rule for each block and target."""
         with self._reading() as snapshot:
-            return tuple(queries.rules(snapshot, target, decision))
+            return Rows(queries.rules(snapshot, target, decision))
 
-    def membership(self, since: Point, target: str | None = None) -> Membership:
-        """X at the point `since`, X′ and X* now, and who moved by which transfer."""
-        with self._reading() as snapshot:
-            return queries.membership(snapshot, self._store.log, resolve(snapshot, self._store.log, since), target)
+    def report(
+        self, to: str | os.PathLike[str] | None = None, case: str | None = None, target: str | None = None
+    ) -> str:
+        """One self-contained HTML page on the log, or with `case` on that case. It is also written `to` a file."""
+        from trisect.engine.report.pages import page
+
+        view = self.pinned()
+        with view._reading() as snapshot:
+            html = page(view, snapshot, None if case is None else case_id(case), target)
+        if to is not None:
+            write_file(to, [html], (".html", ".htm"))
+        return html
 
     def as_of(self, point: Point) -> "View":
         """The log as it stood at a position, a tag or a time. A bare date means the end of that day."""
         with self._reading() as snapshot:
-            return View(self._store, resolve(snapshot, self._store.log, point))
+            position = resolve(snapshot, point)
+            return View(self._store, position, named_time(snapshot, point) or snapshot.date(position))
+
+    def known_at(self, when: str | date) -> "View":
+        """The log as it had been recorded by a time, whatever dates its events bear."""
+        with self._reading() as snapshot:
+            return View(self._store, *recorded_by(snapshot, when))
+
+    def pinned(self) -> "View":
+        """The log as it stands, for several questions that must agree whatever is appended meanwhile."""
+        return View(self._store, self.position, self._time)
+
+    def what_if(self, *events: Event | Mapping[str, Any], without: Point | Iterable[Point] = ()) -> "WhatIf":
+        """The log without the steps at those points, and then with these events. Nothing is written."""
+        return WhatIf(self.pinned(), enumerate(events, 1), [without] if isinstance(without, Point) else without)
+
+
+class WhatIf(View):
+    """A private copy. From the first step that was dropped, its positions are its own."""
+
+    def __init__(self, real: View, events: Iterable[tuple[str | int, object]], without: Iterable[Point]) -> None:
+        with real._reading() as snapshot:
+            store, skipped = fork(real._store, snapshot, without)
+        self.real = real
+        """The log as it is."""
+        self.skipped: Rows[Skipped] = Rows(skipped)
+        """The later events that no longer applied."""
+        self.receipt: Receipt = append(store, events, scripted=True)
+        """Of the events that were supposed."""
+        super().__init__(store, self.receipt.position, real._time)
+
+    def effect(self, target: str | None = None) -> differences.Comparison:
+        """How its decisions differ from the real ones."""
+        target = self.model.target(target)
+        with self.real._reading() as real:
+            was, start = differences.standing(real, target), real.position
+        with self._reading() as snapshot:
+            return differences.compare(was, start, snapshot, target)

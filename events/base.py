@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any, Self, get_args
 
 from pydantic import (
@@ -92,6 +93,10 @@ class Event(Strict):
     """A unique name for the point just after this event."""
     key: Name | None = None
     """An event whose key is already in the log is skipped."""
+
+    def dated(self, at: datetime) -> Self:
+        """The same event with its time from the log, which needs no checking."""
+        return BaseModel.model_copy(self, update={"at": at})
 
 
 def _complaint(model: type[BaseModel], error: ValidationError) -> InvalidInput:

@@ -36,6 +36,8 @@ class Opened(CaseEvent):
     values: Values = Field(default_factory=lambda: _NO_VALUES)
     outcome: Name = PENDING
     """A target, `outside` or `pending`."""
+    fires: bool = True
+    """False keeps declared transfers from firing."""
 
 
 class Revised(CaseEvent):
@@ -43,6 +45,8 @@ class Revised(CaseEvent):
 
     type: Literal["revised"] = "revised"
     values: Values
+    fires: bool = True
+    """False keeps declared transfers from firing."""
 
 
 class Migration(CaseEvent):
@@ -86,6 +90,22 @@ class Matured(CaseEvent):
     """A case reaches the horizon and becomes evidence. Written by the engine only."""
 
     type: Literal["matured"] = "matured"
+
+
+class Erased(CaseEvent):
+    """A case was erased, and so withdrawn; `case` is now a random token. Written by the engine only."""
+
+    type: Literal["erased"] = "erased"
+    rows: tuple[Annotated[int, Field(gt=0, lt=2**62)], ...] = Field(min_length=1)
+    """The positions of the events that were rewritten."""
+    voucher: Name
+    """A hash of what they now say."""
+
+
+class Effaced(CaseEvent):
+    """What an erasure leaves of an action."""
+
+    type: Literal["acted"] = "acted"
 
 
 class Fitted(Event):

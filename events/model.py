@@ -5,10 +5,11 @@ from fractions import Fraction
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
+from frozendict import frozendict
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from trisect.events.base import WHOLE, Event, Patch, Strict
-from trisect.events.cases import DECISIONS, OUTSIDE, PENDING
+from trisect.events.cases import DECISIONS, OUTSIDE, PENDING, Decision
 from trisect.events.clock import Duration
 from trisect.events.conditions import Condition
 from trisect.events.errors import InvalidInput, listed, located, quoted, unknown
@@ -64,6 +65,9 @@ class Labels(Patch):
     accept: Name = "accept"
     defer: Name = "defer"
     reject: Name = "reject"
+
+    def by_decision(self) -> Mapping[Decision, str]:
+        return frozendict({each: getattr(self, each) for each in DECISIONS})
 
 
 EstimatorKind = Annotated[Literal["blended", "ratio", "naive-bayes"], AnyCase]

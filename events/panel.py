@@ -11,6 +11,9 @@ from trisect.events.errors import InvalidInput
 from trisect.events.numbers import Positive, Probability, exact, spell
 from trisect.events.values import Name
 
+FIRST_REVIEWER = "default"
+"""The name of a reviewer who is given only by losses or thresholds."""
+
 
 def _loss(given: object) -> Fraction | tuple[Fraction, Fraction]:
     if not isinstance(given, list | tuple):

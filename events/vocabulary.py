@@ -8,6 +8,7 @@ from trisect.events.base import Event, Strict
 from trisect.events.cases import (
     Acted,
     ClockAdvanced,
+    Erased,
     Fitted,
     Matured,
     MigratedIn,
@@ -36,7 +37,10 @@ _CLASSES: tuple[type[Event], ...] = (
     Fitted,
     ClockAdvanced,
     Matured,
+    Erased,
 )
+ENGINES_OWN = ("matured", "erased")
+MAX_BODY = 5_000_000
 TYPES: dict[str, type[Event]] = {each.model_fields["type"].default: each for each in _CLASSES}
 Typed = TypeVar("Typed", bound=Strict)
 _KNOWN = frozenset(_CLASSES)

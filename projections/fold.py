@@ -9,11 +9,14 @@ from sqlite_utils import Database
 
 from trisect.events.base import Event
 from trisect.events.cases import (
+    DEFER,
     ON_THE_CLOCK,
     OUTSIDE,
     PENDING,
+    Acted,
     CaseEvent,
     ClockAdvanced,
+    Erased,
     Fitted,
     Matured,
     Migration,
@@ -28,7 +31,7 @@ from trisect.events.model import Configured, Model
 from trisect.events.values import Raw, quantity
 from trisect.projections.membership import destination
 from trisect.projections.rulebook import MODEL_ENTRY, Rulebook
-from trisect.projections.snapshot import Snapshot
+from trisect.projections.snapshot import Memo, Snapshot
 from trisect.projections.state import Block, Case, Progress
 from trisect.projections.workspace import Workspace
 
@@ -42,14 +45,14 @@ class Fold:
     def __init__(self, db: Database, progress: Progress) -> None:
         self.progress = progress
         self.workspace = Workspace(db, progress)
-        self._rulebooks: dict[int, Rulebook] = {}
+        self._memo: Memo = {}
         if progress.position:
             self.rulebook = Snapshot(db, progress.position).rulebook
 
     def snapshot(self) -> Snapshot:
         """Everything folded so far, committed or not."""
         self.workspace.flush()
-        return Snapshot(self.workspace.db, self.progress.position, self._rulebooks)
+        return Snapshot(self.workspace.db, self.progress.position, self._memo)
 
     def open_case(self, case_id: str) -> Case:
         case = self.workspace.case(case_id, expected=True)
@@ -134,6 +137,12 @@ class Fold:
         if type(event) is Opened:
             case, old, was = self._unopened(event.case), None, None
             self._open(case, event, position, at)
+        elif type(event) is Erased:
+            case = workspace.case(event.case) or self.open_case(event.case)
+            old, was = case.block, case.evidence()
+            case.block, case.due, case.values, case.revised = None, None, {}, {}
+            workspace.save_facts(case)
+            workspace.save_erasure(case, position)
         else:
             case = self.open_case(event.case)
             old, was = case.block, case.evidence()
@@ -149,6 +158,9 @@ class Fold:
             elif type(event) is Matured:
                 case.outcome, case.due = OUTSIDE if case.outcome == PENDING else case.outcome, None
                 workspace.save_facts(case)
+            elif type(event) is Acted:
+                target = self.rulebook.model.target(event.target)
+                workspace.save_action(case, position, target, event.decision, event.said or DEFER)
         new, now = case.block, case.evidence()
         if new is not old or now != was:
             if old:
@@ -166,6 +178,8 @@ class Fold:
         case = self.workspace.case(case_id) or self.workspace.new_case(case_id)
         if case.block:
             raise InvalidInput(f"case {quoted(case_id)} is already open. Use revised, or give it another id.")
+        if case.opening and self.workspace.erased(case):
+            raise InvalidInput(f"{quoted(case_id)} is what remains of a case that was erased. Give another id.")
         return case
 
     def _place(self, case: Case, values: Mapping[str, Raw]) -> None:

@@ -23,7 +23,7 @@ _REMEMBERED = 2_000
 _LARGE = Fraction(10**300)
 
 
-class _Codes(dict[Raw, Code]):
+class Codes(dict[Raw, Code]):
     """One attribute's code for each value, worked out when first asked for."""
 
     def __init__(self, name: str, attribute: Attribute) -> None:
@@ -74,7 +74,7 @@ class Partition:
 
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._codes = [(name, _Codes(name, model.attributes[name])) for name in model.in_use]
+        self._codes = [(name, Codes(name, model.attributes[name])) for name in model.in_use]
         self._places = {name: place for place, name in enumerate(model.in_use)}
         self._scheme = [(name, codes.cuts or codes.attribute.exact) for name, codes in self._codes]
 
@@ -84,6 +84,10 @@ class Partition:
     def key(self, values: Mapping[str, Raw]) -> Key:
         value = values.get
         return tuple([codes[value(name)] for name, codes in self._codes])
+
+    def codes(self, attribute: str) -> Codes | None:
+        """How an attribute is compared, if it is in use."""
+        return self._codes[self._places[attribute]][1] if attribute in self._places else None
 
     def where(self, key: Key) -> Mapping[str, Range | str | None]:
         """The condition that holds for this block alone."""

@@ -1,27 +1,31 @@
 """A block's probability, and the region that the panel puts it in."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Sequence
 from fractions import Fraction
+from functools import partial
 from typing import NamedTuple
 
-from frozendict import frozendict
-
-from trisect.events.cases import DEFER, Decision
-from trisect.events.model import Pooling
-from trisect.projections import estimators, policies
-from trisect.projections.estimators import Share
+from trisect.events.cases import Decision
+from trisect.events.model import Estimator
+from trisect.projections import estimators
+from trisect.projections.estimators import Estimate, Pull, Share
 from trisect.projections.partition import Code, Key
+from trisect.projections.policies import Panel
+from trisect.projections.rulebook import Rulebook
 from trisect.projections.snapshot import Snapshot
-from trisect.projections.state import Block, Counts
-from trisect.projections.thresholds import Cutoffs
+from trisect.projections.state import Block
 
 
-class Panel(NamedTuple):
-    """The thresholds that apply to one block and target."""
+class Scale(NamedTuple):
+    """All that decides one block for one target, but for the block's own k and n."""
 
-    thresholds: Mapping[str, Cutoffs]
-    pooled: Cutoffs | None
-    """α* and β*, under a policy that has them."""
+    estimate: Estimate
+    panel: Panel
+    assessed: bool
+
+    def decide(self, k: int, n: int) -> Decision:
+        weight, pro, total = self.estimate
+        return self.panel.decide(k * weight + pro, n * weight + total)
 
 
 class Judgement(NamedTuple):
@@ -42,6 +46,58 @@ def in_upper(share: Share) -> bool:
     return share.k > 0
 
 
+def fit_is_due(unfitted: int, evidence: int) -> bool:
+    """The steps that changed evidence since the last fit have reached max(1, N/10), N being that fit's."""
+    return unfitted * 10 >= max(1, evidence)
+
+
+class Weights:
+    """An estimator with one fit, for one target. `counted` gives the evidence that had a value at that fit."""
+
+    def __init__(
+        self,
+        estimator: Estimator,
+        whole: Share,
+        kinds: Sequence[int],
+        counted: Callable[[int, Code], Share],
+        known: list[dict[Code, Pull]] | None = None,
+    ) -> None:
+        self._estimator, self._whole, self._kinds, self._counted = estimator, whole, kinds, counted
+        self._known = [{} for _ in kinds] if known is None else known
+
+    def estimate(self, key: Key) -> Estimate:
+        estimator = self._estimator
+        if estimator.kind == "ratio":
+            return estimators.RATIO
+        if estimator.kind == "blended":
+            return estimators.blended(self._whole, self.pulls(key), estimator.strength, estimator.floor)
+        return estimators.naive_bayes(self._whole, self.pulls(key), estimator.smoothing)
+
+    def pulls(self, key: Key) -> list[Pull]:
+        """What each of the block's values does to the odds."""
+        try:
+            return list(map(dict.__getitem__, self._known, key))
+        except KeyError:
+            for place, code in enumerate(key):
+                if code not in self._known[place]:
+                    self._known[place][code] = self._pull(place, code)
+            return self.pulls(key)
+
+    def _pull(self, place: int, code: Code) -> Pull:
+        estimator, value = self._estimator, self._counted(place, code)
+        if estimator.kind == "naive-bayes":
+            return estimators.likelihood_ratio(self._whole, value, self._kinds[place], estimator.smoothing)
+        return (1, 1) if code is None else estimators.odds_ratio(self._whole, value, estimator.strength)
+
+
+def scale(rulebook: Rulebook, weights: Weights, key: Key, target: str) -> Scale:
+    """An assessment wins over any estimator."""
+    if assessment := rulebook.assessment(target, key):
+        assert assessment.made.probability is not None
+        return Scale(Estimate(0, *assessment.made.probability.as_integer_ratio()), rulebook.panel(target, key), True)
+    return Scale(weights.estimate(key), rulebook.panel(target, key), False)
+
+
 class Judge:
     """Decides blocks by the rules and the fit of one snapshot."""
 
@@ -49,53 +105,31 @@ class Judge:
         self._snapshot = snapshot
         self.rulebook = snapshot.rulebook
         self.fit = snapshot.fit
-        self._values: dict[tuple[int, Code], Counts] = {}
-        self._panels: dict[tuple[int, ...], Panel] = {}
-        self._uniform = not any(each.joined.exceptions for each in self.rulebook.reviewers.values())
+        self._weights: dict[str, Weights] = {}
 
     def __call__(self, block: Block, target: str) -> Judgement:
-        place = self.rulebook.places[target]
-        share = block.share(place)
-        assessed = self.rulebook.assessed(target, block.key)
-        p = self._estimate(share, block.key, place) if assessed is None else assessed
-        panel = self._panel(target, block.key)
-        return Judgement(self._decide(p, panel), p, assessed is not None, share, panel)
+        found, share = self.scale(block.key, target), block.share(self.rulebook.places[target])
+        return Judgement(found.decide(*share), found.estimate.at(share), found.assessed, share, found.panel)
 
-    def _estimate(self, share: Share, key: Key, target: int) -> Fraction | None:
-        estimator, whole = self.rulebook.model.estimator, self.fit.share(target)
-        if estimator.kind == "ratio":
-            return estimators.ratio(share)
-        if estimator.kind == "naive-bayes":
-            values = (self._fitted(value).share(target) for value in enumerate(key))
-            return estimators.naive_bayes(whole, zip(values, self.fit.kinds, strict=True), estimator.smoothing)
-        known = [self._fitted(value).share(target) for value in enumerate(key) if value[1] is not None]
-        return estimators.blended(share, whole, known, estimator.strength, estimator.floor)
+    def decision(self, block: Block, target: str) -> Decision:
+        return self.scale(block.key, target).decide(*block.share(self.rulebook.places[target]))
 
-    def _fitted(self, value: tuple[int, Code]) -> Counts:
-        if (counts := self._values.get(value)) is None:
-            counts = self._snapshot.value_counts(self.fit.partition, *value, before=self.fit.position)
-            self._values[value] = counts
-        return counts
+    def scale(self, key: Key, target: str) -> Scale:
+        return scale(self.rulebook, self._weights.get(target) or self.weights(target), key, target)
 
-    def _panel(self, target: str, key: Key) -> Panel:
-        if self._uniform and self._panels:
-            return next(iter(self._panels.values()))
-        reviewers, policy = self.rulebook.reviewers, self.rulebook.model.policy
-        cutoffs = [each.cutoffs(target, key) for each in reviewers.values()]
-        stances = tuple(map(id, cutoffs))
-        if stances not in self._panels:
-            pooled = None
-            if cutoffs and isinstance(policy, Pooling):
-                pooled = policies.pooled(cutoffs, policy)
-            elif cutoffs and policy == "weighted":
-                pooled = policies.weighted(cutoffs, [each.joined.weight for each in reviewers.values()])
-            self._panels[stances] = Panel(frozendict(zip(reviewers, cutoffs, strict=True)), pooled)
-        return self._panels[stances]
+    def whole(self, target: str) -> Share:
+        """K and N at the last fit."""
+        return self.fit.share(self.rulebook.places[target])
 
-    def _decide(self, p: Fraction | None, panel: Panel) -> Decision:
-        if not panel.thresholds:
-            return DEFER
-        if panel.pooled:
-            return panel.pooled.decide(p)
-        vote = policies.risky if self.rulebook.model.policy == "risky" else policies.conservative
-        return vote([each.decide(p) for each in panel.thresholds.values()])
+    def fitted(self, target: str, place: int, code: Code) -> Share:
+        """The evidence with one value, at the last fit."""
+        counts = self._snapshot.value_counts(self.fit.partition, place, code, before=self.fit.position)
+        return counts.share(self.rulebook.places[target])
+
+    def weights(self, target: str) -> Weights:
+        if target not in self._weights:
+            pulls: dict[str, list[dict[Code, Pull]]] = self._snapshot.remembered(("pulls", self._snapshot.epoch), dict)
+            known = pulls.get(target) or pulls.setdefault(target, [{} for _ in self.fit.kinds])
+            estimator, counted = self.rulebook.model.estimator, partial(self.fitted, target)
+            self._weights[target] = Weights(estimator, self.whole(target), self.fit.kinds, counted, known)
+        return self._weights[target]

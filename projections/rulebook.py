@@ -1,14 +1,14 @@
 """The rules in force at one point: the model, the panel and the assessments."""
 
 from collections.abc import Iterable
-from fractions import Fraction
 from typing import NamedTuple
 
 from trisect.events.base import Event
 from trisect.events.errors import InvalidInput, located, quoted, unknown
 from trisect.events.model import Configured, Model
-from trisect.events.panel import Assessed, ReviewerAmended, ReviewerJoined, ReviewerLeft
+from trisect.events.panel import Assessed, Losses, ReviewerAmended, ReviewerJoined, ReviewerLeft
 from trisect.projections.partition import Key, Partition, Selector, selects
+from trisect.projections.policies import Panel
 from trisect.projections.thresholds import Cutoffs, cutoffs
 from trisect.projections.transfers import Triggers
 
@@ -25,8 +25,13 @@ class Reviewer(NamedTuple):
     stances: list[tuple[str | None, Selector, Cutoffs]]
     """The exceptions in order, then the stance that matches everything."""
 
-    def cutoffs(self, target: str, key: Key) -> Cutoffs:
-        return next(cuts for named, where, cuts in self.stances if named in (None, target) and selects(where, key))
+    def match(self, target: str, key: Key) -> int:
+        """Which of the stances applies."""
+        stances = enumerate(self.stances)
+        return next(place for place, (named, where, _) in stances if named in (None, target) and selects(where, key))
+
+    def losses(self, place: int) -> Losses | None:
+        return (*self.joined.exceptions, self.joined)[place].losses
 
 
 class Assessment(NamedTuple):
@@ -46,6 +51,7 @@ class Rulebook:
         self.reviewers: dict[str, Reviewer] = {}
         self._assessments: dict[tuple[str, Selector], Assessment] = {}
         self._index: dict[tuple[str, int, object], list[tuple[Selector, Assessment]]] | None = None
+        self._panels: dict[tuple[int, ...], Panel] = {}
         for entry, setting in settings:
             if isinstance(setting, ReviewerJoined):
                 with located(f"reviewer {quoted(setting.reviewer)}"):
@@ -54,8 +60,40 @@ class Rulebook:
                 with located(f"the assessment at position {entry}"):
                     self._assessments[self._subject(setting)] = Assessment(entry, setting)
 
-    def assessed(self, target: str, key: Key) -> Fraction | None:
-        """The probability of the latest assessment that matches the block."""
+    def __reduce__(self) -> tuple[type["Rulebook"], tuple[Model, list[Edit]]]:
+        return Rulebook, (self.model, self._settings())
+
+    def _settings(self) -> list[Edit]:
+        kept: list[Edit] = [(each.entry, each.joined) for each in self.reviewers.values()]
+        return kept + [(each.entry, each.made) for each in self._assessments.values()]
+
+    def panel(self, target: str, key: Key) -> Panel:
+        """The thresholds for one block. Without exceptions, all blocks share one panel."""
+        if uniform := self._panels.get(()):
+            return uniform
+        reviewers = self.reviewers.values()
+        matches = tuple(each.match(target, key) for each in reviewers)
+        known_by = matches if any(each.joined.exceptions for each in reviewers) else ()
+        if known_by not in self._panels:
+            chosen = {r.joined.reviewer: r.stances[match][2] for r, match in zip(reviewers, matches, strict=True)}
+            self._panels[known_by] = Panel(chosen, [each.joined.weight for each in reviewers], self.model.policy)
+        return self._panels[known_by]
+
+    def losses(self, target: str) -> Losses | None:
+        """The weighted mean over the reviewers who have losses for the target, block exceptions aside."""
+        weighed = []
+        for reviewer in self.reviewers.values():
+            stances = enumerate(reviewer.stances)
+            general = next(place for place, (named, where, _) in stances if named in (None, target) and not where)
+            if losses := reviewer.losses(general):
+                weighed.append((reviewer.joined.weight, losses.matrix()))
+        if not (total := sum(weight for weight, _ in weighed)):
+            return None
+        pp, bp, np, nn, bn, pn = (sum(w * matrix[cell] for w, matrix in weighed) / total for cell in range(6))
+        return Losses.model_construct(accept=(pp, pn), defer=(bp, bn), reject=(np, nn))
+
+    def assessment(self, target: str, key: Key) -> Assessment | None:
+        """The latest that matches the block."""
         if not self._assessments:
             return None
         if self._index is None:
@@ -66,7 +104,7 @@ class Rulebook:
             for selector, assessment in self._index.get((target, place, code), ())
             if selects(selector, key)
         ]
-        return max(matches, key=lambda match: match.entry).made.probability if matches else None
+        return max(matches, key=lambda match: match.entry, default=None)
 
     def _indexed(self) -> dict[tuple[str, int, object], list[tuple[Selector, Assessment]]]:
         """Each assessment under its least crowded clause, so that a block meets few of them."""
@@ -85,9 +123,7 @@ class Rulebook:
     def reconfigured(self, event: Configured) -> tuple["Rulebook", list[Edit]]:
         """The rules under a changed model. Refused if that would orphan a condition."""
         model = self.model.amended(event)
-        kept: list[Edit] = [(each.entry, each.joined) for each in self.reviewers.values()]
-        kept += [(each.entry, each.made) for each in self._assessments.values()]
-        rulebook = Rulebook(model, kept)
+        rulebook = Rulebook(model, self._settings())
         # Two conditions may now mean the same; the later assessment has taken the earlier one's place.
         gone = {each.entry for each in self._assessments.values()}
         gone -= {each.entry for each in rulebook._assessments.values()}
@@ -96,6 +132,7 @@ class Rulebook:
 
     def apply(self, position: int, event: Event) -> list[Edit]:
         """Follow an event about the panel or an assessment."""
+        self._panels.clear()
         match event:
             case ReviewerJoined():
                 if event.reviewer in self.reviewers:

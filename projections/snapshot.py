@@ -1,13 +1,15 @@
 """The tables as they stood at one position."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from pydantic_core import from_json
 from sqlite_utils import Database
 
+from trisect.events.clock import from_micros, spell_moment
 from trisect.events.errors import InvalidInput, quoted, suggestion
+from trisect.events.log.protocol import Record
 from trisect.events.model import Model
 from trisect.events.panel import Assessed, ReviewerJoined
 from trisect.projections.partition import Code, Key
@@ -16,8 +18,9 @@ from trisect.projections.state import Block, Counts, Fit
 from trisect.projections.tables import dumps
 
 SETTINGS: dict[str, type[Setting]] = {"model": Model, "reviewer": ReviewerJoined, "assessment": Assessed}
+END = 2**62
 _NEIGHBOURS = 500
-_KEPT_RULEBOOKS = 8
+_REMEMBERED = 400
 
 _BLOCKS = """
 SELECT b.number, b.key, c.cases, c.evidence, c.members FROM blocks b CROSS JOIN block_counts c
@@ -55,43 +58,104 @@ def _block(row: Any) -> Block:
     return Block(evidence, from_json(members), number, tuple(from_json(key)), cases)
 
 
-class Snapshot:
-    """Reads only what is asked for. `rulebooks` keeps parsed rules from one snapshot for the next."""
+Kept = TypeVar("Kept")
+Memo = dict[tuple[str, int], Any]
+"""What was worked out for one snapshot and holds for others, by its kind and the position it dates from."""
 
-    def __init__(self, db: Database, position: int, rulebooks: dict[int, Rulebook] | None = None) -> None:
+
+class Snapshot:
+    """Reads only what is asked for, from the projections and from the events beside them."""
+
+    def __init__(self, db: Database, position: int, memo: Memo | None = None) -> None:
         self.db = db
         self.position = position
-        self._rulebooks = {} if rulebooks is None else rulebooks
+        self._memo = {} if memo is None else memo
+        self._ask = db.conn.execute
 
     def at(self, position: int) -> "Snapshot":
-        return Snapshot(self.db, position, self._rulebooks)
+        return Snapshot(self.db, position, self._memo)
+
+    def remembered(self, key: tuple[str, int], make: Callable[[], Kept]) -> Kept:
+        kept: Kept | None = self._memo.get(key)
+        if kept is None:
+            if len(self._memo) >= _REMEMBERED:
+                self._memo.clear()
+            kept = self._memo[key] = make()
+        return kept
+
+    @cached_property
+    def _since(self) -> tuple[int, int]:
+        """The positions of the last change of rules and of the last fit."""
+        last = "SELECT max(position) FROM {} WHERE position <= ?1".format
+        found: tuple[int, int] = self._ask(
+            f"SELECT ({last('settings')}), ({last('fits')})", (self.position,)
+        ).fetchone()
+        return found
+
+    @property
+    def epoch(self) -> int:
+        """Since this position, only blocks' own evidence has moved any decision."""
+        return max(self._since)
+
+    def epochs(self, after: int) -> list[int]:
+        """Each later position at which the rules or the fit changed."""
+        later = "SELECT position FROM {} WHERE position > ?1 AND position <= ?2".format
+        rows = self._ask(f"{later('settings')} UNION {later('fits')} ORDER BY 1", (after, self.position))
+        return [position for (position,) in rows]
 
     @cached_property
     def rulebook(self) -> Rulebook:
-        query = "SELECT max(position) FROM settings WHERE position <= ?"
-        (changed,) = self.db.execute(query, (self.position,)).fetchone()
-        if (rulebook := self._rulebooks.get(changed)) is None:
-            rows = self.db.execute(
-                "SELECT entry, kind, body, max(position) FROM settings WHERE position <= ? "
-                "GROUP BY entry HAVING kind IS NOT NULL ORDER BY entry",
-                (changed,),
-            )
-            (_, model), *rest = [(entry, _setting(kind, body)) for entry, kind, body, _ in rows]
-            assert isinstance(model, Model)
-            if len(self._rulebooks) >= _KEPT_RULEBOOKS:
-                self._rulebooks.clear()
-            rulebook = self._rulebooks[changed] = Rulebook(model, rest)
-        return rulebook
+        return self.remembered(("rules", self._since[0]), self._read_rulebook)
+
+    def _read_rulebook(self) -> Rulebook:
+        rows = self._ask(
+            "SELECT entry, kind, body, max(position) FROM settings WHERE position <= ? "
+            "GROUP BY entry HAVING kind IS NOT NULL ORDER BY entry",
+            (self.position,),
+        )
+        (_, model), *rest = [(entry, _setting(kind, body)) for entry, kind, body, _ in rows]
+        assert isinstance(model, Model)
+        return Rulebook(model, rest)
 
     @cached_property
     def fit(self) -> Fit:
-        query = "SELECT * FROM fits WHERE position <= ? ORDER BY position DESC LIMIT 1"
-        position, partition, evidence, members, kinds = self.db.execute(query, (self.position,)).fetchone()
+        return self.remembered(("fit", self._since[1]), self._read_fit)
+
+    def _read_fit(self) -> Fit:
+        row = self._ask("SELECT * FROM fits WHERE position = ?", (self._since[1],)).fetchone()
+        position, partition, evidence, members, kinds = row
         return Fit(evidence, from_json(members), position, partition, from_json(kinds))
+
+    def partitions(self) -> list[int]:
+        """Each position at which cases began to be put in blocks another way."""
+        query = "SELECT position FROM fits WHERE position = partition AND position <= ?"
+        return [position for (position,) in self._ask(query, (self.position,))]
+
+    def record(self, position: int) -> Record:
+        return Record._make(self._ask("SELECT * FROM events WHERE position = ?", (position,)).fetchone())
+
+    def records(self, after: int) -> Iterator[Record]:
+        query = "SELECT * FROM events WHERE position > ? AND position <= ? ORDER BY position"
+        return map(Record._make, self._ask(query, (after, self.position)))
+
+    def step(self) -> list[Record]:
+        """The step that ends here."""
+        last = self.record(self.position)
+        return [*map(self.record, range(last.step, last.position)), last]
+
+    def date(self, position: int) -> int:
+        """When an event happened or, if it does not say, when it was recorded."""
+        return int(self._ask("SELECT coalesce(at, recorded) FROM events WHERE position = ?", (position,)).fetchone()[0])
+
+    def step_end(self, position: int) -> int:
+        """Where the step that holds this position ends."""
+        query = "SELECT position FROM events WHERE position > ? AND (cause IS NULL OR type = 'matured') LIMIT 1"
+        following = self._ask(query, (position,)).fetchone()
+        return min(following[0] - 1, self.position) if following else self.position
 
     def value_counts(self, partition: int, place: int, code: Code, before: int) -> Counts:
         """The evidence with one value, as a fit at the position `before` finds it."""
-        row = self.db.execute(
+        row = self._ask(
             "SELECT evidence, members FROM value_counts "
             "WHERE partition = ? AND place = ? AND code = ? AND since_fit < ? ORDER BY since_fit DESC LIMIT 1",
             (partition, place, dumps(code), before),
@@ -101,30 +165,58 @@ class Snapshot:
     def blocks(self) -> Iterator[Block]:
         """The blocks that hold cases, in the order they first did."""
         query = _BLOCKS + "WHERE b.partition = ? AND c.cases > 0 ORDER BY b.number"
-        return map(_block, self.db.execute(query, (self.position, self.fit.partition)))
+        return map(_block, self._ask(query, (self.position, self.fit.partition)))
 
     def block(self, number: int) -> Block:
-        return _block(self.db.execute(_BLOCKS + "WHERE b.number = ?", (self.position, number)).fetchone())
+        """One that has yet to hold a case is empty."""
+        row = self._ask(_BLOCKS + "WHERE b.number = ?", (self.position, number)).fetchone()
+        return _block(
+            row or self._ask("SELECT number, key, 0, 0, '[]' FROM blocks WHERE number = ?", (number,)).fetchone()
+        )
+
+    def recount(self, block: Block, position: int) -> None:
+        """Give a block the evidence that it had at a position."""
+        query = "SELECT evidence, members FROM block_counts WHERE block = ? AND position <= ? ORDER BY position DESC"
+        block.evidence, members = self._ask(query + " LIMIT 1", (block.number, position)).fetchone()
+        block.members = from_json(members)
+
+    def advance(self, block: Block, after: int, until: int, skip: int) -> int | None:
+        """Give a block the next evidence that is unlike what it has, passing over `skip` such; gives the position."""
+        row = self._ask(
+            "SELECT position, evidence, members FROM block_counts WHERE block = ? AND position > ? AND position <= ? "
+            "AND (evidence != ? OR members != ?) ORDER BY position LIMIT 1 OFFSET ?",
+            (block.number, after, until, block.evidence, str(block.members), skip),
+        ).fetchone()
+        if row is None:
+            return None
+        block.evidence, block.members = row[1], from_json(row[2])
+        return int(row[0])
+
+    def life(self, block: int) -> tuple[int, int]:
+        """From when a block first held a case, until now."""
+        return self._ask("SELECT min(position) FROM block_counts WHERE block = ?", (block,)).fetchone()[
+            0
+        ], self.position
 
     def block_with(self, partition: int, key: Key) -> Block:
         """The block with this key; one numbered 0 if no case has been in it."""
         query = _BLOCKS + "WHERE b.partition = ? AND b.key = ?"
-        row = self.db.execute(query, (self.position, partition, dumps(key))).fetchone()
+        row = self._ask(query, (self.position, partition, dumps(key))).fetchone()
         return _block(row) if row else Block(key=key)
 
     def stay(self, case: str) -> Stay | None:
-        row = self.db.execute(_LATEST_STAYS + " WHERE c.id = ?", (self.position, case)).fetchone()
+        row = self._ask(_LATEST_STAYS + " WHERE c.id = ?", (self.position, case)).fetchone()
         return Stay._make(row) if row else None
 
     def stays(self) -> Iterator[Stay]:
         """Where each case is, in the order they were first opened."""
         query = _LATEST_STAYS + " WHERE s.block IS NOT NULL ORDER BY c.number"
-        return map(Stay._make, self.db.execute(query, (self.position,)))
+        return map(Stay._make, self._ask(query, (self.position,)))
 
     def flows(self, since: int) -> Iterator[tuple[int, int, int]]:
         """A block at the position `since`, a block now, and how many cases were in the one and are in the other."""
         block = 'SELECT block FROM stays WHERE "case" = number AND position <= ? ORDER BY position DESC LIMIT 1'
-        return self.db.execute(
+        return self._ask(
             f"SELECT ({block}) was, ({block}) now, count(*) FROM cases GROUP BY now, was"
             " HAVING was AND now ORDER BY now, was",
             (since, self.position),
@@ -134,32 +226,46 @@ class Snapshot:
         """Every stay so far, case by case and in order; of all cases, or of one."""
         only = "" if case is None else "AND c.id = :case"
         query = f"{_STAYS} WHERE s.position <= :position {only} ORDER BY c.number, s.position"
-        return map(Stay._make, self.db.execute(query, {"position": self.position, "case": case}))
+        return map(Stay._make, self._ask(query, {"position": self.position, "case": case}))
+
+    def journeys_through(self, blocks: Iterable[int]) -> Iterator[Stay]:
+        """As `journeys`, for the cases that have been in one of these blocks."""
+        visitors = 'SELECT "case" FROM stays WHERE block IN (SELECT value FROM json_each(?))'
+        query = f"{_STAYS} WHERE s.position <= ? AND c.number IN ({visitors}) ORDER BY c.number, s.position"
+        return map(Stay._make, self._ask(query, (self.position, dumps(list(blocks)))))
 
     def named(self, table: str, name: str) -> int | None:
         """The position of the event with a tag or a key."""
         query = f"SELECT position FROM {table} WHERE name = ? AND position <= ?"
-        row = self.db.execute(query, (name, self.position)).fetchone()
+        row = self._ask(query, (name, self.position)).fetchone()
         return int(row[0]) if row else None
 
     def milestone(self, time: int) -> int:
         """A position up to which no event is dated after the time; 0 if none is known."""
         query = "SELECT position FROM dates WHERE latest <= ? ORDER BY latest DESC LIMIT 1"
-        row = self.db.execute(query, (time,)).fetchone()
+        row = self._ask(query, (time,)).fetchone()
         return min(row[0], self.position) if row else 0
 
     def tags(self) -> list[str]:
         query = "SELECT name FROM tags WHERE position <= ? ORDER BY position"
-        return [name for (name,) in self.db.execute(query, (self.position,))]
+        return [name for (name,) in self._ask(query, (self.position,))]
 
     def no_such_case(self, case: str) -> InvalidInput:
         if stay := self.stay(case):
-            return InvalidInput(f"case {quoted(case)} was withdrawn at position {stay.position}. Open it again first.")
+            return InvalidInput(
+                f"case {quoted(case)} was withdrawn at position {stay.position}. "
+                "Open it again first, or ask as of an earlier point."
+            )
+        if (later := next(self.at(END).journeys(case), None)) and later.position > self.position:
+            return InvalidInput(
+                f"case {quoted(case)} was not yet there at position {self.position}: it opened at position "
+                f"{later.position}, on {spell_moment(from_micros(self.date(later.position)))}. Choose a later point."
+            )
         near = [
             other
             for spelling in {case, case.upper(), case.lower()}
             for side in ("id > ? ORDER BY id", "id <= ? ORDER BY id DESC")
-            for (other,) in self.db.execute(f"SELECT id FROM cases WHERE {side} LIMIT ?", (spelling, _NEIGHBOURS))
+            for (other,) in self._ask(f"SELECT id FROM cases WHERE {side} LIMIT ?", (spelling, _NEIGHBOURS))
             if other != case
         ]
         remedy = suggestion(case, sorted(near)) or "Check the id, or open the case first."

@@ -1,6 +1,9 @@
 """The things that projections are made of."""
 
 from dataclasses import dataclass, field
+from typing import Annotated
+
+from pydantic import Field
 
 from trisect.events.cases import PENDING
 from trisect.events.values import Raw
@@ -81,7 +84,7 @@ class Progress(Counts):
     """How far the fold has come, and what it must remember to go on."""
 
     position: int = 0
-    head: str = "00" * 32
+    head: Annotated[str, Field(pattern="^[0-9a-f]{64}$")] = "00" * 32
     recorded: int = 0
     at: int | None = None
     """The date of the last event that had one."""
@@ -95,3 +98,8 @@ class Progress(Counts):
     """How many steps have added, removed or altered evidence since the last fit."""
     unfitted_step: int = 0
     """The last of them."""
+
+    @property
+    def mark(self) -> tuple[int, bytes]:
+        """As a log gives its head."""
+        return self.position, bytes.fromhex(self.head)

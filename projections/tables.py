@@ -1,8 +1,9 @@
 """The tables that keep projections. History is only ever added to, so any point can be read back."""
 
-import json
 from dataclasses import fields
+from functools import cache
 
+from pydantic import TypeAdapter
 from pydantic_core import to_json
 from sqlite_utils import Database
 
@@ -26,11 +27,14 @@ _TABLES = {
         members TEXT NOT NULL, PRIMARY KEY (partition, place, code, since_fit)) WITHOUT ROWID""",
     "fits": """(position INTEGER PRIMARY KEY, partition INTEGER NOT NULL, evidence INTEGER NOT NULL,
         members TEXT NOT NULL, kinds TEXT NOT NULL)""",
+    "actions": """("case" INTEGER, position INTEGER, target TEXT NOT NULL, decision TEXT NOT NULL, said TEXT NOT NULL,
+        PRIMARY KEY ("case", position)) WITHOUT ROWID""",
+    "erasures": '("case" INTEGER PRIMARY KEY, position INTEGER NOT NULL)',
     "dates": "(latest INTEGER PRIMARY KEY, position INTEGER NOT NULL)",
     "tags": "(name TEXT PRIMARY KEY, position INTEGER NOT NULL) WITHOUT ROWID",
     "keys": "(name TEXT PRIMARY KEY, position INTEGER NOT NULL) WITHOUT ROWID",
 }
-_INDEXES = "CREATE INDEX cases_by_due ON cases (due) WHERE due IS NOT NULL;"
+_INDEX = "CREATE INDEX cases_by_due ON cases (due) WHERE due IS NOT NULL"
 _PRESENT = f"SELECT count(*) FROM sqlite_master WHERE type = 'table' AND name IN {tuple(_TABLES)}"
 _PROGRESS_FIELDS = [each.name for each in fields(Progress)]
 
@@ -44,22 +48,41 @@ def reset(db: Database) -> None:
     for table, columns in _TABLES.items():
         db.execute(f"DROP TABLE IF EXISTS {table}")
         db.execute(f"CREATE TABLE {table} {columns}")
-    db.executescript(_INDEXES)
+    db.execute(_INDEX)
     db.execute("INSERT INTO progress VALUES (?, '')", (VERSION,))
     save_progress(db, Progress())
 
 
 def stored_progress(db: Database) -> Progress | None:
     """How far the tables have come; None if any is missing or other code made them."""
-    if db.execute(_PRESENT).fetchone() != (len(_TABLES),):
+    if db.conn.execute(_PRESENT).fetchone() != (len(_TABLES),):
         return None
-    row = db.execute("SELECT * FROM progress").fetchone()
+    row = db.conn.execute("SELECT * FROM progress").fetchone()
     if row is None or row[0] != VERSION:
         return None
     try:
-        return Progress(**json.loads(row[1]))
+        return _progress_reader().validate_json(row[1], strict=True)
     except (ValueError, TypeError):
         return None
+
+
+@cache
+def _progress_reader() -> TypeAdapter[Progress]:
+    return TypeAdapter(Progress)
+
+
+def first_difference(one: Database, other: Database) -> str | None:
+    """The first table whose definition or rows are not the same in both."""
+    for table in _TABLES:
+        definition = f"SELECT sql FROM sqlite_master WHERE tbl_name = '{table}' ORDER BY name"
+        for query in (definition, f"SELECT * FROM {table} NOT INDEXED"):
+            these, those = one.execute(query), other.execute(query)
+            while (rows := these.fetchmany(2_000)) == those.fetchmany(2_000):
+                if not rows:
+                    break
+            else:
+                return table
+    return None
 
 
 def save_progress(db: Database, progress: Progress) -> None:

@@ -43,6 +43,12 @@ def from_losses(losses: Losses) -> Cutoffs:
     return Cutoffs(gamma, gamma)
 
 
+def expected_losses(losses: Losses, p: Fraction) -> dict[Decision, Fraction]:
+    """λ_aP·p + λ_aN·(1 − p) for each action a."""
+    pp, bp, np, nn, bn, pn = losses.matrix()
+    return {ACCEPT: pp * p + pn * (1 - p), DEFER: bp * p + bn * (1 - p), REJECT: np * p + nn * (1 - p)}
+
+
 def _crossing(if_not: Fraction, if_member: Fraction) -> Fraction | None:
     return if_not / (if_not + if_member) if if_not + if_member else None
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from heapq import heappop, heappush
 from typing import Any
 
@@ -9,9 +10,11 @@ from pydantic_core import from_json
 from sqlite_utils import Database
 
 from trisect.events.cases import PENDING
+from trisect.events.log.protocol import Record
+from trisect.projections.facts import values_after
 from trisect.projections.partition import Code, Key
 from trisect.projections.rulebook import Edit
-from trisect.projections.snapshot import SETTINGS, Snapshot
+from trisect.projections.snapshot import END, SETTINGS, Snapshot
 from trisect.projections.state import Block, Case, Counts, Fit, Progress
 from trisect.projections.tables import dumps, save_progress
 
@@ -19,7 +22,6 @@ BATCH = 5_000
 """Rows held back before they are written."""
 _KEPT_VALUES = 2_000_000
 """What cached cases and blocks may hold between them: their values, and ten more each for themselves."""
-_END = 2**62
 _CASES = """
 SELECT number, id, "values", block, outcome, due, stated, opened, opening, revised FROM cases CROSS JOIN stays
 ON "case" = number AND position = (SELECT max(position) FROM stays WHERE "case" = number)
@@ -41,8 +43,8 @@ class Workspace:
         self.progress = progress
         self._absent: str | None = None
         self._cursor = db.conn.cursor()
-        self._latest = Snapshot(db, _END)
-        self.fit = self._latest.fit if progress.position else Fit()
+        self._latest = Snapshot(db, END)
+        self.fit = replace(self._latest.fit) if progress.position else Fit()
         self._cases: dict[str, Case] = {}
         self._blocks: dict[Key, Block] = {}
         self._numbered: dict[int, Block] = {}
@@ -54,7 +56,7 @@ class Workspace:
         self._block_counts: list[tuple[object, ...]] = []
         self._evidence: defaultdict[tuple[Block, int | None], int] = defaultdict(int)
         self._due: list[tuple[int, int, str]] = []
-        self._due_known_until: tuple[int, int] = (-_END, 0)
+        self._due_known_until: tuple[int, int] = (-END, 0)
 
     def case(self, case_id: str, expected: bool = False) -> Case | None:
         """Unless it is `expected`, a narrow query first asks whether the id is there at all."""
@@ -141,6 +143,28 @@ class Workspace:
         """Remember a tag or a key; false if it is taken."""
         return self.db.execute(f"INSERT OR IGNORE INTO {table} VALUES (?, ?)", (name, position)).rowcount == 1
 
+    def save_action(self, case: Case, position: int, target: str, decision: str, said: str) -> None:
+        self.db.execute("INSERT INTO actions VALUES (?, ?, ?, ?, ?)", (case.number, position, target, decision, said))
+
+    def save_erasure(self, case: Case, position: int) -> None:
+        self.db.execute("INSERT INTO erasures VALUES (?, ?)", (case.number, position))
+
+    def erased(self, case: Case) -> bool:
+        return bool(self._cursor.execute('SELECT 1 FROM erasures WHERE "case" = ?', (case.number,)).fetchone())
+
+    def forget(self, redacted: list[Record]) -> None:
+        """Make the tables what they would be if one case's events, folded already, had always been redacted."""
+        self.flush()
+        self._forget()
+        self._absent, self._due, self._due_known_until = None, [], (-END, 0)
+        token, values = from_json(redacted[0].body)["case"], values_after((each.type, each.body) for each in redacted)
+        given, among = (dumps([record.position for record in redacted]),), "IN (SELECT value FROM json_each(?1))"
+        self.db.execute(
+            f'UPDATE cases SET id = ?2, "values" = ?3 WHERE opening {among}', (*given, token, dumps(values))
+        )
+        for table in ("keys", "tags", "actions"):
+            self.db.execute(f"DELETE FROM {table} WHERE position {among}", given)
+
     def save_date(self, position: int) -> None:
         """A milestone, so that finding the point for a time means reading only the events after one."""
         if self.progress.latest is not None:
@@ -191,7 +215,7 @@ class Workspace:
         self.flush()
         query = "SELECT due, number, id FROM cases WHERE due IS NOT NULL ORDER BY due, number LIMIT ?"
         self._due = self.db.execute(query, (BATCH,)).fetchall()
-        self._due_known_until = self._due[-1][:2] if len(self._due) == BATCH else (_END, 0)
+        self._due_known_until = self._due[-1][:2] if len(self._due) == BATCH else (END, 0)
 
     def tidy(self, attributes: int) -> None:
         """Keep memory bounded. Cases and blocks that were fetched earlier must not be used afterwards."""
@@ -232,7 +256,7 @@ class Workspace:
         for value in {value: None for by_value in changes.values() for value in by_value}:
             place, code = value
             if (counts := self._values.get(value)) is None:
-                counts = self._values[value] = self._latest.value_counts(self.fit.partition, place, code, _END)
+                counts = self._values[value] = self._latest.value_counts(self.fit.partition, place, code, END)
             self.progress.kinds[place] -= counts.evidence > 0
             for target, by_value in changes.items():
                 if value in by_value:

@@ -1,47 +1,24 @@
 """Regions, cases, rules and import summaries, as people read them."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from fractions import Fraction
 from itertools import groupby
-from textwrap import wrap
 from typing import Any
 
-from trisect.engine.cli.terminal import COLOURS, notice, plain, say, table, write_csv
-from trisect.engine.engine import Receipt
+from trisect.engine.audit.groups import Group
+from trisect.engine.cli.terminal import COLOURS, notice, paragraph, say, show_table, table, write_csv
 from trisect.engine.imports.summary import ImportSummary
-from trisect.engine.results import Regions, Rule, Verdict
+from trisect.engine.receipts import Receipt
+from trisect.engine.results import Regions, Rule, Verdict, Waiting
 from trisect.engine.shifts import Shift
+from trisect.engine.words import chance, length, share, some
 from trisect.events.cases import DECISIONS
+from trisect.events.clock import spell_moment
 from trisect.events.conditions import Range, describe
 from trisect.events.errors import counted
 from trisect.events.model import Model
 from trisect.events.numbers import spell
 
-WIDTH = 100
 _NUMBERS = ("probability", "member_count", "evidence_count")
-
-
-def chance(p: Fraction | None) -> str:
-    """A probability to four places. Only 0 and 1 themselves are shown as 0 and 1."""
-    if p is None:
-        return "none"
-    if 0 < p < 1 and not 0 < round(p, 4) < 1:
-        return "<0.0001" if p < Fraction(1, 2) else ">0.9999"
-    return spell(round(p, 4))
-
-
-def some(names: Sequence[str], count: int) -> str:
-    if not names:
-        return counted(count, "case")
-    return ", ".join(names) + (f" and {count - len(names):,} more" if count > len(names) else "")
-
-
-def paragraph(text: str, indent: str = "", hanging: str | None = None, **style: object) -> None:
-    """Wrapped text. With `hanging` it is one item, whose later lines are indented by that."""
-    for part in text.strip().split("\n") if hanging is None else [plain(text)]:
-        later = indent if hanging is None else hanging
-        for line in wrap(part, WIDTH, initial_indent=indent, subsequent_indent=later, break_on_hyphens=False) or [""]:
-            say(line, **style)
 
 
 def show_regions(every: Iterable[Regions], examples: Mapping[tuple[str, str], Sequence[str]] | None = None) -> None:
@@ -59,7 +36,7 @@ def show_regions(every: Iterable[Regions], examples: Mapping[tuple[str, str], Se
             count, label = getattr(regions, decision), regions.labels[decision]
             names = some(examples[regions.target, decision], count) if examples and count else ""
             name = decision if label == decision else f"{label} ({decision})"
-            rows.append((name, f"{count:,}", f"{count / (regions.cases or 1):.0%}", names))
+            rows.append((name, f"{count:,}", share(count, regions.cases), names))
         for decision, line in zip(DECISIONS, table(rows, right=(1, 2), indent="  "), strict=True):
             say(line, fg=COLOURS[decision])
         say(
@@ -97,9 +74,96 @@ def show_cases(verdicts: Iterable[Verdict], several: bool) -> None:
         say(line, bold=number == 0 or None)
 
 
-def cases_csv(verdicts: Iterable[Verdict]) -> None:
-    header = ("case", "target", "decision", "label", *_NUMBERS, "outcome", "block", "conflict")
-    write_csv(header, ([getattr(each, name) for name in header] for each in verdicts))
+def show_actions(verdicts: Iterable[Verdict], labels: Mapping[Any, str], several: bool, overrides: bool) -> None:
+    """Each override, or else each case's last action."""
+    rows = [
+        (
+            each.case,
+            *[each.target] * several,
+            str(action.position),
+            spell_moment(action.at),
+            action.by or "",
+            *(labels[decision] for decision in (action.decision, action.said, each.decision)),
+            action.note or "",
+        )
+        for each in verdicts
+        for action in ([action for action in each.actions if action.override] if overrides else each.actions[-1:])
+    ]
+    header = ("case", *["target"] * several, "#position", "at", "by", "decided", "engine then", "engine now", "note")
+    show_table(header, rows, gap=False) if rows else notice("No case matches.")
+
+
+def show_waiting(verdicts: Iterable[Verdict], several: bool) -> None:
+    rows = [
+        (
+            each.case,
+            *[each.target] * several,
+            spell_moment(each.since),
+            length(each.waited),
+            chance(each.probability),
+            each.outcome,
+        )
+        for each in verdicts
+        if isinstance(each, Waiting)
+    ]
+    header = ("case", *["target"] * several, "deferred since", "#waited", "#probability", "outcome")
+    show_table(header, rows, gap=False) if rows else notice("No case matches.")
+
+
+def cases_csv(verdicts: Iterable[Verdict], waiting: bool) -> None:
+    header = (
+        "case",
+        "target",
+        "decision",
+        "label",
+        *_NUMBERS,
+        "outcome",
+        "block",
+        "conflict",
+        "overridden",
+        "outdated",
+    )
+    acted = ("decision", "said", "position", "at", "by", "note")
+
+    def row(each: Verdict) -> list[object]:
+        last = [getattr(each.actions[-1], name) if each.actions else None for name in acted]
+        wait = [each.since, round(each.waited.total_seconds() / 86_400, 2)] if isinstance(each, Waiting) else []
+        return [*(getattr(each, name) for name in header), *last, *wait]
+
+    write_csv([*header, *(f"action_{name}" for name in acted), *["since", "days_waited"] * waiting], map(row, verdicts))
+
+
+def show_groups(groups: Sequence[Group], labels: Mapping[Any, str]) -> None:
+    for target, its in groupby(groups, key=lambda group: group.target):
+        say(f"Target {target}, by {groups[0].attribute}", bold=True)
+        rows = [
+            (
+                each.name,
+                f"{each.cases:,}",
+                *(share(getattr(each, decision), each.cases) for decision in DECISIONS),
+                *(
+                    f"{share(part, whole)} of {whole:,}" if whole else ""
+                    for part, whole in (
+                        (each.members, each.evidence),
+                        (each.accepted_others, each.evidence - each.members),
+                        (each.rejected_members, each.members),
+                    )
+                ),
+            )
+            for each in its
+        ]
+        regions = (f"#{labels[decision]}" for decision in DECISIONS)
+        show_table(("", "#cases", *regions, "#members", "#others accepted", "#members rejected"), rows, gap=False)
+    if not groups:
+        notice("There are no cases.")
+
+
+def groups_csv(groups: Iterable[Group]) -> None:
+    header = ("cases", *DECISIONS, "evidence", "members", "accepted_others", "rejected_members")
+    rows = (
+        [each.target, each.attribute, _bin(each.value), *(getattr(each, name) for name in header)] for each in groups
+    )
+    write_csv(("target", "attribute", "value", *header), rows)
 
 
 def show_rules(rules: Iterable[Rule], targets: Sequence[str]) -> None:

@@ -6,24 +6,24 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import fields, is_dataclass
+from datetime import datetime, timedelta
 from fractions import Fraction
-from typing import Any
+from textwrap import wrap
+from typing import Any, TypeVar
 
 import typer
 from rich.cells import cell_len
 
-# Control codes, and the marks that break lines or turn text round.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+from trisect.engine.display import simpler
+from trisect.engine.words import plain
+
 # Some spreadsheets begin a new cell at a semicolon.
 _FORMULA = re.compile(r"(?:^|(?<=;))(?=[\s\"]*[=+\-@\uff1d\uff0b\uff0d\uff20])")
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
+WIDTH = 100
 _WIDEST = 40
+Answer = TypeVar("Answer")
 COLOURS = {"accept": "blue", "defer": "yellow", "reject": "magenta"}
-
-
-def plain(text: str) -> str:
-    return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def say(text: str = "", **style: Any) -> None:
@@ -34,6 +34,14 @@ def say(text: str = "", **style: Any) -> None:
 def notice(text: str, **style: Any) -> None:
     """One line on standard error."""
     typer.secho(plain(text), err=True, **style)
+
+
+def paragraph(text: str, indent: str = "", hanging: str | None = None, **style: object) -> None:
+    """Wrapped text. With `hanging` it is one item, whose later lines are indented by that."""
+    for part in text.strip().split("\n") if hanging is None else [plain(text)]:
+        later = indent if hanging is None else hanging
+        for line in wrap(part, WIDTH, initial_indent=indent, subsequent_indent=later, break_on_hyphens=False) or [""]:
+            say(line, **style)
 
 
 def table(rows: Sequence[Sequence[str]], right: Iterable[int] = (), indent: str = "") -> Iterator[str]:
@@ -49,23 +57,35 @@ def table(rows: Sequence[Sequence[str]], right: Iterable[int] = (), indent: str 
         yield (indent + "  ".join(padded)).rstrip()
 
 
-def _jsonable(value: object) -> object:
-    if isinstance(value, Fraction):
-        return value.numerator if value.denominator == 1 else float(value)
-    if is_dataclass(value):
-        return {each.name: getattr(value, each.name) for each in fields(value)}
-    if bounds := getattr(value, "bounds", None):
-        return bounds()
-    raise TypeError(type(value))
+def show_table(header: Sequence[str], rows: Sequence[Sequence[str]], gap: bool = True) -> None:
+    """Nothing if there are no rows. A # before a heading marks a column of numbers."""
+    numbers = (place for place, name in enumerate(header) if name.startswith("#"))
+    if rows and gap:
+        say()
+    for number, line in enumerate(
+        table([[name.removeprefix("#") for name in header], *rows], numbers, "  ") if rows else ()
+    ):
+        say(line, bold=number == 0 or None)
 
 
-_JSON = json.JSONEncoder(default=_jsonable)
+def write_each(every: Sequence[Answer], as_json: bool, show: Callable[[Answer], None]) -> None:
+    """An answer for each target. In JSON, only several make a list."""
+    if as_json:
+        write_json(every if len(every) > 1 else every[0])
+        return
+    for number, each in enumerate(every):
+        if number:
+            say()
+        show(each)
+
+
+_JSON = json.JSONEncoder(default=simpler)
 
 
 def write_json(value: object) -> None:
     """One value, or from an iterator a list with an item on each line."""
     if not isinstance(value, Iterator):
-        print(json.dumps(value, default=_jsonable, indent=2))
+        print(json.dumps(value, default=simpler, indent=2))
         return
     opening = "[\n"
     for item in value:
@@ -78,7 +98,7 @@ def _spreadsheet_cell(value: object) -> object:
     if isinstance(value, bool):
         return str(value).lower()
     if not isinstance(value, str):
-        return float(value) if isinstance(value, Fraction) else value
+        return simpler(value) if isinstance(value, Fraction | datetime | timedelta) else value
     return value if _NUMBER.fullmatch(value) else _FORMULA.sub("'", plain(value))
 
 

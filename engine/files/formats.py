@@ -232,7 +232,9 @@ def _xes(file: IO[bytes], name: str, hints: Hints) -> Table:
         except etree.XMLSyntaxError as error:
             raise InvalidInput(f"{name}, line {error.lineno}: {error.msg}. Correct the XML there.") from None
 
-    return from_records(Table(name, defaults={"id": "case:concept:name", "time": "time:timestamp"}), records())
+    return from_records(
+        Table(name, defaults={"id": "case:concept:name", "time": "time:timestamp", "decimal": "point"}), records()
+    )
 
 
 def _rows(rows: Any) -> Table:

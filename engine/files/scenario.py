@@ -16,7 +16,7 @@ from trisect.events.errors import InvalidInput, listed, located, quoted, suggest
 from trisect.events.model import ModelFields
 from trisect.events.numbers import Probability
 from trisect.events.values import Name, Text, name
-from trisect.events.vocabulary import TYPES, parse_typed
+from trisect.events.vocabulary import ENGINES_OWN, TYPES, parse_typed
 
 BUNDLED = Path(trisect.scenarios.__file__).parent
 
@@ -129,7 +129,7 @@ def read_scenario(path: Path) -> Scenario:
 
 def json_schema() -> dict[str, Any]:
     """The JSON Schema of scenario files."""
-    written = tuple(each for kind, each in _STEPS.items() if kind != "matured")
+    written = tuple(each for kind, each in _STEPS.items() if kind not in ENGINES_OWN)
     step: Any = Annotated[Union[written], Field(discriminator="type")]  # noqa: UP007
     schema = create_model("Scenario", __base__=_Heading, steps=(list[step], [])).model_json_schema()
     for each in written:

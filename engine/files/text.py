@@ -73,7 +73,9 @@ def size(file: IO[bytes]) -> int:
     return length
 
 
-def lines(file: IO[bytes], name: str, encoding: str | None = None, remedy: str = "") -> Iterator[str]:
+def lines(
+    file: IO[bytes], name: str, encoding: str | None = None, remedy: str = "", longest: int = MAX_LINE
+) -> Iterator[str]:
     """Lines that end in a line feed, whatever ended them. A byte order mark overrides `encoding`."""
     if not (codec := webencodings.lookup(encoding or "utf-8")):
         raise InvalidInput(f"unknown encoding {quoted(encoding)}. Try utf-8, windows-1252, utf-16 or shift_jis.")
@@ -88,8 +90,8 @@ def lines(file: IO[bytes], name: str, encoding: str | None = None, remedy: str =
             for line in whole:
                 yield line + "\n"
             done += len(whole)
-            if len(rest) > MAX_LINE:
-                raise InvalidInput(f"{name}, line {done + 1}: it is over {MAX_LINE:,} characters long. Split it.")
+            if len(rest) > longest:
+                raise InvalidInput(f"{name}, line {done + 1}: it is over {longest:,} characters long. Split it.")
     except UnicodeDecodeError as error:
         line_number = done + 1 + error.object[: error.start].count(b"\n")
         raise InvalidInput(

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 
+from trisect.engine.display import Result
 from trisect.engine.files.table import column_key
 from trisect.engine.imports.columns import Column, Reader
 from trisect.engine.imports.layout import Columns, flag, parts
@@ -15,7 +16,7 @@ from trisect.events.model import Attribute, Layout, ModelFields
 
 
 @dataclass(frozen=True, slots=True)
-class ColumnUse:
+class ColumnUse(Result):
     """What became of one column, and why."""
 
     column: str

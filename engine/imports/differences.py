@@ -7,7 +7,8 @@ from typing import Any
 from trisect.engine.derive import Writer
 from trisect.engine.imports.hindsight import AUTHOR, Hindsight, Subject
 from trisect.engine.imports.plan import Plan
-from trisect.engine.imports.spool import Entry, Report
+from trisect.engine.imports.spool import Entry
+from trisect.engine.progress import Report
 from trisect.events.base import Event
 from trisect.events.cases import OUTSIDE, PENDING, ClockAdvanced, Fitted, MigratedIn, MigratedOut, Opened, Revised
 from trisect.events.clock import from_micros
@@ -54,11 +55,11 @@ class Differences:
         if progress.unfitted and progress.unfitted_step != unfitted_step and writer.needs_fits():
             writer.submit(Fitted(at=None if at is None else from_micros(max(at, progress.clock or at))))
 
-    def _submit(self, event: Event, outcome_stated: bool = False) -> None:
+    def _submit(self, event: Event) -> None:
         if self._learned:
             self._writer.submit(self._learned.model_copy(update={"at": event.at}))
             self._learned = None
-        self._writer.submit(event, outcome_stated)
+        self._writer.submit(event)
 
     def _settled(self, entries: Iterable[tuple[Entry, bool]]) -> Iterable[Entry]:
         """A case's rows at one time share the outcome that one of them has stated.
@@ -97,7 +98,7 @@ class Differences:
         if outcome:
             self._migrate(str(outcome), common | ({"values": values} if values else {}))
         elif values:
-            self._submit(Revised(values=values, **common), outcome_stated=entry.outcome is not None)
+            self._submit(Revised(values=values, **common, **self._firing(entry)))
 
     def _news(self, entry: Entry, case: Case) -> dict[Subject, Raw]:
         """What the entry says that differs from the log, and is newer."""
@@ -151,9 +152,13 @@ class Differences:
             )
         values: dict[str, Raw] = {name: value for name, value in entry.values.items() if value is not None}
         stated: dict[str, Any] = {"outcome": entry.outcome} if entry.outcome and not self._as_migration else {}
-        self._submit(Opened(values=values, **stated, **common), outcome_stated=entry.outcome is not None)
+        self._submit(Opened(values=values, **(stated or self._firing(entry)), **common))
         if entry.outcome and self._as_migration:
             self._apply(entry._replace(values=None))
+
+    def _firing(self, entry: Entry) -> dict[str, Any]:
+        """A row that states an outcome wins over transfers, even where its event does not carry that outcome."""
+        return {"fires": False} if entry.outcome is not None and self._rulebook.model.transfers else {}
 
     def _migrate(self, outcome: str, fields: dict[str, Any]) -> None:
         if outcome == OUTSIDE:

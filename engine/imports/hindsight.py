@@ -34,11 +34,11 @@ class Hindsight:
     """Looks only at the log as it was before the import."""
 
     def __init__(self, writer: Writer, spool: Spool) -> None:
-        self._log, self._before, self._spool = writer.log, writer.snapshot(), spool
+        self._before, self._spool = writer.snapshot(), spool
 
     def _facts(self, case: str) -> Iterator[_Fact]:
         for stay in self._before.journeys(case):
-            record = next(self._log.read(stay.position - 1, stay.position))
+            record = self._before.record(stay.position)
             event = record.event()
             imported = event.by == AUTHOR
             values = dict(event.values) if isinstance(event, Opened | Revised | Migration) else {}

@@ -8,8 +8,9 @@ from trisect.engine.imports.attributes import Attributes
 from trisect.engine.imports.layout import Columns, check_layout, merged_layout, wanted_columns
 from trisect.engine.imports.options import ImportOptions
 from trisect.engine.imports.outcomes import Outcomes
-from trisect.engine.imports.spool import Entry, Report, Spool
+from trisect.engine.imports.spool import Entry, Spool
 from trisect.engine.imports.times import Times
+from trisect.engine.progress import Report
 from trisect.events.cases import OUTSIDE
 from trisect.events.clock import DAY
 from trisect.events.errors import InvalidInput, located, quoted

@@ -9,30 +9,26 @@ from typing import Any
 
 from trisect.engine import queries
 from trisect.engine.derive import Writer
-from trisect.engine.engine import Engine, Location, drafting
+from trisect.engine.engine import Engine, drafting
 from trisect.engine.files.formats import Source
 from trisect.engine.files.scenario import read_scenario
 from trisect.engine.imports.differences import Differences
 from trisect.engine.imports.options import ImportOptions
 from trisect.engine.imports.plan import Plan, configuring
-from trisect.engine.imports.spool import Report, Spool
+from trisect.engine.imports.spool import Spool
 from trisect.engine.imports.summary import ImportSummary
+from trisect.engine.progress import Report, quietly
 from trisect.engine.shifts import shifts
 from trisect.engine.store import Store
 from trisect.events.base import Event
 from trisect.events.clock import from_micros
 from trisect.events.errors import Conflict, InvalidInput, LogError, counted, located
-from trisect.events.log.sqlite import open_log
+from trisect.events.log.locations import Location, exists
 from trisect.events.model import Model, ModelFields
-from trisect.events.panel import ReviewerAmended, ReviewerJoined
+from trisect.events.panel import FIRST_REVIEWER, ReviewerAmended, ReviewerJoined
 from trisect.projections.rulebook import Rulebook
 
-FIRST_REVIEWER = "default"
 _PANEL = ("reviewer_joined", "reviewer_amended", "reviewer_left", "assessed")
-
-
-def quietly(stage: str, share: float | None) -> None:
-    """Report nothing."""
 
 
 class Import:
@@ -101,7 +97,7 @@ class Import:
             withdrawn=differences.withdrawn,
             columns=plan.attributes.uses(self.model),
             moved=tuple(shifts(now.at(start), now)) if had_cases else (),
-            regions=tuple(queries.regions(now, writer.log, target) for target in self.model.targets),
+            regions=tuple(queries.regions(now, target) for target in self.model.targets),
             notices=tuple(notices),
             dry_run=dry_run,
         )
@@ -153,8 +149,8 @@ def import_table(
     checked = ImportOptions.parse(options)
     with suppress(_DryRun), ExitStack() as stack:
         store, base = None, ModelFields()
-        if isinstance(log, Engine) or os.path.lexists(log):
-            store = log._store if isinstance(log, Engine) else stack.enter_context(closing(Store(open_log(log))))
+        if isinstance(log, Engine) or exists(log):
+            store = log._store if isinstance(log, Engine) else stack.enter_context(closing(Store.open(log)))
             with store.reading() as snapshot:
                 base = snapshot.rulebook.model
         ready = stack.enter_context(prepared(source, checked, base, progress))

@@ -3,15 +3,13 @@
 import marshal
 import sqlite3
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice, zip_longest
 from typing import NamedTuple
 
 from trisect.engine.files.table import Row, Table
+from trisect.engine.progress import Report
 from trisect.events.values import Raw
-
-Report = Callable[[str, float | None], None]
-"""Told the stage that an import is in, and how much of it is done if that is known."""
 
 _CELLS_A_PAGE = 50_000
 _COUNTED_IN_MEMORY = 300_000

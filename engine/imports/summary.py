@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 
+from trisect.engine.display import Result
 from trisect.engine.imports.attributes import ColumnUse
 from trisect.engine.results import Regions
 from trisect.engine.shifts import Shift
 
 
 @dataclass(frozen=True, slots=True)
-class ImportSummary:
+class ImportSummary(Result):
     source: str
     rows: int
     appended: int

@@ -12,31 +12,43 @@ from sqlite_utils import Database
 
 from trisect.events.errors import LogError
 from trisect.events.log.lock import WriterLock
+from trisect.events.log.protocol import PATIENCE_SECONDS
 
-PATIENCE_SECONDS = 600.0
+MEMORY = ":memory:"
+SCRATCH = ""
+"""SQLite's name for a private database that spills into a nameless temporary file."""
+
+_LIVE: "weakref.WeakSet[SharedDatabase]" = weakref.WeakSet()
+_INHERITED: dict[Path | str, list[Database]] = {}
+"""Connections that came through a fork. SQLite allows neither using nor closing them, nor opening their file again."""
 
 
 class SharedDatabase:
     """Transactions nest, and a thread that is writing reads what it has written.
 
-    A file has one connection for writing and one for reading, so a long write stalls no reader.
-    Without a path the database is private to this object, and one connection does both.
+    A file has one connection for writing and one for each thread that is reading, so nobody stalls a reader.
+    `MEMORY` and `SCRATCH` are private to this object, and have one connection for both.
     """
 
-    def __init__(self, path: Path | None, name: str) -> None:
+    def __init__(self, place: Path | str, name: str) -> None:
         self.name = name
-        self.path = path
+        self.path = place if isinstance(place, Path) else None
+        self.inherited = place in _INHERITED and bool(self.path)
+        self._place = place
         self._closed = False
         self._current = threading.local()
         self._write_turn = threading.RLock()
-        self._read_turn = threading.RLock() if path else self._write_turn
-        self._lock = WriterLock(path) if path else None
+        self._lock = WriterLock(self.path) if self.path else None
         self._open: list[Database] = []
-        weakref.finalize(self, _close_all, self._open)
-        self._still = self._stillness()
-        with self._explained():
-            self._reader = self._connect()
-        self._writer = None if path else self._reader
+        self._idle: list[tuple[Database, tuple[int, int] | None]] = []
+        self._finalizer = weakref.finalize(self, _close_all, self._open, self._lock)
+        self._writer = None if self.path else self._connect()
+        _LIVE.add(self)
+
+    @property
+    def in_transaction(self) -> bool:
+        """Whether this thread is."""
+        return getattr(self._current, "db", None) is not None
 
     def _stillness(self) -> tuple[int, int] | None:
         """For a log that nobody has open and this user cannot write: its size and the time it last changed.
@@ -49,62 +61,94 @@ class SharedDatabase:
 
     def _stamp(self) -> tuple[int, int] | None:
         with suppress(OSError):
-            status = os.stat(self.path or "")
+            status = os.stat(self._place)
             return status.st_size, status.st_mtime_ns
         return None
 
-    def _connect(self) -> Database:
-        uri = f"{self.path.as_uri()}?{'immutable=1' if self._still else 'mode=rw'}" if self.path else ":memory:"
+    def _connect(self, still: bool = False) -> Database:
+        uri = f"{self.path.as_uri()}?{'immutable=1' if still else 'mode=rw'}" if self.path else self._place
         connection = sqlite3.connect(
             uri, uri=True, timeout=PATIENCE_SECONDS, isolation_level=None, check_same_thread=False
         )
         connection.text_factory = lambda data: data.decode(errors="surrogateescape")
         self._open.append(db := Database(connection, execute_plugins=False))
+        if not self.path:
+            connection.execute("PRAGMA cache_size = -64000")
         return db
 
     def _connect_writer(self) -> Database:
         db = self._connect()
         db.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
-            "PRAGMA cache_size = -64000; PRAGMA temp_store = MEMORY;"
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cache_size = -64000;"
             "PRAGMA wal_autocheckpoint = 16000; PRAGMA journal_size_limit = 100000000"
         )
         return db
+
+    def _reader(self) -> tuple[Database, tuple[int, int] | None]:
+        """A connection, and the stillness that it relies on."""
+        with suppress(IndexError):
+            while True:
+                db, still = self._idle.pop()
+                if not still or still == self._stillness():
+                    return db, still
+                self._drop(db)
+        still = self._stillness()
+        return self._connect(bool(still)), still
+
+    def _drop(self, db: Database) -> None:
+        self._open.remove(db)
+        db.close()
 
     @contextmanager
     def reading(self) -> Iterator[Database]:
         """One consistent state of the database."""
         if db := getattr(self._current, "db", None):
             yield db
-            return
-        with self._read_turn, self._explained():
-            if self._still and (now := self._stillness()) != self._still:
-                self._open.remove(self._reader)
-                self._reader.close()
-                self._still = now
-                self._reader = self._connect()
-            with self._transaction(self._reader, writing=False):
-                yield self._reader
-            if self._still and self._stamp() != self._still:
-                raise LogError(f"{self.name} was written to while it was being read. Ask again.")
+        elif not self.path:
+            with self.explained(), self._write_turn:
+                assert self._writer
+                with self._transaction(self._writer, writing=False):
+                    yield self._writer
+        else:
+            with self.explained():
+                db, still = reader = self._reader()
+                try:
+                    with self._transaction(db, writing=False):
+                        yield db
+                finally:
+                    self._idle.append(reader)
+                    if self._closed:
+                        self._rest()
+                if still and self._stamp() != still:
+                    raise LogError(f"{self.name} was written to while it was being read. Ask again.")
 
     @contextmanager
     def writing(self) -> Iterator[Database]:
         """All or nothing, and durable once left."""
-        if db := getattr(self._current, "db", None):
-            if not self._current.writing:
-                raise LogError(f"{self.name}: this thread is still reading from it. Finish with those rows first.")
+        if (db := getattr(self._current, "db", None)) and self._current.writing:
             yield db
             return
-        with self._write_turn, self._explained(), ExitStack() as stack:
+        with self.alone() as db, self._transaction(db, writing=True):
+            yield db
+
+    @contextmanager
+    def alone(self) -> Iterator[Database]:
+        """The writer's connection and the writer's turn, with no transaction begun."""
+        if self.in_transaction:
+            raise LogError(f"{self.name}: this thread is still reading from it. Finish with those rows first.")
+        with self.explained(), self._write_turn:
+            self._check_usable()
             try:
                 if self._lock:
-                    stack.enter_context(self._lock.held(PATIENCE_SECONDS))
+                    self._lock.acquire(PATIENCE_SECONDS)
             except OSError as error:
                 raise LogError(f"{self.name}: {error.strerror or error}. {_UNCHANGED}") from error
-            self._writer = self._writer or self._connect_writer()
-            with self._transaction(self._writer, writing=True):
+            try:
+                self._writer = self._writer or self._connect_writer()
                 yield self._writer
+            finally:
+                if self._lock:
+                    self._lock.release()
 
     @contextmanager
     def _transaction(self, db: Database, writing: bool) -> Iterator[None]:
@@ -118,32 +162,85 @@ class SharedDatabase:
             self._current.db = None
             db.conn.rollback()
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _check_usable(self) -> None:
         if self._closed:
             raise LogError(f"{self.name}: the log is closed. Connect again.")
+        if self.inherited:
+            raise LogError(
+                f"{self.name} was in use when this process was forked, and SQLite cannot carry that across. "
+                "Fork while no thread is using it, or start processes with spawn."
+            )
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        self._check_usable()
         try:
             yield
         except sqlite3.DatabaseError as error:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
             if code == sqlite3.SQLITE_NOTADB:
                 raise not_a_log(self.name) from None
-            damaged = code == sqlite3.SQLITE_CORRUPT
-            remedy = "Restore the log from a copy." if damaged else _UNCHANGED
-            raise LogError(f"{self.name}: {error}. {remedy}") from error
+            damaged = code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT)
+            remedy = "Run trisect verify. Restore the log from a copy if its events are damaged."
+            raise LogError(f"{self.name}: {error}. {remedy if damaged else _UNCHANGED}") from error
+
+    def _rest(self) -> None:
+        """Close a file's connections, but for those in use. They open again when they are needed."""
+        if not self._lock or self.in_transaction or not self._write_turn.acquire(blocking=False):
+            return
+        try:
+            with self._lock.closing(), suppress(IndexError):
+                if writer := self._writer:
+                    self._writer = None
+                    self._drop(writer)
+                while True:
+                    self._drop(self._idle.pop()[0])
+        finally:
+            self._write_turn.release()
+
+    def _after_fork(self) -> None:
+        busy = self.in_transaction or not self._write_turn.acquire(blocking=False)
+        if not busy:
+            self._write_turn.release()
+        if self._open and (busy or self._place != MEMORY):
+            _INHERITED.setdefault(self._place, []).extend(self._open)
+            self._finalizer.detach()
+            self._current = threading.local()
+            self.inherited = True
+        if self._lock:
+            self._lock.forget()
 
     def close(self) -> None:
-        with self._write_turn, self._read_turn, ExitStack() as stack:
-            if self._lock and not self._closed:
-                stack.enter_context(self._lock.closing())
-            self._closed = True
-            _close_all(self._open)
+        """Threads that are reading may finish."""
+        if not self.inherited:
+            with self._write_turn:
+                self._closed = True
+                self._rest() if self.path else _close_all(self._open, None)
 
 
-def _close_all(connections: list[Database]) -> None:
-    while connections:
-        connections.pop().close()
+def _close_all(connections: list[Database], lock: WriterLock | None) -> None:
+    with ExitStack() as stack:
+        if lock and connections:
+            stack.enter_context(lock.closing())
+        while connections:
+            connections.pop().close()
 
+
+def _before_fork() -> None:
+    for database in list(_LIVE):
+        if database._open and not database.inherited:
+            database._rest()
+
+
+def _in_child() -> None:
+    for database in list(_LIVE):
+        database._after_fork()
+    for database in list(_LIVE):
+        database.inherited |= database.path in _INHERITED
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_child=_in_child)
 
 _UNCHANGED = "The log is as it was. Check the file's permissions, its disk and other writers, and try again."
 

@@ -23,17 +23,16 @@ class WriterLock:
         self._path = log.with_name(log.name + "-lock")
         self._descriptor: int | None = None
 
-    @contextmanager
-    def held(self, patience: float) -> Iterator[None]:
+    def acquire(self, patience: float) -> None:
         deadline = time.monotonic() + patience
-        while (descriptor := self._try()) is None:
+        while self._try() is None:
             if time.monotonic() >= deadline:
                 raise TimeoutError(f"another writer has held it for {patience:g} seconds")
             time.sleep(_POLL_SECONDS)
-        try:
-            yield
-        finally:
-            unlock_descriptor(descriptor)
+
+    def release(self) -> None:
+        if self._descriptor is not None:
+            unlock_descriptor(self._descriptor)
 
     def _try(self) -> int | None:
         while True:
@@ -43,7 +42,7 @@ class WriterLock:
                 return None
             if os.fstat(self._descriptor).st_nlink:
                 return self._descriptor
-            self._forget()  # Whoever closed last removed this file; lock the one that has the name now.
+            self.forget()  # Whoever closed last removed this file; lock the one that has the name now.
 
     @contextmanager
     def closing(self) -> Iterator[None]:
@@ -57,12 +56,12 @@ class WriterLock:
             if mine:
                 with suppress(OSError):
                     self._path.unlink()
-            self._forget()
+            self.forget()
 
     def __del__(self) -> None:
-        self._forget()
+        self.forget()
 
-    def _forget(self) -> None:
+    def forget(self) -> None:
         if self._descriptor is not None:
             os.close(self._descriptor)
             self._descriptor = None

@@ -1,12 +1,20 @@
 """The rows of a log, and the little that the engine asks of the place that keeps them."""
 
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import NamedTuple, Protocol
 
 from trisect.events.base import Event
+from trisect.events.cases import Effaced
+from trisect.events.clock import from_micros
 from trisect.events.errors import LogError
 from trisect.events.vocabulary import decode
+
+PATIENCE_SECONDS = 600.0
+"""How long a writer waits for its turn."""
+SALT_BYTES = 16
+DIGEST_BYTES = 32
 
 
 class Record(NamedTuple):
@@ -19,6 +27,7 @@ class Record(NamedTuple):
     type: str
     body: str
     salt: bytes
+    """Once the body has been erased, the digest that salt and body had."""
     hash: bytes
 
     @property
@@ -26,27 +35,52 @@ class Record(NamedTuple):
         """The position at which this event's step begins. Maturing has a cause, but is a step of its own."""
         return self.position if self.cause is None or self.type == "matured" else self.cause
 
+    @property
+    def redacted(self) -> bool:
+        return len(self.salt) == DIGEST_BYTES
+
     def event(self) -> Event:
         """The event as it was given, without its time."""
         try:
+            if self.type == "acted" and self.redacted:
+                return Effaced.parse(json.loads(self.body))
             return decode(self.type, self.body)
         except (ValueError, TypeError, RecursionError) as error:
             raise LogError(f"event {self.position} cannot be read: {error} Run trisect verify.") from None
 
+    def dated(self) -> Event:
+        """The event with its time."""
+        event = self.event()
+        return event if self.at is None else event.dated(from_micros(self.at))
+
 
 class Log(Protocol):
-    """Positions are 1, 2, … without gaps, and a record never changes."""
+    """Positions are 1, 2, … without gaps, and only an erasure changes a record."""
 
     name: str
+
+    def reading(self) -> AbstractContextManager[object]:
+        """What is read inside is one state of the log."""
 
     def writing(self) -> AbstractContextManager[object]:
         """Be the only writer. What is appended inside is durable on leaving, or gone after an error."""
 
-    def append(self, records: Sequence[Record]) -> None: ...
+    def append(self, records: Iterable[Record]) -> None: ...
+
+    def redact(self, records: Sequence[Record]) -> None:
+        """Put these bodies and salts in place of those at their positions."""
+
+    def scrub(self) -> None:
+        """Destroy what redacting left in free space, if it left any. Call it outside a transaction."""
 
     def head(self) -> tuple[int, bytes]:
         """The last position and its hash."""
 
     def read(self, after: int = 0, until: int | None = None) -> Iterator[Record]: ...
+
+    def rows(self, positions: Sequence[int]) -> list[Record]: ...
+
+    def wait(self, after: int, seconds: float) -> None:
+        """Return once the log goes beyond a position, or the time is up."""
 
     def close(self) -> None: ...

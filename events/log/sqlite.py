@@ -1,25 +1,27 @@
 """The log in a SQLite file."""
 
+import json
 import os
-import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from trisect.events.errors import LogError, suggestion
 from trisect.events.log.chain import GENESIS
-from trisect.events.log.database import SharedDatabase, not_a_log
+from trisect.events.log.database import SCRATCH, SharedDatabase, not_a_log
 from trisect.events.log.protocol import Record
 from trisect.events.model import FORMAT
 
-MEMORY = ":memory:"
 APPLICATION_ID = int.from_bytes(b"Tri3")
+CACHE_ID = int.from_bytes(b"Tri=")
 _PAGE = 2_000
+_POLL_SECONDS = 0.02
+_OWE_SCRUB = "CREATE TABLE IF NOT EXISTS unscrubbed (note)"
+"""It outlasts a crash, to say what is left to do."""
 
-_SCHEMA = f"""
-PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {FORMAT};
-CREATE TABLE events (
+_SCHEMA = (
+    """CREATE TABLE events (
     position INTEGER PRIMARY KEY,
     recorded INTEGER NOT NULL,
     at INTEGER,
@@ -28,28 +30,33 @@ CREATE TABLE events (
     body TEXT NOT NULL,
     salt BLOB NOT NULL,
     hash BLOB NOT NULL
-);
-CREATE TRIGGER events_are_gapless BEFORE INSERT ON events
+)""",
+    """CREATE TRIGGER events_are_gapless BEFORE INSERT ON events
 WHEN NEW.position IS NOT 1 + coalesce((SELECT max(position) FROM events), 0)
-BEGIN SELECT RAISE(ABORT, 'the log is append-only, and has no gaps'); END;
-CREATE TRIGGER events_are_not_updated BEFORE UPDATE ON events
-BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;
-CREATE TRIGGER events_are_not_deleted BEFORE DELETE ON events
-BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;
-"""
+BEGIN SELECT RAISE(ABORT, 'the log is append-only, and has no gaps'); END""",
+    """CREATE TRIGGER events_are_not_updated BEFORE UPDATE ON events
+WHEN length(NEW.salt) <= length(OLD.salt) OR (NEW.position, NEW.recorded, NEW.at, NEW.cause, NEW.type, NEW.hash)
+    IS NOT (OLD.position, OLD.recorded, OLD.at, OLD.cause, OLD.type, OLD.hash)
+BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END""",
+    """CREATE TRIGGER events_are_not_deleted BEFORE DELETE ON events
+BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END""",
+)
 
 
 class SqliteLog:
-    """Meets `Log`. Projections may share `database`, and so its transactions."""
+    """Meets `Log`. Projections share `database`, and so its transactions."""
 
     def __init__(self, database: SharedDatabase) -> None:
         self.database = database
         self.name = database.name
 
+    def reading(self) -> AbstractContextManager[object]:
+        return self.database.reading()
+
     def writing(self) -> AbstractContextManager[object]:
         return self.database.writing()
 
-    def append(self, records: Sequence[Record]) -> None:
+    def append(self, records: Iterable[Record]) -> None:
         with self.database.writing() as db:
             # The driver binds 0 and bytearray several times as fast as None and bytes.
             db.conn.executemany(
@@ -60,9 +67,26 @@ class SqliteLog:
                 ),
             )
 
+    def redact(self, records: Sequence[Record]) -> None:
+        with self.database.writing() as db:
+            changes = [(record.body, record.salt, record.position) for record in records]
+            db.conn.executemany("UPDATE events SET body = ?, salt = ? WHERE position = ?", changes)
+            db.execute(_OWE_SCRUB)
+
+    def scrub(self) -> None:
+        """Rewrite the whole file: even with secure_delete, pages that were split keep stale copies of rows."""
+        with self.database.reading() as db:
+            if not db.table("unscrubbed").exists():
+                return
+        with self.database.alone() as db:
+            db.conn.execute("VACUUM")
+            if self.database.path and db.conn.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                raise LogError(f"{self.name}: a reader has kept an old state of it open for too long. End that.")
+            db.conn.execute("DROP TABLE IF EXISTS unscrubbed")
+
     def head(self) -> tuple[int, bytes]:
         with self.database.reading() as db:
-            last = db.execute("SELECT position, hash FROM events ORDER BY position DESC LIMIT 1").fetchone()
+            last = db.conn.execute("SELECT position, hash FROM events ORDER BY position DESC LIMIT 1").fetchone()
         return last or (0, GENESIS)
 
     def read(self, after: int = 0, until: int | None = None) -> Iterator[Record]:
@@ -76,94 +100,83 @@ class SqliteLog:
             yield from map(Record._make, rows)
             after = rows[-1][0] if rows else last
 
+    def rows(self, positions: Sequence[int]) -> list[Record]:
+        query = "SELECT * FROM events WHERE position IN (SELECT value FROM json_each(?)) ORDER BY position"
+        with self.database.reading() as db:
+            return list(map(Record._make, db.execute(query, (json.dumps(positions),))))
+
+    def wait(self, after: int, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while self.head()[0] <= after and (left := deadline - time.monotonic()) > 0:
+            time.sleep(min(left, _POLL_SECONDS))
+
+    def start_empty(self) -> None:
+        """For a new log, or a copy that is no longer true to its source."""
+        with self.database.writing() as db:
+            if db.table("events").exists():
+                db.execute(_OWE_SCRUB)
+            for statement in ("DROP TABLE IF EXISTS events", *_SCHEMA):
+                db.execute(statement)
+
+    def duplicate(self) -> "SqliteLog":
+        """A private copy, projections included, of the state that this thread is reading."""
+        copy = SharedDatabase(SCRATCH, self.name)
+        with self.database.reading() as db, copy.alone() as into:
+            db.conn.backup(into.conn)
+        return SqliteLog(copy)
+
     def close(self) -> None:
         self.database.close()
 
 
-def open_log(location: str | os.PathLike[str]) -> SqliteLog:
+def new_log(place: Path | str, name: str, application: int = APPLICATION_ID) -> SqliteLog:
+    log = SqliteLog(SharedDatabase(place, name))
+    with log.database.writing() as db:
+        db.execute(f"PRAGMA application_id = {application}")
+        db.execute(f"PRAGMA user_version = {FORMAT}")
+        log.start_empty()
+    return log
+
+
+def open_log(location: str | os.PathLike[str], application: int = APPLICATION_ID) -> SqliteLog:
     """An existing log. Any other file is refused, untouched."""
     name, path = os.fspath(location), Path(location)
     if not os.path.exists(path):
-        near = suggestion(path.name, (each.name for each in path.parent.glob(f"*{path.suffix}")))
+        near = suggestion(path.name, (each.name for each in path.parent.glob("*") if each.suffix == path.suffix))
         raise LogError(f"{name}: there is no such log. {near or 'Create one with trisect import.'}")
     if not path.is_file():
         raise not_a_log(name)
     database = SharedDatabase(path.resolve(), name)
     try:
-        _check_format(database)
+        _check_file(database, application)
     except BaseException:
         database.close()
         raise
     return SqliteLog(database)
 
 
-def _check_format(database: SharedDatabase) -> None:
+def _check_file(database: SharedDatabase, expected: int) -> None:
     with database.reading() as db:
         application, version = db.execute("SELECT * FROM pragma_application_id, pragma_user_version").fetchone()
-        ours = application == APPLICATION_ID
-        if ours and version <= FORMAT:
-            if list(db.table("events").columns_dict) != list(Record._fields):
-                raise not_a_log(database.name)
-            stated = "SELECT json_extract(body, '$.format') FROM events WHERE position = 1 AND json_valid(body)"
-            version = max([version, *(each for (each,) in db.execute(stated) if isinstance(each, int))])
-    if not ours:
-        raise not_a_log(database.name)
+        if application != expected == CACHE_ID:
+            raise LogError(f"{database.name} is not a cache that Trisect made. Give cache= a new file's name.")
+        if application != expected:
+            raise not_a_log(database.name)
+        _check_version(database.name, version)
+        if [name for (name,) in db.execute("SELECT name FROM pragma_table_info('events')")] != list(Record._fields):
+            raise not_a_log(database.name)
+        for (body,) in db.execute("SELECT body FROM events WHERE position = 1").fetchall():
+            check_format(database.name, body)
+
+
+def check_format(name: str, first_body: str) -> None:
+    """Refuse a log whose first event states a newer format. Damage is left for the chain to show."""
+    with suppress(ValueError, TypeError, LookupError, RecursionError):
+        _check_version(name, json.loads(first_body)["format"])
+
+
+def _check_version(name: str, version: int) -> None:
     if version > FORMAT:
         raise LogError(
-            f"{database.name} has format {version}, newer than the format {FORMAT} that this release reads. "
-            "Upgrade Trisect."
+            f"{name} has format {version}, newer than the format {FORMAT} that this release reads. Upgrade Trisect."
         )
-
-
-def _new_log(path: Path | None, name: str) -> SqliteLog:
-    database = SharedDatabase(path, name)
-    with database.writing() as db:
-        db.executescript(_SCHEMA)
-    return SqliteLog(database)
-
-
-def memory_log() -> SqliteLog:
-    return _new_log(None, MEMORY)
-
-
-@contextmanager
-def draft_log(location: str | os.PathLike[str]) -> Iterator[SqliteLog]:
-    """A new log, readable by its owner only, that takes its name only if all goes well inside."""
-    name, path = os.fspath(location), Path(location).absolute()
-    with _creating(name):
-        if os.path.lexists(path):
-            raise FileExistsError
-        folder = tempfile.TemporaryDirectory(prefix=f".{path.name[:100]}.", dir=path.parent)
-    with folder:
-        draft = Path(folder.name, "draft")
-        draft.touch(mode=0o600)
-        with closing(_new_log(draft, name)) as log:
-            yield log
-        with _creating(name):
-            if Path(f"{draft}-wal").exists():  # Closing moves it all into the one file, if there is room.
-                raise OSError("the disk would not take all of it")
-            path.touch(mode=0o600, exist_ok=False)  # Of two that create the same log, one fails here.
-            for side in ("-wal", "-shm"):  # SQLite would take these, left by a deleted log, for this one's.
-                Path(f"{path}{side}").unlink(missing_ok=True)
-            draft.replace(path)
-        _sync(path.parent)
-
-
-@contextmanager
-def _creating(name: str) -> Iterator[None]:
-    try:
-        yield
-    except FileExistsError:
-        raise LogError(f"{name} already exists, and a log is never overwritten. Choose a new name.") from None
-    except OSError as error:
-        raise LogError(f"{name} cannot be created: {error.strerror or error}. Check its folder and its disk.") from None
-
-
-def _sync(folder: Path) -> None:
-    """Make a new name durable, on systems where a folder can be opened."""
-    with suppress(OSError):
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

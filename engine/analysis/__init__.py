@@ -1,0 +1,1 @@
+"""What is worth knowing: reducts, backtests and learned thresholds."""

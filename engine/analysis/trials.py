@@ -1,0 +1,151 @@
+"""Deciding cases that the estimator has not seen."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from trisect.engine.analysis.budget import Budget
+from trisect.engine.analysis.packing import Packed
+from trisect.engine.analysis.results import Method
+from trisect.engine.analysis.sample import Numbers, Sample
+from trisect.events.cases import ACCEPT, DEFER, REJECT, Decision
+from trisect.events.errors import InvalidInput
+from trisect.events.model import Estimator
+from trisect.events.panel import Losses
+from trisect.projections.estimators import Share
+from trisect.projections.partition import Code, Key
+from trisect.projections.policies import Panel
+from trisect.projections.regions import Scale, Weights, scale
+from trisect.projections.rulebook import Rulebook
+from trisect.projections.thresholds import from_losses
+
+
+class Contender(NamedTuple):
+    """One way of deciding. With `losses` those decide; without, the panel and its assessments do."""
+
+    target: str
+    attributes: tuple[str, ...]
+    estimator: Estimator
+    losses: Losses | None = None
+
+    def judging(self, rulebook: Rulebook) -> Callable[[Weights, Key], Scale]:
+        if self.losses is None:
+            return lambda weights, key: scale(rulebook, weights, key, self.target)
+        panel = Panel({"": from_losses(self.losses)}, [Fraction(1)], "conservative")
+        return lambda weights, key: Scale(weights.estimate(key), panel, False)
+
+
+@dataclass
+class Tally:
+    """How held-out cases were decided, and with what probabilities."""
+
+    decided: Counter[tuple[Decision, bool]] = field(default_factory=Counter)
+    chances: list[tuple[int, int, int, int]] = field(default_factory=list)
+    """A numerator and a denominator, then how many members and how many others had that p."""
+
+    def add(self, scale: Scale, block: Share, members: int, others: int) -> None:
+        weight, pro, total = scale.estimate
+        p = block.k * weight + pro, block.n * weight + total
+        decision = scale.panel.decide(*p)
+        self.decided[decision, True] += members
+        self.decided[decision, False] += others
+        self.chances.append((*p, members, others))
+
+    def loss(self, losses: Losses) -> Fraction:
+        cells = [(each, True) for each in (ACCEPT, DEFER, REJECT)] + [(each, False) for each in (REJECT, DEFER, ACCEPT)]
+        return sum((self.decided[cell] * loss for cell, loss in zip(cells, losses.matrix(), strict=True)), Fraction(0))  # type: ignore[index]
+
+
+class Trials(Protocol):
+    method: Method
+    folds: int | None
+
+    def run(self, contenders: Sequence[Contender], budget: Budget) -> list[Tally]: ...
+
+    def as_it_is(self, target: str, budget: Budget) -> Tally:
+        """The engine itself."""
+
+
+class Learner:
+    """Counts from some rows of a sample, from which to judge any block."""
+
+    def __init__(self, sample: Sample, places: Sequence[int], rows: Numbers) -> None:
+        self._sample, self._rows = sample, rows
+        self._columns = [(sample.columns[place][rows], sample.codes[place]) for place in places]
+
+    def weights(self, estimator: Estimator, target: str) -> Weights:
+        member = self._sample.outcomes[self._rows] == self._sample.rulebook.places[target]
+        shares: list[dict[Code, Share]] = []
+        for column, codes in self._columns:
+            k, n = (np.bincount(each, minlength=len(codes)).tolist() for each in (column[member], column))
+            shares.append({code: Share(*counts) for code, *counts in zip(codes, k, n, strict=True) if counts[1]})
+        whole, none = Share(int(member.sum()), len(member)), Share(0, 0)
+        return Weights(estimator, whole, list(map(len, shares)), lambda place, code: shares[place].get(code, none))
+
+
+def blocks_on(sample: Sample, places: Sequence[int]) -> tuple[list[Key], Numbers]:
+    """Each block's key, and each case's block."""
+    packed = Packed.of([sample.columns[place] for place in places], len(sample.outcomes), room=0)
+    _, first, block = np.unique(packed.keys(packed.everything), return_index=True, return_inverse=True)
+    codes = [map(sample.codes[place].__getitem__, sample.columns[place][first].tolist()) for place in places]
+    return list(zip(*codes, strict=True)) if places else [()], block
+
+
+class Folds:
+    """Cross-validation. Each fold has its share of every outcome, and the deal is the same everywhere and always."""
+
+    method: Method = "folds"
+
+    def __init__(self, sample: Sample, folds: int) -> None:
+        self._sample = sample
+        self.folds: int | None = min(folds, len(sample.outcomes))
+
+    def fold_of_each(self) -> Numbers:
+        outcomes = self._sample.outcomes
+        order = np.random.RandomState(0).permutation(len(outcomes))  # Unlike numpy's newer streams, it is frozen.
+        fold = np.empty(len(outcomes), np.int64)
+        fold[order[np.argsort(outcomes[order], kind="stable")]] = np.arange(len(outcomes)) % (self.folds or 1)
+        return fold
+
+    def run(self, contenders: Sequence[Contender], budget: Budget) -> list[Tally]:
+        if not self.folds or self.folds < 2:
+            raise InvalidInput("there is only one evidence case, so none can be held out. Record more outcomes first.")
+        fold, batches = (
+            self.fold_of_each(),
+            np.array_split(range(self.folds), min(self.folds, 10) if budget.executor else 1),
+        )
+        done = budget.spread(_hold_out, [(self._sample, contenders, fold, batch.tolist()) for batch in batches])
+        return [
+            Tally(sum((tally.decided for tally in same), Counter()), [p for tally in same for p in tally.chances])
+            for same in zip(*done, strict=True)
+        ]
+
+    def as_it_is(self, target: str, budget: Budget) -> Tally:
+        model = self._sample.rulebook.model
+        return self.run([Contender(target, model.in_use, model.estimator)], budget)[0]
+
+
+def _hold_out(sample: Sample, contenders: Sequence[Contender], fold: Numbers, numbers: list[int]) -> list[Tally]:
+    tallies = [Tally() for _ in contenders]
+    for attributes in dict.fromkeys(each.attributes for each in contenders):
+        keys, block = blocks_on(sample, places := sample.places(attributes))
+        for number in numbers:
+            learner, held = Learner(sample, places, fold != number), fold == number
+            tested = np.unique(block[held])
+            for contender, tally in zip(contenders, tallies, strict=True):
+                if contender.attributes != attributes:
+                    continue
+                weights, judge = (
+                    learner.weights(contender.estimator, contender.target),
+                    contender.judging(sample.rulebook),
+                )
+                member = sample.outcomes == sample.rulebook.places[contender.target]
+                groups = (~held & member, ~held, held & member, held & ~member)
+                counts = [np.bincount(block[rows], minlength=len(keys))[tested].tolist() for rows in groups]
+                for index, k, n, members, others in zip(tested.tolist(), *counts, strict=True):
+                    tally.add(judge(weights, keys[index]), Share(k, n), members, others)
+    return tallies

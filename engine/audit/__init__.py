@@ -1,0 +1,1 @@
+"""How decisions came about: explanations, histories, differences, what-ifs and lineage."""

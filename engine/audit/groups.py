@@ -1,0 +1,66 @@
+"""The regions within each value of an attribute, whether or not it is in use."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+from trisect.engine.display import Result, Rows
+from trisect.events.cases import DECISIONS
+from trisect.events.conditions import Range, describe
+from trisect.events.errors import InvalidInput
+from trisect.events.numbers import exact
+from trisect.projections.facts import facts
+from trisect.projections.partition import Code, Codes
+from trisect.projections.regions import Judge
+from trisect.projections.snapshot import Snapshot
+
+
+@dataclass(frozen=True, slots=True)
+class Group(Result):
+    """The cases that share one value, or one bin, of an attribute."""
+
+    target: str
+    attribute: str
+    value: Range | str | None
+    name: str
+    cases: int
+    accept: int
+    defer: int
+    reject: int
+    evidence: int
+    members: int
+    accepted_others: int
+    """Evidence cases that are accepted, though they are not members."""
+    rejected_members: int
+
+
+def groups(snapshot: Snapshot, attribute: str, target: str | None) -> Rows[Group]:
+    judge, model = Judge(snapshot), snapshot.rulebook.model
+    target, codes = model.target(target), Codes(attribute, model.attribute(attribute))
+    decisions = {block.number: judge.decision(block, target) for block in snapshot.blocks()}
+    tallies: defaultdict[Code, Counter[tuple[str, bool | None]]] = defaultdict(Counter)
+    for stay, values in facts(snapshot):
+        member = stay.outcome == target if stay.evidence else None
+        tallies[codes[values.get(attribute)]][decisions[stay.block or 0], member] += 1
+    return Rows(
+        Group(
+            target,
+            attribute,
+            value := codes.meaning(code),
+            describe({attribute: value}),
+            tally.total(),
+            *(sum(tally[each, member] for member in (True, False, None)) for each in DECISIONS),
+            sum(count for (_, member), count in tally.items() if member is not None),
+            sum(count for (_, member), count in tally.items() if member),
+            tally["accept", False],
+            tally["reject", True],
+        )  # type: ignore[call-arg]
+        for code, tally in sorted(tallies.items(), key=lambda item: _order(item[0]))
+    )
+
+
+def _order(code: Code) -> tuple[int, object]:
+    """Numbers, then words, then missing."""
+    try:
+        return 0, exact(code)
+    except InvalidInput:
+        return (2, "") if code is None else (1, code)

@@ -1,0 +1,172 @@
+"""Events and figures in words, for the terminal and for pages alike."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import timedelta
+from fractions import Fraction
+
+from trisect.events import (
+    Acted,
+    Assessed,
+    Configured,
+    Event,
+    Fitted,
+    Matured,
+    MigratedIn,
+    MigratedOut,
+    Opened,
+    ReviewerAmended,
+    ReviewerJoined,
+    ReviewerLeft,
+    Revised,
+    Withdrawn,
+)
+from trisect.events.cases import DEFER, PENDING, Effaced, Erased
+from trisect.events.clock import spell_duration, spell_moment
+from trisect.events.conditions import describe
+from trisect.events.errors import counted
+from trisect.events.model import ModelFields, Pooling
+from trisect.events.numbers import spell
+from trisect.events.values import Raw
+from trisect.projections.thresholds import Cutoffs, from_losses
+
+# Control codes, and the marks that break lines or turn text round.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
+WHY = {
+    "own": "its own facts",
+    "peer": "another case changed the evidence",
+    "panel": "the panel changed",
+    "model": "the model changed",
+    "fit": "a new fit",
+    "assessment": "an assessment",
+}
+
+
+def plain(text: str) -> str:
+    """Users' text with nothing in it that a terminal would obey, or that XML forbids."""
+    return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def chance(p: Fraction | None) -> str:
+    """A probability to four places. Only 0 and 1 themselves are shown as 0 and 1."""
+    if p is None:
+        return "none"
+    if 0 < p < 1 and not 0 < round(p, 4) < 1:
+        return "<0.0001" if p < Fraction(1, 2) else ">0.9999"
+    return spell(round(p, 4))
+
+
+def figure(number: Fraction | float) -> str:
+    """A loss or a factor, to three significant digits at least."""
+    return f"{round(number):,}" if not -100 < number < 100 else f"{float(number):.3g}"
+
+
+def percent(share: Fraction | float, places: int = 1) -> str:
+    """Only none and all are shown as 0% and 100%."""
+    if 0 < share < 1 and not 0 < round(100 * float(share), places) < 100:
+        return f"<{10**-places}%" if share < 0.5 else f">{100 - 10**-places}%"
+    return f"{100 * float(share):.{places}f}".removesuffix(".0") + "%"
+
+
+def share(part: int, whole: int) -> str:
+    return percent(part / (whole or 1), places=0)
+
+
+def length(time: timedelta) -> str:
+    hours, seconds = divmod(time.seconds, 3600)
+    return counted(*((time.days, "day") if time.days else (hours, "hour") if hours else (seconds // 60, "minute")))
+
+
+def join(parts: Sequence[str]) -> str:
+    return " and ".join([", ".join(parts[:-1]), parts[-1]] if len(parts) > 1 else parts)
+
+
+def some(names: Sequence[str], count: int) -> str:
+    if not names:
+        return counted(count, "case")
+    return ", ".join(names) + (f" and {count - len(names):,} more" if count > len(names) else "")
+
+
+def dated(event: Event) -> str:
+    return f"{spell_moment(event.at)}: " if event.at else ""
+
+
+def thresholds(cutoffs: Cutoffs) -> str:
+    if cutoffs.alpha == cutoffs.beta:
+        return f"α = β = {chance(cutoffs.alpha)}, so deferring never pays"
+    return f"α {chance(cutoffs.alpha)}, β {chance(cutoffs.beta)}"
+
+
+def _values(values: Mapping[str, Raw]) -> str:
+    return ", ".join(f"{name} {'missing' if value is None else value}" for name, value in values.items())
+
+
+def _stance(event: ReviewerJoined | ReviewerAmended) -> str:
+    parts = []
+    if event.losses:
+        parts.append(f"losses that give {thresholds(from_losses(event.losses))}")
+    if event.thresholds:
+        parts.append(thresholds(Cutoffs(event.thresholds.alpha, event.thresholds.beta)))
+    if event.weight and "weight" in event.model_fields_set:
+        parts.append(f"weight {spell(event.weight)}")
+    if event.exceptions is not None and "exceptions" in event.model_fields_set:
+        parts.append(counted(len(event.exceptions), "exception"))
+    return "; ".join(parts) or "no change"
+
+
+def model_parts(model: ModelFields, first: bool = False) -> str:
+    def parts() -> Iterator[tuple[str, str]]:
+        yield "targets", f"{'target' if len(model.targets) == 1 else 'targets'} {', '.join(model.targets)}"
+        cuts = {name: f" cut at {' and '.join(map(spell, a.cuts))}" for name, a in model.attributes.items() if a.cuts}
+        yield "attributes", "attributes " + ", ".join(name + cuts.get(name, "") for name in model.attributes)
+        yield "use", "compared on " + ("all attributes" if model.use is None else ", ".join(model.use) or "nothing")
+        yield "transfers", "transfers " + ", ".join(model.transfers)
+        yield "estimator", f"estimator {model.estimator.kind}"
+        policy = model.policy
+        yield "policy", f"policy {f'{policy.alpha} α, {policy.beta} β' if isinstance(policy, Pooling) else policy}"
+        yield "horizon", f"horizon {spell_duration(model.horizon) if model.horizon else 'none'}"
+        if not first:
+            yield from ((field, f"new {field}") for field in ("name", "labels", "layout"))
+
+    shown = {field for field, value in model if value} if first else model.model_fields_set
+    return "; ".join(text for field, text in parts() if field in shown) or "no change"
+
+
+def sentence(event: Event) -> str:
+    match event:
+        case Opened():
+            outcome = "" if event.outcome == PENDING else f", outcome {event.outcome}"
+            return f"{event.case} opens with {_values(event.values) or 'no values'}{outcome}"
+        case Revised():
+            return f"{event.case} is revised to {_values(event.values) or 'the same values'}"
+        case MigratedIn() | MigratedOut():
+            way = "out" if isinstance(event, MigratedOut) else f"into {event.target}" if event.target else "in"
+            via = f" via {event.via}" if event.via else ""
+            return f"{event.case} migrates {way}{via}{f', with {_values(event.values)}' if event.values else ''}"
+        case Withdrawn():
+            return f"{event.case} is withdrawn"
+        case Matured():
+            return f"{event.case} reaches the horizon and becomes evidence"
+        case Erased():
+            return f"a case is erased, and what remains is called {event.case}"
+        case Effaced():
+            return f"someone acts on {event.case}"
+        case Acted():
+            against = "" if event.said in (event.decision, DEFER) else ", against the engine"
+            return f"{event.by or 'a person'} {event.decision}s {event.case}{against}; the engine said {event.said}"
+        case ReviewerJoined():
+            return f"reviewer {event.reviewer} joins with {_stance(event)}"
+        case ReviewerAmended():
+            return f"reviewer {event.reviewer} now has {_stance(event)}"
+        case ReviewerLeft():
+            return f"reviewer {event.reviewer} leaves"
+        case Assessed():
+            blocks = f"blocks with {describe(event.where)}" if event.where else "every block"
+            if event.probability is None:
+                return f"the assessment of {blocks} is lifted"
+            return f"p = {chance(event.probability)} is assessed for {blocks}"
+        case Configured():
+            return f"the model changes: {model_parts(event)}"
+        case Fitted():
+            return "the estimator is refitted"
+    return "the clock advances"
