@@ -25,7 +25,7 @@ from trisect.events.cases import DEFER, PENDING, Effaced, Erased
 from trisect.events.clock import spell_duration, spell_moment
 from trisect.events.conditions import describe
 from trisect.events.errors import counted
-from trisect.events.model import ModelFields, Pooling
+from trisect.events.model import Labels, ModelFields, Pooling
 from trisect.events.numbers import spell
 from trisect.events.values import Raw
 from trisect.projections.thresholds import Cutoffs, from_losses
@@ -126,13 +126,14 @@ def model_parts(model: ModelFields, first: bool = False) -> str:
         yield "policy", f"policy {f'{policy.alpha} α, {policy.beta} β' if isinstance(policy, Pooling) else policy}"
         yield "horizon", f"horizon {spell_duration(model.horizon) if model.horizon else 'none'}"
         if not first:
-            yield from ((field, f"new {field}") for field in ("name", "labels", "layout"))
+            yield from ((field, f"new {field}") for field in ("name", "labels"))
+            yield "layout", "how tables are imported"
 
     shown = {field for field, value in model if value} if first else model.model_fields_set
     return "; ".join(text for field, text in parts() if field in shown) or "no change"
 
 
-def sentence(event: Event) -> str:
+def sentence(event: Event, labels: Labels | None = None) -> str:
     match event:
         case Opened():
             outcome = "" if event.outcome == PENDING else f", outcome {event.outcome}"
@@ -153,7 +154,8 @@ def sentence(event: Event) -> str:
             return f"someone acts on {event.case}"
         case Acted():
             against = "" if event.said in (event.decision, DEFER) else ", against the engine"
-            return f"{event.by or 'a person'} {event.decision}s {event.case}{against}; the engine said {event.said}"
+            chosen, said = (getattr(labels, each or "", each) for each in (event.decision, event.said))
+            return f"{event.by or 'a person'} decides {chosen} on {event.case}{against}; the engine said {said}"
         case ReviewerJoined():
             return f"reviewer {event.reviewer} joins with {_stance(event)}"
         case ReviewerAmended():
@@ -170,3 +172,7 @@ def sentence(event: Event) -> str:
         case Fitted():
             return "the estimator is refitted"
     return "the clock advances"
+
+
+def step_sentence(events: Sequence[Event], labels: Labels) -> str:
+    return "; so ".join(sentence(event, labels) for event in events)

@@ -42,7 +42,8 @@ def quoted(value: object) -> str:
     if isinstance(value, list | tuple | dict):
         return "a mapping" if isinstance(value, dict) else "a list"
     text = str(value)
-    return json.dumps(text if len(text) <= 80 else text[:77] + "...", ensure_ascii=False)
+    shown = json.dumps(text if len(text) <= 80 else text[:77] + "...", ensure_ascii=False)
+    return shown.encode(errors="backslashreplace").decode()
 
 
 def listed(values: Iterable[object], most: int = 12) -> str:

@@ -241,7 +241,7 @@ class Model(ModelFields):
         return named
 
     def attribute(self, named: str) -> Attribute:
-        if named not in self.attributes:
+        if not isinstance(named, str) or named not in self.attributes:
             raise unknown("attribute", named, self.attributes)
         return self.attributes[named]
 

@@ -51,3 +51,10 @@ def values_of(snapshot: Snapshot, case: str) -> dict[str, Raw]:
     rows = snapshot.db.execute(f"{_WITH_VALUES} AND c.id = :case", {"position": snapshot.position, "case": case})
     ((_, values),) = _with_values(snapshot, rows)
     return values
+
+
+def opening_values(snapshot: Snapshot, case: str) -> dict[str, Raw]:
+    """The values that an open case came with."""
+    query = """SELECT type, body FROM cases CROSS JOIN stays ON "case" = number CROSS JOIN events USING (position)
+        WHERE id = ? AND position <= ? AND type = 'opened' ORDER BY position DESC LIMIT 1"""
+    return values_after(snapshot.db.conn.execute(query, (case, snapshot.position)))

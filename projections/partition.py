@@ -49,6 +49,13 @@ class Codes(dict[Raw, Code]):
         self[value] = code
         return code
 
+    def or_missing(self, value: Raw) -> Code:
+        """For a value from the past, which may be text from before the attribute was cut."""
+        try:
+            return self[value]
+        except InvalidInput:
+            return None
+
     def meaning(self, code: Code) -> Range | str | None:
         if not isinstance(code, int):
             return code

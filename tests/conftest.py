@@ -1,5 +1,8 @@
+import secrets
+
 import pytest
 from hypothesis import HealthCheck, Phase, settings
+from server import Server
 from typer.testing import CliRunner
 
 from trisect.engine.cli.commands import app
@@ -28,3 +31,19 @@ def run(tmp_path, monkeypatch):
         return result
 
     return invoke
+
+
+@pytest.fixture(scope="session")
+def server():
+    if not Server.programs():
+        pytest.skip("PostgreSQL is not installed")
+    with Server() as running:
+        yield running
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def new_location(request, tmp_path):
+    """Gives places for new logs, of each kind in turn."""
+    if request.param == "sqlite":
+        return lambda: str(tmp_path / f"{secrets.token_hex(4)}.db")
+    return request.getfixturevalue("server").new_url

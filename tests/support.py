@@ -56,3 +56,7 @@ def tamper(path, *statements):
         sql(path, f"DROP TRIGGER {trigger}")
     for statement in statements:
         sql(path, statement)
+
+
+NASTY = "=1+1 </td></script><script>alert(1)</script><img src=x onerror=alert(2)> [bold]$\\frac{a$ {{7*7}} \x1b[2J & 名"
+"""Text that a page, a plot, a terminal and a spreadsheet would each like to obey."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass
 from fractions import Fraction
 from math import lcm
@@ -138,6 +139,10 @@ class Search:
 
     def run(self, part: int = 0, parts: int = 1) -> tuple[list[Found], bool]:
         """The best in one part of the tree, and whether all of that part was searched."""
+        return copy(self)._run(part, parts)  # Threads may be running the other parts.
+
+    def _run(self, part: int, parts: int) -> tuple[list[Found], bool]:
+        self._found = list(self._found)
         rows, order, self._part = self._costs.rows, self._order, (part, parts)
         self._columns = np.array([rows.column(place) for place in order], np.int32).reshape(len(order), len(rows))
         self._open = self._columns.copy()  # The blocks that all attributes from each on make together.

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,8 +13,6 @@ from trisect.engine.analysis.results import Method
 from trisect.engine.analysis.sample import Numbering, Sample, sample_of
 from trisect.engine.analysis.trials import Contender, Folds, Tally, Trials
 from trisect.events.clock import DAY
-from trisect.events.errors import InvalidInput
-from trisect.events.values import Raw
 from trisect.projections.estimators import SILENT, Share
 from trisect.projections.partition import Code, Codes, Key
 from trisect.projections.policies import Panel
@@ -161,7 +158,7 @@ class Openings:
             was_row, was = state.get(case, (0, None))
             row: list[Code] = [None] * len(codes) if kind == "opened" else list(rows[was_row])
             for name, value in from_json(body).get("values", {}).items():
-                row[codes[name][0]] = _code(codes[name][1], value)
+                row[codes[name][0]] = codes[name][1].or_missing(value)
             if (number := numbering[key := tuple(row)]) == len(rows):
                 rows.append(key)
             state[case] = number, (now := evidence if is_open else None)
@@ -171,9 +168,3 @@ class Openings:
                 yield from [(-1, was_row, was)] if was else ()
                 yield from [(1, number, now)] if now else ()
                 altered |= was != now or bool(was and any(rows[was_row][place] != key[place] for place in in_use))
-
-
-def _code(codes: Codes, value: Raw) -> Code:
-    with suppress(InvalidInput):  # It may have been text before the attribute was cut.
-        return codes[value]
-    return None

@@ -18,6 +18,7 @@ from trisect.engine.analysis.results import Reduct, Reducts
 from trisect.engine.analysis.sample import Numbers, Sample
 from trisect.engine.analysis.trials import Contender, Trials
 from trisect.engine.display import Rows
+from trisect.engine.words import figure
 from trisect.events.errors import InvalidInput, counted, listed
 
 MOST_REDUCTS = 1_000_000
@@ -101,7 +102,7 @@ def find(sample: Sample, trials: Trials, search: Search, targets: list[str | Non
         complete=all(each.complete for each in found),
         reducts=Rows(rows),
         baselines=Rows(baselines.values()),
-        notices=tuple(_notices(search, rows, found)),
+        notices=(*_notices(search, rows, found), *prices.warnings(rows[0])),
     )
 
 
@@ -211,6 +212,17 @@ class _Prices:
         saving = None if total is None or everything is None else everything - total
         each_target = frozendict({name: cost + test for name, cost in results.items()})
         return Reduct(names, target, minimal, result, test, total, saving, held_out, each_target)
+
+    def warnings(self, reduct: Reduct) -> Iterator[str]:
+        """A reduct can win in sample by values that were recorded only once the outcome was plain."""
+        in_use = self._rulebook.model.in_use
+        if reduct.held_out_cost is not None and set(in_use) != set(reduct.attributes):
+            now = self._held_out(in_use, self._problem.targets(reduct.target))
+            if now is not None and now < reduct.held_out_cost:
+                yield (
+                    f"On held-out cases the attributes now in use lose less than the first reduct: {figure(now)} "
+                    f"against {figure(reduct.held_out_cost)}, test costs aside."
+                )
 
     def _held_out(self, attributes: tuple[str, ...], targets: list[str]) -> Fraction | None:
         if len(self._problem.sample.outcomes) < 2:

@@ -241,7 +241,7 @@ def _outlook(judge: Judge, scale: Scale, verdict: Verdict, flips: Rows[Flip], be
         if flip
     ]
     if ways:
-        yield f"Among such cases, {'; '.join(ways)}."
+        yield f"Among such cases{' and until the next fit' * bool(scale.estimate.total)}, {'; '.join(ways)}."
     if best:
         verb = "Looking at its" if best.recorded else "Finding out its"
         yield f"{verb} {best.attribute} is worth most: it should save {figure(best.worth)} in losses, net of its cost."

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from trisect.engine.changes import Reason, reason_for
 from trisect.engine.display import Result, Rows
-from trisect.engine.words import sentence
+from trisect.engine.words import step_sentence
 from trisect.events.base import Event
 from trisect.events.cases import CaseEvent, Decision
 from trisect.events.clock import from_micros
@@ -88,7 +88,7 @@ def _entry(
         block=stay.block,
         event_position=first.position,
         event=events[0],
-        what="; so ".join(map(sentence, events)),
+        what=step_sentence(events, judge.rulebook.model.labels),
         by=events[0].by,
         recorded=from_micros(first.recorded),
         late=bool(other and other.late),

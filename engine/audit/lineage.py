@@ -60,6 +60,7 @@ class _Builder:
         self._graph = Graph(position=snapshot.position, head=snapshot.record(snapshot.position).hash.hex())
         self._last: dict[tuple[object, ...], str] = {}
         self._blocks_made: list[str] = []
+        self._start = 0
 
     def build(self, found: list[Step], limit: int) -> Graph:
         """At most `limit` decisions of other cases get a node each. The rest are counted in groups."""
@@ -91,10 +92,10 @@ class _Builder:
     def _step(self, step: Step, changes: list[Change]) -> None:
         now, start = self._snapshot.at(step.position), step.position - len(step.events) + 1
         before, judge, first = now.at(start - 1), Judge(now), step.events[0]
+        self._blocks_made, self._start = [], start
         events = [self._event(now, position, event) for position, event in enumerate(step.events, start)]
         for derived in events[1:]:
             self._edge(events[0], derived, "derives")
-        self._blocks_made, self._start = [], start
         if named := now.stay(first.case) if isinstance(first, CaseEvent) else None:
             self._case_step(before, now, judge, step, events, named)
         if self._whole(step):
@@ -113,7 +114,8 @@ class _Builder:
     def _event(self, now: Snapshot, position: int, event: Any) -> str:
         fields = {"type": event.type, "at": event.at and event.at.isoformat(), "by": event.by, "note": event.note}
         fields |= {"case": getattr(event, "case", None), "via": event.via if isinstance(event, Migration) else None}
-        name = self._node(f"event:{position}", "event", position, dated(event) + sentence(event), (), **fields)
+        label = dated(event) + sentence(event, now.rulebook.model.labels)
+        name = self._node(f"event:{position}", "event", position, label, (), **fields)
         if event.type == "matured" and (opening := f"event:{now.record(position).cause}") in self._graph:
             self._edge(opening, name, "derives")
         return name

@@ -73,8 +73,11 @@ def show_reducts(found: Reducts) -> None:
         rows += [row(baseline, "(all attributes)")] * bool(costs)
     names = (f"#{cost.removesuffix('_cost').replace('_', '-')}" for cost in costs)
     show_table((*["target"] * specific, "#size", *names, "attributes"), rows)
+    say()
+    if len(shared := found.reducts[0].target_costs) > 1 and not specific:
+        totals = ", ".join(f"{target} {figure(cost)}" for target, cost in shared.items())
+        paragraph(f"The first one's total for each target alone: {totals}.", "  ")
     if found.strategy == "exact" and found.complete:
-        say()
         say("  The search was exact: " + ("no other does better." if found.kind == "cost" else "none is shorter."))
     if priced:
         paragraph("Costs are sums over the evidence. The result cost flatters; the held-out cost does not.", "  ")

@@ -9,6 +9,7 @@ from trisect.engine.replay import Checked, Effect, Imported, Played, Replay
 from trisect.engine.results import Rule
 from trisect.engine.words import WHY, chance, model_parts, sentence, some, thresholds
 from trisect.events import (
+    Labels,
     Opened,
 )
 from trisect.events.clock import spell_moment
@@ -29,7 +30,7 @@ def tell(replay: Replay) -> None:
     date = None
     for scene in replay.scenes:
         if isinstance(scene, Played):
-            _played(scene, several, dated=scene.step.events[0].at != date)
+            _played(scene, replay.model.labels, several, dated=scene.step.events[0].at != date)
             date = scene.step.events[0].at
         elif isinstance(scene, Imported):
             _note(scene.note)
@@ -69,14 +70,14 @@ def _checked(scene: Checked) -> None:
         paragraph(f"{_INDENT}✓ {target}{'; '.join(sets)}", hanging=_INDENT + "  ", fg="green")
 
 
-def _played(scene: Played, several: bool, dated: bool) -> None:
+def _played(scene: Played, labels: Labels, several: bool, dated: bool) -> None:
     step, (event, *derived) = scene.step, scene.step.events
     _note(event.note)
     date = f"{spell_moment(event.at)}{' (late)' if step.late else ''}: " if event.at and (dated or step.late) else ""
     standing = ", ".join(f"{rule.target}: {rule.label}" if several else rule.label for rule in scene.standing)
     stands = f" → {standing}" if isinstance(event, Opened) else ""
     tag = f" [{event.tag}]" if event.tag else ""
-    paragraph(f"{step.position - len(derived):>5}  {date}{sentence(event)}{stands}{tag}", hanging=_INDENT)
+    paragraph(f"{step.position - len(derived):>5}  {date}{sentence(event, labels)}{stands}{tag}", hanging=_INDENT)
     for position, each in enumerate(derived, step.position - len(derived) + 1):
         say(f"{position:>5}  so {sentence(each)}")
     # A newcomer's first decision is on its own line already.

@@ -31,7 +31,7 @@ class Verification(Result):
 
 
 def verify(store: Store, head: str | None, events_only: bool) -> Verification:
-    if head is not None and not re.fullmatch(r"[0-9a-fA-F]{64}", head := head.strip()):
+    if head is not None and not re.fullmatch(r"[0-9a-fA-F]{64}", head := str(head).strip()):
         raise InvalidInput(f"{quoted(head)} is not a head. Give all 64 hexadecimal digits.")
     result = _verified(store.source, head, events_only)
     if result.ok and store.follows and store.log.database.path and not events_only:

@@ -146,6 +146,8 @@ def _dossier(view: "View", snapshot: Snapshot, axis: survey.Axis, case: str, tar
     histories = {target: view.history(case, target, events=True) for target in targets}
     stay, sections = snapshot.stay(case), []
     for target, history in histories.items():
+        if not history:  # It was withdrawn before the target was declared.
+            continue
         changes = {entry.position: entry.decision for entry in history if entry.decision != entry.before}
         wanted = survey.spread(history[0].position, snapshot.position, _SAMPLES) | set(list(changes)[-_SAMPLES:])
         positions, timeline = sorted(set(map(snapshot.step_end, wanted))), Timeline(snapshot, target)
@@ -168,7 +170,7 @@ def _dossier(view: "View", snapshot: Snapshot, axis: survey.Axis, case: str, tar
 
 
 def _moment(then: Snapshot, timeline: Timeline, case: str, target: str, changed_to: Any) -> plots.Moment:
-    if not (stay := then.stay(case)) or not stay.block:
+    if not (stay := then.stay(case)) or not stay.block or target not in then.rulebook.places:
         return plots.Moment(None, None, None)
     judgement = timeline.judge(then.position)(then.block(stay.block), target)
     return plots.Moment(judgement.probability, judgement.panel.limits(), changed_to)

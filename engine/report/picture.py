@@ -13,7 +13,7 @@ from trisect.events.errors import counted
 
 MOST_STEPS = 40
 _MOST_IN_LANE = 8
-_LANES = dict(zip(LANES, ((46, 290), (368, 160), (560, 190), (782, 212)), strict=True))
+_LANES = dict(zip(LANES, ((46, 270), (348, 160), (540, 220), (792, 202)), strict=True))
 """Each one's left edge and width."""
 _LINE, _LETTER, _GAP = 15, 6.7, 7
 

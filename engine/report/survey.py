@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from trisect.engine.changes import steps
 from trisect.engine.shifts import shifts
-from trisect.engine.words import WHY, sentence
+from trisect.engine.words import WHY, sentence, step_sentence
 from trisect.events.cases import ON_THE_CLOCK, Decision
 from trisect.events.clock import DAY, from_micros
 from trisect.projections.regions import Judge
@@ -127,4 +127,6 @@ def _swing(now: Snapshot, target: str) -> Iterator[Swing]:
             reasons[change.reason] += change.cases
     if moves:
         first, why = step.events[0], WHY[reasons.most_common(1)[0][0]]
-        yield Swing(step.position, first.at, first.by, "; so ".join(map(sentence, step.events)), why, moves)
+        yield Swing(
+            step.position, first.at, first.by, step_sentence(step.events, now.rulebook.model.labels), why, moves
+        )

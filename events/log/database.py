@@ -176,8 +176,8 @@ class SharedDatabase:
         self._check_usable()
         try:
             yield
-        except sqlite3.DatabaseError as error:
-            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        except (sqlite3.DatabaseError, UnicodeDecodeError) as error:  # SQLite's message can quote a damaged schema.
+            code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
             if code == sqlite3.SQLITE_NOTADB:
                 raise not_a_log(self.name) from None
             damaged = code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT)

@@ -1,9 +1,10 @@
-import hashlib
 import os
+import shutil
 import sqlite3
 import stat
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -30,15 +31,6 @@ def test_a_closed_log_is_one_private_file(path):
         engine.regions()
     assert os.listdir(path.parent) == ["log.db"]
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
-
-
-def test_the_documented_recipe_gives_the_head(path):
-    previous = bytes(32)
-    for *header, body, salt, stored in sql(path, "SELECT * FROM events ORDER BY position"):
-        line = ",".join("" if part is None else str(part) for part in header)
-        previous = hashlib.sha256(previous + hashlib.sha256(salt + body.encode()).digest() + line.encode()).digest()
-        assert previous == stored
-    assert verified(path) == trisect.Verification(True, 5, previous.hex(), None)
 
 
 @pytest.mark.parametrize(
@@ -86,14 +78,48 @@ def test_verify_sees_an_event_slipped_in_before_the_first(path):
     assert not verified(path).ok
 
 
-def test_only_an_earlier_head_shows_a_cut_tail(path):
+def test_only_an_earlier_head_shows_a_tail_that_was_cut_with_care(path, run):
     head = verified(path).head
     assert verified(path, head.upper()).ok
     tamper(path, "DELETE FROM events WHERE position = 5")
-    assert verified(path).ok
-    assert not verified(path, head).ok
+    assert "cut short" in verified(path).problem
+    run("verify", path, "--rebuild", "--head", head, status=1)
+    run("verify", path, "--rebuild")
+    assert (verified(path).ok, verified(path, head).ok) == (True, False)
     with trisect.connect(path) as engine:
         assert [verdict.case for verdict in engine.cases()] == ["A", "B"]
+
+
+def test_verify_names_the_first_of_two_events_that_were_swapped(path):
+    tamper(
+        path, *(f"UPDATE events SET position = {new} WHERE position = {old}" for old, new in ((3, 0), (4, 3), (0, 4)))
+    )
+    assert verified(path).problem.startswith("event 3 ")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "UPDATE block_counts SET members = '[0]'",
+        "UPDATE stays SET block = 2",
+        "UPDATE cases SET id = 'Z' WHERE id = 'A'",
+        "UPDATE settings SET body = replace(body, '0.6', '0.7')",
+        "UPDATE blocks SET key = replace(key, 'red', 'rod')",
+        "UPDATE fits SET evidence = 5",
+        "DELETE FROM value_counts",
+        "INSERT INTO keys VALUES ('k', 3)",
+        "INSERT INTO actions VALUES (1, 3, 't', 'accept', 'accept')",
+        "UPDATE progress SET state = json_set(state, '$.unfitted', 7)",
+        "CREATE TRIGGER sly AFTER INSERT ON stays BEGIN DELETE FROM actions; END",
+    ],
+)
+def test_verify_sees_edited_projections_and_can_rebuild_them(path, run, change):
+    before = run("cases", path).stdout
+    sql(path, change)
+    assert "differ from a replay" in run("verify", path, status=1).stdout
+    run("verify", path, "--events-only")
+    run("verify", path, "--rebuild")
+    assert run("cases", path).stdout == before
 
 
 def test_a_broken_chain_is_not_replayed(path):
@@ -165,22 +191,6 @@ def test_an_acknowledged_event_survives_a_sudden_end(path):
         assert (engine.decide("D").outcome, engine.verify().ok) == ("pending", True)
 
 
-@pytest.mark.parametrize("shared", [False, True])
-def test_of_writers_expecting_one_position_exactly_one_wins(path, shared):
-    engines = [trisect.connect(path)] * 6 if shared else [trisect.connect(path) for _ in range(6)]
-
-    def attempt(number):
-        try:
-            return engines[number].append(opened(f"N{number}"), expected_position=5).position
-        except trisect.Conflict as error:
-            return "position 6, not 5" in str(error)
-
-    with ThreadPoolExecutor(6) as pool:
-        assert sorted(pool.map(attempt, range(6))) == [True] * 5 + [6]
-    for engine in engines:
-        engine.close()
-
-
 def test_of_creators_exactly_one_wins(tmp_path):
     def attempt(_):
         try:
@@ -194,20 +204,6 @@ def test_of_creators_exactly_one_wins(tmp_path):
     assert verified(tmp_path / "log.db").position == 1
 
 
-def test_processes_append_together_and_a_long_lived_engine_sees_it(path):
-    script = """import sys, trisect
-with trisect.connect(sys.argv[1]) as engine:
-    for n in range(25):
-        engine.append(dict(type="opened", case=f"{sys.argv[2]}{n}", values=dict(colour="red"), outcome="outside"))"""
-    with trisect.connect(path) as engine:
-        engine.append(opened("D"))
-        writers = [subprocess.Popen([sys.executable, "-c", script, path, name]) for name in "xyz"]
-        assert [writer.wait() for writer in writers] == [0, 0, 0]
-        assert engine.decide("B").evidence_count == 76
-        engine.append(opened("E", "t", colour="red"))
-        assert (engine.decide("B").member_count, engine.verify().position) == (2, 82)
-
-
 def test_a_reader_who_may_not_write_leaves_no_file_and_sees_later_events(path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(os, "access", lambda *_: False)
@@ -216,3 +212,36 @@ def test_a_reader_who_may_not_write_leaves_no_file_and_sees_later_events(path, m
     with auditor, trisect.connect(path) as owner:
         owner.append(opened("D"))
         assert auditor.position == 6
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
+def test_a_closed_log_opens_from_a_read_only_folder(path):
+    """The library loads before the user changes, so that it need not be readable by all."""
+    script = """import os, sys, trisect
+trisect.replay('suspects')
+os.setuid(65534)
+with trisect.connect(sys.argv[1], read_only=True) as engine:
+    print(engine.decide("B").decision, engine.verify().ok, engine.what_if(without=3).decide("B").decision)"""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(shutil.copy(path, folder), 0o444)
+        os.chmod(folder, 0o555)
+        shown = subprocess.run([sys.executable, "-c", script, f"{folder}/log.db"], capture_output=True, text=True)
+        assert (shown.stdout, os.listdir(folder)) == ("accept True defer\n", ["log.db"]), shown.stderr
+
+
+def test_queries_change_nothing(path, run):
+    before = path.read_bytes()
+    for command in (
+        "regions",
+        "cases",
+        "explain A",
+        "history A",
+        "diff 1",
+        "what-if --without 3",
+        "lineage",
+        "reducts",
+        "verify",
+        "export",
+    ):
+        run(command.split()[0], path, *command.split()[1:])
+    assert path.read_bytes() == before

@@ -37,7 +37,7 @@ def history(
     from trisect.engine.cli import audits, terminal
 
     with asking(log, as_of, known_at, as_json, as_csv) as view:
-        every = [view.history(case, each, events=events) for each in targets(view, target)]
+        every = [found for each in targets(view, target) if (found := view.history(case, each, events=events))]
     if as_json:
         terminal.write_json(entry for each in every for entry in each)
     elif as_csv:

@@ -1,0 +1,159 @@
+"""What is particular to a log on a server."""
+
+import time
+import traceback
+from concurrent.futures import ThreadPoolExecutor
+
+import psycopg
+import pytest
+from server import PASSWORD
+from support import MODEL, REVIEWER, opened, sql
+
+import trisect
+
+
+def execute(server, statement):
+    with psycopg.connect(server.url, autocommit=True) as connection:
+        cursor = connection.execute(statement)
+        return cursor.description and cursor.fetchall()
+
+
+def table_of(url):
+    return "trisect_" + url.rpartition("=")[2]
+
+
+@pytest.fixture
+def url(server):
+    with trisect.create(url := server.new_url(), MODEL) as engine:
+        engine.append(REVIEWER, opened("Anna-Secret", "t", colour="red"), opened("B", colour="red"))
+    return url
+
+
+def test_logs_share_a_database_and_the_commands_take_a_url(server, url, run):
+    run("replay", "suspects", "--log", server.url)
+    assert ("11 cases" in run("regions", server.url).stdout, "2 cases" in run("regions", url).stdout) == (True, True)
+    assert 'Did you mean "main"' in run("regions", f"{server.url}&log=mainn", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "statement", ["DELETE FROM {}", "TRUNCATE {}", "UPDATE {} SET body = ''", "UPDATE {} SET at = 1"]
+)
+def test_sql_cannot_change_events_by_accident(server, url, statement):
+    with pytest.raises(psycopg.IntegrityError, match="append-only"):
+        execute(server, statement.format(table_of(url)))
+
+
+def test_tampering_on_the_server_shows(server, url):
+    with trisect.connect(url) as engine:
+        engine.regions()
+        table = table_of(url)
+        execute(
+            server, f"ALTER TABLE {table} DISABLE TRIGGER USER; UPDATE {table} SET body = '{{}}' WHERE position = 3"
+        )
+        assert engine.verify().problem.startswith("event 3 ")
+    with trisect.connect(url) as engine, pytest.raises(trisect.LogError, match="event 3 "):
+        engine.regions()
+
+
+def test_an_engine_follows_a_server_that_went_back(server, url):
+    with trisect.connect(url) as engine, trisect.connect(url) as other:
+        engine.append(opened("Lost"))
+        execute(
+            server, f"ALTER TABLE {table_of(url)} DISABLE TRIGGER USER; DELETE FROM {table_of(url)} WHERE position = 5"
+        )
+        other.append(opened("C"), opened("D"))
+        assert [row.case for row in engine.cases()][2:] == ["C", "D"]
+
+
+def test_erasure_reaches_the_table_and_a_cache_on_disk(server, url, tmp_path):
+    cached = f"{url}&cache={tmp_path}/cache"
+    with trisect.connect(cached, read_only=True) as auditor:
+        assert auditor.decide("Anna-Secret").outcome == "t"
+    assert b"Anna-Secret" in (tmp_path / "cache").read_bytes()
+    with trisect.connect(url) as engine:
+        engine.erase("Anna-Secret")
+    with trisect.connect(cached, read_only=True) as auditor:
+        assert (auditor.decide("B").evidence_count, auditor.verify().ok) == (0, True)
+        assert not any(b"Anna-Secret" in file.read_bytes() for file in tmp_path.glob("cache"))
+    execute(server, "CHECKPOINT")
+    assert b"Anna-Secret" not in (tmp_path / "cache").read_bytes()
+    assert not any(
+        b"Anna-Secret" in file.read_bytes()
+        for file in [server.folder / "data" / execute(server, f"SELECT pg_relation_filepath('{table_of(url)}')")[0][0]]
+    )
+
+
+def test_a_cache_is_checked_and_is_never_a_log(url, tmp_path):
+    trisect.create(tmp_path / "log.db", MODEL).close()
+    with pytest.raises(trisect.LogError, match="not a cache"):
+        trisect.connect(f"{url}&cache={tmp_path}/log.db")
+    with trisect.connect(f"{url}&cache={tmp_path}/cache") as engine:
+        engine.regions()
+        sql(tmp_path / "cache", "UPDATE block_counts SET members = '[0]'")
+        assert "in the cache" in engine.verify().problem
+        engine.rebuild()
+        assert engine.verify().ok
+    with pytest.raises(trisect.LogError, match="not a Trisect log"):
+        trisect.connect(tmp_path / "cache")
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        "postgresql://desk:wrong-{password}@/postgres?host={folder}",
+        "postgresql://desk:{password}@/absent?host={folder}",
+        "postgresql://desk@/postgres?host={folder}/absent&password={password}",
+        "postgresql://desk:{password}@/postgres?host={folder}&log=absent",
+        "postgresql://desk:{password}@/postgres?host={folder}&log=Bad;name",
+        "postgresql://desk:{password}@/postgres?host={folder}&nonsense=1",
+        "postgresql://desk:{password}%zz@/postgres?host={folder}",
+        "postgresql://desk:a@{password}@/postgres?host={folder}",
+        "postgresql://desk:a/{password}@/postgres?host={folder}",
+        "postgresql+psycopg://desk:{password}@/postgres?host={folder}",
+        "postgresql:/desk:{password}@/postgres",
+    ],
+)
+def test_no_message_shows_a_password(server, run, given):
+    given = given.format(password=PASSWORD, folder=server.folder)
+    with pytest.raises(trisect.LogError) as caught:
+        trisect.connect(given)
+    shown = "".join(traceback.format_exception(caught.value))
+    assert (
+        PASSWORD
+        not in shown + run("regions", given, status=2).output + run("restore", "x.db", server.url, status=2).output
+    )
+
+
+def test_a_restart_under_four_writers_loses_nothing(server, url):
+    def write(name):
+        errors, acknowledged = set(), {}
+        with trisect.connect(url) as engine:
+            while len(acknowledged) < 20 or not restarted:
+                case = f"{name}.{len(acknowledged)}"
+                try:
+                    acknowledged[case] = engine.append(opened(case) | {"key": case}).head
+                except trisect.LogError as error:
+                    errors.add(str(error))
+                    time.sleep(0.02)
+        return errors, acknowledged
+
+    restarted = False
+    with ThreadPoolExecutor(4) as pool, trisect.connect(url) as idle:
+        writers = [pool.submit(write, name) for name in range(4)]
+        try:
+            for _ in range(2):
+                position = idle.position
+                while idle.position < position + 20:
+                    time.sleep(0.01)
+                server.stop()
+                time.sleep(0.1)
+                server.start()
+        finally:
+            restarted = True
+        results = [writer.result() for writer in writers]
+        cases = sorted(case for _, acknowledged in results for case in acknowledged)
+        assert sorted(row.case for row in idle.cases()[2:]) == cases
+        assert all(idle.verify(list(acknowledged.values())[-1], events_only=True).ok for _, acknowledged in results)
+    errors = {error for found, _ in results for error in found}
+    assert errors
+    assert all(("try again" in error or "same keys" in error) and PASSWORD not in error for error in errors)
