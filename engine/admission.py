@@ -9,7 +9,7 @@ from trisect.events.model import Configured
 from trisect.events.values import category
 from trisect.projections.fold import Fold
 from trisect.projections.regions import Judge
-from trisect.projections.state import Case
+from trisect.projections.state import Case, Facts
 
 
 def completed(event: Event, fold: Fold) -> Event:
@@ -46,15 +46,15 @@ def check_same(event: Event, stored: Record) -> None:
         )
 
 
-def check_late(event: Opened | Revised | Migration, at: int, case: Case) -> None:
+def check_late(event: Opened | Revised | Migration, at: int, case: Case, facts: Facts) -> None:
     """Refuse a late event that would overwrite something newer."""
     dates = {}
     if isinstance(event, Opened):
-        dates["facts"] = None if case.block else case.latest()
+        dates["facts"] = None if case.block else facts.latest(case.stated)
     elif case.block:
         for name, value in event.values.items():
-            if category(value, as_is=True) != category(case.values.get(name), as_is=True):
-                dates[f"value of {quoted(name)}"] = case.given_at(name)
+            if category(value, as_is=True) != category(facts.values.get(name), as_is=True):
+                dates[f"value of {quoted(name)}"] = facts.given_at(name)
         if isinstance(event, Migration):
             dates["outcome"] = case.stated
     for what, newer in dates.items():

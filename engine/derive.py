@@ -52,19 +52,19 @@ class Writer:
         self.fits_on_its_own = True
         """Off while an undated import runs, so that the order of its rows cannot matter."""
         self.scripted = scripted
-        self._head = bytes.fromhex(fold.progress.head)
         self._now = max(time.time_ns() // 1000, fold.progress.recorded)
         self._salts = salts()
         self._unwritten: list[Record] = []
+        fold.workspace.write_events = self._write
+        fold.workspace.keeps_facts = bool(fold.progress.position and fold.rulebook.model.transfers)
 
-    def flush(self) -> None:
+    def _write(self) -> None:
         if self._unwritten:
             self.log.append(self._unwritten)
             self._unwritten = []
 
     def snapshot(self) -> Snapshot:
         """The projections with everything given so far."""
-        self.flush()
         return self.fold.snapshot()
 
     def repeats(self, event: Event) -> bool:
@@ -74,7 +74,7 @@ class Writer:
         progress, db = self.fold.progress, self.fold.workspace.db
         if (position := Snapshot(db, progress.position).named("keys", event.key)) is None:
             return False
-        self.flush()
+        self._write()
         admission.check_same(event, next(self.log.read(position - 1, position)))
         return True
 
@@ -94,9 +94,8 @@ class Writer:
                 raise InvalidInput("the model has a horizon, so this event needs a date. Give it `at`.")
             self.mature(before=at)
             self._step(event, at)
-            self.mature(
-                before=at if progress.clock is None else progress.clock
-            )  # A case that was opened late may be due already.
+            # A case that was opened late may be due already.
+            self.mature(before=at if progress.clock is None else progress.clock)
         else:
             event = admission.completed(event, fold)
             # Its mappings could have been changed since it was checked, so fold just what a replay would read.
@@ -127,7 +126,7 @@ class Writer:
         fold = self.fold
         may_fire = fold.progress.position and fold.rulebook.model.transfers
         if may_fire and type(event) is Revised and event.fires:
-            before = fold.open_case(event.case).values
+            before = fold.workspace.facts(fold.open_case(event.case)).values
             position = self._record(event, at)
             self._fire(event, before, position, at)
         else:
@@ -141,7 +140,7 @@ class Writer:
 
     def _fire(self, event: CaseEvent, before: Mapping[str, Raw] | None, cause: int, at: int | None) -> None:
         rulebook, case = self.fold.rulebook, self.fold.open_case(event.case)
-        set_off = rulebook.triggers.set_off(before, case.values)
+        set_off = rulebook.triggers.set_off(before, self.fold.workspace.facts(case).values)
         if not set_off or not may_leave(rulebook.model, case.outcome):
             return
         outwards = [via for via, each in set_off.items() if each.out_of == case.outcome]
@@ -169,18 +168,19 @@ class Writer:
             self._record(Fitted(), at, cause)
 
     def _record(self, event: Event, at: int | None, cause: int | None = None) -> int:
-        progress = self.fold.progress
-        self.recorded[event.type] += 1
-        if at is not None and progress.clock is not None and at < progress.clock and event.type in ON_THE_CLOCK:
+        progress, kind = self.fold.progress, event.type
+        self.recorded[kind] += 1
+        if at is not None and progress.clock is not None and at < progress.clock and kind in ON_THE_CLOCK:
             self.recorded["late"] += 1
             if isinstance(event, Opened | Revised | Migration) and (case := self.fold.workspace.case(event.case)):
-                admission.check_late(event, at, case)
+                admission.check_late(event, at, case, self.fold.workspace.facts(case))
         if len(body := encode(event)) > MAX_BODY and type(event) is not Erased:
             raise InvalidInput(f"the event is over {MAX_BODY:,} characters long. Split it.")
-        record = seal(self._head, progress.position + 1, self._now, at, cause, event.type, body, next(self._salts))
+        position = progress.position + 1
+        self._unwritten.append(
+            record := seal(progress.head, position, self._now, at, cause, kind, body, next(self._salts))
+        )
         self.fold.apply(record, event)
-        self._head = record.hash
-        self._unwritten.append(record)
         if len(self._unwritten) >= BATCH:
-            self.flush()
-        return record.position
+            self._write()
+        return position

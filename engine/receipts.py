@@ -37,7 +37,7 @@ class Receipt(Result):
 
 def receipt(store: Store, writer: Writer) -> Receipt:
     progress = writer.fold.progress
-    return Receipt(progress.position, progress.head, writer.start, writer.skipped, store)
+    return Receipt(progress.position, progress.head.hex(), writer.start, writer.skipped, store)
 
 
 def append(

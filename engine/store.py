@@ -1,7 +1,8 @@
 """A log and its projections, kept level with each other."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from itertools import islice
 from threading import get_ident
 from typing import TypeVar
 
@@ -19,6 +20,7 @@ from trisect.projections import tables
 from trisect.projections.fold import Fold
 from trisect.projections.snapshot import Memo, Snapshot
 from trisect.projections.state import Progress
+from trisect.projections.workspace import BATCH
 
 Row = TypeVar("Row")
 
@@ -38,6 +40,7 @@ class Store:
         self._closed = False
         self._writing_thread: int | None = None
         self._fold: Fold | None = None
+        self._seen: object = None
         self._memo: Memo = {}
 
     @classmethod
@@ -87,12 +90,13 @@ class Store:
         with self._damage_explained(), self.log.database.explained():
             yield from rows
 
-    def take(self, records: Iterable[Record]) -> None:
+    def take(self, records: Iterator[Record]) -> None:
         """Fill an empty store with records that are known to be sound."""
         with self._folding() as fold:
-            self.log.append(records)
-            for record in self.log.read():
-                replay(fold, record)
+            while batch := list(islice(records, BATCH)):
+                self.log.append(batch)
+                for record in batch:
+                    _replay(fold, record)
 
     def _check_usable(self) -> None:
         if self._writing_thread == get_ident():  # Halfway through a write, the tables are behind the fold.
@@ -116,8 +120,7 @@ class Store:
         self._check_usable()
         if not self.follows:
             with self._folding() as fold:
-                yield (writer := Writer(self.log, fold, scripted))
-                writer.flush()
+                yield Writer(self.log, fold, scripted)
             return
         if self._fold is None:  # Do the long part before others must wait.
             self.catch_up()
@@ -125,7 +128,6 @@ class Store:
             elsewhere.enter_context(self.source.writing())
             with self._folding() as fold:
                 yield (writer := Writer(self.log, fold, scripted))
-                writer.flush()
                 fold.workspace.flush()
                 copy_new(self.log, self.source, writer.start)
                 elsewhere.close()  # The source commits first, so the copy is never ahead of it.
@@ -137,7 +139,9 @@ class Store:
         with self.log.database.writing() as db, self._damage_explained():
             # The fold is kept for next time only once its work is committed.
             fold, self._fold = self._fold, None
-            fold = self._level(db, fold, from_start)
+            seen = db, db.conn.execute("PRAGMA data_version").fetchone()  # It changes when others commit.
+            if fold is None or from_start or self.follows or seen != self._seen:
+                fold, self._seen = self._level(db, fold, from_start), seen
             try:
                 self._writing_thread = get_ident()
                 yield fold
@@ -165,7 +169,7 @@ class Store:
         if progress.mark != end:
             try:
                 for record in checked(self.log.read(progress.position), *progress.mark):
-                    replay(fold, record)
+                    _replay(fold, record)
             except LogError as error:
                 raise error.at(self.name) from None
         return fold
@@ -188,7 +192,7 @@ class Store:
             self.source.close()
 
 
-def replay(fold: Fold, record: Record) -> None:
+def _replay(fold: Fold, record: Record) -> None:
     try:
         fold.apply(record, record.event())
     except InvalidInput as error:

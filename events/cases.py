@@ -19,6 +19,7 @@ OUTSIDE: Final = "outside"
 
 ON_THE_CLOCK = frozenset({"opened", "revised", "migrated_in", "migrated_out", "withdrawn", "clock_advanced"})
 """The events whose dates move the log's clock."""
+ABOUT_A_CASE = ON_THE_CLOCK - {"clock_advanced"} | {"acted", "matured", "erased"}
 _NO_VALUES: Values = frozendict()
 
 

@@ -1,60 +1,68 @@
-"""Cases' raw values at any position. The tables keep only the latest; earlier ones are read from the events."""
+"""Cases' raw values. No table keeps them: a case's stays lead to its events, and those say."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 from pydantic_core import from_json
+from sqlite_utils import Database
 
 from trisect.events.values import Raw
 from trisect.projections.snapshot import Snapshot, Stay
+from trisect.projections.state import Facts
 
-_WITH_VALUES = """
-SELECT c.id, s.position, s.block, s.outcome, s.evidence, s.late, c.number,
-    iif(EXISTS (SELECT 1 FROM stays WHERE "case" = c.number AND position > :position), NULL, c."values")
-FROM cases c CROSS JOIN stays s
-ON s."case" = c.number
+_TELLING = """CROSS JOIN events e ON e.position = own.position
+    AND e.type IN ('opened', 'revised', 'migrated_in', 'migrated_out')"""
+_OF_NUMBERS = f"""
+SELECT own."case", e.type, e.at, e.body FROM stays own {_TELLING}
+WHERE own."case" BETWEEN ? AND ? ORDER BY own."case", own.position
+"""
+_OF_OPEN_CASES = f"""
+SELECT c.id, s.position, s.block, s.outcome, s.evidence, s.late, e.type, e.body FROM cases c
+CROSS JOIN stays s ON s."case" = c.number
 AND s.position = (SELECT max(position) FROM stays WHERE "case" = c.number AND position <= :position)
+CROSS JOIN stays own ON own."case" = c.number AND own.position <= :position {_TELLING}
 WHERE s.block IS NOT NULL
 """
-_OWN_EVENTS = """
-SELECT type, body FROM stays CROSS JOIN events USING (position)
-WHERE "case" = ? AND position <= ? AND type NOT IN ('configured', 'erased') ORDER BY position
-"""
+Values = Mapping[str, Raw]
 
 
-def values_after(events: Iterable[tuple[str, str]]) -> dict[str, Raw]:
-    """What one case's events, each a type and a body, leave it with."""
-    values: dict[str, Raw] = {}
-    for kind, body in events:
+def latest_facts(db: Database, first: int, last: int) -> dict[int, Facts]:
+    """For the cases with these numbers, as far as the projections have come."""
+    found = {}
+    for number, kind, at, body in db.conn.execute(_OF_NUMBERS, (first, last)):
+        values = from_json(body).get("values", {})
         if kind == "opened":
-            values = {}
-        values |= from_json(body).get("values", ())
-    return values
+            found[number] = Facts(values, at)
+        else:
+            found[number].revise(values, at)
+    return found
 
 
-def _with_values(snapshot: Snapshot, rows: Iterable[Any]) -> Iterator[tuple[Stay, dict[str, Raw]]]:
-    for *stay, number, latest in rows:
-        earlier = () if latest else snapshot.db.execute(_OWN_EVENTS, (number, snapshot.position))
-        yield Stay._make(stay), from_json(latest) if latest else values_after(earlier)
+def _told(rows: Iterable[Any]) -> Iterator[tuple[Stay, Values, Values]]:
+    for _, grouped in groupby(rows, key=itemgetter(0)):
+        first = now = {}
+        for row in grouped:
+            values = from_json(row[7]).get("values", {})
+            if row[6] == "opened":
+                first = now = values
+            elif values:
+                now = now | values
+        yield Stay._make(row[:6]), now, first
 
 
 def facts(
     snapshot: Snapshot, evidence_only: bool = False, newest_first: bool = False
-) -> Iterator[tuple[Stay, dict[str, Raw]]]:
-    """Each open case with its values, in the order they were first opened."""
-    query = f"{_WITH_VALUES} {'AND s.evidence' * evidence_only} ORDER BY c.number {'DESC' * newest_first}"
-    return _with_values(snapshot, snapshot.db.execute(query, {"position": snapshot.position}))
+) -> Iterator[tuple[Stay, Values, Values]]:
+    """Each open case with its values now and at its opening, in the order they were first opened."""
+    order = f"ORDER BY c.number {'DESC' * newest_first}, own.position"
+    query = f"{_OF_OPEN_CASES} {'AND s.evidence' * evidence_only} {order}"
+    return _told(snapshot.db.conn.execute(query, {"position": snapshot.position}))
 
 
-def values_of(snapshot: Snapshot, case: str) -> dict[str, Raw]:
-    """The values of one open case."""
-    rows = snapshot.db.execute(f"{_WITH_VALUES} AND c.id = :case", {"position": snapshot.position, "case": case})
-    ((_, values),) = _with_values(snapshot, rows)
+def values_of(snapshot: Snapshot, case: str) -> Values:
+    """Those of one open case."""
+    query = f"{_OF_OPEN_CASES} AND c.id = :case ORDER BY own.position"
+    ((_, values, _),) = _told(snapshot.db.conn.execute(query, {"position": snapshot.position, "case": case}))
     return values
-
-
-def opening_values(snapshot: Snapshot, case: str) -> dict[str, Raw]:
-    """The values that an open case came with."""
-    query = """SELECT type, body FROM cases CROSS JOIN stays ON "case" = number CROSS JOIN events USING (position)
-        WHERE id = ? AND position <= ? AND type = 'opened' ORDER BY position DESC LIMIT 1"""
-    return values_after(snapshot.db.conn.execute(query, (case, snapshot.position)))

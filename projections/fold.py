@@ -4,24 +4,21 @@ Nothing here reads a clock, a random source or a file. After an error the fold m
 """
 
 from collections.abc import Mapping
+from typing import Any
 
 from sqlite_utils import Database
 
 from trisect.events.base import Event
 from trisect.events.cases import (
+    ABOUT_A_CASE,
     DEFER,
     ON_THE_CLOCK,
     OUTSIDE,
     PENDING,
     Acted,
-    CaseEvent,
-    ClockAdvanced,
     Erased,
-    Fitted,
     Matured,
-    Migration,
     Opened,
-    Revised,
     Withdrawn,
 )
 from trisect.events.clock import MICROSECOND
@@ -32,7 +29,7 @@ from trisect.events.values import Raw, quantity
 from trisect.projections.membership import destination
 from trisect.projections.rulebook import MODEL_ENTRY, Rulebook
 from trisect.projections.snapshot import Memo, Snapshot
-from trisect.projections.state import Block, Case, Progress
+from trisect.projections.state import Block, Case, Facts, Progress
 from trisect.projections.workspace import Workspace
 
 _TIDY_EVERY = 32
@@ -61,15 +58,16 @@ class Fold:
         return case
 
     def apply(self, record: Record, event: Event) -> None:
-        progress, workspace, position = self.progress, self.workspace, record.position
+        progress, workspace = self.progress, self.workspace
+        position, recorded, at, cause, kind, _, _, head = record
         if position == 1:
             self._begin(event)
-        elif isinstance(event, CaseEvent):
+        elif kind in ABOUT_A_CASE:
             self._change_case(record, event)
-        elif isinstance(event, Fitted):
+        elif kind == "fitted":
             workspace.save_fit(position)
-        elif isinstance(event, ClockAdvanced):
-            self._tick(record.at)
+        elif kind == "clock_advanced":
+            self._tick(at)
         elif isinstance(event, Configured):
             self._configure(position, event)
         else:
@@ -78,16 +76,16 @@ class Fold:
             raise InvalidInput(f"tag {quoted(event.tag)} already names another point. Choose a new one.")
         if event.key:
             workspace.save_name("keys", event.key, position)
-        progress.position, progress.head, progress.recorded = position, record.hash.hex(), record.recorded
-        if (at := record.at) is not None:
-            if record.cause is None:
+        progress.position, progress.head, progress.recorded = position, head, recorded
+        if at is not None:
+            if cause is None:
                 progress.at = at
             if progress.latest is None or at > progress.latest:
                 progress.latest = at
-        if position % _MILESTONE_EVERY == 0:
-            workspace.save_date(position)
         if position % _TIDY_EVERY == 0:
             workspace.tidy(len(self.rulebook.model.attributes))
+        if position % _MILESTONE_EVERY == 0:
+            workspace.save_date(position)
 
     def _tick(self, at: int | None) -> bool:
         """Move the clock up to `at`; true if it is already past it."""
@@ -110,16 +108,16 @@ class Fold:
         if new.model.horizon != old.model.horizon and self.progress.cases:
             raise InvalidInput("the horizon cannot change once there are cases. Start a new log with it.")
         if now_numeric := new.triggers.numeric - old.triggers.numeric:
-            for case_id, values in workspace.stored_values():
-                for name in sorted(now_numeric & values.keys()):
-                    with located(f"attribute {quoted(name)} of case {quoted(case_id)}"):
-                        quantity(values[name])
+            for case, facts in workspace.open_cases(len(new.model.attributes)):
+                for name in sorted(now_numeric & facts.values.keys()):
+                    with located(f"attribute {quoted(name)} of case {quoted(case.id)}"):
+                        quantity(facts.values[name])
         self.rulebook = new
         workspace.save_settings(edits, position)
         if new.partition != old.partition:
             workspace.start_partition(position, len(new.model.in_use))
-            for case in workspace.open_cases(len(new.model.attributes)):
-                case.block = block = workspace.block(new.partition.key(case.values))
+            for case, facts in workspace.open_cases(len(new.model.attributes)):
+                case.block = block = workspace.block(new.partition.key(facts.values))
                 self._count(block, case.evidence(), 1)
                 workspace.save_block(block, position)
                 workspace.save_stay(case, position, case.evidence(), late=False)
@@ -130,37 +128,25 @@ class Fold:
         if evidence:
             self.workspace.count(block, self.rulebook.places.get(evidence), change)
 
-    def _change_case(self, record: Record, event: CaseEvent) -> None:
+    def _change_case(self, record: Record, event: Any) -> None:
         """The case leaves its block, changes, and enters a block: perhaps the same one."""
         workspace, progress = self.workspace, self.progress
         position, _, at, _, kind, _, _, _ = record
-        if type(event) is Opened:
-            case, old, was = self._unopened(event.case), None, None
-            self._open(case, event, position, at)
-        elif type(event) is Erased:
-            case = workspace.case(event.case) or self.open_case(event.case)
-            old, was = case.block, case.evidence()
-            case.block, case.due, case.values, case.revised = None, None, {}, {}
-            workspace.save_facts(case)
-            workspace.save_erasure(case, position)
+        if kind == "opened":
+            case, old, was = self._open(event, position, at), None, None
         else:
-            case = self.open_case(event.case)
-            old, was = case.block, case.evidence()
-            if type(event) is Revised:
+            case = workspace.case(event.case, True) or self.open_case(event.case)
+            if (old := case.block) is None and kind != "erased":
+                raise self.snapshot().no_such_case(case.id)
+            was = case.evidence()
+            if kind == "revised":
                 self._revise(case, event.values, at)
-            elif isinstance(event, Migration):
+            elif kind in ("migrated_in", "migrated_out"):
                 case.outcome, case.stated = destination(self.rulebook.model, event, case.outcome), at
                 if event.values:
                     self._revise(case, event.values, at)
-            elif type(event) is Withdrawn:
-                case.block = case.due = None
-                workspace.save_facts(case)
-            elif type(event) is Matured:
-                case.outcome, case.due = OUTSIDE if case.outcome == PENDING else case.outcome, None
-                workspace.save_facts(case)
-            elif type(event) is Acted:
-                target = self.rulebook.model.target(event.target)
-                workspace.save_action(case, position, target, event.decision, event.said or DEFER)
+            else:
+                self._change_standing(case, event, position)
         new, now = case.block, case.evidence()
         if new is not old or now != was:
             if old:
@@ -174,35 +160,43 @@ class Fold:
                 progress.unfitted, progress.unfitted_step = progress.unfitted + 1, step
         workspace.save_stay(case, position, now, kind in ON_THE_CLOCK and self._tick(at))
 
-    def _unopened(self, case_id: str) -> Case:
-        case = self.workspace.case(case_id) or self.workspace.new_case(case_id)
-        if case.block:
-            raise InvalidInput(f"case {quoted(case_id)} is already open. Use revised, or give it another id.")
-        if case.opening and self.workspace.erased(case):
-            raise InvalidInput(f"{quoted(case_id)} is what remains of a case that was erased. Give another id.")
+    def _change_standing(self, case: Case, event: Event, position: int) -> None:
+        if isinstance(event, Acted):
+            target = self.rulebook.model.target(event.target)
+            self.workspace.save_action(case, position, target, event.decision, event.said or DEFER)
+        elif isinstance(event, Matured):
+            case.outcome, case.due = OUTSIDE if case.outcome == PENDING else case.outcome, None
+            self.workspace.save_case(case)
+        elif isinstance(event, Withdrawn | Erased):
+            case.block = case.due = None
+            self.workspace.save_case(case)
+            if isinstance(event, Erased):
+                self.workspace.save_erasure(case, position)
+
+    def _open(self, event: Opened, position: int, at: int | None) -> Case:
+        workspace, rulebook, outcome, values = self.workspace, self.rulebook, event.outcome, event.values
+        if (case := workspace.case(event.case)) is None:
+            case = workspace.new_case(event.case)
+        elif case.block:
+            raise InvalidInput(f"case {quoted(case.id)} is already open. Use revised, or give it another id.")
+        elif workspace.erased(case):
+            raise InvalidInput(f"{quoted(case.id)} is what remains of a case that was erased. Give another id.")
+        if outcome not in (PENDING, OUTSIDE) and outcome not in rulebook.places:
+            raise unknown("outcome", outcome, [*rulebook.places, OUTSIDE, PENDING])
+        rulebook.triggers.check(values)
+        case.block = workspace.block(rulebook.partition.key(values))
+        case.opening, case.outcome, case.stated = position, outcome, None if outcome == PENDING else at
+        workspace.save_case(case)
+        if workspace.keeps_facts or case.number in workspace.known_facts:
+            workspace.known_facts[case.number] = Facts(values, at)
+        if (horizon := rulebook.model.horizon) and at is not None:
+            case.due = at + horizon // MICROSECOND
+            workspace.expect_maturing(case)
         return case
 
-    def _place(self, case: Case, values: Mapping[str, Raw]) -> None:
-        self.rulebook.triggers.check(values)
-        case.values = {**case.values, **values}
-        self.workspace.save_facts(case)
-        case.block = self.workspace.block(self.rulebook.partition.key(case.values))
-
-    def _open(self, case: Case, event: Opened, position: int, at: int | None) -> None:
-        model = self.rulebook.model
-        if event.outcome not in model.targets and event.outcome not in (PENDING, OUTSIDE):
-            raise unknown("outcome", event.outcome, [*model.targets, OUTSIDE, PENDING])
-        case.values, case.opened, case.opening = {}, at, position
-        case.revised.clear()
-        case.outcome, case.stated = event.outcome, None if event.outcome == PENDING else at
-        self._place(case, event.values)
-        if model.horizon and at is not None:
-            case.due = at + model.horizon // MICROSECOND
-            self.workspace.expect_maturing(case)
-
     def _revise(self, case: Case, values: Mapping[str, Raw], at: int | None) -> None:
-        if at is not None:
-            for name in values:
-                given = case.given_at(name)
-                case.revised[name] = at if given is None else max(at, given)
-        self._place(case, values)
+        assert case.block
+        self.rulebook.triggers.check(values)
+        case.block = self.workspace.block(self.rulebook.partition.revised(case.block.key, values))
+        if facts := self.workspace.known_facts.get(case.number):
+            facts.revise(values, at)

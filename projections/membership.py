@@ -13,7 +13,7 @@ from trisect.projections.snapshot import Stay
 def destination(model: Model, event: Migration, outcome: str) -> str:
     """Where a migration takes a case that has this outcome now. Refused if it may not."""
     declared = model.transfers.get(event.via) if event.via else None
-    if isinstance(event, MigratedIn):
+    if type(event) is MigratedIn:
         new = model.target(event.target or (declared.into if declared else None))
         misused = declared is not None and declared.into != new
     else:

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Mapping
 from fractions import Fraction
+from operator import getitem
 
 from frozendict import frozendict
 
@@ -82,6 +83,7 @@ class Partition:
     def __init__(self, model: Model) -> None:
         self._model = model
         self._codes = [(name, Codes(name, model.attributes[name])) for name in model.in_use]
+        self._coders = [codes for _, codes in self._codes]
         self._places = {name: place for place, name in enumerate(model.in_use)}
         self._scheme = [(name, codes.cuts or codes.attribute.exact) for name, codes in self._codes]
 
@@ -89,8 +91,15 @@ class Partition:
         return isinstance(other, Partition) and self._scheme == other._scheme
 
     def key(self, values: Mapping[str, Raw]) -> Key:
-        value = values.get
-        return tuple([codes[value(name)] for name, codes in self._codes])
+        return tuple(map(getitem, self._coders, map(values.get, self._places)))
+
+    def revised(self, key: Key, values: Mapping[str, Raw]) -> Key:
+        """The key once these values have changed."""
+        codes = list(key)
+        for name, value in values.items():
+            if (place := self._places.get(name)) is not None:
+                codes[place] = self._coders[place][value]
+        return tuple(codes)
 
     def codes(self, attribute: str) -> Codes | None:
         """How an attribute is compared, if it is in use."""

@@ -1,9 +1,9 @@
 """The things that projections are made of."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Annotated
 
-from pydantic import Field
+from pydantic import ConfigDict
 
 from trisect.events.cases import PENDING
 from trisect.events.values import Raw
@@ -43,29 +43,42 @@ class Case:
 
     number: int
     id: str
-    values: dict[str, Raw]
     block: Block | None
     outcome: str
     due: int | None
     """When it will reach the horizon, if it has yet to."""
     stated: int | None
     """When its outcome was last stated."""
-    opened: int | None
     opening: int
     """The position of its opening."""
-    revised: dict[str, int]
-    """When each value was last given, if not at the opening."""
+    position: int
+    """That of its last stay."""
 
     def evidence(self) -> str | None:
         """The outcome that it is evidence of, if it is evidence."""
         return self.outcome if self.block and self.due is None and self.outcome != PENDING else None
 
-    def latest(self) -> int | None:
-        """The date of the newest thing said about it."""
-        return max((at for at in (self.opened, self.stated, *self.revised.values()) if at is not None), default=None)
+
+@dataclass(slots=True, eq=False)
+class Facts:
+    """A case's raw values since its last opening, and when they were given."""
+
+    values: Mapping[str, Raw]
+    opened: int | None
+    revised: Mapping[str, int] = field(default_factory=dict)
+
+    def revise(self, values: Mapping[str, Raw], at: int | None) -> None:
+        if at is not None and values:
+            newest = {name: at if (given := self.given_at(name)) is None else max(at, given) for name in values}
+            self.revised = {**self.revised, **newest}
+        self.values = {**self.values, **values}
 
     def given_at(self, attribute: str) -> int | None:
         return self.revised.get(attribute, self.opened if attribute in self.values else None)
+
+    def latest(self, stated: int | None) -> int | None:
+        """The date of the newest thing said about the case, given that of its outcome."""
+        return max((at for at in (self.opened, stated, *self.revised.values()) if at is not None), default=None)
 
 
 @dataclass(slots=True, eq=False)
@@ -83,8 +96,10 @@ class Fit(Counts):
 class Progress(Counts):
     """How far the fold has come, and what it must remember to go on."""
 
+    __pydantic_config__ = ConfigDict(ser_json_bytes="hex", val_json_bytes="hex")
+
     position: int = 0
-    head: Annotated[str, Field(pattern="^[0-9a-f]{64}$")] = "00" * 32
+    head: bytes = bytes(32)
     recorded: int = 0
     at: int | None = None
     """The date of the last event that had one."""
@@ -102,4 +117,4 @@ class Progress(Counts):
     @property
     def mark(self) -> tuple[int, bytes]:
         """As a log gives its head."""
-        return self.position, bytes.fromhex(self.head)
+        return self.position, self.head

@@ -1,6 +1,5 @@
 """The tables that keep projections. History is only ever added to, so any point can be read back."""
 
-from dataclasses import fields
 from functools import cache
 
 from pydantic import TypeAdapter
@@ -16,8 +15,7 @@ _TABLES = {
     "progress": "(version INTEGER NOT NULL, state TEXT NOT NULL)",
     "settings": """(entry INTEGER, position INTEGER, kind TEXT, body TEXT,
         PRIMARY KEY (position, entry)) WITHOUT ROWID""",
-    "cases": """(number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, "values" TEXT NOT NULL, revised TEXT NOT NULL,
-        opened INTEGER, opening INTEGER NOT NULL, due INTEGER)""",
+    "cases": "(number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, opening INTEGER NOT NULL, due INTEGER)",
     "stays": """("case" INTEGER, position INTEGER, block INTEGER, outcome TEXT NOT NULL, evidence INTEGER NOT NULL,
         late INTEGER NOT NULL, stated INTEGER, PRIMARY KEY ("case", position)) WITHOUT ROWID""",
     "blocks": "(number INTEGER PRIMARY KEY, partition INTEGER NOT NULL, key TEXT NOT NULL, UNIQUE (partition, key))",
@@ -36,7 +34,6 @@ _TABLES = {
 }
 _INDEX = "CREATE INDEX cases_by_due ON cases (due) WHERE due IS NOT NULL"
 _PRESENT = f"SELECT count(*) FROM sqlite_master WHERE type = 'table' AND name IN {tuple(_TABLES)}"
-_PROGRESS_FIELDS = [each.name for each in fields(Progress)]
 
 
 def dumps(value: object) -> str:
@@ -61,13 +58,13 @@ def stored_progress(db: Database) -> Progress | None:
     if row is None or row[0] != VERSION:
         return None
     try:
-        return _progress_reader().validate_json(row[1], strict=True)
+        return _progress_as_json().validate_json(row[1], strict=True)
     except (ValueError, TypeError):
         return None
 
 
 @cache
-def _progress_reader() -> TypeAdapter[Progress]:
+def _progress_as_json() -> TypeAdapter[Progress]:
     return TypeAdapter(Progress)
 
 
@@ -86,5 +83,4 @@ def first_difference(one: Database, other: Database) -> str | None:
 
 
 def save_progress(db: Database, progress: Progress) -> None:
-    state = {name: getattr(progress, name) for name in _PROGRESS_FIELDS}
-    db.execute("UPDATE progress SET state = ?", (dumps(state),))
+    db.conn.execute("UPDATE progress SET state = ?", (_progress_as_json().dump_json(progress).decode(),))

@@ -9,7 +9,7 @@ from itertools import islice
 from trisect.engine.display import Result
 from trisect.events.panel import Losses
 from trisect.events.values import Raw
-from trisect.projections.facts import facts, opening_values
+from trisect.projections.facts import facts
 from trisect.projections.partition import Code, Codes
 from trisect.projections.snapshot import Snapshot
 from trisect.projections.thresholds import expected_losses
@@ -40,10 +40,8 @@ def prospects(snapshot: Snapshot, target: str, values: Mapping[str, Raw], p: Fra
     }
     if not losses or not tallies:
         return []
-    recorded = not has.isdisjoint(tallies)
-    for stay, theirs in islice(facts(snapshot, evidence_only=True, newest_first=True), MOST_EVIDENCE):
+    for stay, theirs, first in islice(facts(snapshot, evidence_only=True, newest_first=True), MOST_EVIDENCE):
         # A value that is there from the start is judged by others' first values: later ones may tell the outcome.
-        first = opening_values(snapshot, stay.case) if recorded else theirs
         for name, tally in tallies.items():
             if (code := codes[name].or_missing((first if name in has else theirs).get(name))) is not None:
                 tally[code, stay.outcome == target] += 1

@@ -52,7 +52,7 @@ def sample_of(snapshot: Snapshot) -> Sample:
     rulebook = snapshot.rulebook
     readers = [(name, Codes(name, each), Numbering(), array("i")) for name, each in rulebook.model.attributes.items()]
     outcomes, outside = array("i"), len(rulebook.places)
-    for stay, values in facts(snapshot, evidence_only=True):
+    for stay, values, _ in facts(snapshot, evidence_only=True):
         outcomes.append(rulebook.places.get(stay.outcome, outside))
         for name, codes, numbering, column in readers:
             column.append(numbering[codes[values.get(name)]])

@@ -38,7 +38,7 @@ def groups(snapshot: Snapshot, attribute: str, target: str | None) -> Rows[Group
     target, codes = model.target(target), Codes(attribute, model.attribute(attribute))
     decisions = {block.number: judge.decision(block, target) for block in snapshot.blocks()}
     tallies: defaultdict[Code, Counter[tuple[str, bool | None]]] = defaultdict(Counter)
-    for stay, values in facts(snapshot):
+    for stay, values, _ in facts(snapshot):
         member = stay.outcome == target if stay.evidence else None
         tallies[codes[values.get(attribute)]][decisions[stay.block or 0], member] += 1
     return Rows(

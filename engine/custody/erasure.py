@@ -64,7 +64,7 @@ def _erase(writer: Writer, case: str, by: str | None) -> Erasure:
     rows = tuple(record.position for record in redacted)
     writer.submit_own(Erased(case=token, rows=rows, voucher=voucher(redacted), by=by))
     progress = writer.fold.progress
-    return Erasure(token, len(rows), progress.position, progress.head, tuple(_mentions(snapshot, case)))
+    return Erasure(token, len(rows), progress.position, progress.head.hex(), tuple(_mentions(snapshot, case)))
 
 
 def _kept(snapshot: Snapshot, case: str, records: list[Record]) -> list[dict[str, Any]]:

@@ -5,15 +5,13 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 
 from trisect.engine.display import Result
-from trisect.engine.store import Store, replay
+from trisect.engine.store import Store
 from trisect.events.errors import InvalidInput, LogError, quoted
 from trisect.events.log.chain import GENESIS, BrokenChain, checked
-from trisect.events.log.database import SCRATCH, SharedDatabase
+from trisect.events.log.database import SCRATCH
 from trisect.events.log.protocol import Log
-from trisect.events.log.sqlite import SqliteLog
+from trisect.events.log.sqlite import SqliteLog, new_log
 from trisect.projections import tables
-from trisect.projections.fold import Fold
-from trisect.projections.state import Progress
 
 _REBUILD = "Run verify --rebuild to make them again from the events."
 
@@ -76,11 +74,7 @@ def _chain(log: Log, head: str | None) -> Verification:
 
 
 def _projections(log: SqliteLog, end: int) -> str | None:
-    with (
-        log.database.reading() as db,
-        closing(SharedDatabase(SCRATCH, log.name)) as scratch,
-        scratch.writing() as fresh,
-    ):
+    with log.database.reading() as db, closing(new_log(SCRATCH, log.name)) as scratch:
         if (damage := db.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
             return f"the file is damaged: {' '.join(damage.split())}. Export it, and restore that to a new log."
         if (stored := tables.stored_progress(db)) is None:  # Such projections are never used.
@@ -90,11 +84,8 @@ def _projections(log: SqliteLog, end: int) -> str | None:
                 f"the events end at {end} but the projections at {stored.position}: the log was cut short. "
                 "Restore it from a copy or, to go on without those events, run verify --rebuild."
             )
-        tables.reset(fresh)
-        fold = Fold(fresh, Progress())
-        for record in log.read(0, stored.position):
-            replay(fold, record)
-        fold.workspace.flush()
-        if table := tables.first_difference(db, fresh):
-            return f'the projections differ from a replay, in table "{table}", so answers may be wrong. {_REBUILD}'
+        Store(scratch).take(log.read(0, stored.position))
+        with scratch.database.reading() as fresh:
+            if table := tables.first_difference(db, fresh):
+                return f'the projections differ from a replay, in table "{table}", so answers may be wrong. {_REBUILD}'
     return None

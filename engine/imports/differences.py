@@ -37,6 +37,7 @@ class Differences:
         dated, horizon, at = bool(plan.layout.time), self._rulebook.model.horizon, None
         unfitted_step = progress.unfitted_step
         writer.fits_on_its_own = dated
+        writer.fold.workspace.keeps_facts |= dated
         for number, entry in enumerate(self._settled(plan.spool.in_order(dated))):
             at = entry.at
             try:
@@ -74,7 +75,8 @@ class Differences:
                 values = (earlier.values or {}) | (entry.values or {}) if seen else entry.values
                 entry = entry._replace(values=values, outcome=entry.outcome or earlier.outcome)
             elif not last and (case := self._writer.fold.workspace.case(entry.case)):
-                seen = (latest := case.latest()) is not None and entry.at is not None and latest >= entry.at
+                latest = self._writer.fold.workspace.facts(case).latest(case.stated)
+                seen = latest is not None and entry.at is not None and latest >= entry.at
             if not last:
                 held[entry.case] = entry, seen
             if last or not seen:
@@ -102,11 +104,11 @@ class Differences:
 
     def _news(self, entry: Entry, case: Case) -> dict[Subject, Raw]:
         """What the entry says that differs from the log, and is newer."""
-        hindsight = self._hindsight
+        hindsight, facts = self._hindsight, self._writer.fold.workspace.facts(case)
         news: dict[Subject, Raw] = {
             name: value
             for name, value in (entry.values or {}).items()
-            if self._differ(name, case.values.get(name), value)
+            if self._differ(name, facts.values.get(name), value)
         }
         if entry.outcome not in (None, case.outcome):
             news[None] = entry.outcome
@@ -124,7 +126,7 @@ class Differences:
             return {
                 subject: value
                 for subject, value in news.items()
-                if not hindsight.outdated(entry, subject, value, case.given_at(subject) if subject else case.stated)
+                if not hindsight.outdated(entry, subject, value, facts.given_at(subject) if subject else case.stated)
             }
         last = hindsight.last_imported(case.id) if news else {}
         stale = {each for each, value in news.items() if each in last and not self._differ(each, last[each], value)}

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -18,6 +18,8 @@ MEMORY = ":memory:"
 SCRATCH = ""
 """SQLite's name for a private database that spills into a nameless temporary file."""
 
+_FOR_WRITING = "PRAGMA cache_size = -48000; PRAGMA temp_store = MEMORY"
+_ROWS_AT_ONCE = 20
 _LIVE: "weakref.WeakSet[SharedDatabase]" = weakref.WeakSet()
 _INHERITED: dict[Path | str, list[Database]] = {}
 """Connections that came through a fork. SQLite allows neither using nor closing them, nor opening their file again."""
@@ -73,14 +75,14 @@ class SharedDatabase:
         connection.text_factory = lambda data: data.decode(errors="surrogateescape")
         self._open.append(db := Database(connection, execute_plugins=False))
         if not self.path:
-            connection.execute("PRAGMA cache_size = -64000")
+            connection.executescript(_FOR_WRITING)
         return db
 
     def _connect_writer(self) -> Database:
         db = self._connect()
         db.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cache_size = -64000;"
-            "PRAGMA wal_autocheckpoint = 16000; PRAGMA journal_size_limit = 100000000"
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
+            "PRAGMA wal_autocheckpoint = 16000; PRAGMA journal_size_limit = 100000000;" + _FOR_WRITING
         )
         return db
 
@@ -216,6 +218,19 @@ class SharedDatabase:
             with self._write_turn:
                 self._closed = True
                 self._rest() if self.path else _close_all(self._open, None)
+
+
+def insert(connection: sqlite3.Connection, statement: str, row: str, cells: Sequence[object]) -> None:
+    """Rows from a flat list of their cells, many to a statement: that takes half the time of one each."""
+    if not cells:
+        return
+    width = row.count("?")
+    whole = len(cells) - len(cells) % (size := _ROWS_AT_ONCE * width)
+    if whole:
+        many = f"{statement} VALUES {', '.join([row] * _ROWS_AT_ONCE)}"
+        connection.executemany(many, (cells[start : start + size] for start in range(0, whole, size)))
+    for start in range(whole, len(cells), width):
+        connection.execute(f"{statement} VALUES {row}", cells[start : start + width])
 
 
 def _close_all(connections: list[Database], lock: WriterLock | None) -> None:

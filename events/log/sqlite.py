@@ -9,13 +9,14 @@ from pathlib import Path
 
 from trisect.events.errors import LogError, suggestion
 from trisect.events.log.chain import GENESIS
-from trisect.events.log.database import SCRATCH, SharedDatabase, not_a_log
+from trisect.events.log.database import SCRATCH, SharedDatabase, insert, not_a_log
 from trisect.events.log.protocol import Record
 from trisect.events.model import FORMAT
 
 APPLICATION_ID = int.from_bytes(b"Tri3")
 CACHE_ID = int.from_bytes(b"Tri=")
 _PAGE = 2_000
+_ROW = "(?, ?, ?, nullif(?, 0), ?, ?, ?, ?)"
 _POLL_SECONDS = 0.02
 _OWE_SCRUB = "CREATE TABLE IF NOT EXISTS unscrubbed (note)"
 """It outlasts a crash, to say what is left to do."""
@@ -58,14 +59,14 @@ class SqliteLog:
 
     def append(self, records: Iterable[Record]) -> None:
         with self.database.writing() as db:
-            # The driver binds 0 and bytearray several times as fast as None and bytes.
-            db.conn.executemany(
-                "INSERT INTO events VALUES (?, ?, ?, nullif(?, 0), ?, ?, ?, ?)",
-                (
-                    (position, recorded, at, cause or 0, kind, body, bytearray(salt), bytearray(link))
-                    for position, recorded, at, cause, kind, body, salt, link in records
-                ),
-            )
+            cells: list[object] = []
+            for position, recorded, at, cause, kind, body, salt, link in records:
+                # The driver binds 0 and bytearray several times as fast as None and bytes.
+                cells += position, recorded, at, cause or 0, kind, body, bytearray(salt), bytearray(link)
+                if position % _PAGE == 0:
+                    insert(db.conn, "INSERT INTO events", _ROW, cells)
+                    cells.clear()
+            insert(db.conn, "INSERT INTO events", _ROW, cells)
 
     def redact(self, records: Sequence[Record]) -> None:
         with self.database.writing() as db:
@@ -79,7 +80,7 @@ class SqliteLog:
             if not db.table("unscrubbed").exists():
                 return
         with self.database.alone() as db:
-            db.conn.execute("VACUUM")
+            db.conn.executescript("PRAGMA temp_store = FILE; VACUUM; PRAGMA temp_store = MEMORY")
             if self.database.path and db.conn.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
                 raise LogError(f"{self.name}: a reader has kept an old state of it open for too long. End that.")
             db.conn.execute("DROP TABLE IF EXISTS unscrubbed")

@@ -259,7 +259,7 @@ class Machine(RuleBasedStateMachine):
 def test_the_engine_equals_the_naive_model(cramped):
     """Cramped, the fold must write and forget its working copy all the time."""
     SEEN.clear()
-    limits = {"BATCH": 2, "_KEPT_VALUES": 1} if cramped else {"BATCH": 5_000}
+    limits = {"BATCH": 2, "_KEPT_BYTES": 1} if cramped else {"BATCH": 5_000}
     with patch.multiple("trisect.projections.workspace", **limits), patch("trisect.projections.fold._TIDY_EVERY", 1):
         examples = settings().max_examples // 6
         run_state_machine_as_test(Machine, settings=settings(max_examples=examples, stateful_step_count=40))
