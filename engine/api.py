@@ -23,7 +23,7 @@ from trisect.engine.replay import Replay, replay
 from trisect.engine.results import Action, Membership, Move, Regions, Rule, Verdict, Waiting
 from trisect.engine.shifts import Shift
 from trisect.engine.view import View, WhatIf
-from trisect.events.errors import Conflict, InvalidInput, LogError, TrisectError
+from trisect.events.errors import Conflict, InvalidInput, LogError, NotFound, TrisectError
 from trisect.events.model import Model
 from trisect.projections.thresholds import Cutoffs
 
@@ -53,6 +53,7 @@ __all__ = [
     "Membership",
     "Model",
     "Move",
+    "NotFound",
     "Opinion",
     "Prospect",
     "Pull",

@@ -4,7 +4,7 @@ Fired transfers, maturing and fits are decided here, once, and stored as events.
 """
 
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping
 
 from trisect.engine import admission
@@ -47,7 +47,7 @@ class Writer:
         self.fold = fold
         self.start = fold.progress.position
         self.skipped = 0
-        self.recorded: Counter[str] = Counter()
+        self.recorded: defaultdict[str, int] = defaultdict(int)
         """How many events of each type, and how many that were `late`."""
         self.fits_on_its_own = True
         """Off while an undated import runs, so that the order of its rows cannot matter."""

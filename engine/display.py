@@ -73,6 +73,10 @@ class Result:
 class Rows(tuple[Row, ...]):
     """A tuple of results."""
 
+    def to_dicts(self) -> list[dict[str, Any]]:
+        """Each row's `to_dict`."""
+        return list(map(plain_data, self))
+
     def _cells(self, rows: Iterable[Any]) -> list[dict[str, Any]]:
         found = [row.fields() for row in rows]
         first = [name for name in ("case", "position") if found and name in found[0]]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
 from itertools import islice
 from threading import get_ident
 from typing import TypeVar
@@ -23,6 +24,7 @@ from trisect.projections.state import Progress
 from trisect.projections.workspace import BATCH
 
 Row = TypeVar("Row")
+_SYMPTOMS = (ValueError, TypeError, LookupError, AttributeError, AssertionError, ArithmeticError)
 
 
 class Store:
@@ -40,6 +42,7 @@ class Store:
         self._closed = False
         self._writing_thread: int | None = None
         self._fold: Fold | None = None
+        self._damage_explained = _DamageExplained(self.name)
         self._seen: object = None
         self._memo: Memo = {}
 
@@ -66,28 +69,15 @@ class Store:
             with self.log.database.reading() as db:
                 progress = tables.stored_progress(db)
                 if progress and progress.position and self.log.head() == progress.mark == (wanted or progress.mark):
-                    with self._damage_explained():
+                    with self._damage_explained:
                         yield Snapshot(db, progress.position, self._memo)
                     return
             self.catch_up()
             wanted = None
 
-    @contextmanager
-    def _damage_explained(self) -> Iterator[None]:
-        """Rows of projections are not checked as they are read, so damage to them can surface as any of these."""
-        try:
-            yield
-        except TrisectError:
-            raise
-        except (ValueError, TypeError, LookupError, AttributeError, AssertionError, ArithmeticError) as error:
-            raise LogError(
-                f"{self.name}: its projections could not be used ({type(error).__name__}). Run trisect verify "
-                "--rebuild. If this happens again afterwards, it is a fault in Trisect: please report it."
-            ) from error
-
     def guarded(self, rows: Iterator[Row]) -> Iterator[Row]:
         """For rows that are read lazily, from code that is not Trisect's."""
-        with self._damage_explained(), self.log.database.explained():
+        with self._damage_explained, self.log.database:
             yield from rows
 
     def take(self, records: Iterator[Record]) -> None:
@@ -117,26 +107,28 @@ class Store:
         """One transaction: all that the writer is given is recorded, or none of it."""
         if self.read_only:
             raise LogError(f"{self.name} was opened read-only. Connect without read_only to append.")
+        with self._folding_for_source() if self.follows else self._folding() as fold:
+            yield Writer(self.log, fold, scripted)
+
+    @contextmanager
+    def _folding_for_source(self) -> Iterator[Fold]:
         self._check_usable()
-        if not self.follows:
-            with self._folding() as fold:
-                yield Writer(self.log, fold, scripted)
-            return
         if self._fold is None:  # Do the long part before others must wait.
             self.catch_up()
         with ExitStack() as elsewhere:
             elsewhere.enter_context(self.source.writing())
             with self._folding() as fold:
-                yield (writer := Writer(self.log, fold, scripted))
+                start = fold.progress.position
+                yield fold
                 fold.workspace.flush()
-                copy_new(self.log, self.source, writer.start)
+                copy_new(self.log, self.source, start)
                 elsewhere.close()  # The source commits first, so the copy is never ahead of it.
         self.log.scrub()
 
     @contextmanager
     def _folding(self, from_start: bool = False) -> Iterator[Fold]:
         self._check_usable()
-        with self.log.database.writing() as db, self._damage_explained():
+        with self.log.database.writing() as db, self._damage_explained:
             # The fold is kept for next time only once its work is committed.
             fold, self._fold = self._fold, None
             seen = db, db.conn.execute("PRAGMA data_version").fetchone()  # It changes when others commit.
@@ -190,6 +182,23 @@ class Store:
             self._closed = True
             self.log.close()
             self.source.close()
+
+
+@dataclass
+class _DamageExplained:
+    """Rows of projections are not checked as they are read, so damage to them can surface as any of these errors."""
+
+    name: str
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, _SYMPTOMS) and not isinstance(error, TrisectError):
+            raise LogError(
+                f"{self.name}: its projections could not be used ({type(error).__name__}). Run trisect verify "
+                "--rebuild. If this happens again afterwards, it is a fault in Trisect: please report it."
+            ) from error
 
 
 def _replay(fold: Fold, record: Record) -> None:

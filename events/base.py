@@ -14,7 +14,7 @@ from pydantic import (
     ValidationError,
     model_serializer,
 )
-from pydantic_core import ErrorDetails
+from pydantic_core import ErrorDetails, from_json
 
 from trisect.events.clock import Moment
 from trisect.events.errors import InvalidInput, quoted, unknown
@@ -47,6 +47,14 @@ class Strict(BaseModel):
             return cls.model_validate(fields)
         except ValidationError as error:
             raise _complaint(cls, error) from None
+
+    @classmethod
+    def parse_json(cls, text: str) -> Self:
+        try:
+            parsed: Self = cls.__pydantic_validator__.validate_python(from_json(text))
+        except ValidationError as error:
+            raise _complaint(cls, error) from None
+        return parsed
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
         """As pydantic's, but what is updated is checked: nothing unchecked may reach a log."""

@@ -20,6 +20,10 @@ class InvalidInput(TrisectError, ValueError):
     """An event, file or question that cannot be accepted as it stands."""
 
 
+class NotFound(InvalidInput):
+    """The case is not in the log, or not open at that point."""
+
+
 class Conflict(TrisectError):
     """The log is not at the expected position, or a key was used for another event."""
 

@@ -1,6 +1,5 @@
 """Every type of event, and how one is read from plain data and kept in the log."""
 
-import json
 from collections.abc import Mapping
 from typing import TypeVar, cast
 
@@ -73,4 +72,4 @@ def encode(event: Event) -> str:
 def decode(kind: str, body: str) -> Event:
     if kind not in TYPES:
         raise InvalidInput(f"this release does not know events of type {quoted(kind)}. Upgrade Trisect.")
-    return TYPES[kind].parse(json.loads(body))
+    return TYPES[kind].parse_json(body)

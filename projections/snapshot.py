@@ -8,7 +8,7 @@ from pydantic_core import from_json
 from sqlite_utils import Database
 
 from trisect.events.clock import from_micros, spell_moment
-from trisect.events.errors import InvalidInput, quoted, suggestion
+from trisect.events.errors import NotFound, quoted, suggestion
 from trisect.events.log.protocol import Record
 from trisect.events.model import Model
 from trisect.events.panel import Assessed, ReviewerJoined
@@ -50,7 +50,7 @@ class Stay(NamedTuple):
 @lru_cache(maxsize=20_000)
 def _setting(kind: str, body: str) -> Setting:
     """From one step to the next nearly all settings stay the same."""
-    return SETTINGS[kind].parse(from_json(body))
+    return SETTINGS[kind].parse_json(body)
 
 
 def _block(row: Any) -> Block:
@@ -250,14 +250,14 @@ class Snapshot:
         query = "SELECT name FROM tags WHERE position <= ? ORDER BY position"
         return [name for (name,) in self._ask(query, (self.position,))]
 
-    def no_such_case(self, case: str) -> InvalidInput:
+    def no_such_case(self, case: str) -> NotFound:
         if stay := self.stay(case):
-            return InvalidInput(
+            return NotFound(
                 f"case {quoted(case)} was withdrawn at position {stay.position}. "
                 "Open it again first, or ask as of an earlier point."
             )
         if (later := next(self.at(END).journeys(case), None)) and later.position > self.position:
-            return InvalidInput(
+            return NotFound(
                 f"case {quoted(case)} was not yet there at position {self.position}: it opened at position "
                 f"{later.position}, on {spell_moment(from_micros(self.date(later.position)))}. Choose a later point."
             )
@@ -269,4 +269,4 @@ class Snapshot:
             if other != case
         ]
         remedy = suggestion(case, sorted(near)) or "Check the id, or open the case first."
-        return InvalidInput(f"unknown case {quoted(case)}. {remedy}")
+        return NotFound(f"unknown case {quoted(case)}. {remedy}")

@@ -109,6 +109,7 @@ class Workspace:
             found = latest_facts(self.db, *span)
             for row in self.db.execute(_CASES + "WHERE number BETWEEN ? AND ? AND block IS NOT NULL", span).fetchall():
                 yield Case(row[1], row[0], None, *row[3:]), found[row[1]]
+        self.flush()  # They are not in the cache, so the tables must say where they went.
 
     def block(self, key: Key) -> Block:
         if block := self._blocks.get(key):

@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
@@ -53,7 +54,7 @@ class Import:
         self.model = self._plan.model
 
     def write(self, writer: Writer, dry_run: bool = False) -> ImportSummary:
-        plan, fold, before = self._plan, writer.fold, writer.recorded.copy()
+        plan, fold, before = self._plan, writer.fold, Counter(writer.recorded)
         start, had_cases, model = fold.progress.position, fold.progress.cases, fold.rulebook.model
         if isinstance(self._base, Model) and model != self._base:
             raise Conflict(f"{writer.log.name}: its model changed while the table was being read. Import it again.")
@@ -84,7 +85,7 @@ class Import:
         if not plan.layout.id:
             notices.append("The ids are row numbers. To import into this log again, it would need --id.")
         self._report("Deciding", None)
-        now, recorded = writer.snapshot(), writer.recorded - before
+        now, recorded = writer.snapshot(), Counter(writer.recorded) - before
         return ImportSummary(
             source=plan.table.name,
             rows=plan.spool.length,

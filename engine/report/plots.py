@@ -117,12 +117,12 @@ def blocks(dots: Sequence[Dot], limits: Sequence[Cutoffs], labels: Labels) -> st
                 axes.axvline(float(mark), color=INK, linestyle="--", linewidth=0.9)
                 text = f" {name} = {chance(mark)} " if len(limits) == 1 else name
                 axes.text(float(mark), 1.02, text, transform=axes.get_xaxis_transform(), ha=side)
-        if (most := max((dot.evidence for dot in dots), default=1)) > 30:
+        if (most := max((dot.evidence for dot in dots), default=1)) > 100:
             axes.set_yscale("symlog", linthresh=1, linscale=0.3)
         else:
             axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
         axes.yaxis.set(major_formatter=StrMethodFormatter("{x:,.0f}"), minor_formatter=NullFormatter())
-        axes.set(xlim=(-0.02, 1.02), ylim=(-0.5, most * (2 if most > 30 else 1.1) + 0.5))
+        axes.set(xlim=(-0.02, 1.02), ylim=(-0.5, most * (2 if most > 100 else 1.1) + 0.5))
         axes.set(xlabel="probability of being in the target", ylabel="evidence in the block (n)")
         _legend(axes, entries)
     return svg.getvalue()

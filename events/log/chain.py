@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
+from itertools import chain, repeat
 from os import urandom
 
 from trisect.events.cases import CaseEvent, Erased
@@ -39,8 +40,8 @@ def voucher(redacted: Iterable[Record]) -> str:
 
 def salts() -> Iterator[bytes]:
     """Fresh random salts without end, drawn many at a time."""
-    while True:
-        drawn = urandom(SALT_BYTES * 64)
+    for count in chain([2], repeat(64)):
+        drawn = urandom(SALT_BYTES * count)
         for start in range(0, len(drawn), SALT_BYTES):
             yield drawn[start : start + SALT_BYTES]
 

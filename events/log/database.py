@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import weakref
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from sqlite_utils import Database
@@ -70,9 +70,13 @@ class SharedDatabase:
     def _connect(self, still: bool = False) -> Database:
         uri = f"{self.path.as_uri()}?{'immutable=1' if still else 'mode=rw'}" if self.path else self._place
         connection = sqlite3.connect(
-            uri, uri=True, timeout=PATIENCE_SECONDS, isolation_level=None, check_same_thread=False
+            uri,
+            uri=True,
+            timeout=PATIENCE_SECONDS,
+            cached_statements=256,
+            isolation_level=None,
+            check_same_thread=False,
         )
-        connection.text_factory = lambda data: data.decode(errors="surrogateescape")
         self._open.append(db := Database(connection, execute_plugins=False))
         if not self.path:
             connection.executescript(_FOR_WRITING)
@@ -107,15 +111,15 @@ class SharedDatabase:
         if db := getattr(self._current, "db", None):
             yield db
         elif not self.path:
-            with self.explained(), self._write_turn:
+            with self, self._write_turn:
                 assert self._writer
-                with self._transaction(self._writer, writing=False):
+                with _Transaction(self._current, self._writer, writing=False):
                     yield self._writer
         else:
-            with self.explained():
+            with self:
                 db, still = reader = self._reader()
                 try:
-                    with self._transaction(db, writing=False):
+                    with _Transaction(self._current, db, writing=False):
                         yield db
                 finally:
                     self._idle.append(reader)
@@ -124,21 +128,18 @@ class SharedDatabase:
                 if still and self._stamp() != still:
                     raise LogError(f"{self.name} was written to while it was being read. Ask again.")
 
-    @contextmanager
-    def writing(self) -> Iterator[Database]:
+    def writing(self) -> AbstractContextManager[Database]:
         """All or nothing, and durable once left."""
         if (db := getattr(self._current, "db", None)) and self._current.writing:
-            yield db
-            return
-        with self.alone() as db, self._transaction(db, writing=True):
-            yield db
+            return nullcontext(db)
+        return self.alone(transaction=True)
 
     @contextmanager
-    def alone(self) -> Iterator[Database]:
-        """The writer's connection and the writer's turn, with no transaction begun."""
+    def alone(self, transaction: bool = False) -> Iterator[Database]:
+        """The writer's connection and the writer's turn."""
         if self.in_transaction:
             raise LogError(f"{self.name}: this thread is still reading from it. Finish with those rows first.")
-        with self.explained(), self._write_turn:
+        with self, self._write_turn:
             self._check_usable()
             try:
                 if self._lock:
@@ -146,23 +147,12 @@ class SharedDatabase:
             except OSError as error:
                 raise LogError(f"{self.name}: {error.strerror or error}. {_UNCHANGED}") from error
             try:
-                self._writer = self._writer or self._connect_writer()
-                yield self._writer
+                self._writer = db = self._writer or self._connect_writer()
+                with _Transaction(self._current, db, writing=True) if transaction else nullcontext():
+                    yield db
             finally:
                 if self._lock:
                     self._lock.release()
-
-    @contextmanager
-    def _transaction(self, db: Database, writing: bool) -> Iterator[None]:
-        try:
-            self._current.db, self._current.writing = db, writing
-            # A deferred transaction that reads first fails at once if another program writes meanwhile.
-            db.conn.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
-            yield
-            db.conn.commit()
-        finally:
-            self._current.db = None
-            db.conn.rollback()
 
     def _check_usable(self) -> None:
         if self._closed:
@@ -173,12 +163,12 @@ class SharedDatabase:
                 "Fork while no thread is using it, or start processes with spawn."
             )
 
-    @contextmanager
-    def explained(self) -> Iterator[None]:
+    def __enter__(self) -> None:
+        """Inside `with`, SQLite's errors become Trisect's."""
         self._check_usable()
-        try:
-            yield
-        except (sqlite3.DatabaseError, UnicodeDecodeError) as error:  # SQLite's message can quote a damaged schema.
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, sqlite3.DatabaseError | UnicodeDecodeError):  # A message can quote a damaged schema.
             code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
             if code == sqlite3.SQLITE_NOTADB:
                 raise not_a_log(self.name) from None
@@ -220,6 +210,28 @@ class SharedDatabase:
                 self._rest() if self.path else _close_all(self._open, None)
 
 
+class _Transaction:
+    def __init__(self, current: threading.local, db: Database, writing: bool) -> None:
+        self._current, self._db, self._writing = current, db, writing
+
+    def __enter__(self) -> None:
+        try:
+            self._current.db, self._current.writing = self._db, self._writing
+            # A deferred transaction that reads first fails at once if another program writes meanwhile.
+            self._db.conn.execute("BEGIN IMMEDIATE" if self._writing else "BEGIN")
+        except BaseException as error:
+            self.__exit__(type(error))
+            raise
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        try:
+            if failure is None:
+                self._db.conn.execute("COMMIT")
+        finally:
+            self._current.db = None
+            self._db.conn.rollback()
+
+
 def insert(connection: sqlite3.Connection, statement: str, row: str, cells: Sequence[object]) -> None:
     """Rows from a flat list of their cells, many to a statement: that takes half the time of one each."""
     if not cells:
@@ -229,8 +241,8 @@ def insert(connection: sqlite3.Connection, statement: str, row: str, cells: Sequ
     if whole:
         many = f"{statement} VALUES {', '.join([row] * _ROWS_AT_ONCE)}"
         connection.executemany(many, (cells[start : start + size] for start in range(0, whole, size)))
-    for start in range(whole, len(cells), width):
-        connection.execute(f"{statement} VALUES {row}", cells[start : start + width])
+    if rest := (len(cells) - whole) // width:
+        connection.execute(f"{statement} VALUES {', '.join([row] * rest)}", cells[whole:])
 
 
 def _close_all(connections: list[Database], lock: WriterLock | None) -> None:

@@ -1,6 +1,5 @@
 """The rows of a log, and the little that the engine asks of the place that keeps them."""
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import NamedTuple, Protocol
@@ -43,7 +42,7 @@ class Record(NamedTuple):
         """The event as it was given, without its time."""
         try:
             if self.type == "acted" and self.redacted:
-                return Effaced.parse(json.loads(self.body))
+                return Effaced.parse_json(self.body)
             return decode(self.type, self.body)
         except (ValueError, TypeError, RecursionError) as error:
             raise LogError(f"event {self.position} cannot be read: {error} Run trisect verify.") from None

@@ -2,10 +2,12 @@
 
 import json
 import os
+import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
+from typing import Any
 
 from trisect.events.errors import LogError, suggestion
 from trisect.events.log.chain import GENESIS
@@ -94,10 +96,7 @@ class SqliteLog:
         last = self.head()[0] if until is None else until
         while after < last:
             with self.database.reading() as db:
-                rows = db.execute(
-                    "SELECT * FROM events WHERE position > ? AND position <= ? ORDER BY position LIMIT ?",
-                    (after, last, _PAGE),
-                ).fetchall()
+                rows = _page(db.conn, after, last)
             yield from map(Record._make, rows)
             after = rows[-1][0] if rows else last
 
@@ -128,6 +127,17 @@ class SqliteLog:
 
     def close(self) -> None:
         self.database.close()
+
+
+def _page(connection: sqlite3.Connection, after: int, last: int) -> list[Any]:
+    query = f"SELECT * FROM events WHERE position > ? AND position <= ? ORDER BY position LIMIT {_PAGE}"
+    with suppress(sqlite3.OperationalError):
+        return connection.execute(query, (after, last)).fetchall()
+    try:  # Text that is not UTF-8 must reach the chain, which names its event.
+        connection.text_factory = lambda data: data.decode(errors="surrogateescape")
+        return connection.execute(query, (after, last)).fetchall()
+    finally:
+        connection.text_factory = str
 
 
 def new_log(place: Path | str, name: str, application: int = APPLICATION_ID) -> SqliteLog:
@@ -166,11 +176,11 @@ def _check_file(database: SharedDatabase, expected: int) -> None:
         _check_version(database.name, version)
         if [name for (name,) in db.execute("SELECT name FROM pragma_table_info('events')")] != list(Record._fields):
             raise not_a_log(database.name)
-        for (body,) in db.execute("SELECT body FROM events WHERE position = 1").fetchall():
+        for (body,) in db.execute("SELECT CAST(body AS BLOB) FROM events WHERE position = 1").fetchall():
             check_format(database.name, body)
 
 
-def check_format(name: str, first_body: str) -> None:
+def check_format(name: str, first_body: str | bytes) -> None:
     """Refuse a log whose first event states a newer format. Damage is left for the chain to show."""
     with suppress(ValueError, TypeError, LookupError, RecursionError):
         _check_version(name, json.loads(first_body)["format"])

@@ -1,0 +1,83 @@
+"""A small case desk on Trisect. The same code serves a SQLite file or a postgresql:// URL.
+
+    TRISECT_LOG=loans.db uvicorn --factory --app-dir examples desk:from_environment
+
+It believes the X-User header, so put it behind whatever signs your users in.
+"""
+
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Annotated, Any, Literal
+
+from fastapi import Body, FastAPI, Header, Query, Request
+from fastapi.responses import JSONResponse
+
+import trisect
+
+FACTS = ("opened", "revised", "migrated_in", "migrated_out", "withdrawn")
+STATUS = {trisect.NotFound: 404, trisect.InvalidInput: 422, trisect.Conflict: 409, trisect.LogError: 503}
+Key = Annotated[str, Header(alias="Idempotency-Key")]
+User = Annotated[str, Header(alias="X-User")]
+Json = dict[str, Any]
+
+
+def desk(location: str) -> FastAPI:
+    engine = trisect.connect(location)  # One for each process. FastAPI's threads share it.
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with engine:
+            yield
+
+    app = FastAPI(title="Case desk", lifespan=lifespan)
+
+    @app.exception_handler(trisect.TrisectError)
+    def explained(_: Request, error: trisect.TrisectError) -> JSONResponse:
+        status = next((code for kind, code in STATUS.items() if isinstance(error, kind)), 500)
+        return JSONResponse({"error": str(error)}, status)
+
+    def record(event: Json, key: str, user: str) -> Json:
+        """A client that heard nothing sends the same key again, and the event is recorded once."""
+        receipt = engine.append(event | {"key": key, "by": user})
+        return {"position": receipt.position, "repeated": bool(receipt.skipped), "changes": receipt.changes.to_dicts()}
+
+    @app.post("/events")
+    def add_fact(event: Json, key: Key, user: User) -> Json:
+        if event.get("type") not in FACTS:  # The panel and the model are not the desk's to change.
+            raise trisect.InvalidInput(f"the desk records only these types: {', '.join(FACTS)}.")
+        return record(event, key, user)
+
+    @app.get("/queue")
+    def queue(limit: Annotated[int, Query(ge=1, le=500)] = 50) -> list[Json]:
+        """The open questions that the engine has left to people, longest wait first."""
+        return engine.cases(unattended=True, outcome="pending", limit=limit).to_dicts()
+
+    @app.get("/cases/{case:path}")
+    def explain(case: str, target: str | None = None, as_of: str | None = None) -> Json:
+        view = engine.as_of(as_of) if as_of else engine.pinned()  # Both answers are then of one moment.
+        return view.explain(case, target).to_dict() | {"history": view.history(case, target).to_dicts()}
+
+    @app.post("/actions")
+    def act(
+        case: Annotated[str, Body()],
+        decision: Annotated[Literal["accept", "defer", "reject"], Body()],
+        key: Key,
+        user: User,
+        target: Annotated[str | None, Body()] = None,
+        note: Annotated[str | None, Body()] = None,
+    ) -> Json:
+        """Going against the engine is refused without a note."""
+        return record({"type": "acted", "case": case, "decision": decision, "target": target, "note": note}, key, user)
+
+    @app.get("/changes")
+    def changes(after: int = 0, wait: Annotated[float, Query(ge=0, le=30)] = 0) -> Json:
+        """A long poll. Ask again with the position that comes back, from any server."""
+        feed = engine.changes(after=after, limit=1_000, wait=wait)
+        return {"position": feed.position, "changes": feed.to_dicts()}
+
+    return app
+
+
+def from_environment() -> FastAPI:
+    return desk(os.environ["TRISECT_LOG"])
