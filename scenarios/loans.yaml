@@ -28,6 +28,7 @@ steps:
   - {type: configured, use: [history, purpose, months], by: risk,
      note: There is now enough evidence to tell purposes apart.}
   - {type: import, file: loans-2024.csv}
+  - {type: expect, members: 131, accept: 62, defer: 300, reject: 158}
 
   - {type: opened, case: L521, values: {history: good, purpose: car, months: 12, region: south, missed: 0},
      at: 2024-12-02, by: branch, tag: december}

@@ -23,7 +23,8 @@ _NAMED = 20
 
 def show_explanation(found: Explanation, labels: Labels) -> None:
     paragraph(found.sentences[0], bold=True, fg=COLOURS[found.decision])
-    paragraph(" ".join(found.sentences[1:]))
+    for text in found.sentences[1:]:
+        paragraph(text, hanging="  ")
     say()
     counts = f"{found.member_count:,} of {found.evidence_count:,}"
     say(f"  Block {found.block} at position {found.position}: {counts}, p = {chance(found.probability)}")
