@@ -107,7 +107,7 @@ def parallel(bench: Bench) -> None:
     print("Two workers that are already running: the time alone over the time with them, by wall time")
     chance = np.random.RandomState(2)
     wide = chance.randint(0, 4, (bench.size(3e5), 12))
-    hard, width = chance.randint(0, 3, (bench.size(600), 21)), 21
+    hard, width = chance.randint(0, 3, (bench.size(600), 20)), 20
     noisy = (hard[:, :6].sum(axis=1) + chance.randint(0, 5, len(hard))) // 3
     priced = {"losses": "1,0.4,5", "costs": {f"x{place}": 0.01 for place in range(width)}}
     jobs: dict[str, Callable[..., object]] = {

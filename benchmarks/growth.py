@@ -19,7 +19,7 @@ AWKWARD = {
     "200 attributes": {"attributes": 200},
     "50 reviewers": {"reviewers": 50},
     "20 targets": {"targets": 20},
-    "one case revised throughout": {"one_case": True, "migrating": 0.02},
+    "twice as many, half of them revising one case": {"one_case": True, "migrating": 0.02},
 }
 
 
@@ -48,10 +48,10 @@ def growth(bench: Bench) -> None:
 
 
 def shapes(bench: Bench) -> None:
-    print(f"Awkward shapes: {bench.size(2e5):,} events over {bench.size(2e4):,}, by wall time")
+    print(f"Awkward shapes: {bench.size(1e5):,} events over {bench.size(1e4):,}, by wall time")
     for shape, fields in AWKWARD.items():
         found = []
-        for events in (2e4, 2e5):
+        for events in (2e4, 2e5) if fields.get("one_case") else (1e4, 1e5):
             (filling,) = fill({Ours: (path := bench.new_file())}, Workload(bench.size(events), **fields))
             found.append({"append": filling} | apart(_jobs, path, ["verify", "diff", "report", "explain", "history"]))
             os.unlink(path)

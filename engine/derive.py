@@ -5,7 +5,7 @@ Fired transfers, maturing and fits are decided here, once, and stored as events.
 
 import time
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from trisect.engine import admission
 from trisect.events.base import Event
@@ -39,7 +39,7 @@ from trisect.projections.workspace import BATCH
 class Writer:
     """Turns events into steps, inside one transaction. After an error it must not be used again.
 
-    In a script, an event with no date takes the one before it, not the present.
+    In a script, an event with no date takes the one before it, or at first the log's clock, and not the present.
     """
 
     def __init__(self, log: Log, fold: Fold, scripted: bool) -> None:
@@ -53,6 +53,8 @@ class Writer:
         """Off while an undated import runs, so that the order of its rows cannot matter."""
         self.scripted = scripted
         self._now = max(time.time_ns() // 1000, fold.progress.recorded)
+        """One time for the whole transaction, so that no cut by `recorded` falls inside it."""
+        self._last_date = fold.progress.clock
         self._salts = salts()
         self._unwritten: list[Record] = []
         fold.workspace.write_events = self._write
@@ -78,22 +80,21 @@ class Writer:
         admission.check_same(event, next(self.log.read(position - 1, position)))
         return True
 
-    def submit(self, event: Event) -> None:
-        """Record one step, with the maturing that is due around it."""
+    def submit(self, event: Event, fired: Sequence[Event] | None = None) -> None:
+        """Record one step, with the maturing that is due around it. `fired` takes the place of its transfers."""
         if event.key is not None and self.repeats(event):
             self.skipped += 1
             return
         fold, progress = self.fold, self.fold.progress
-        self._now = max(time.time_ns() // 1000, self._now)
         at = self._date(event)
         if event.type in ON_THE_CLOCK:
             if fold.rulebook.model.horizon is None:
-                self._step(event, at)
+                self._step(event, at, fired)
                 return
             if at is None or (event.at is None and not self.scripted):
                 raise InvalidInput("the model has a horizon, so this event needs a date. Give it `at`.")
             self.mature(before=at)
-            self._step(event, at)
+            self._step(event, at, fired)
             # A case that was opened late may be due already.
             self.mature(before=at if progress.clock is None else progress.clock)
         else:
@@ -108,23 +109,24 @@ class Writer:
     def _date(self, event: Event) -> int | None:
         progress = self.fold.progress
         if event.at is not None:
-            if (at := to_micros(event.at)) > self._now:
+            if (at := to_micros(event.at)) > self._now and at > time.time_ns() // 1000:
                 raise InvalidInput(
                     f"at: {spell_moment(event.at)} UTC is in the future. Check the date and its time zone."
                 )
+            self._last_date = at
             return at
         if not progress.cases and event.type not in ON_THE_CLOCK:
             return None
-        return progress.at if self.scripted else self._now
+        return self._last_date if self.scripted else self._now
 
     def mature(self, before: int) -> None:
         """Record each case that reaches the horizon before this time, as a step of its own."""
         while case := self.fold.workspace.next_to_mature(before):
             self._fit_if_due(self._record(Matured(case=case.id), case.due, cause=case.opening), case.due)
 
-    def _step(self, event: Event, at: int | None) -> None:
+    def _step(self, event: Event, at: int | None, fired: Sequence[Event] | None = None) -> None:
         fold = self.fold
-        may_fire = fold.progress.position and fold.rulebook.model.transfers
+        may_fire = fired is None and fold.progress.position and fold.rulebook.model.transfers
         if may_fire and type(event) is Revised and event.fires:
             before = fold.workspace.facts(fold.open_case(event.case)).values
             position = self._record(event, at)
@@ -133,6 +135,8 @@ class Writer:
             position = self._record(event, at)
             if may_fire and type(event) is Opened and event.outcome == PENDING and event.fires:
                 self._fire(event, None, position, at)
+        for migration in fired or ():
+            self._record(migration, at, position)
         if type(event) is Configured and position > 1 and self.needs_fits() and event.model_part().keys() != {"layout"}:
             self._record(Fitted(), at, cause=position)
         elif fold.progress.unfitted:

@@ -8,7 +8,7 @@ from trisect.events.clock import DAY, from_micros, moment, spell_moment, to_micr
 from trisect.events.dates import looks_like_a_date
 from trisect.events.errors import InvalidInput, located, quoted, unknown
 from trisect.events.values import name
-from trisect.projections.snapshot import Snapshot
+from trisect.projections.snapshot import END, Snapshot
 
 Point = int | str | date | datetime
 
@@ -36,6 +36,8 @@ def locate(snapshot: Snapshot, point: Point) -> int:
     if (time := named_time(snapshot, text)) is not None:
         return _before_first_after(snapshot, time, text)
     position = int(text) if re.fullmatch(r"-?[0-9]+", text) else snapshot.named("tags", text)
+    if position is None and (later := snapshot.at(END).named("tags", text)):
+        raise InvalidInput(f"tag {quoted(text)} is at position {later}. Choose a point up to {snapshot.position}.")
     if position is None:
         raise InvalidInput(
             f"{unknown('tag', text, snapshot.tags())} A point may also be a time, "

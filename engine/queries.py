@@ -3,17 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import fields
-from functools import lru_cache
-from itertools import islice
 from operator import attrgetter
-from typing import TypedDict
 
 from frozendict import frozendict
 
-from trisect.engine.audit.attention import Waits, actions
-from trisect.engine.results import Action, Regions, Rule, Verdict, Waiting
-from trisect.engine.vantage import whole_number
-from trisect.events.cases import ACCEPT, DECISIONS, DEFER, OUTSIDE, PENDING, Decision
+from trisect.engine.audit.attention import actions
+from trisect.engine.results import Action, Regions, Rule, Verdict
+from trisect.events.cases import ACCEPT, DECISIONS, Decision
 from trisect.events.errors import counted, quoted, unknown
 from trisect.events.numbers import spell
 from trisect.events.values import Raw
@@ -22,11 +18,10 @@ from trisect.projections.regions import Judge, Judgement, in_lower, in_upper
 from trisect.projections.snapshot import Snapshot, Stay
 from trisect.projections.state import Block
 
-_KEPT_RULES = 50_000
 _rule_fields = attrgetter(*(each.name for each in fields(Rule)))
 
 
-def _targets(snapshot: Snapshot, target: str | None) -> list[str]:
+def targets(snapshot: Snapshot, target: str | None) -> list[str]:
     model = snapshot.rulebook.model
     return list(model.targets) if target is None else [model.target(target)]
 
@@ -83,13 +78,13 @@ def too_little(judge: Judge, target: str) -> str | None:
     )
 
 
-def _verdict(rule: Rule, stay: Stay, done: tuple[Action, ...]) -> Verdict:
+def verdict(rule: Rule, stay: Stay, done: tuple[Action, ...]) -> Verdict:
     share, evidence = Share(rule.member_count, rule.evidence_count), bool(stay.evidence)
     standing = (stay.case, stay.outcome, evidence, evidence and in_lower(share), evidence and in_upper(share))
     done = done and tuple(each for each in done if each.target == rule.target)
     overridden = bool(done) and any(each.override for each in done)
     outdated = bool(done) and rule.decision not in (done[-1].said, done[-1].decision)
-    return Verdict(*_rule_fields(rule) + standing + (done, overridden, outdated))
+    return Verdict(*_rule_fields(rule) + standing + (done, overridden, outdated, False))
 
 
 def decide(snapshot: Snapshot, case: str, target: str | None) -> Verdict:
@@ -97,7 +92,7 @@ def decide(snapshot: Snapshot, case: str, target: str | None) -> Verdict:
     if stay is None or stay.block is None:
         raise snapshot.no_such_case(case)
     (rule,) = block_rules(Judge(snapshot), snapshot.block(stay.block), [snapshot.rulebook.model.target(target)])
-    return _verdict(rule, stay, dict(actions(snapshot, case)).get(case, ()))
+    return verdict(rule, stay, dict(actions(snapshot, case)).get(case, ()))
 
 
 def classify(snapshot: Snapshot, values: Mapping[str, Raw], target: str | None) -> Rule:
@@ -107,69 +102,19 @@ def classify(snapshot: Snapshot, values: Mapping[str, Raw], target: str | None) 
     return block_rules(Judge(snapshot), block, [rulebook.model.target(target)])[0]
 
 
-def _check_decision(decision: str | None) -> None:
-    if decision not in (None, *DECISIONS):
-        raise unknown("decision", decision, DECISIONS)
+def region_named(snapshot: Snapshot, given: str | None) -> Decision | None:
+    """A region by its own name, or else by the model's label."""
+    names = {label: decision for decision, label in snapshot.rulebook.model.labels.by_decision().items()}
+    names |= {decision: decision for decision in DECISIONS}
+    if given is not None and (not isinstance(given, str) or given not in names):
+        raise unknown("decision", given, names)
+    return None if given is None else names[given]
 
 
 def rules(snapshot: Snapshot, target: str | None, decision: str | None) -> Iterator[Rule]:
-    _check_decision(decision)
-    judge, targets = Judge(snapshot), _targets(snapshot, target)
+    judge, wanted, decision = Judge(snapshot), targets(snapshot, target), region_named(snapshot, decision)
     for block in snapshot.blocks():
-        yield from (rule for rule in block_rules(judge, block, targets) if decision in (None, rule.decision))
-
-
-class Only(TypedDict, total=False):
-    """Which cases to list. All that are given must hold."""
-
-    decision: Decision | None
-    block: int | None
-    outcome: str | None
-    overridden: bool
-    outdated: bool
-    unattended: bool
-    """Deferred, with no action since. The rows are then `Waiting`."""
-    limit: int | None
-
-
-def cases(snapshot: Snapshot, target: str | None, only: Only, time: int = 0) -> Iterator[Verdict]:
-    for name in only.keys() - Only.__optional_keys__:
-        raise unknown("filter", name, Only.__annotations__)
-    if (outcome := only.get("outcome")) not in (None, *(known := [*snapshot.rulebook.places, OUTSIDE, PENDING])):
-        raise unknown("outcome", outcome, known)
-    limit = None if only.get("limit") is None else whole_number(only["limit"], "limit", least=0)
-    decision = only.get("decision") or (DEFER if only.get("unattended") else None)
-    _check_decision(decision)
-    judge, targets, done = Judge(snapshot), _targets(snapshot, target), dict(actions(snapshot))
-    flags = [flag for flag in ("overridden", "outdated") if only.get(flag)]
-
-    @lru_cache(maxsize=_KEPT_RULES // len(targets))
-    def rules_of(block: int) -> list[Rule]:
-        return [
-            rule for rule in block_rules(judge, snapshot.block(block), targets) if decision in (None, rule.decision)
-        ]
-
-    stays = filter(None, map(snapshot.stay, done)) if flags else snapshot.stays()
-    found: Iterator[Verdict] = (
-        _verdict(rule, stay, done.get(stay.case, ()))
-        for stay in stays
-        if only.get("block") in (None, stay.block) and outcome in (None, stay.outcome)
-        for rule in rules_of(stay.block)
-    )
-    if flags:
-        found = (row for row in found if all(getattr(row, flag) for flag in flags))
-    if only.get("unattended"):
-        found = _waiting(found, Waits(snapshot, time))
-    return islice(found, limit)
-
-
-def _waiting(verdicts: Iterator[Verdict], waits: Waits) -> Iterator[Waiting]:
-    rows = (
-        Waiting(**row.fields(), since=wait[0], waited=wait[1])
-        for row in verdicts
-        if row.decision == DEFER and (wait := waits.of(row.case, row.target, row.actions))
-    )
-    yield from sorted(rows, key=attrgetter("since"))
+        yield from (rule for rule in block_rules(judge, block, wanted) if decision in (None, rule.decision))
 
 
 def regions(snapshot: Snapshot, target: str | None) -> Regions:

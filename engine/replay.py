@@ -9,7 +9,7 @@ from pathlib import Path
 
 from frozendict import frozendict
 
-from trisect.engine import queries
+from trisect.engine import queries, selection
 from trisect.engine.audit.differences import membership
 from trisect.engine.changes import Change, Step, steps
 from trisect.engine.derive import Writer
@@ -126,7 +126,7 @@ def _beside(scenario: Path, step: ImportStep) -> tuple[Path, ImportStep]:
 
 def _examples(snapshot: Snapshot) -> Mapping[tuple[str, str], tuple[str, ...]]:
     found: dict[tuple[str, str], tuple[str, ...]] = {}
-    for row in queries.cases(snapshot, None, {}):
+    for row in selection.cases(snapshot, None, {}):
         if len(cases := found.get((row.target, row.decision), ())) < _NAMED:
             found[row.target, row.decision] = (*cases, row.case)
     return frozendict(found)
@@ -188,7 +188,7 @@ def _failures(expect: Expect, writer: Writer) -> Iterator[str]:
     only_conflict = not expect.probability and all(getattr(expect, each) is None for each in SETS if each != "conflict")
     target = model.target(expect.target or (next(iter(model.targets)) if only_conflict else None))
     found: dict[str, set[str]] = {each: set() for each in SETS}
-    for row in queries.cases(snapshot, target, {}):
+    for row in selection.cases(snapshot, target, {}):
         found[row.decision].add(row.case)
         flags = {"members": row.outcome == target, "lower": row.lower, "upper": row.upper, "conflict": row.conflict}
         for each in filter(flags.get, flags):

@@ -77,6 +77,8 @@ class Verdict(Rule):
     """One of those actions went against the engine."""
     outdated: bool
     """Since the last action the engine has changed its decision, and not to the one that was taken."""
+    withdrawn: bool
+    """It has been withdrawn since, and this is how it stood. Only a list of overrides has such rows."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,11 +1,9 @@
 """A log and its projections, kept level with each other."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
-from threading import get_ident
-from typing import TypeVar
 
 from sqlite_utils import Database
 
@@ -23,7 +21,7 @@ from trisect.projections.snapshot import Memo, Snapshot
 from trisect.projections.state import Progress
 from trisect.projections.workspace import BATCH
 
-Row = TypeVar("Row")
+_BRIEFLY = 0.05
 _SYMPTOMS = (ValueError, TypeError, LookupError, AttributeError, AssertionError, ArithmeticError)
 
 
@@ -40,11 +38,10 @@ class Store:
         self.read_only = read_only
         self._location: Location | None = None
         self._closed = False
-        self._writing_thread: int | None = None
         self._fold: Fold | None = None
         self._damage_explained = _DamageExplained(self.name)
         self._seen: object = None
-        self._memo: Memo = {}
+        self._memo: tuple[object, Memo] = None, {}
 
     @classmethod
     def open(cls, location: Location, read_only: bool = False) -> "Store":
@@ -52,7 +49,9 @@ class Store:
         store = cls(log, source, read_only)
         store._location = log.database.path if log is source else location
         if not read_only or log is not source:
-            log.scrub()  # An erasure may have been cut short.
+            _finish_erasing(log)
+        if not read_only and log is not source:
+            _finish_erasing(source)
         return store
 
     @property
@@ -70,15 +69,17 @@ class Store:
                 progress = tables.stored_progress(db)
                 if progress and progress.position and self.log.head() == progress.mark == (wanted or progress.mark):
                     with self._damage_explained:
-                        yield Snapshot(db, progress.position, self._memo)
+                        yield Snapshot(db, progress.position, self._memo_for(db))
                     return
             self.catch_up()
             wanted = None
 
-    def guarded(self, rows: Iterator[Row]) -> Iterator[Row]:
-        """For rows that are read lazily, from code that is not Trisect's."""
-        with self._damage_explained, self.log.database:
-            yield from rows
+    def _memo_for(self, db: Database) -> Memo:
+        """What was worked out holds until the tables are made again, by this process or another."""
+        version, memo = (self.log, db.conn.execute("PRAGMA schema_version").fetchone()), self._memo
+        if memo[0] != version:
+            self._memo = memo = version, {}
+        return memo[1]
 
     def take(self, records: Iterator[Record]) -> None:
         """Fill an empty store with records that are known to be sound."""
@@ -89,7 +90,7 @@ class Store:
                     _replay(fold, record)
 
     def _check_usable(self) -> None:
-        if self._writing_thread == get_ident():  # Halfway through a write, the tables are behind the fold.
+        if self.log.database.is_writing:  # Halfway through a write, the tables are behind the fold.
             raise LogError(f"{self.name}: this thread is in the middle of writing to it. Let that finish first.")
         if self.log.database.inherited and self.follows and not self.log.database.path:
             self.log = new_log(SCRATCH, self.name)
@@ -100,7 +101,7 @@ class Store:
         with self._folding(from_start) as fold:
             if not fold.progress.position:
                 raise BrokenChain(f"{self.name}: the log has no events. Restore it from a copy.")
-        self.log.scrub()
+        _finish_erasing(self.log)
 
     @contextmanager
     def writing(self, scripted: bool = False) -> Iterator[Writer]:
@@ -115,32 +116,45 @@ class Store:
         self._check_usable()
         if self._fold is None:  # Do the long part before others must wait.
             self.catch_up()
-        with ExitStack() as elsewhere:
-            elsewhere.enter_context(self.source.writing())
-            with self._folding() as fold:
+        recorded = False
+        try:
+            with ExitStack() as here, self._both_turns(here) as elsewhere, self._folding() as fold:
                 start = fold.progress.position
                 yield fold
                 fold.workspace.flush()
                 copy_new(self.log, self.source, start)
                 elsewhere.close()  # The source commits first, so the copy is never ahead of it.
-        self.log.scrub()
+                recorded = True
+        except LogError:
+            if not recorded:  # Otherwise only the copy has failed, and it will catch up.
+                raise
+        _finish_erasing(self.log)
+
+    def _both_turns(self, here: ExitStack) -> ExitStack:
+        """Neither turn is held while waiting long for the other: that would stall readers here, or writers there."""
+        turn = self.log.database.turn
+        while True:
+            with ExitStack() as elsewhere:
+                elsewhere.enter_context(self.source.writing())
+                if turn.acquire(timeout=_BRIEFLY):
+                    here.callback(turn.release)
+                    return elsewhere.pop_all()
+            with turn:
+                pass
 
     @contextmanager
     def _folding(self, from_start: bool = False) -> Iterator[Fold]:
         self._check_usable()
-        with self.log.database.writing() as db, self._damage_explained:
-            # The fold is kept for next time only once its work is committed.
+        database = self.log.database
+        with database.alone() as db:
             fold, self._fold = self._fold, None
-            seen = db, db.conn.execute("PRAGMA data_version").fetchone()  # It changes when others commit.
-            if fold is None or from_start or self.follows or seen != self._seen:
-                fold, self._seen = self._level(db, fold, from_start), seen
-            try:
-                self._writing_thread = get_ident()
+            with database.transaction(db), self._damage_explained:
+                seen = db, db.conn.execute("PRAGMA data_version").fetchone()  # It changes when others commit.
+                if fold is None or from_start or self.follows or seen != self._seen:
+                    fold, self._seen = self._level(db, fold, from_start), seen
                 yield fold
-            finally:
-                self._writing_thread = None
-            fold.workspace.flush()
-        self._fold = fold
+                fold.workspace.flush()
+            self._fold = fold  # Only once its work is committed, and before another thread has its turn.
 
     def _level(self, db: Database, fold: Fold | None, from_start: bool) -> Fold:
         """A fold that has come to the end of the source."""
@@ -152,7 +166,6 @@ class Store:
             progress = None if from_start else tables.stored_progress(db)
             if progress is None or not (progress.mark == head or _holds(self.log, progress.mark)):
                 tables.reset(db)
-                self._memo.clear()
                 fold, progress = None, Progress()
             if not (fold and fold.workspace.db is db and fold.progress.head == progress.head):
                 fold = Fold(db, progress)
@@ -206,6 +219,12 @@ def _replay(fold: Fold, record: Record) -> None:
         fold.apply(record, record.event())
     except InvalidInput as error:
         raise LogError(f"event {record.position} does not apply: {error}") from None
+
+
+def _finish_erasing(log: Log) -> None:
+    """One may have been cut short, or have just reached a copy. What cannot be done at once is done next time."""
+    with suppress(LogError):
+        log.scrub(patience=0)
 
 
 def _holds(log: Log, mark: tuple[int, bytes]) -> bool:

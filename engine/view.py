@@ -3,14 +3,15 @@
 import os
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
 from datetime import date
-from typing import Any, Unpack
+from itertools import chain, islice
+from typing import Any, Unpack, overload
 
-from trisect.engine import queries
+from trisect.engine import queries, selection
 from trisect.engine.analysis.questions import Analysis
 from trisect.engine.audit import differences
 from trisect.engine.audit.forks import Skipped, fork
+from trisect.engine.audit.groups import Group, groups
 from trisect.engine.audit.questions import Audit
 from trisect.engine.display import Rows
 from trisect.engine.files.output import write_file
@@ -19,7 +20,7 @@ from trisect.engine.receipts import Receipt, append
 from trisect.engine.results import Regions, Rule, Verdict
 from trisect.engine.vantage import case_id
 from trisect.events.base import Event
-from trisect.events.cases import Decision, Revised
+from trisect.events.cases import Revised
 from trisect.events.model import Model
 
 
@@ -47,29 +48,34 @@ class View(Audit, Analysis):
         with self._reading() as snapshot:
             return queries.classify(snapshot, checked, target)
 
-    def regions(self, target: str | None = None) -> Regions:
-        """How many cases each region and each approximation holds."""
+    @overload
+    def regions(self, target: str | None = None) -> Regions: ...
+    @overload
+    def regions(self, target: str | None = None, *, by: str) -> Rows[Group]: ...
+    def regions(self, target: str | None = None, *, by: str | None = None) -> Regions | Rows[Group]:
+        """How many cases each region holds; `by` an attribute, in use or not, within each of its values or bins."""
         with self._reading() as snapshot:
-            return queries.regions(snapshot, target)
+            return queries.regions(snapshot, target) if by is None else groups(snapshot, by, target)
 
-    def cases(self, target: str | None = None, **only: Unpack[queries.Only]) -> Rows[Verdict]:
+    def cases(self, target: str | None = None, **only: Unpack[selection.Only]) -> Rows[Verdict]:
         """A row for each case and target, in the order the cases were opened; `unattended`, the longest wait first."""
-        with self.each_case(target, **only) as rows:
-            return Rows(rows)
+        return Rows(self.each_case(target, **only))
 
-    @contextmanager
-    def each_case(self, target: str | None = None, **only: Unpack[queries.Only]) -> Iterator[Iterator[Verdict]]:
-        """The rows of `cases`, one at a time, for logs too large to list. Do not append inside."""
-        with ExitStack() as stack:
-            now = time.time_ns() // 1000 if self._time is None else self._time
-            rows = queries.cases(stack.enter_context(self._reading()), target, only, now)
-            held = stack.pop_all()
-        try:
-            yield self._store.guarded(rows)
-        finally:
-            held.close()  # Whatever went wrong in the caller's code is not the log's fault.
+    def each_case(self, target: str | None = None, **only: Unpack[selection.Only]) -> Iterator[Verdict]:
+        """The rows of `cases` as the log stands now, read a page at a time, for logs too large to list."""
+        with self._reading() as snapshot:
+            position, spans, most = snapshot.position, selection.pages(snapshot, only), selection.limit(only)
+        now = time.time_ns() // 1000
 
-    def rules(self, target: str | None = None, *, decision: Decision | None = None) -> Rows[Rule]:
+        def page(span: tuple[int, int]) -> list[Verdict]:
+            with self._store.reading() as end:
+                return list(
+                    islice(selection.cases(end.at(position), target, only, min(self._time or now, now), span), most)
+                )
+
+        return islice(chain(page(spans[0]), chain.from_iterable(map(page, spans[1:]))), most)
+
+    def rules(self, target: str | None = None, *, decision: str | None = None) -> Rows[Rule]:
         """A rule for each block and target."""
         with self._reading() as snapshot:
             return Rows(queries.rules(snapshot, target, decision))

@@ -117,7 +117,7 @@ def _stance(event: ReviewerJoined | ReviewerAmended) -> str:
 def model_parts(model: ModelFields, first: bool = False) -> str:
     def parts() -> Iterator[tuple[str, str]]:
         yield "targets", f"{'target' if len(model.targets) == 1 else 'targets'} {', '.join(model.targets)}"
-        cuts = {name: f" cut at {' and '.join(map(spell, a.cuts))}" for name, a in model.attributes.items() if a.cuts}
+        cuts = {name: f" (cut at {', '.join(map(spell, a.cuts))})" for name, a in model.attributes.items() if a.cuts}
         yield "attributes", "attributes " + ", ".join(name + cuts.get(name, "") for name in model.attributes)
         yield "use", "compared on " + ("all attributes" if model.use is None else ", ".join(model.use) or "nothing")
         yield "transfers", "transfers " + ", ".join(model.transfers)

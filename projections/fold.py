@@ -59,7 +59,7 @@ class Fold:
 
     def apply(self, record: Record, event: Event) -> None:
         progress, workspace = self.progress, self.workspace
-        position, recorded, at, cause, kind, _, _, head = record
+        position, recorded, at, _, kind, _, _, head = record
         if position == 1:
             self._begin(event)
         elif kind in ABOUT_A_CASE:
@@ -77,11 +77,8 @@ class Fold:
         if event.key:
             workspace.save_name("keys", event.key, position)
         progress.position, progress.head, progress.recorded = position, head, recorded
-        if at is not None:
-            if cause is None:
-                progress.at = at
-            if progress.latest is None or at > progress.latest:
-                progress.latest = at
+        if at is not None and (progress.latest is None or at > progress.latest):
+            progress.latest = at
         if position % _TIDY_EVERY == 0:
             workspace.tidy(len(self.rulebook.model.attributes))
         if position % _MILESTONE_EVERY == 0:

@@ -19,6 +19,7 @@ from trisect.projections.tables import dumps
 
 SETTINGS: dict[str, type[Setting]] = {"model": Model, "reviewer": ReviewerJoined, "assessment": Assessed}
 END = 2**62
+EVERY_CASE = (1, END)
 _NEIGHBOURS = 500
 _REMEMBERED = 400
 
@@ -208,10 +209,10 @@ class Snapshot:
         row = self._ask(_LATEST_STAYS + " WHERE c.id = ?", (self.position, case)).fetchone()
         return Stay._make(row) if row else None
 
-    def stays(self) -> Iterator[Stay]:
+    def stays(self, span: tuple[int, int] = EVERY_CASE) -> Iterator[Stay]:
         """Where each case is, in the order they were first opened."""
-        query = _LATEST_STAYS + " WHERE s.block IS NOT NULL ORDER BY c.number"
-        return map(Stay._make, self._ask(query, (self.position,)))
+        query = _LATEST_STAYS + " WHERE c.number BETWEEN ? AND ? AND s.block IS NOT NULL ORDER BY c.number"
+        return map(Stay._make, self._ask(query, (self.position, *span)))
 
     def flows(self, since: int) -> Iterator[tuple[int, int, int]]:
         """A block at the position `since`, a block now, and how many cases were in the one and are in the other."""

@@ -101,8 +101,6 @@ class Progress(Counts):
     position: int = 0
     head: bytes = bytes(32)
     recorded: int = 0
-    at: int | None = None
-    """The date of the last event that had one."""
     latest: int | None = None
     """The latest date of any event."""
     clock: int | None = None

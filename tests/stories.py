@@ -71,11 +71,11 @@ def accepted(engine, event):
         return None
 
 
-def told(seed, location=":memory:", **sizes):
+def told(seed, location=":memory:", first=(), **sizes):
     """An engine after a story, and the story's events with their receipts."""
     model, events = story(seed, **sizes)
     engine = trisect.create(location, model)
-    return engine, model, [(event, engine.append(event)) for event in events]
+    return engine, model, [(event, engine.append(event)) for event in (*first, *events)]
 
 
 def step_ends(receipts):

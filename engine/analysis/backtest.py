@@ -20,13 +20,18 @@ from trisect.events.panel import Losses
 from trisect.projections.rulebook import Rulebook
 
 _BINS = 10
+LEAK = "This log is dated, and folds use values and outcomes that came later, so these figures may flatter."
 
 
 def backtest(rulebook: Rulebook, trials: Trials, target: str, budget: Budget) -> tuple[Backtest, Ladder]:
     model, losses = rulebook.model, rulebook.losses(target)
     kinds = [kind for kind in get_args(get_args(EstimatorKind)[0]) if kind != model.estimator.kind]
     own = trials.as_it_is(target, budget)
-    others = trials.run([Contender(target, model.in_use, Estimator(kind=kind)) for kind in kinds], budget)
+    rivals = {f"the {kind} estimator": Estimator(kind=kind) for kind in kinds}
+    rivals |= {"today's model and panel": model.estimator} if trials.outdated else {}
+    others = trials.run(
+        [Contender(target, model.in_use, each, keeps_chances=False) for each in rivals.values()], budget
+    )
     ladder, engine = Ladder(own.chances), _score("engine", own, losses)
     members = ladder.members[-1] + ladder.silent[0]
     deferring = Tally(Counter({(DEFER, True): members, (DEFER, False): ladder.cases - members}))
@@ -34,7 +39,7 @@ def backtest(rulebook: Rulebook, trials: Trials, target: str, budget: Budget) ->
         [
             _score("always deferring", deferring, losses),
             _score("the best two-way rule", _two_way(ladder, losses), losses),
-            *(_score(f"the {kind} estimator", tally, losses) for kind, tally in zip(kinds, others, strict=True)),
+            *(_score(name, tally, losses) for name, tally in zip(rivals, others, strict=True)),
         ]
     )
     floor = alternatives[0].cost
@@ -107,6 +112,10 @@ def _sentences(rulebook: Rulebook, trials: Trials, engine: Score, others: Rows[S
     best = min(others[1:], key=lambda each: each.cost or 0)
     if cost is not None and floor is not None and best.cost is not None and best.cost < min(cost, floor):
         yield f"{best.name.capitalize()} would have cost less: {figure(best.cost)}."
+    if trials.outdated:
+        yield "The model or the panel has changed since some of these cases opened; each had the rules of its day."
+    elif trials.dated and trials.method == "folds":
+        yield LEAK
     if silent := sum(ladder.silent):
         when = " when they opened" * (trials.method == "opening")
         yield f"{silent:,} of the {ladder.cases:,} cases had too little evidence for a probability{when}."

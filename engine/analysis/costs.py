@@ -17,6 +17,8 @@ from trisect.events.panel import Losses
 
 _CELLS = 1_000_000
 _SPLIT_DEPTH = 3
+_PARTS = 16
+_HEAD_START = 0.3
 _Node = tuple[Numbers, Numbers, int, tuple[int, ...], Subset]
 
 
@@ -116,18 +118,18 @@ class Search:
     """Branch and bound. Below a node, nothing has less excess than all the attributes that are still open."""
 
     def __init__(self, costs: Costs, among: Subset, seed: Subset, every: bool, budget: Budget) -> None:
-        self._costs, self._every, self._budget = costs, every, budget
-        self._order = self._strongest_first(among)
+        self._costs, self._every = costs, every
+        self._order = self._strongest_first(among, budget)
         self._tests = [costs.tests[place] for place in self._order]
         self._cheapest = [min(self._tests[start:], default=0) for start in range(len(self._order) + 1)]
         self._found = [Found(costs.worth(seed), seed.bit_count(), (), seed)]
 
-    def _strongest_first(self, among: Subset) -> list[int]:
+    def _strongest_first(self, among: Subset, budget: Budget) -> list[int]:
         """The weakest is the one least missed among those left. Leaving strong ones out then soon ends a branch."""
         order: list[int] = []
         with suppress(OutOfTime):
             while among:
-                self._budget.check()
+                budget.check()
                 without = {place: self._costs.excess(among ^ 1 << place) for place in members(among)}
                 order.append(min(without, key=lambda p: (without[p], self._costs.rows.fields[p][2], self._balance(p))))
                 among ^= 1 << order[-1]
@@ -137,12 +139,23 @@ class Search:
         counts = np.bincount(self._costs.rows.column(place))
         return -int(counts @ counts)
 
-    def run(self, part: int = 0, parts: int = 1) -> tuple[list[Found], bool]:
-        """The best in one part of the tree, and whether all of that part was searched."""
-        return copy(self)._run(part, parts)  # Threads may be running the other parts.
+    def run(self, budget: Budget) -> tuple[list[Found], bool]:
+        """The best, and whether the whole tree was searched."""
+        if not budget.executor:
+            return self._part_of(0, 1, self._found, budget)
+        # A moment here settles a small tree, and gives the parts of a large one a better bound to start from.
+        found, complete = self._part_of(0, 1, self._found, Budget(min(_HEAD_START, budget.seconds)))
+        if complete:
+            return found, True
+        parts = budget.spread(self._part_of, [(part, _PARTS, found, budget.portable()) for part in range(_PARTS)])
+        return sorted(each for found, _ in parts for each in found), all(complete for _, complete in parts)
 
-    def _run(self, part: int, parts: int) -> tuple[list[Found], bool]:
-        self._found = list(self._found)
+    def _part_of(self, part: int, parts: int, best: list[Found], budget: Budget) -> tuple[list[Found], bool]:
+        search = copy(self)  # Threads may be running the other parts.
+        search._found = list(best)
+        return search._searched(part, parts, budget)
+
+    def _searched(self, part: int, parts: int, budget: Budget) -> tuple[list[Found], bool]:
         rows, order, self._part = self._costs.rows, self._order, (part, parts)
         self._columns = np.array([rows.column(place) for place in order], np.int32).reshape(len(order), len(rows))
         self._open = self._columns.copy()  # The blocks that all attributes from each on make together.
@@ -153,7 +166,7 @@ class Search:
         stack = [self._children(np.arange(len(rows)), np.zeros(len(rows), np.int64), 0, (), 0)]
         try:
             while stack:
-                self._budget.check()
+                budget.check()
                 stack.append(self._children(*child)) if (child := next(stack[-1], None)) else stack.pop()
         except OutOfTime:
             return self._found, False

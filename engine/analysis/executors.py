@@ -1,5 +1,6 @@
 """Executors for long analyses: local processes, or a Dask cluster."""
 
+import warnings
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, ProcessPoolExecutor
 from contextlib import contextmanager
@@ -39,7 +40,8 @@ def _dask(address: str) -> Iterator[Executor]:
         client = Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError, RuntimeError):
         raise InvalidInput(f"no Dask scheduler answers at {quoted(address)}. Give its tcp://host:port.") from None
-    with client:
+    with client, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")  # The evidence has to travel.
         if not client.nthreads():
             raise InvalidInput(f"the cluster at {quoted(address)} has no workers. Start some with dask worker.")
         try:

@@ -42,8 +42,9 @@ _SCORE, _FIT = 0, 2
 
 
 def evidence_of(snapshot: Snapshot, holding: Holding) -> tuple[Sample, Trials]:
-    sample, dated = sample_of(snapshot), holding.method == "opening" if holding.method else _is_dated(snapshot)
-    return sample, Openings(snapshot) if dated else Folds(sample, holding.folds)
+    sample, dated = sample_of(snapshot), _is_dated(snapshot)
+    by_opening = holding.method == "opening" if holding.method else dated
+    return sample, Openings(snapshot) if by_opening else Folds(sample, holding.folds, dated)
 
 
 def _is_dated(snapshot: Snapshot) -> bool:
@@ -109,9 +110,12 @@ class _Fit:
 class Openings:
     method: Method = "opening"
     folds: int | None = None
+    dated = True
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
+        query = "SELECT max(position) FROM settings WHERE position <= ?"
+        self.outdated: bool = snapshot.db.execute(query, (snapshot.position,)).fetchone()[0] > min(self._scored)
 
     @cached_property
     def _scored(self) -> dict[int, tuple[int, str]]:

@@ -3,7 +3,7 @@
 from trisect.engine.analysis.results import Reduct, Reducts, Tuning
 from trisect.engine.words import percent
 from trisect.events.base import Event
-from trisect.events.errors import InvalidInput, listed
+from trisect.events.errors import InvalidInput, listed, quoted, suggestion
 from trisect.events.model import Configured
 from trisect.events.panel import FIRST_REVIEWER, ReviewerAmended, ReviewerJoined, Special, Thresholds
 from trisect.projections.rulebook import Rulebook
@@ -25,6 +25,8 @@ def for_thresholds(rulebook: Rulebook, tuning: Tuning, reviewer: str | None) -> 
         raise InvalidInput("there are no thresholds to apply. Give a review budget, or two error rates.")
     if reviewer is None and len(rulebook.reviewers) > 1:
         raise InvalidInput(f"the panel has several reviewers. Name one of {listed(rulebook.reviewers)}, or a new one.")
+    if reviewer and reviewer not in rulebook.reviewers and (near := suggestion(reviewer, rulebook.reviewers)):
+        raise InvalidInput(f"unknown reviewer {quoted(reviewer)}. {near} A new one needs a name less like theirs.")
     reviewer = reviewer or next(iter(rulebook.reviewers), FIRST_REVIEWER)
     thresholds, target = Thresholds(alpha=chosen.alpha, beta=chosen.beta), rulebook.model.target(tuning.target)
     note = (

@@ -13,8 +13,9 @@ from trisect.engine.analysis.results import Backtest, Kind, Method, Objective, R
 from trisect.engine.progress import Report
 from trisect.engine.vantage import Vantage
 from trisect.events.base import Event, Strict
-from trisect.events.errors import InvalidInput, located
-from trisect.events.numbers import Positive, Probability, exact
+from trisect.events.errors import InvalidInput, located, quoted
+from trisect.events.model import Model
+from trisect.events.numbers import Positive, Probability, exact, spell
 from trisect.events.values import AnyCase, Name
 from trisect.projections.rulebook import Rulebook
 
@@ -27,7 +28,11 @@ _UNLIMITED = float("inf")
 
 
 def _percentage(given: object) -> object:
-    return exact(given.strip()[:-1]) / 100 if isinstance(given, str) and given.strip().endswith("%") else given
+    if isinstance(given, str) and given.strip().endswith("%"):
+        return exact(given.strip()[:-1]) / 100
+    if 1 < (number := exact(given)) <= 100:
+        raise InvalidInput(f"{quoted(given)} is more than 1. For a percentage, write {spell(number)}%.")
+    return number
 
 
 Rate = Annotated[Probability, BeforeValidator(_percentage)]
@@ -36,7 +41,7 @@ Rate = Annotated[Probability, BeforeValidator(_percentage)]
 class Search(Strict):
     kind: Annotated[Kind, AnyCase]
     all: bool = False
-    alpha: Probability | None = None
+    alpha: Rate | None = None
     objective: Annotated[Objective, AnyCase] = "total"
     strategy: Annotated[Strategy, AnyCase] = "exact"
     seconds: Positive = Fraction(1)
@@ -82,6 +87,18 @@ def _search(rulebook: Rulebook, targets: Iterable[str], kind: str | None, **opti
     return Search.parse({"kind": kind} | {name: value for name, value in options.items() if value is not None})
 
 
+def lacking(model: Model, method: Method) -> str:
+    """Why held-out cases may have had no probability, and what to do."""
+    if method == "opening":
+        why = ", as happens under a horizon" * bool(model.horizon)
+        return f"There was too little evidence yet when they opened{why}. The method folds uses today's evidence."
+    if model.estimator.kind == "blended":
+        return (
+            f"The estimator needs {model.estimator.floor} members and as many others. Record more, or lower its floor."
+        )
+    return "Record more outcomes, or compare on fewer attributes."
+
+
 class Analyses:
     """`executor` is any `concurrent.futures.Executor`; the results are the same with it and without."""
 
@@ -99,6 +116,7 @@ class Analyses:
         objective: Objective | None = None,
         strategy: Strategy = "exact",
         seconds: float = 30,
+        method: Method | None = None,
         executor: Executor | None = None,
         progress: Report | None = None,
     ) -> Reducts:
@@ -107,7 +125,7 @@ class Analyses:
 
         if each_target and target is not None:
             raise InvalidInput("name one target or ask for each, not both.")
-        with self._evidence(Holding()) as (sample, trials):
+        with self._evidence(Holding(method=method)) as (sample, trials):
             model = sample.rulebook.model
             named = list(model.targets) if target is None else [model.target(target)]
             options = {"all": all, "alpha": alpha, "objective": objective, "strategy": strategy, "seconds": seconds}
@@ -174,7 +192,8 @@ class Analyses:
         with self._evidence(Holding(folds=folds, method=method)) as (sample, trials):
             target = sample.rulebook.model.target(target)
             tally = trials.as_it_is(target, Budget(_UNLIMITED, progress, executor, "Holding out"))
-        return tune(Ladder(tally.chances), aim, target)
+        with located(f"target {quoted(target)}"):
+            return tune(Ladder(tally.chances), aim, target, lacking(sample.rulebook.model, trials.method))
 
 
 def learn_thresholds(probabilities: Iterable[Number | None], members: Iterable[object], **aim: Number) -> Tuning:

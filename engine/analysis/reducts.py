@@ -11,9 +11,10 @@ from typing import NamedTuple
 from frozendict import frozendict
 
 from trisect.engine.analysis import alpha, costs, pawlak
+from trisect.engine.analysis.backtest import LEAK
 from trisect.engine.analysis.budget import Budget, OutOfTime
 from trisect.engine.analysis.packing import Packed, Subset, blocks, members
-from trisect.engine.analysis.questions import Search
+from trisect.engine.analysis.questions import Search, lacking
 from trisect.engine.analysis.results import Reduct, Reducts
 from trisect.engine.analysis.sample import Numbers, Sample
 from trisect.engine.analysis.trials import Contender, Trials
@@ -22,7 +23,6 @@ from trisect.engine.words import figure
 from trisect.events.errors import InvalidInput, counted, listed
 
 MOST_REDUCTS = 1_000_000
-_PARTS = 16
 
 
 class _Outcome(NamedTuple):
@@ -102,7 +102,7 @@ def find(sample: Sample, trials: Trials, search: Search, targets: list[str | Non
         complete=all(each.complete for each in found),
         reducts=Rows(rows),
         baselines=Rows(baselines.values()),
-        notices=(*_notices(search, rows, found), *prices.warnings(rows[0])),
+        notices=(*_notices(search, rows, found), *(prices.warnings(rows[0]) if len(targets) == 1 else ())),
     )
 
 
@@ -177,10 +177,8 @@ def _least_cost(priced: costs.Costs, search: Search, budget: Budget) -> _Outcome
     seed = min(seeds, key=lambda subset: (priced.worth(subset), subset.bit_count()))
     # A heuristic's answer is a reduct only if no subset of it does as well, so those are searched.
     exact = search.strategy == "exact"
-    tree = costs.Search(priced, everything if exact else seed, seed, search.all, budget.portable())
-    parts = _PARTS if budget.executor and exact else 1
-    results = budget.spread(tree.run, [(part, parts) for part in range(parts)]) if parts > 1 else [tree.run()]
-    found, complete = sorted(each for part, _ in results for each in part), all(done for _, done in results)
+    tree = costs.Search(priced, everything if exact else seed, seed, search.all, budget)
+    found, complete = tree.run(budget)
     tied = _shortest_first(
         {each.subset for each in (found if search.all else found[:1]) if each.value == found[0].value}
     )
@@ -214,14 +212,24 @@ class _Prices:
         return Reduct(names, target, minimal, result, test, total, saving, held_out, each_target)
 
     def warnings(self, reduct: Reduct) -> Iterator[str]:
-        """A reduct can win in sample by values that were recorded only once the outcome was plain."""
-        in_use = self._rulebook.model.in_use
-        if reduct.held_out_cost is not None and set(in_use) != set(reduct.attributes):
-            now = self._held_out(in_use, self._problem.targets(reduct.target))
-            if now is not None and now < reduct.held_out_cost:
+        """A reduct can win in sample by values that tell the outcome, or at another target's expense."""
+        model, trials = self._rulebook.model, self._trials
+        if not self._losses or len(self._problem.sample.outcomes) < 2:
+            return
+        if trials.dated and trials.method == "folds":
+            yield LEAK
+        for target, losses in self._losses.items():
+            tallies = trials.run(
+                [Contender(target, each, model.estimator, losses) for each in (model.in_use, reduct.attributes)],
+                Budget(float("inf")),
+            )
+            now, then = (tally.loss(losses) for tally in tallies)
+            if not any(chance[1] for tally in tallies for chance in tally.chances):
+                yield f"No held-out case had a probability of {target}. {lacking(model, trials.method)}"
+            elif now < then:
                 yield (
-                    f"On held-out cases the attributes now in use lose less than the first reduct: {figure(now)} "
-                    f"against {figure(reduct.held_out_cost)}, test costs aside."
+                    f"On held-out cases, the attributes now in use lose less on {target} than the first reduct: "
+                    f"{figure(now)} against {figure(then)}, test costs aside."
                 )
 
     def _held_out(self, attributes: tuple[str, ...], targets: list[str]) -> Fraction | None:

@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -34,6 +34,13 @@ class Sample:
     @property
     def attributes(self) -> list[str]:
         return list(self.rulebook.model.attributes)
+
+    def compact(self) -> "Sample":
+        """In the fewest bytes, for sending elsewhere."""
+        *columns, outcomes = (
+            each.astype(np.min_scalar_type(each.max()), copy=False) for each in (*self.columns, self.outcomes)
+        )
+        return replace(self, columns=columns, outcomes=outcomes)
 
     def places(self, attributes: Iterable[str]) -> tuple[int, ...]:
         known = {name: place for place, name in enumerate(self.rulebook.model.attributes)}

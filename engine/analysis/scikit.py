@@ -12,8 +12,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from trisect.engine.analysis.arrays import coded, columns_of, distinct
 from trisect.engine.analysis.sample import Numbers
 from trisect.engine.analysis.table import Table
-from trisect.engine.analysis.trials import Learner, blocks_on
-from trisect.events.errors import InvalidInput, unknown
+from trisect.engine.analysis.trials import Learner, blocks_on, keys_of
+from trisect.events.errors import InvalidInput, listed, unknown
 from trisect.projections.estimators import Share
 from trisect.projections.regions import scale
 
@@ -50,12 +50,19 @@ class ThreeWayClassifier(ClassifierMixin, _OnTable):  # type: ignore[misc]
     """`decide` accepts, defers or rejects each row, just as a log of the same cases would. `predict` never defers.
 
     `losses` are those of a wrong accept, a deferral and a wrong reject; `thresholds`, α and β, take their place.
+    To accept is to treat a row as being of the class `target`, which for 0 and 1 need not be named.
     """
 
     def __init__(
-        self, losses: Any = (1, 0.25, 1), thresholds: Any = None, estimator: str = "blended", categorical: bool = False
+        self,
+        losses: Any = (1, 0.25, 1),
+        thresholds: Any = None,
+        target: object = None,
+        estimator: str = "blended",
+        categorical: bool = False,
     ) -> None:
-        self.losses, self.thresholds, self.estimator, self.categorical = losses, thresholds, estimator, categorical
+        self.losses, self.thresholds, self.target = losses, thresholds, target
+        self.estimator, self.categorical = estimator, categorical
 
     def fit(self, X: Any, y: Any) -> Self:
         stance = {"losses": self.losses} if self.thresholds is None else {"thresholds": self.thresholds}
@@ -68,7 +75,8 @@ class ThreeWayClassifier(ClassifierMixin, _OnTable):  # type: ignore[misc]
         given = (coded(name, model, *distinct(column)) for name, column in columns_of(rows).items())
         asked = list(zip(*(map(codes.__getitem__, places.tolist()) for codes, places in given), strict=True))
         places, member = range(len(sample.columns)), sample.outcomes == target
-        keys, block = blocks_on(sample, places)
+        block = blocks_on(sample, places)
+        keys = keys_of(sample, places, np.unique(block, return_index=True)[1])
         counts = (np.bincount(each, minlength=len(keys)).tolist() for each in (block[member], block))
         shares = dict(zip(keys, map(Share, *counts), strict=True))
         weights = Learner(sample, places, np.ones(len(block), bool)).weights(model.estimator, str(target))
@@ -84,11 +92,13 @@ class ThreeWayClassifier(ClassifierMixin, _OnTable):  # type: ignore[misc]
         return validate_data(self, _as_given(rows), dtype=None, ensure_all_finite=False, reset=False)
 
     def decide(self, X: Any, target: object = None) -> Numbers:
-        """For one class; of two, the later in `classes_` unless one is named."""
-        rows = self._checked(X)
-        if target is None and len(self.classes_) > 2:
-            raise InvalidInput("there are several classes. Name one as the target.")
-        return self._judged(rows, len(self.classes_) - 1 if target is None else self._class(target))[1]
+        """For the classifier's target, or for the class named here."""
+        rows, target = self._checked(X), self.target if target is None else target
+        if target is None and not set(self.classes_.tolist()) <= {0, 1}:
+            raise InvalidInput(
+                f"name the class that accepting stands for: give target= one of {listed(self.classes_)}."
+            )
+        return self._judged(rows, self._class(1 if target is None else target))[1]
 
     def predict_proba(self, X: Any) -> Numbers:
         """Each class is estimated on its own, so with more than two they are scaled to add up to 1."""

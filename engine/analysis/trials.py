@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from itertools import product
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from trisect.engine.analysis.budget import Budget
-from trisect.engine.analysis.packing import Packed
+from trisect.engine.analysis.packing import Packed, dense
 from trisect.engine.analysis.results import Method
 from trisect.engine.analysis.sample import Numbers, Sample
 from trisect.events.cases import ACCEPT, DEFER, REJECT, Decision
@@ -23,6 +24,8 @@ from trisect.projections.regions import Scale, Weights, scale
 from trisect.projections.rulebook import Rulebook
 from trisect.projections.thresholds import from_losses
 
+_MOST_TASKS = 10
+
 
 class Contender(NamedTuple):
     """One way of deciding. With `losses` those decide; without, the panel and its assessments do."""
@@ -31,6 +34,7 @@ class Contender(NamedTuple):
     attributes: tuple[str, ...]
     estimator: Estimator
     losses: Losses | None = None
+    keeps_chances: bool = True
 
     def judging(self, rulebook: Rulebook) -> Callable[[Weights, Key], Scale]:
         if self.losses is None:
@@ -63,6 +67,10 @@ class Tally:
 class Trials(Protocol):
     method: Method
     folds: int | None
+    dated: bool
+    """Whether the cases come from a dated log."""
+    outdated: bool
+    """Whether `as_it_is` goes by rules that have changed since."""
 
     def run(self, contenders: Sequence[Contender], budget: Budget) -> list[Tally]: ...
 
@@ -87,21 +95,25 @@ class Learner:
         return Weights(estimator, whole, list(map(len, shares)), lambda place, code: shares[place].get(code, none))
 
 
-def blocks_on(sample: Sample, places: Sequence[int]) -> tuple[list[Key], Numbers]:
-    """Each block's key, and each case's block."""
+def blocks_on(sample: Sample, places: Sequence[int]) -> Numbers:
+    """Each case's block."""
     packed = Packed.of([sample.columns[place] for place in places], len(sample.outcomes), room=0)
-    _, first, block = np.unique(packed.keys(packed.everything), return_index=True, return_inverse=True)
-    codes = [map(sample.codes[place].__getitem__, sample.columns[place][first].tolist()) for place in places]
-    return list(zip(*codes, strict=True)) if places else [()], block
+    return dense(packed.keys(packed.everything)).astype(np.int32)
+
+
+def keys_of(sample: Sample, places: Sequence[int], rows: Numbers) -> list[Key]:
+    codes = [map(sample.codes[place].__getitem__, sample.columns[place][rows].tolist()) for place in places]
+    return list(zip(*codes, strict=True)) if places else [()] * len(rows)
 
 
 class Folds:
     """Cross-validation. Each fold has its share of every outcome, and the deal is the same everywhere and always."""
 
     method: Method = "folds"
+    outdated = False
 
-    def __init__(self, sample: Sample, folds: int) -> None:
-        self._sample = sample
+    def __init__(self, sample: Sample, folds: int, dated: bool = False) -> None:
+        self._sample, self.dated = sample, dated
         self.folds: int | None = min(folds, len(sample.outcomes))
 
     def fold_of_each(self) -> Numbers:
@@ -114,11 +126,13 @@ class Folds:
     def run(self, contenders: Sequence[Contender], budget: Budget) -> list[Tally]:
         if not self.folds or self.folds < 2:
             raise InvalidInput("there is only one evidence case, so none can be held out. Record more outcomes first.")
-        fold, batches = (
-            self.fold_of_each(),
-            np.array_split(range(self.folds), min(self.folds, 10) if budget.executor else 1),
-        )
-        done = budget.spread(_hold_out, [(self._sample, contenders, fold, batch.tolist()) for batch in batches])
+        sample, fold = self._sample.compact(), self.fold_of_each().astype(np.int16)
+        blocks = {
+            attributes: blocks_on(sample, sample.places(attributes))
+            for attributes in {each.attributes for each in contenders}
+        }
+        batches = np.array_split(range(self.folds), min(self.folds, _MOST_TASKS))
+        done = budget.spread(_hold_out, [(sample, contenders, blocks, fold, batch.tolist()) for batch in batches])
         return [
             Tally(sum((tally.decided for tally in same), Counter()), [p for tally in same for p in tally.chances])
             for same in zip(*done, strict=True)
@@ -129,23 +143,29 @@ class Folds:
         return self.run([Contender(target, model.in_use, model.estimator)], budget)[0]
 
 
-def _hold_out(sample: Sample, contenders: Sequence[Contender], fold: Numbers, numbers: list[int]) -> list[Tally]:
+def _hold_out(
+    sample: Sample,
+    contenders: Sequence[Contender],
+    blocks: dict[tuple[str, ...], Numbers],
+    fold: Numbers,
+    numbers: list[int],
+) -> list[Tally]:
     tallies = [Tally() for _ in contenders]
-    for attributes in dict.fromkeys(each.attributes for each in contenders):
-        keys, block = blocks_on(sample, places := sample.places(attributes))
-        for number in numbers:
-            learner, held = Learner(sample, places, fold != number), fold == number
-            tested = np.unique(block[held])
-            for contender, tally in zip(contenders, tallies, strict=True):
-                if contender.attributes != attributes:
-                    continue
+    for (attributes, block), number in product(blocks.items(), numbers):
+        places, held = sample.places(attributes), fold == number
+        tested, first = np.unique(block[held], return_index=True)
+        learner, keys = Learner(sample, places, ~held), keys_of(sample, places, np.flatnonzero(held)[first])
+        for contender, tally in zip(contenders, tallies, strict=True):
+            if contender.attributes == attributes:
                 weights, judge = (
                     learner.weights(contender.estimator, contender.target),
                     contender.judging(sample.rulebook),
                 )
                 member = sample.outcomes == sample.rulebook.places[contender.target]
                 groups = (~held & member, ~held, held & member, held & ~member)
-                counts = [np.bincount(block[rows], minlength=len(keys))[tested].tolist() for rows in groups]
-                for index, k, n, members, others in zip(tested.tolist(), *counts, strict=True):
-                    tally.add(judge(weights, keys[index]), Share(k, n), members, others)
+                counts = [np.bincount(block[rows], minlength=tested[-1] + 1)[tested].tolist() for rows in groups]
+                for key, k, n, members, others in zip(keys, *counts, strict=True):
+                    tally.add(judge(weights, key), Share(k, n), members, others)
+                if not contender.keeps_chances:
+                    tally.chances.clear()
     return tallies

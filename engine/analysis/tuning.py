@@ -78,8 +78,8 @@ class Ladder:
     def reachable(self) -> str:
         accept = min(map(self.accept_error, range(min(self._highest + 1, self.top))))
         reject = min(map(self.reject_error, range(1, self._highest + 1)), default=None)
-        rejecting = "nothing can be rejected" if reject is None else f"{percent(reject)} among rejected cases"
-        return f"The least error that can be reached is {percent(accept)} among accepted cases, and {rejecting}."
+        rejecting = "nothing can be rejected" if reject is None else f"{_at_least(reject)} among rejected cases"
+        return f"The least error that can be reached is {_at_least(accept)} among accepted cases, and {rejecting}."
 
     def setting(self, pair: Pair) -> Setting:
         low, high = pair
@@ -111,6 +111,11 @@ class Ladder:
         return own
 
 
+def _at_least(share: Fraction) -> str:
+    """Rounded up, so that asking for it succeeds."""
+    return percent(Fraction(ceil(share * 1000), 1000))
+
+
 def _merged(alike: list[tuple[int, int, int, int]]) -> Iterator[tuple[int, int, int, int]]:
     """Probabilities that round to the same float, told apart exactly."""
     sums: dict[tuple[int, int], tuple[int, int]] = {}
@@ -125,12 +130,9 @@ def _merged(alike: list[tuple[int, int, int, int]]) -> Iterator[tuple[int, int, 
         yield p.numerator, p.denominator, members, others
 
 
-def tune(ladder: Ladder, aim: Aim, target: str | None) -> Tuning:
+def tune(ladder: Ladder, aim: Aim, target: str | None, remedy: str = "Give some.") -> Tuning:
     if not ladder.top:
-        raise InvalidInput(
-            "no held-out case has a probability, so no thresholds would decide anything. "
-            "Record more outcomes, or compare on fewer attributes."
-        )
+        raise InvalidInput(f"no held-out case has a probability, so no thresholds would decide anything. {remedy}")
     chosen = None if (pair := _meeting(ladder, aim)) is None else ladder.setting(pair)
     pairs = dict.fromkeys(ladder.within(Fraction(step, _STEPS)) for step in range(_STEPS + 1))
     notices = [
@@ -146,7 +148,7 @@ def tune(ladder: Ladder, aim: Aim, target: str | None) -> Tuning:
 def _meeting(ladder: Ladder, aim: Aim) -> Pair | None:
     if aim.budget is not None:
         if (pair := ladder.within(aim.budget)) is None:
-            least = percent(Fraction(sum(ladder.silent), ladder.cases))
+            least = _at_least(Fraction(sum(ladder.silent), ladder.cases))
             raise InvalidInput(
                 f"no thresholds defer as little as {percent(aim.budget)}: {sum(ladder.silent):,} of {ladder.cases:,} "
                 f"held-out cases have no probability, and always defer. The least budget that can be met is {least}."

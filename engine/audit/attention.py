@@ -19,13 +19,16 @@ WHERE a.position <= :position AND NOT EXISTS (
     SELECT 1 FROM stays WHERE "case" = a."case" AND position BETWEEN a.position AND :position AND block IS NULL
 ) {} ORDER BY a."case", a.position
 """
-_ALL = _ACTIONS.format('actions a CROSS JOIN cases c ON c.number = a."case"', "")
+_ALL = _ACTIONS.format('actions a CROSS JOIN cases c ON c.number = a."case"', 'AND a."case" BETWEEN :first AND :last')
 _OF_ONE = _ACTIONS.format('cases c CROSS JOIN actions a ON c.number = a."case"', "AND c.id = :case")
 
 
-def actions(snapshot: Snapshot, case: str | None = None) -> Iterator[tuple[str, tuple[Action, ...]]]:
-    """Each open case that was acted on, with its actions in order."""
-    rows = snapshot.db.conn.execute(_ALL if case is None else _OF_ONE, {"position": snapshot.position, "case": case})
+def actions(snapshot: Snapshot, which: str | tuple[int, int]) -> Iterator[tuple[str, tuple[Action, ...]]]:
+    """Each open case that was acted on, with its actions in order: for one id, or a span of numbers."""
+    query, given = (
+        (_OF_ONE, {"case": which}) if isinstance(which, str) else (_ALL, {"first": which[0], "last": which[1]})
+    )
+    rows = snapshot.db.conn.execute(query, {"position": snapshot.position, **given})
     for acted_on, its in groupby(rows, key=lambda row: row[0]):
         yield (
             acted_on,
@@ -34,6 +37,14 @@ def actions(snapshot: Snapshot, case: str | None = None) -> Iterator[tuple[str, 
                 for _, position, target, decision, said, at, by, note in its
             ),
         )
+
+
+def overrides_withdrawn(snapshot: Snapshot) -> list[tuple[str, str, int]]:
+    """Each case and target with an override that a withdrawal followed, and that withdrawal's position."""
+    query = """SELECT DISTINCT id, target, (
+        SELECT min(position) FROM stays WHERE "case" = number AND position BETWEEN a.position AND ? AND block IS NULL
+    ) gone FROM actions a CROSS JOIN cases ON number = a."case" WHERE said NOT IN ('defer', decision) AND gone"""
+    return snapshot.db.conn.execute(query, (snapshot.position,)).fetchall()
 
 
 class Waits:

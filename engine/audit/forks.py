@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import groupby, islice
 
 from trisect.engine.derive import Writer
 from trisect.engine.display import Result
@@ -39,7 +39,10 @@ def fork(store: Store, snapshot: Snapshot, without: Iterable[Point]) -> tuple[St
     kept = min(dropped, default=snapshot.position + 1) - 1
     copy = Store(new_log(SCRATCH, store.name))
     copy.take(snapshot.at(kept).records(0))
-    given = (each for each in snapshot.records(kept) if each.cause is None and each.position not in dropped)
+    steps = (
+        list(step) for start, step in groupby(snapshot.records(kept), lambda each: each.step) if start not in dropped
+    )
+    given = (step for step in steps if step[0].type != "matured")
     return copy, list(_resubmit(copy, given))
 
 
@@ -55,32 +58,34 @@ def _step_named(snapshot: Snapshot, point: Point) -> int:
     return step.position
 
 
-def _resubmit(copy: Store, records: Iterator[Record]) -> Iterator[Skipped]:
+def _resubmit(copy: Store, steps: Iterator[list[Record]]) -> Iterator[Skipped]:
     """A refusal undoes its whole transaction, so runs are long while all goes well and short after one."""
-    waiting: list[Record] = []
+    waiting: list[list[Record]] = []
     length = 1
-    while waiting := waiting + list(islice(records, max(0, length - len(waiting)))):
+    while waiting := waiting + list(islice(steps, max(0, length - len(waiting)))):
         run, done = waiting[:length], 0
         try:
             with copy.writing(scripted=True) as writer:
-                for done, record in enumerate(run):  # noqa: B007
-                    _submit(writer, record)
+                for done, step in enumerate(run):  # noqa: B007
+                    _submit(writer, *step)
         except InvalidInput as error:
             if done:
                 length = done
                 continue
-            yield Skipped(run[0].position, run[0].dated(), str(error))
+            yield Skipped(run[0][0].position, run[0][0].dated(), str(error))
             waiting, length = waiting[1:], 1
         else:
             waiting, length = waiting[length:], min(2 * length, _LONGEST_RUN)
 
 
-def _submit(writer: Writer, record: Record) -> None:
+def _submit(writer: Writer, record: Record, *derived: Record) -> None:
     event, clock = record.dated(), writer.fold.progress.clock
     if isinstance(event, Acted):
         writer.submit(event.model_copy(update={"said": None}))
     elif isinstance(event, Erased):  # An erasure withdraws, but does not move the clock.
         if (case := writer.fold.workspace.case(event.case)) and case.block:
             writer.submit(Withdrawn(case=event.case, at=None if clock is None else from_micros(clock)))
-    elif not isinstance(event, Effaced):
+    elif not record.redacted:
         writer.submit(event)
+    elif not isinstance(event, Effaced):  # The values that set off its transfers are gone, so those stand as they were.
+        writer.submit(event, fired=[each.event() for each in derived if each.redacted])

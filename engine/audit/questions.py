@@ -1,15 +1,17 @@
 """The auditor's questions that can be put to a view."""
 
+from fractions import Fraction
 from typing import TYPE_CHECKING
 
-from trisect.engine.audit import differences, explanation, groups
+from trisect.engine.audit import differences, explanation
 from trisect.engine.audit.history import Entry, Logged, events_of, history_of
 from trisect.engine.changes import Feed, feed
 from trisect.engine.display import Rows
 from trisect.engine.points import Point, locate, resolve
 from trisect.engine.results import Membership
 from trisect.engine.vantage import Vantage, case_id, whole_number
-from trisect.events.errors import InvalidInput
+from trisect.events.errors import InvalidInput, located
+from trisect.events.numbers import exact
 from trisect.projections.snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -33,11 +35,6 @@ class Audit(Vantage):
         """The events that name a case, derived ones included."""
         with self._reading() as snapshot:
             return events_of(snapshot, case_id(case))
-
-    def groups(self, attribute: str, target: str | None = None) -> Rows[groups.Group]:
-        """The regions within each value or bin of an attribute, in use or not."""
-        with self._reading() as snapshot:
-            return groups.groups(snapshot, attribute, target)
 
     def membership(self, since: Point, target: str | None = None) -> Membership:
         """X at the point `since`, X′ and X* now, and who moved by which transfer."""
@@ -94,8 +91,10 @@ class Audit(Vantage):
             whole_number(after, "after", least=0),
             None if limit is None else whole_number(limit, "limit", least=1),
         )
-        if wait and self._position is None and self._store.source.head()[0] == after:
-            self._store.source.wait(after, wait)
+        with located("wait"):
+            seconds = float(min(exact(wait), Fraction(10**6)))
+        if seconds > 0 and self._position is None and self._store.source.head()[0] == after:
+            self._store.source.wait(after, seconds)
         with self._reading() as snapshot:
             return feed(snapshot, after, most)
 

@@ -12,7 +12,9 @@ from trisect.engine.cli.audits import show_effect
 from trisect.engine.cli.terminal import notice, paragraph, progress_bar, say, show_table, write_csv
 from trisect.engine.engine import connect
 from trisect.engine.progress import Report
-from trisect.engine.words import chance, figure, percent, sentence
+from trisect.engine.view import View
+from trisect.engine.words import chance, figure, join, percent, sentence
+from trisect.events import Configured, Event, ReviewerAmended, ReviewerJoined
 from trisect.events.errors import counted
 
 _COSTS = ("result_cost", "test_cost", "total_cost", "saving", "held_out_cost")
@@ -27,21 +29,33 @@ def working(jobs: int | None, cluster: str | None) -> Iterator[tuple[Executor | 
 def apply(log: str, results: Sequence[Reducts | Tuning], reviewer: str | None, by: str | None, quiet: bool) -> None:
     """Show what the results would move, and record them unless the log has changed meanwhile."""
     with connect(log) as engine, redirect_stdout(sys.stderr) if quiet else nullcontext():
-        now, events = engine.pinned(), []
-        supposed = None
-        for result in results:
-            events.append((supposed or now).proposal(result, reviewer).model_copy(update={"by": by} if by else {}))
-            supposed = now.what_if(*events)
-        assert supposed
+        now = engine.pinned()
+        supposed, events = now.what_if(), []
         say()
-        for event in events:
-            paragraph(f"Applying: {sentence(event)}.")
+        for result in results:
+            event = supposed.proposal(result, reviewer).model_copy(update={"by": by} if by else {})
+            if isinstance(event, Configured) and event.use == now.model.in_use:
+                notice("Those are the attributes in use already, so nothing was appended.")
+                return
+            events.append(event)
+            supposed = now.what_if(*events)
+            paragraph(f"Applying: {_applied(result, event, supposed)}")
         for target in now.model.targets:
             show_effect(supposed.effect(target))
         receipt = engine.append(*events, expected_position=now.position)
         say()
         say(f"Appended {counted(receipt.position - receipt.start, 'event')}.", bold=True)
         say(f"  Position {receipt.position}, head {receipt.head}")
+
+
+def _applied(result: Reducts | Tuning, event: Event, supposed: View) -> str:
+    if not isinstance(result, Tuning) or not isinstance(event, ReviewerJoined | ReviewerAmended):
+        return f"{sentence(event)}."
+    replacing = ", in place of their losses or thresholds" * isinstance(event, ReviewerAmended)
+    others = [name for name in supposed.classify({}, result.target).votes if name != event.reviewer]
+    diluted = f" The panel also has {join(others)}, so it may not meet the aim." * bool(others)
+    pair = f"α {chance(result.alpha)} and β {chance(result.beta)}"
+    return f"for {result.target}, reviewer {event.reviewer} gets {pair}{replacing}.{diluted}"
 
 
 def _priced(cost: Fraction | None) -> str:
@@ -54,7 +68,7 @@ def show_reducts(found: Reducts) -> None:
     paragraph(
         f"{counted(found.evidence, 'evidence case')} in {counted(found.blocks, 'block')} on all "
         f"{len(found.baselines[0].attributes):,} attributes; {found.positive_region:,} in the "
-        f"{'α-' * (found.kind == 'alpha')}positive region. Core: {', '.join(found.core) or 'none'}.",
+        f"{'α-' * (found.kind == 'alpha')}positive region. Pawlak core: {', '.join(found.core) or 'none'}.",
         "  ",
     )
     priced = any(each.result_cost is not None for each in found.baselines)
@@ -123,10 +137,11 @@ def show_backtest(found: Backtest) -> None:
 def show_tuning(found: Tuning) -> None:
     say(f"Target {found.target}: {counted(found.cases, 'held-out case')}", bold=True)
     if chosen := found.chosen:
+        sides = (("accepted", chosen.accepted, chosen.accept_error), ("rejected", chosen.rejected, chosen.reject_error))
         paragraph(
-            f"α = {chance(chosen.alpha)} and β = {chance(chosen.beta)} defer {percent(chosen.deferred)} of them. Of "
-            f"{chosen.accepted:,} accepted, {percent(chosen.accept_error)} are wrong; of {chosen.rejected:,} rejected, "
-            f"{percent(chosen.reject_error)}. They were chosen on these cases, so expect a little worse on new ones."
+            f"α = {chance(chosen.alpha)} and β = {chance(chosen.beta)} defer {percent(chosen.deferred)} of them. "
+            + "".join(f"Of {count:,} {verb}, {percent(error)} are wrong. " for verb, count, error in sides if count)
+            + "They were chosen on these cases, so expect a little worse on new ones."
         )
     show_table(
         ("#deferred", "#α", "#β", "#errors", "#accept error", "#reject error"),
@@ -145,3 +160,17 @@ def show_tuning(found: Tuning) -> None:
         found.notices if chosen else ["Choose a point with --budget, or with --accept-error and --reject-error."]
     ):
         notice(text)
+
+
+def backtests_csv(every: Sequence[Backtest]) -> None:
+    rows = (
+        (found.target, each.name, each.cost, each.deferred, each.error)
+        for found in every
+        for each in (Score("the engine", found.cost, found.deferred, found.error), *found.alternatives)
+    )
+    write_csv(("target", "name", "cost", "deferred", "error"), rows)
+
+
+def tunings_csv(every: Sequence[Tuning]) -> None:
+    rows = [{"target": found.target} | each.fields() for found in every for each in found.curve]
+    write_csv(list(rows[0]), (list(row.values()) for row in rows))

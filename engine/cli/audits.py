@@ -168,6 +168,12 @@ def show_flows(flows: Sequence[Flow], labels: Labels) -> None:
         notice("No case migrated in that window.")
 
 
+def flows_csv(flows: Iterable[Flow]) -> None:
+    write_csv(
+        ("target", "via", "inwards", "before", "after", "cases"), (list(each.fields().values()) for each in flows)
+    )
+
+
 def show_tree(branches: Iterable[tuple[str, "Item"]]) -> None:
     empty = True
     for stem, item in branches:

@@ -83,7 +83,9 @@ def show_actions(verdicts: Iterable[Verdict], labels: Mapping[Any, str], several
             str(action.position),
             spell_moment(action.at),
             action.by or "",
-            *(labels[decision] for decision in (action.decision, action.said, each.decision)),
+            labels[action.decision],
+            labels[action.said],
+            "(withdrawn)" if each.withdrawn else labels[each.decision],
             action.note or "",
         )
         for each in verdicts
@@ -122,6 +124,7 @@ def cases_csv(verdicts: Iterable[Verdict], waiting: bool) -> None:
         "conflict",
         "overridden",
         "outdated",
+        "withdrawn",
     )
     acted = ("decision", "said", "position", "at", "by", "note")
 

@@ -14,7 +14,7 @@ from trisect.engine.store import Store
 from trisect.events.cases import Erased, MigratedIn, Migration, Opened, Revised, Withdrawn
 from trisect.events.errors import InvalidInput, LogError, quoted
 from trisect.events.log.chain import redact, voucher
-from trisect.events.log.protocol import Record
+from trisect.events.log.protocol import PATIENCE_SECONDS, Record
 from trisect.events.values import Raw, category, quantity, raw
 from trisect.projections.partition import Codes
 from trisect.projections.snapshot import Snapshot
@@ -40,12 +40,12 @@ def erase(store: Store, case: str, by: str | None) -> Erasure:
     with store.writing() as writer:
         erasure = _erase(writer, case, by)
     try:
-        store.log.scrub()
-        store.source.scrub()
+        store.log.scrub(PATIENCE_SECONDS)
+        store.source.scrub(PATIENCE_SECONDS)
     except LogError as error:
         cause = str(error).partition(". ")[0]
         raise LogError(
-            f"{cause}. The case is erased from the events, but old copies may lie in the file's free space until "
+            f"{cause}. The case is erased from the events, but old copies may lie in its free space until "
             "it is rewritten. That is tried each time the log is opened for writing, and needs room for two copies."
         ) from error
     return erasure

@@ -91,8 +91,8 @@ def _losses(losses: Losses | None) -> str:
 def _section(
     view: "View", snapshot: Snapshot, axis: survey.Axis, marks: list[survey.Mark], target: str, among: int
 ) -> dict[str, Any]:
-    regions = view.regions(target)
-    counts = survey.over_time(snapshot, target, regions.blocks * among, marks)
+    regions, effort = view.regions(target), among * max(1, len(snapshot.rulebook.model.in_use) // 10)
+    counts = survey.over_time(snapshot, target, regions.blocks * effort, marks)
     marked = list(zip(axis.places([mark.position for mark in marks]), (mark.kind for mark in marks), strict=True))
     acted = {flag: view.cases(target, **{flag: True}) for flag in ("overridden", "outdated")}  # type: ignore[arg-type]
     transfers = Counter((via, inwards) for _, via, inwards, _, _ in migrations(snapshot, 0, target))
@@ -105,7 +105,7 @@ def _section(
         "samples": len(counts),
         **_blocks(snapshot, target),
         "transfers": transfers.most_common(),
-        "swings": survey.swings(snapshot, target, among),
+        "swings": survey.swings(snapshot, target, effort),
         "overrides": [(row, action) for row in acted["overridden"] for action in row.actions if action.override],
         "outdated": acted["outdated"],
         "cases": [*pending, *rest][:room],

@@ -73,14 +73,19 @@ def regions(
         layers = [[each[decision] for each in counts] for decision in order]
         areas = axes.stackplot(places, layers, colors=[COLOURS[each] for each in order], step="post")
         entries: list[tuple[Any, str]] = [(area, labels[each]) for area, each in zip(areas, order, strict=True)][::-1]
-        for kind, dashes, name in (
-            ("panel", "--", "panel change"),
-            ("model", "-", "model change"),
-            ("assessment", ":", "assessment"),
+        for kind, dashes, shape, end, name in (
+            ("panel", "--", "v", 1, "panel change"),
+            ("model", "-", "s", 0, "model change"),
+            ("assessment", ":", "o", 1, "assessment"),
         ):
-            lines = [
-                axes.axvline(place, color=INK, linestyle=dashes, linewidth=0.9) for place, its in marks if its == kind
-            ]
+            style: dict[str, Any] = {
+                "color": INK,
+                "linestyle": dashes,
+                "linewidth": 0.9,
+                "marker": shape,
+                "markevery": [end],
+            }
+            lines = [axes.axvline(place, clip_on=False, **style) for place, its in marks if its == kind]
             entries += [(line, name) for line in lines[:1]]
         _time_axis(axes, places)
         axes.set_ylabel("cases")

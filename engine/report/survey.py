@@ -96,11 +96,11 @@ class Swing:
     moves: Counter[tuple[Decision, Decision]]
 
 
-def swings(snapshot: Snapshot, target: str, among: int) -> tuple[list[Swing], int, int]:
+def swings(snapshot: Snapshot, target: str, effort: int) -> tuple[list[Swing], int, int]:
     """The steps that moved the most decisions, then how many blocks were followed to find them, and of how many."""
     query = "SELECT block FROM block_counts WHERE position <= ? GROUP BY block ORDER BY max(cases) DESC, block"
     blocks = [number for (number,) in snapshot.db.execute(query, (snapshot.position,))]
-    followed = blocks[: max(1, _JUDGEMENTS // among // len(snapshot.epochs(0)))]
+    followed = blocks[: max(1, _JUDGEMENTS // effort // len(snapshot.epochs(0)))]
     timeline, moved = Timeline(snapshot, target), Counter[int]()
     for number in followed:
         for position, _ in timeline.block_course(number)[1:]:
@@ -110,7 +110,7 @@ def swings(snapshot: Snapshot, target: str, among: int) -> tuple[list[Swing], in
         moved[after.position] = sum(
             each.cases for each in shifts(after.at(position - 1), after) if each.target == target
         )
-    room = max(1, min(_MOST_SWINGS, _JUDGEMENTS // among // max(1, len(blocks))))
+    room = max(1, min(_MOST_SWINGS, _JUDGEMENTS // effort // max(1, len(blocks))))
     found = [swing for position, _ in moved.most_common(room) for swing in _swing(snapshot.at(position), target)]
     return sorted(found, key=lambda swing: -swing.moves.total()), len(followed), len(blocks)
 

@@ -10,14 +10,14 @@ from psycopg.conninfo import conninfo_to_dict
 from trisect.events.errors import LogError
 
 # An @ anywhere else is most likely in a password, part of which libpq would then repeat as the host.
-_URL = re.compile(r"(postgres(?:ql)?://(?:[^@/]*@)?[^?@]*)(?:\?([^@]*))?")
+_URL = re.compile(r"(postgres(?:ql)?://(?:[^@/?]*@)?[^?@]*)(?:\?([^@]*))?")
 _DEFAULTS = {"connect_timeout": 10, "keepalives_idle": 20, "keepalives_interval": 5, "keepalives_count": 4}
 
 
 class Address(NamedTuple):
     name: str
     """The URL without its password, for messages."""
-    table: str
+    log: str
     cache: str | None
     settings: dict[str, Any]
 
@@ -28,7 +28,7 @@ class Address(NamedTuple):
 def parse_address(url: str) -> Address:
     unreadable = LogError(
         "the PostgreSQL URL cannot be read. Write postgresql://user:password@host:port/database?log=name, "
-        "with any @, / or % in a password as %40, %2F or %25."
+        "with any @, /, ? or % in a name or password as %40, %2F, %3F or %25."
     )
     if not (match := _URL.fullmatch(url)):
         raise unreadable
@@ -47,4 +47,4 @@ def parse_address(url: str) -> Address:
     name = (
         f"postgresql://{user and f'{user}@'}{str(host).replace('/', '%2F')}{port and f':{port}'}/{database}?log={log}"
     )
-    return Address(name, f"trisect_{log}", ours.get("cache"), _DEFAULTS | settings | {"client_encoding": "utf8"})
+    return Address(name, log, ours.get("cache"), _DEFAULTS | settings | {"client_encoding": "utf8"})

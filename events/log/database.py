@@ -39,7 +39,8 @@ class SharedDatabase:
         self._place = place
         self._closed = False
         self._current = threading.local()
-        self._write_turn = threading.RLock()
+        self.turn = threading.RLock()
+        """Held by the thread that is writing or, if the database is private, reading."""
         self._lock = WriterLock(self.path) if self.path else None
         self._open: list[Database] = []
         self._idle: list[tuple[Database, tuple[int, int] | None]] = []
@@ -51,6 +52,11 @@ class SharedDatabase:
     def in_transaction(self) -> bool:
         """Whether this thread is."""
         return getattr(self._current, "db", None) is not None
+
+    @property
+    def is_writing(self) -> bool:
+        """Whether this thread is."""
+        return self.in_transaction and self._current.writing
 
     def _stillness(self) -> tuple[int, int] | None:
         """For a log that nobody has open and this user cannot write: its size and the time it last changed.
@@ -111,10 +117,14 @@ class SharedDatabase:
         if db := getattr(self._current, "db", None):
             yield db
         elif not self.path:
-            with self, self._write_turn:
+            with self, self.turn:
                 assert self._writer
-                with _Transaction(self._current, self._writer, writing=False):
-                    yield self._writer
+                try:
+                    with _Transaction(self._current, self._writer, writing=False):
+                        yield self._writer
+                finally:
+                    self._current.db = None
+                    self._writer.conn.rollback()
         else:
             with self:
                 db, still = reader = self._reader()
@@ -122,6 +132,8 @@ class SharedDatabase:
                     with _Transaction(self._current, db, writing=False):
                         yield db
                 finally:
+                    self._current.db = None
+                    db.conn.rollback()
                     self._idle.append(reader)
                     if self._closed:
                         self._rest()
@@ -130,29 +142,41 @@ class SharedDatabase:
 
     def writing(self) -> AbstractContextManager[Database]:
         """All or nothing, and durable once left."""
-        if (db := getattr(self._current, "db", None)) and self._current.writing:
-            return nullcontext(db)
-        return self.alone(transaction=True)
+        return nullcontext(self._current.db) if self.is_writing else self._writing()
 
     @contextmanager
-    def alone(self, transaction: bool = False) -> Iterator[Database]:
-        """The writer's connection and the writer's turn."""
+    def _writing(self) -> Iterator[Database]:
+        with self.alone() as db, self.transaction(db):
+            yield db
+
+    def transaction(self, db: Database) -> AbstractContextManager[None]:
+        """On the connection that `alone` gives."""
+        return _Transaction(self._current, db, writing=True)
+
+    @contextmanager
+    def alone(self) -> Iterator[Database]:
+        """The writer's connection and the writer's turn. It never joins a transaction that is under way."""
         if self.in_transaction:
-            raise LogError(f"{self.name}: this thread is still reading from it. Finish with those rows first.")
-        with self, self._write_turn:
+            raise LogError(f"{self.name}: this thread is still in the middle of using it. Let that finish first.")
+        with self, self.turn:
             self._check_usable()
             try:
-                if self._lock:
-                    self._lock.acquire(PATIENCE_SECONDS)
-            except OSError as error:
-                raise LogError(f"{self.name}: {error.strerror or error}. {_UNCHANGED}") from error
-            try:
+                self._wait_for_others()
                 self._writer = db = self._writer or self._connect_writer()
-                with _Transaction(self._current, db, writing=True) if transaction else nullcontext():
-                    yield db
-            finally:
+                yield db
+            finally:  # An interrupt can fall between any two lines, so this relies on none of them.
+                self._current.db = None
+                if self._writer:
+                    self._writer.conn.rollback()
                 if self._lock:
                     self._lock.release()
+
+    def _wait_for_others(self) -> None:
+        try:
+            if self._lock:
+                self._lock.acquire(PATIENCE_SECONDS)
+        except OSError as error:
+            raise LogError(f"{self.name}: {error.strerror or error}. {_UNCHANGED}") from error
 
     def _check_usable(self) -> None:
         if self._closed:
@@ -178,7 +202,7 @@ class SharedDatabase:
 
     def _rest(self) -> None:
         """Close a file's connections, but for those in use. They open again when they are needed."""
-        if not self._lock or self.in_transaction or not self._write_turn.acquire(blocking=False):
+        if not self._lock or self.in_transaction or not self.turn.acquire(blocking=False):
             return
         try:
             with self._lock.closing(), suppress(IndexError):
@@ -188,12 +212,12 @@ class SharedDatabase:
                 while True:
                     self._drop(self._idle.pop()[0])
         finally:
-            self._write_turn.release()
+            self.turn.release()
 
     def _after_fork(self) -> None:
-        busy = self.in_transaction or not self._write_turn.acquire(blocking=False)
+        busy = self.in_transaction or not self.turn.acquire(blocking=False)
         if not busy:
-            self._write_turn.release()
+            self.turn.release()
         if self._open and (busy or self._place != MEMORY):
             _INHERITED.setdefault(self._place, []).extend(self._open)
             self._finalizer.detach()
@@ -205,31 +229,25 @@ class SharedDatabase:
     def close(self) -> None:
         """Threads that are reading may finish."""
         if not self.inherited:
-            with self._write_turn:
+            with self.turn:
                 self._closed = True
                 self._rest() if self.path else _close_all(self._open, None)
 
 
 class _Transaction:
+    """Commits if all goes well. Whoever lent the connection rolls back otherwise."""
+
     def __init__(self, current: threading.local, db: Database, writing: bool) -> None:
         self._current, self._db, self._writing = current, db, writing
 
     def __enter__(self) -> None:
-        try:
-            self._current.db, self._current.writing = self._db, self._writing
-            # A deferred transaction that reads first fails at once if another program writes meanwhile.
-            self._db.conn.execute("BEGIN IMMEDIATE" if self._writing else "BEGIN")
-        except BaseException as error:
-            self.__exit__(type(error))
-            raise
+        self._current.db, self._current.writing = self._db, self._writing
+        # A deferred transaction that reads first fails at once if another program writes meanwhile.
+        self._db.conn.execute("BEGIN IMMEDIATE" if self._writing else "BEGIN")
 
     def __exit__(self, failure: object, *_: object) -> None:
-        try:
-            if failure is None:
-                self._db.conn.execute("COMMIT")
-        finally:
-            self._current.db = None
-            self._db.conn.rollback()
+        if failure is None:
+            self._db.conn.execute("COMMIT")
 
 
 def insert(connection: sqlite3.Connection, statement: str, row: str, cells: Sequence[object]) -> None:

@@ -15,12 +15,10 @@ Location = str | os.PathLike[str]
 
 def _server(location: Location) -> ModuleType | None:
     """The PostgreSQL back end, for a URL. No complaint repeats the URL, which may hold a password."""
-    if not (scheme := re.match(r"([A-Za-z][\w+]+):/", os.fspath(location))):
+    if not re.search(r"(?<![\w/\\.-])[A-Za-z][\w+]+:/|\bpassword *=", os.fspath(location)):
         return None
     if not re.match(r"postgres(ql)?://", os.fspath(location)):
-        raise LogError(
-            f"a log cannot be at a {scheme[1]}: address like this. Give a file, or a postgresql:// URL as text."
-        )
+        raise LogError("a log cannot be at an address like that. Give a file, or text that begins with postgresql://.")
     try:
         from trisect.events.log import postgres
     except ImportError:

@@ -37,7 +37,9 @@ class WriterLock:
     def _try(self) -> int | None:
         while True:
             if self._descriptor is None:
-                self._descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT, self._log.stat().st_mode & 0o666)
+                self._descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT, mode := self._log.stat().st_mode & 0o666)
+                with suppress(OSError):  # Whoever may write the log must be able to lock it, whatever the umask.
+                    self._path.chmod(mode)
             if not lock_descriptor(self._descriptor, blocking=False):
                 return None
             if os.fstat(self._descriptor).st_nlink:

@@ -33,6 +33,7 @@ CREATE TABLE {0} (
     salt bytea NOT NULL,
     hash bytea NOT NULL
 );
+CREATE TABLE {1} (erased timestamptz DEFAULT now());
 ALTER TABLE {0} ALTER body SET STATISTICS 0, ALTER salt SET STATISTICS 0;
 CREATE OR REPLACE FUNCTION {0}_refuse() RETURNS trigger LANGUAGE plpgsql
 AS $$ BEGIN RAISE integrity_constraint_violation USING MESSAGE = 'the log is append-only'; END $$;
@@ -41,6 +42,14 @@ EXECUTE FUNCTION {0}_refuse();
 CREATE TRIGGER not_updated BEFORE UPDATE ON {0} FOR EACH ROW WHEN (length(NEW.salt) <= length(OLD.salt))
 EXECUTE FUNCTION {0}_refuse();
 """
+# A row of the second table says that a rewrite is owed. It would keep rows that any older snapshot can still see.
+_MAY_SCRUB = """
+SELECT pg_has_role(relowner, 'USAGE'), (SELECT min(age(xmin)) FROM {1}) > greatest(
+    age(pg_snapshot_xmin(pg_current_snapshot())::xid),
+    (SELECT max(age(backend_xmin)) FROM pg_stat_activity WHERE datname = current_database())
+) FROM pg_class WHERE oid = '{0}'::regclass
+"""
+_SCRUBBED = "DELETE FROM {1} WHERE age(xmin) > (SELECT age(relfrozenxid) FROM pg_class WHERE oid = '{0}'::regclass)"
 # The lock is let go only once the commit can be seen, so positions are in commit order. A sequence's are not.
 _BEGIN_WRITING = f"""
 BEGIN ISOLATION LEVEL READ COMMITTED;
@@ -56,7 +65,7 @@ class PostgresLog:
     def __init__(self, address: Address) -> None:
         self.name = address.name
         self._address = address
-        self._table = address.table
+        self._table, self._owed = f"trisect_{address.log}", f"trisectowed_{address.log}"
         self._current = threading.local()
         self._idle: list[Connection] = []
         self._process = os.getpid()
@@ -95,7 +104,7 @@ class PostgresLog:
                     yield rows
                 except Exception:
                     with suppress(psycopg.Error):
-                        connection.execute("ROLLBACK")
+                        connection.execute("ROLLBACK; RESET lock_timeout; UNLISTEN *", prepare=False)
                         self._idle.append(connection)
                     raise
                 if opening == self._begin_writing:
@@ -147,19 +156,26 @@ class PostgresLog:
             f"UPDATE {self._table} SET body = %s, salt = %s WHERE position = %s",
             [(record.body, record.salt, record.position) for record in records],
         )
+        self._connection.execute(f"INSERT INTO {self._owed} DEFAULT VALUES")
 
-    def scrub(self) -> None:
+    def scrub(self, patience: float) -> None:
         """Rewrite the table. That needs it alone, so try often and briefly: others must not queue behind a wait."""
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        deadline, table, owed = time.monotonic() + patience, self._table, self._owed
         with self._session("SET lock_timeout = '200ms'", "RESET lock_timeout"):
-            while True:
-                try:
-                    self._connection.execute(f"VACUUM FULL {self._table}")
-                    return
-                except psycopg.errors.LockNotAvailable:
-                    if time.monotonic() > deadline:
-                        raise
-                    time.sleep(1)
+            while self._ask(f"SELECT 1 FROM {owed}"):
+                ((owner, unseen),) = self._ask(_MAY_SCRUB.format(table, owed))
+                if not owner:
+                    raise LogError(
+                        f"{self.name}: only the owner of the table can rewrite it. Connect once as that role."
+                    )
+                if unseen:
+                    with suppress(psycopg.errors.LockNotAvailable):
+                        self._connection.execute(f"VACUUM FULL {table}")
+                        self._connection.execute(_SCRUBBED.format(table, owed))
+                if self._ask(f"SELECT 1 FROM {owed}"):
+                    if time.monotonic() >= deadline:
+                        raise LogError(f"{self.name}: an older transaction can still see the erased rows. End that.")
+                    time.sleep(0.5)
 
     def head(self) -> tuple[int, bytes]:
         last = self._ask(f"SELECT position, hash FROM {self._table} ORDER BY position DESC LIMIT 1")
@@ -193,7 +209,7 @@ class PostgresLog:
     def check_readable(self) -> None:
         if not self.present():
             others = self._ask(r"SELECT substr(tablename, 9) FROM pg_tables WHERE tablename LIKE 'trisect\_%'")
-            near = suggestion(self._table.removeprefix("trisect_"), (name for (name,) in others))
+            near = suggestion(self._address.log, (name for (name,) in others))
             raise LogError(f"{self.name}: there is no such log. {near or 'Create one with trisect import or restore.'}")
         for (body,) in self._ask(f"SELECT body FROM {self._table} WHERE position = 1"):
             sqlite.check_format(self.name, body)
@@ -201,7 +217,7 @@ class PostgresLog:
     def create(self, records: Iterable[Record]) -> None:
         with self.writing():
             self.check_absent()
-            self._connection.execute(_SCHEMA.format(self._table))
+            self._connection.execute(_SCHEMA.format(self._table, self._owed))
             self.append(records)
 
     def check_absent(self) -> None:

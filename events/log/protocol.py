@@ -69,8 +69,8 @@ class Log(Protocol):
     def redact(self, records: Sequence[Record]) -> None:
         """Put these bodies and salts in place of those at their positions."""
 
-    def scrub(self) -> None:
-        """Destroy what redacting left in free space, if it left any. Call it outside a transaction."""
+    def scrub(self, patience: float) -> None:
+        """Destroy what redacting left in free space, if it left any, waiting so long for readers of the old."""
 
     def head(self) -> tuple[int, bytes]:
         """The last position and its hash."""

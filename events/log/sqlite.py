@@ -12,7 +12,7 @@ from typing import Any
 from trisect.events.errors import LogError, suggestion
 from trisect.events.log.chain import GENESIS
 from trisect.events.log.database import SCRATCH, SharedDatabase, insert, not_a_log
-from trisect.events.log.protocol import Record
+from trisect.events.log.protocol import PATIENCE_SECONDS, Record
 from trisect.events.model import FORMAT
 
 APPLICATION_ID = int.from_bytes(b"Tri3")
@@ -76,15 +76,19 @@ class SqliteLog:
             db.conn.executemany("UPDATE events SET body = ?, salt = ? WHERE position = ?", changes)
             db.execute(_OWE_SCRUB)
 
-    def scrub(self) -> None:
+    def scrub(self, patience: float) -> None:
         """Rewrite the whole file: even with secure_delete, pages that were split keep stale copies of rows."""
         with self.database.reading() as db:
-            if not db.table("unscrubbed").exists():
+            if not db.conn.execute("SELECT 1 FROM sqlite_master WHERE name = 'unscrubbed'").fetchone():
                 return
         with self.database.alone() as db:
             db.conn.executescript("PRAGMA temp_store = FILE; VACUUM; PRAGMA temp_store = MEMORY")
-            if self.database.path and db.conn.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-                raise LogError(f"{self.name}: a reader has kept an old state of it open for too long. End that.")
+            try:
+                db.conn.execute(f"PRAGMA busy_timeout = {patience * 1000:.0f}")
+                if self.database.path and db.conn.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                    raise LogError(f"{self.name}: a reader has kept an old state of it open for too long. End that.")
+            finally:
+                db.conn.execute(f"PRAGMA busy_timeout = {PATIENCE_SECONDS * 1000:.0f}")
             db.conn.execute("DROP TABLE IF EXISTS unscrubbed")
 
     def head(self) -> tuple[int, bytes]:

@@ -196,8 +196,8 @@ def test_an_unknown_point_says_what_there_is(point, message):
 def test_a_write_cannot_begin_inside_a_read_nor_a_read_inside_a_write(tmp_path):
     with trisect.create(tmp_path / "log.db", MODEL) as engine:
         engine.append(opened("A", "t"))
-        with engine.each_case(), pytest.raises(trisect.LogError, match="still reading"):
-            engine.append(REVIEWER)
+        with pytest.raises(trisect.LogError, match="in the middle of using it"):
+            engine.reducts(progress=lambda *_: engine.append(opened("Z")))
 
         def peek(stage, share):
             return engine.position

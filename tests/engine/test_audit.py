@@ -3,6 +3,7 @@
 import threading
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from fractions import Fraction as F
 
@@ -26,7 +27,7 @@ def answers(view):
         view.cases(),
         view.rules(),
         [(row.case, row.since) for row in view.cases(unattended=True)],
-        [view.groups(name, target) for target in targets for name in ("secret", "size")],
+        [view.regions(target, by=name) for target in targets for name in ("secret", "size")],
         [view.explain(case, target) for case in cases for target in targets],
         [[(e.position, e.decision, e.reason) for e in view.history(case, targets[0], events=True)] for case in cases],
     )
@@ -169,7 +170,7 @@ def test_groups_and_waits_equal_brute_force(seed):
     engine, _, _ = told(seed)
     rows = engine.cases("a")
     expected = Counter((engine.explain(row.case, "a").values["secret"], row.decision) for row in rows)
-    groups = engine.groups("secret", "a")
+    groups = engine.regions("a", by="secret")
     assert +Counter({(g.value, d): getattr(g, d) for g in groups for d in ("accept", "defer", "reject")}) == expected
     assert sum(group.rejected_members for group in groups) == sum(
         r.evidence and (r.outcome, r.decision) == ("a", "reject") for r in rows
@@ -204,7 +205,8 @@ def test_overrides_outdated_actions_and_unattended_cases():
     engine.append(opened("a4", "outside", colour="a"))
     assert cases(unattended=True) == ["b2", "a1", "a2", "a3", "a0", "a4"]
     engine.append({"type": "withdrawn", "case": "a3"}, opened("a3"))
-    assert (cases(overridden=True), cases(engine.as_of(12), overridden=True)) == ([], ["a3"])
+    assert (cases(overridden=True), cases(engine.as_of(12), overridden=True)) == (["a3"], ["a3"])
+    assert (engine.cases(overridden=True)[0].withdrawn, engine.decide("a3").actions) == (True, ())
 
 
 def test_known_at_cuts_by_when_it_was_recorded():
@@ -302,7 +304,7 @@ def test_the_feed_waits_for_an_append(tmp_path):
         (lambda e: e.as_of("2023-01-01"), "Choose 2024-01-05 or later; its last event is from 2024-02-01"),
         (lambda e: e.known_at("2024-06-01"), "the log was written from"),
         (lambda e: e.known_at("soon"), "not a date"),
-        (lambda e: e.groups("color"), 'Did you mean "colour"'),
+        (lambda e: e.regions(by="color"), 'Did you mean "colour"'),
         (lambda e: e.cases(overriden=True), 'Did you mean "overridden"'),
         (lambda e: e.what_if(without=1), "cannot do without it"),
         (lambda e: e.what_if(opened("Anna")), "event 1: .* already open"),
@@ -329,6 +331,23 @@ def test_results_become_frames_and_notebook_tables():
         assert "<b>" not in result._repr_html_()
 
 
-def test_an_error_in_the_callers_own_code_stays_theirs():
-    with pytest.raises(KeyError), given(opened("A")).each_case() as rows:
-        {}[next(rows).case]
+def test_streamed_cases_are_of_one_moment_whatever_happens_between_pages(monkeypatch):
+    monkeypatch.setattr("trisect.engine.selection.PAGE", 2)
+    engine = given(REVIEWER, *(opened(f"c{n}") for n in range(5)), acted("c3", "accept"), labels={"defer": "ask"})
+    expected, rows = engine.cases(), engine.each_case(decision="ask")
+    first = next(rows)
+    engine.append(opened("new", "t"))
+    with ThreadPoolExecutor() as pool:
+        assert (first, *pool.submit(list, rows).result()) == expected
+    assert (len(expected), bool(expected[3].actions), len(engine.cases(limit=3))) == (5, True, 3)
+
+
+def test_known_at_never_cuts_through_a_batch():
+    engine = given(REVIEWER, *(opened(f"c{n}") for n in range(50)))
+    assert engine.known_at(engine.events("c20")[0].recorded).position == 52
+    assert engine.known_at("2200-01-01").cases(unattended=True)[0].waited < timedelta(days=1)
+
+
+def test_a_supposed_event_with_no_date_matures_nothing():
+    engine = given(opened("A", at="2020-01-01"), REVIEWER, horizon="30d")
+    assert engine.what_if({"type": "opened", "case": "B"}).regions().evidence == 0

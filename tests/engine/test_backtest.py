@@ -209,7 +209,8 @@ def test_results_are_the_same_however_they_ran(run, cluster, scenario, command):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_a_split_search_breaks_ties_as_a_whole_one_does(seed):
+def test_a_split_search_breaks_ties_as_a_whole_one_does(seed, monkeypatch):
+    monkeypatch.setattr("trisect.engine.analysis.costs._HEAD_START", seed / 2000)
     chance = np.random.RandomState(seed)
     table = trisect.Table(chance.randint(0, 2, (30, 12)), chance.randint(0, 2, 30), losses="1,0.4,5")
     with ThreadPoolExecutor(3) as pool:
@@ -251,3 +252,35 @@ def test_the_selector_keeps_a_reduct():
 def test_the_default_estimator_on_real_tables(file, outcome, target, losses, most):
     table = trisect.Table(SHARED / "data" / "tables" / f"{file}.csv", outcome, target=target, losses=losses)
     assert table.backtest(folds=10).cost <= most
+
+
+def test_a_value_that_gives_the_outcome_away_is_exposed_or_warned_of(run):
+    run("replay", "loans", "--log", "log.db")
+    assert "attributes now in use lose less" in run("reducts", "log.db", "--apply").stderr
+    assert "nothing was appended" in run("reducts", "log.db", "--apply").stderr
+    with trisect.connect("log.db") as engine:
+        honest, leaky = engine.backtest(), engine.backtest(method="folds")
+        assert (honest.alternatives[-1].name, honest.alternatives[-1].cost > 10 * leaky.cost) == (
+            "today's model and panel",
+            True,
+        )
+        assert "may flatter" in leaky.sentences[-1]
+
+
+def test_the_least_that_is_named_can_be_reached():
+    pairs = [(1, n >= 7) for n in range(26)] + [(0, False)]
+    with pytest.raises(trisect.InvalidInput, match="27% among accepted"):
+        trisect.learn_thresholds(*zip(*pairs, strict=True), accept_error="26.9%", reject_error=0)
+    assert trisect.learn_thresholds(*zip(*pairs, strict=True), accept_error="27%", reject_error=0).chosen.accepted == 26
+
+
+def test_a_rare_target_is_named_and_the_others_are_tuned(run):
+    run("replay", "clinic", "--log", "log.db")
+    run("append", "log.db", input="{type: configured, targets: [rare]}")
+    shown = run("tune", "log.db", "--budget", "10%", "--csv")
+    assert {line.split(",")[0] for line in shown.stdout.splitlines()} == {"target", "flu", "strep"}
+    assert 'target "rare": no held-out case' in shown.stderr
+    assert (
+        'Did you mean "doctor"'
+        in run("tune", "log.db", "--budget", "0", "--apply", "--reviewer", "Doctor", status=2).stderr
+    )

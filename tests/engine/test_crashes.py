@@ -1,10 +1,13 @@
 """Killed writers and full disks."""
 
+import gc
+import itertools
 import os
 import resource
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
@@ -84,3 +87,48 @@ def test_a_full_disk_loses_nothing_and_the_engine_goes_on(tmp_path, cramped):
     assert os.listdir(tmp_path) == ["log.db"]
     with trisect.connect(tmp_path / "log.db") as engine:
         assert engine.regions().cases == 20 * (len(receipts) - 1)
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+def test_after_an_interrupt_at_any_line_no_acknowledged_append_is_lost(tmp_path):
+    def interrupt(frame, kind, _):
+        nonlocal lines
+        if "trisect" in frame.f_code.co_filename or frame.f_code.co_name == "__exit__":
+            lines -= kind in ("call", "line")
+            if lines == 0 and kind in ("call", "line"):
+                raise KeyboardInterrupt
+            return interrupt
+        return None
+
+    with trisect.create(tmp_path / "log.db", MODEL) as engine, trisect.connect(tmp_path / "log.db") as other:
+        for turn in itertools.count(1):
+            engine.append(opened(f"a{turn}"))
+            lines = turn
+            sys.settrace(interrupt)
+            try:
+                engine.append(opened(f"b{turn}", "t"))
+                if lines > 0:  # It got to the end before the interrupt was due.
+                    break
+            except KeyboardInterrupt:
+                pass
+            finally:
+                sys.settrace(None)
+            gc.collect(0)
+            assert engine.append(opened(f"c{turn}")).position == other.position
+        assert (turn > 100, engine.verify().ok) == (True, True)
+
+
+def test_threads_that_switch_all_the_time_keep_the_projections_sound():
+    def write(name):
+        for number in range(150):
+            for _ in range(2):
+                engine.append(opened(f"{name}.{number}", "t") | {"key": f"{name}.{number}"})
+
+    engine, interval = trisect.create(":memory:", MODEL), sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(write, range(4)))
+    finally:
+        sys.setswitchinterval(interval)
+    assert (engine.regions().members, engine.verify().ok) == (600, True)

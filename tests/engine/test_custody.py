@@ -9,10 +9,11 @@ import stat
 import subprocess
 import threading
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from stories import accepted, step_ends, story, told
-from support import MODEL, NASTY, REVIEWER, given, opened, sql, tamper
+from support import MODEL, NASTY, REVIEWER, given, opened, sql, table, tamper
 
 import trisect
 
@@ -28,7 +29,8 @@ def past(engine, ends, but):
 
 @pytest.mark.parametrize("seed", range(20))
 def test_erasing_leaves_no_trace_and_every_other_past_as_it_was(seed, tmp_path):
-    engine, _, receipts = told(seed, tmp_path / "log.db", cases=8)
+    idle = {"type": "clock_advanced", "at": "2019-01-01", "tag": "idle"}
+    engine, _, receipts = told(seed, tmp_path / "log.db", [idle], cases=8)
     with engine, trisect.connect(tmp_path / "log.db") as other:
         ends, heads = step_ends(receipts)[::3], [receipt.head for _, receipt in receipts[::25]]
         people = sorted({event["case"] for event, _ in receipts if "case" in event})[seed % 3 :][:2]
@@ -39,6 +41,7 @@ def test_erasing_leaves_no_trace_and_every_other_past_as_it_was(seed, tmp_path):
             engine.export(tmp_path / "export.jsonl")
             assert person.removeprefix("person") not in traces(tmp_path)
         assert past(other, ends, tokens) == before
+        assert table(other.what_if(without="idle")) == table(other)
         assert not {row.case for row in other.cases()} & {*people, *tokens}
         assert all(other.verify(head).ok for head in heads)
         with trisect.restore(":memory:", tmp_path / "export.jsonl") as restored:
@@ -101,7 +104,7 @@ def test_erase_asks_first(path, run):
 def test_an_erasure_that_was_cut_short_is_finished_on_opening(path, monkeypatch):
     def cut_short():
         engine = trisect.connect(path)
-        monkeypatch.setattr("trisect.events.log.sqlite.SqliteLog.scrub", lambda _: os._exit(0))
+        monkeypatch.setattr("trisect.events.log.sqlite.SqliteLog.scrub", lambda *_: os._exit(0))
         engine.erase("Anna")
 
     (child := multiprocessing.get_context("fork").Process(target=cut_short)).start()
@@ -181,9 +184,7 @@ def test_a_fork_in_the_middle_of_a_read_says_why_it_cannot_work(path):
                 attempt()
 
     def read():
-        with engine.each_case():
-            reading.set()
-            forked.wait()
+        engine.export(SimpleNamespace(writelines=lambda lines: (next(lines), reading.set(), forked.wait())))
 
     reading, forked = threading.Event(), threading.Event()
     with trisect.connect(path) as engine:

@@ -97,11 +97,12 @@ def test_points_durations_conditions_and_numbers(text):
         ENGINE.diff,
         ENGINE.explain,
         ENGINE.regions,
-        ENGINE.groups,
+        lambda text: ENGINE.regions(by=text),
         ENGINE.changes,
         ENGINE.verify,
     ):
         attempt(ask, text)
+    attempt(ENGINE.changes, wait=text)
     attempt(ENGINE.what_if, without=[text])
     attempt(ENGINE.tune, budget=text)
     attempt(ENGINE.reducts, alpha=text)

@@ -74,13 +74,51 @@ def test_erasure_reaches_the_table_and_a_cache_on_disk(server, url, tmp_path):
         engine.erase("Anna-Secret")
     with trisect.connect(cached, read_only=True) as auditor:
         assert (auditor.decide("B").evidence_count, auditor.verify().ok) == (0, True)
-        assert not any(b"Anna-Secret" in file.read_bytes() for file in tmp_path.glob("cache"))
+    assert b"Anna-Secret" not in (tmp_path / "cache").read_bytes() + stored(server, url)
+
+
+def stored(server, url):
     execute(server, "CHECKPOINT")
-    assert b"Anna-Secret" not in (tmp_path / "cache").read_bytes()
-    assert not any(
-        b"Anna-Secret" in file.read_bytes()
-        for file in [server.folder / "data" / execute(server, f"SELECT pg_relation_filepath('{table_of(url)}')")[0][0]]
-    )
+    ((file,),) = execute(server, f"SELECT pg_relation_filepath('{table_of(url)}')")
+    return (server.folder / "data" / file).read_bytes()
+
+
+def test_an_erasure_that_an_older_snapshot_holds_up_is_finished_later(server, url, monkeypatch):
+    monkeypatch.setattr("trisect.engine.custody.erasure.PATIENCE_SECONDS", 0.1)
+    with psycopg.connect(server.url, autocommit=True) as older, trisect.connect(url) as engine:
+        older.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+        with pytest.raises(trisect.LogError, match=r"older transaction.*The case is erased from the events"):
+            engine.erase("Anna-Secret")
+        assert b"Anna-Secret" in stored(server, url)
+        older.execute("COMMIT")
+    trisect.connect(url).close()
+    assert b"Anna-Secret" not in stored(server, url)
+
+
+def test_engines_that_share_a_cache_agree_after_the_server_went_back(server, url, tmp_path):
+    with trisect.connect(cached := f"{url}&cache={tmp_path}/cache") as one, trisect.connect(cached) as two:
+        one.append({"type": "assessed", "probability": 0})
+        assert two.decide("B").decision == "reject"
+        execute(
+            server, f"ALTER TABLE {table_of(url)} DISABLE TRIGGER USER; DELETE FROM {table_of(url)} WHERE position = 5"
+        )
+        one.append({"type": "assessed", "probability": 1})
+        assert two.decide("B").decision == "accept"
+
+
+def test_a_slow_question_on_one_server_stalls_no_writer_on_another(url):
+    with trisect.connect(url) as busy, trisect.connect(url) as other, ThreadPoolExecutor() as pool:
+        waiting = []
+
+        def meanwhile(*_):
+            if not waiting:
+                waiting.append(pool.submit(busy.append, opened("C")))
+                time.sleep(0.2)
+                assert pool.submit(other.append, opened("D")).result(timeout=20).position == 6
+
+        busy.append(opened("E", "outside"))
+        busy.backtest(progress=meanwhile)
+        assert waiting[0].result().position == 7
 
 
 def test_a_cache_is_checked_and_is_never_a_log(url, tmp_path):
@@ -110,6 +148,9 @@ def test_a_cache_is_checked_and_is_never_a_log(url, tmp_path):
         "postgresql://desk:a@{password}@/postgres?host={folder}",
         "postgresql://desk:a/{password}@/postgres?host={folder}",
         "postgresql+psycopg://desk:{password}@/postgres?host={folder}",
+        " postgresql://desk:{password}@/postgres",
+        "postgresql://?host={folder}&user=me@corp&password={password}",
+        "host={folder} password={password}",
         "postgresql:/desk:{password}@/postgres",
     ],
 )
@@ -120,7 +161,10 @@ def test_no_message_shows_a_password(server, run, given):
     shown = "".join(traceback.format_exception(caught.value))
     assert (
         PASSWORD
-        not in shown + run("regions", given, status=2).output + run("restore", "x.db", server.url, status=2).output
+        not in shown
+        + run("regions", given, status=2).output
+        + run("restore", "x.db", server.url, status=2).output
+        + run("regions", "x.db", server.url, status=2).output
     )
 
 

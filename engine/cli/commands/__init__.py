@@ -1,12 +1,26 @@
 """The commands, thin over the library."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from trisect.engine.cli.commands import analysis, audit, custody, query, record
+from trisect.engine.cli.commands.shared import masked
+
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except typer.TyperException as error:
+            if isinstance(message := getattr(error, "message", None), str):
+                vars(error)["message"] = masked(message)
+            raise
+
 
 app = typer.Typer(
+    cls=_Commands,
     name="trisect",
     help="Exact, explainable accept / defer / reject decisions from an append-only log.\n\n"
     "Start with: trisect replay suspects",

@@ -10,7 +10,7 @@ app = typer.Typer()
 
 Jobs = Annotated[int | None, option("Spread the work over this many local processes.", "N")]
 Cluster = Annotated[str | None, option("Spread it over the Dask cluster at this address.", "ADDRESS")]
-Folds = Annotated[int, typer.Option(help="How many folds to cross-validate in.", metavar="N")]
+Folds = Annotated[int, typer.Option(help="How many folds, on an undated log.", metavar="N")]
 Method = Annotated[
     Literal["folds", "opening"] | None, option("Hold out by folds, or each case at its opening; a dated log's default.")
 ]
@@ -32,6 +32,7 @@ def reducts(
     ] = None,
     strategy: Annotated[Literal["exact", "add-delete", "delete"], typer.Option(help="How to search.")] = "exact",
     seconds: Annotated[float, typer.Option(help="How long to search for.", metavar="S")] = 30,
+    method: Method = None,
     apply: Apply = False,
     by: By = None,
     jobs: Jobs = None,
@@ -54,6 +55,7 @@ def reducts(
             objective=objective,
             strategy=strategy,
             seconds=seconds,
+            method=method,
             executor=executor,
             progress=progress,
         )
@@ -79,16 +81,17 @@ def backtest(
     as_of: AsOf = None,
     known_at: KnownAt = None,
     as_json: Json = False,
+    as_csv: Csv = False,
 ) -> None:
     """Measure the engine on cases it has not seen, beside always deferring and other ways of deciding."""
     from trisect.engine.cli import analyses, terminal
 
-    with asking(log, as_of, known_at) as view, analyses.working(jobs, cluster) as (executor, progress):
+    with asking(log, as_of, known_at, as_json, as_csv) as view, analyses.working(jobs, cluster) as (executor, progress):
         every = [
             view.backtest(each, folds=folds, method=method, executor=executor, progress=progress)
             for each in targets(view, target)
         ]
-    terminal.write_each(every, as_json, analyses.show_backtest)
+    analyses.backtests_csv(every) if as_csv else terminal.write_each(every, as_json, analyses.show_backtest)
 
 
 @app.command(epilog="Example: trisect tune loans.db --budget 0.2")
@@ -108,17 +111,23 @@ def tune(
     as_of: AsOf = None,
     known_at: KnownAt = None,
     as_json: Json = False,
+    as_csv: Csv = False,
 ) -> None:
     """Learn thresholds from a review budget or from error rates. With no aim, show the trade-off."""
     from trisect.engine.cli import analyses, terminal
+    from trisect.events.errors import InvalidInput
 
     aim = {"budget": budget, "accept_error": accept_error, "reject_error": reject_error}
-    with asking(log, as_of, known_at) as view, analyses.working(jobs, cluster) as (executor, progress):
-        every = [
-            view.tune(each, **aim, folds=folds, method=method, executor=executor, progress=progress)
-            for each in targets(view, target)
-        ]
-    terminal.write_each(every, as_json, analyses.show_tuning)
+    with asking(log, as_of, known_at, as_json, as_csv) as view, analyses.working(jobs, cluster) as (executor, progress):
+        every, names = [], targets(view, target)
+        for each in names:
+            try:
+                every.append(view.tune(each, **aim, folds=folds, method=method, executor=executor, progress=progress))
+            except InvalidInput as error:  # One rare target must not keep the others from their answers.
+                if not str(error).startswith("target ") or (each == names[-1] and not every):
+                    raise
+                terminal.notice(str(error))
+    analyses.tunings_csv(every) if as_csv else terminal.write_each(every, as_json, analyses.show_tuning)
     if apply:
         with explained():
-            analyses.apply(log, every, reviewer, by, quiet=as_json)
+            analyses.apply(log, every, reviewer, by, quiet=as_json or as_csv)

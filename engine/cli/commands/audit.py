@@ -124,6 +124,7 @@ def lineage(
     as_of: AsOf = None,
     known_at: KnownAt = None,
     as_json: Json = False,
+    as_csv: Csv = False,
 ) -> None:
     """Trace events through cases and blocks to the decisions that they changed."""
     from trisect.engine.audit import outline
@@ -131,10 +132,15 @@ def lineage(
 
     if flows and (case or event or output):
         raise typer.BadParameter("--flows covers a window, and is printed. Give it with --since or alone.")
-    with asking(log, as_of, known_at) as view:
+    if as_csv and not flows:
+        raise typer.BadParameter("a graph is not a table. Use --json or -o, or give --csv with --flows.")
+    with asking(log, as_of, known_at, as_json, as_csv) as view:
         if flows:
             found = [flow for each in targets(view, target) for flow in view.flows(since or 1, target=each)]
-            terminal.write_json(iter(found)) if as_json else audits.show_flows(found, view.model.labels.by_decision())
+            if as_json:
+                terminal.write_json(iter(found))
+            else:
+                audits.flows_csv(found) if as_csv else audits.show_flows(found, view.model.labels.by_decision())
             return
         graph = view.lineage(case, event=event, since=since, target=target, limit=limit)
         if output:

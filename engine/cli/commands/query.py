@@ -1,6 +1,6 @@
 """The commands that list regions, cases and rules."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
@@ -9,7 +9,7 @@ from trisect.engine.cli.commands.shared import AsOf, Csv, Json, KnownAt, Log, Ta
 app = typer.Typer()
 
 
-Only = Annotated[Literal["accept", "defer", "reject"] | None, option("Only this region.")]
+Only = Annotated[str | None, option("Only this region: accept, defer, reject, or its label.", "REGION")]
 
 
 @app.command(epilog="Example: trisect regions loans.db --by region")
@@ -27,7 +27,7 @@ def regions(
 
     with asking(log, as_of, known_at, as_json, as_csv) as view:
         every = [view.regions(each) for each in targets(view, target)]
-        groups = [] if by is None else [group for each in every for group in view.groups(by, each.target)]
+        groups = [] if by is None else [group for each in every for group in view.regions(each.target, by=by)]
     if as_json:
         terminal.write_json((every if len(every) > 1 else every[0]) if by is None else iter(groups))
     elif by is None:
@@ -57,9 +57,8 @@ def cases(
     """List each case with its decision."""
     from trisect.engine.cli import listings, terminal
 
-    with (
-        asking(log, as_of, known_at, as_json, as_csv) as view,
-        view.each_case(
+    with asking(log, as_of, known_at, as_json, as_csv) as view:
+        rows = view.each_case(
             target,
             decision=decision,
             block=block,
@@ -68,8 +67,7 @@ def cases(
             outdated=outdated,
             unattended=unattended,
             limit=limit,
-        ) as rows,
-    ):
+        )
         model = view.model
         if as_json:
             terminal.write_json(rows)

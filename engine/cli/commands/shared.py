@@ -24,6 +24,11 @@ Json = Annotated[bool, option("Write JSON.", None, "--json")]
 Csv = Annotated[bool, option("Write CSV.", None, "--csv")]
 
 
+def masked(message: str) -> str:
+    """A URL may have been given where something else belongs."""
+    return re.sub(r"(postgres[\w+]*:/+[^:/@\s]*:)\S*(?=@)|([?&]password=)[^&\s]*", r"\1\2***", message)
+
+
 @contextmanager
 def explained() -> Iterator[None]:
     """Trisect's errors end the command with their message and exit status 2."""
@@ -33,8 +38,7 @@ def explained() -> Iterator[None]:
     try:
         yield
     except TrisectError as error:
-        # A URL may have been given where a file belongs.
-        for line in re.sub(r"(postgres\w*:/+[^:/@\s]*:)\S*@", r"\1***@", str(error)).split("\n"):
+        for line in masked(str(error)).split("\n"):
             notice(line, fg="red")
         raise typer.Exit(2) from None
 
