@@ -8,7 +8,7 @@ from typing import Literal
 from trisect.engine.display import Result, Rows
 from trisect.engine.results import Where
 from trisect.events.base import Event
-from trisect.events.cases import DEFER, CaseEvent, Decision
+from trisect.events.cases import CaseEvent, Decision
 from trisect.events.errors import InvalidInput
 from trisect.events.log.protocol import Record
 from trisect.projections.regions import Judge
@@ -119,8 +119,7 @@ class _Sides:
         self, was: Block, block: Block, cases: int, reason: Reason, case: str | None = None
     ) -> Iterator[Change]:
         for target in self.new.rulebook.places if cases else ():
-            # A target that has only now been declared had decided nothing.
-            before = self.old.decision(was, target) if target in self.old.rulebook.places else DEFER
+            before = self.old.decision(was, target)
             if (after := self.new.decision(block, target)) != before:
                 where = self.new.rulebook.partition.where(block.key)
                 yield Change(self.now.position, target, block.number, where, before, after, cases, reason, case)

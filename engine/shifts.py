@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from trisect.engine.display import Result
-from trisect.events.cases import DECISIONS, DEFER, Decision
+from trisect.events.cases import DECISIONS, Decision
 from trisect.projections.regions import Judge
 from trisect.projections.snapshot import Snapshot
 
@@ -39,10 +39,10 @@ def shifts(before: Snapshot, now: Snapshot) -> Iterator[Shift]:
 
 def _decisions(snapshot: Snapshot, targets: list[str]) -> dict[int, bytes]:
     """Each block's decisions, a byte for each target."""
-    judge, known = Judge(snapshot), snapshot.rulebook.places
+    judge = Judge(snapshot)
     shared: dict[bytes, bytes] = {}
     found: dict[int, bytes] = {}
     for block in snapshot.blocks():
-        codes = bytes(DECISIONS.index(judge.decision(block, each) if each in known else DEFER) for each in targets)
+        codes = bytes(DECISIONS.index(judge.decision(block, each)) for each in targets)
         found[block.number] = shared.setdefault(codes, codes)
     return found

@@ -5,7 +5,7 @@ from fractions import Fraction
 from functools import partial
 from typing import NamedTuple
 
-from trisect.events.cases import Decision
+from trisect.events.cases import DEFER, Decision
 from trisect.events.model import Estimator
 from trisect.projections import estimators
 from trisect.projections.estimators import Estimate, Pull, Share
@@ -112,7 +112,9 @@ class Judge:
         return Judgement(found.decide(*share), found.estimate.at(share), found.assessed, share, found.panel)
 
     def decision(self, block: Block, target: str) -> Decision:
-        return self.scale(block.key, target).decide(*block.share(self.rulebook.places[target]))
+        """A target that is yet to be declared has decided nothing."""
+        place = self.rulebook.places.get(target)
+        return DEFER if place is None else self.scale(block.key, target).decide(*block.share(place))
 
     def scale(self, key: Key, target: str) -> Scale:
         return scale(self.rulebook, self._weights.get(target) or self.weights(target), key, target)

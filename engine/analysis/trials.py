@@ -13,7 +13,7 @@ from trisect.engine.analysis.budget import Budget
 from trisect.engine.analysis.packing import Packed, dense
 from trisect.engine.analysis.results import Method
 from trisect.engine.analysis.sample import Numbers, Sample
-from trisect.events.cases import ACCEPT, DEFER, REJECT, Decision
+from trisect.events.cases import Decision
 from trisect.events.errors import InvalidInput
 from trisect.events.model import Estimator
 from trisect.events.panel import Losses
@@ -22,7 +22,7 @@ from trisect.projections.partition import Code, Key
 from trisect.projections.policies import Panel
 from trisect.projections.regions import Scale, Weights, scale
 from trisect.projections.rulebook import Rulebook
-from trisect.projections.thresholds import from_losses
+from trisect.projections.thresholds import expected_losses, from_losses
 
 _MOST_TASKS = 10
 
@@ -60,8 +60,11 @@ class Tally:
         self.chances.append((*p, members, others))
 
     def loss(self, losses: Losses) -> Fraction:
-        cells = [(each, True) for each in (ACCEPT, DEFER, REJECT)] + [(each, False) for each in (REJECT, DEFER, ACCEPT)]
-        return sum((self.decided[cell] * loss for cell, loss in zip(cells, losses.matrix(), strict=True)), Fraction(0))  # type: ignore[index]
+        if_member, if_not = expected_losses(losses, Fraction(1)), expected_losses(losses, Fraction(0))
+        each = (
+            count * (if_member if member else if_not)[decision] for (decision, member), count in self.decided.items()
+        )
+        return sum(each, Fraction(0))
 
 
 class Trials(Protocol):

@@ -87,9 +87,8 @@ class Diff(Comparison):
 
 
 def standing(snapshot: Snapshot, target: str) -> Standing:
-    """A target that is yet to be declared has decided nothing."""
-    judge, declared = Judge(snapshot), target in snapshot.rulebook.places
-    decisions = {block.number: judge.decision(block, target) if declared else DEFER for block in snapshot.blocks()}
+    judge = Judge(snapshot)
+    decisions = {block.number: judge.decision(block, target) for block in snapshot.blocks()}
     shared: dict[tuple[Decision, str], tuple[Decision, str]] = {}
     return {
         stay.case: shared.setdefault(pair := (decisions[stay.block or 0], stay.outcome), pair)
@@ -114,7 +113,8 @@ def diff(before: Snapshot, now: Snapshot, target: str | None) -> Diff:
     target = now.rulebook.model.target(target)
     found, moved = compare(standing(before, target), before.position, now, target), membership(now, before, target)
     tallies = Counter((move.type, move.via, move.inwards) for move in moved.moves)
-    return Diff(*found.fields().values(), moved, Rows(Tally(*kind, count) for kind, count in tallies.most_common()))  # type: ignore[call-arg]
+    transfers = Rows(Tally(*kind, count) for kind, count in tallies.most_common())
+    return Diff(**found.fields(), membership=moved, transfers=transfers)
 
 
 def membership(now: Snapshot, before: Snapshot, target: str | None) -> Membership:
@@ -146,13 +146,8 @@ def flows(now: Snapshot, after: int, target: str | None) -> Rows[Flow]:
     timeline = Timeline(now, target)
 
     def decision(case: int, position: int) -> Decision | None:
-        block, judge = (
-            (now.db.conn.execute(_BLOCK_AT, (case, position)).fetchone() or [None])[0],
-            timeline.judge(position),
-        )
-        return block and (
-            judge.decision(now.at(position).block(block), target) if target in judge.rulebook.places else DEFER
-        )
+        (block,) = now.db.conn.execute(_BLOCK_AT, (case, position)).fetchone() or [None]
+        return timeline.judge(position).decision(now.at(position).block(block), target) if block else None
 
     counts = Counter(
         (via, inwards, decision(case, step - 1), decision(case, now.step_end(position)) or DEFER)

@@ -66,8 +66,9 @@ def _resubmit(copy: Store, steps: Iterator[list[Record]]) -> Iterator[Skipped]:
         run, done = waiting[:length], 0
         try:
             with copy.writing(scripted=True) as writer:
-                for done, step in enumerate(run):  # noqa: B007
+                for step in run:
                     _submit(writer, *step)
+                    done += 1
         except InvalidInput as error:
             if done:
                 length = done

@@ -13,6 +13,9 @@ from trisect.projections.partition import Code, Codes
 from trisect.projections.regions import Judge
 from trisect.projections.snapshot import Snapshot
 
+_Tally = Counter[tuple[str, bool | None]]
+"""Cases by their decision, and by whether they are members if they are evidence."""
+
 
 @dataclass(frozen=True, slots=True)
 class Group(Result):
@@ -37,24 +40,26 @@ def groups(snapshot: Snapshot, attribute: str, target: str | None) -> Rows[Group
     judge, model = Judge(snapshot), snapshot.rulebook.model
     target, codes = model.target(target), Codes(attribute, model.attribute(attribute))
     decisions = {block.number: judge.decision(block, target) for block in snapshot.blocks()}
-    tallies: defaultdict[Code, Counter[tuple[str, bool | None]]] = defaultdict(Counter)
+    tallies: defaultdict[Code, _Tally] = defaultdict(Counter)
     for stay, values, _ in facts(snapshot):
         member = stay.outcome == target if stay.evidence else None
         tallies[codes[values.get(attribute)]][decisions[stay.block or 0], member] += 1
-    return Rows(
-        Group(
-            target,
-            attribute,
-            value := codes.meaning(code),
-            describe({attribute: value}),
-            tally.total(),
-            *(sum(tally[each, member] for member in (True, False, None)) for each in DECISIONS),
-            sum(count for (_, member), count in tally.items() if member is not None),
-            sum(count for (_, member), count in tally.items() if member),
-            tally["accept", False],
-            tally["reject", True],
-        )  # type: ignore[call-arg]
-        for code, tally in sorted(tallies.items(), key=lambda item: _order(item[0]))
+    ordered = sorted(tallies, key=_order)
+    return Rows(_group(target, attribute, codes.meaning(code), tallies[code]) for code in ordered)
+
+
+def _group(target: str, attribute: str, value: Range | str | None, tally: _Tally) -> Group:
+    return Group(
+        target=target,
+        attribute=attribute,
+        value=value,
+        name=describe({attribute: value}),
+        cases=tally.total(),
+        **{each: sum(tally[each, member] for member in (True, False, None)) for each in DECISIONS},
+        evidence=sum(count for (_, member), count in tally.items() if member is not None),
+        members=sum(count for (_, member), count in tally.items() if member),
+        accepted_others=tally["accept", False],
+        rejected_members=tally["reject", True],
     )
 
 

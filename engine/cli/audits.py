@@ -85,8 +85,8 @@ def show_history(case: str, entries: Sequence[Entry]) -> None:
 
 
 def history_csv(entries: Iterable[Entry]) -> None:
-    header = ("position", "at", "target", "decision", "label", "before", "reason", "probability", "member_count")
-    header += ("evidence_count", "event_position", "what", "by", "recorded", "late")  # type: ignore[assignment]
+    header = ["position", "at", "target", "decision", "label", "before", "reason", "probability", "member_count"]
+    header += ["evidence_count", "event_position", "what", "by", "recorded", "late"]
     write_csv([*header, "note"], ([*(getattr(each, name) for name in header), each.event.note] for each in entries))
 
 

@@ -94,7 +94,6 @@ def _section(
     regions, effort = view.regions(target), among * max(1, len(snapshot.rulebook.model.in_use) // 10)
     counts = survey.over_time(snapshot, target, regions.blocks * effort, marks)
     marked = list(zip(axis.places([mark.position for mark in marks]), (mark.kind for mark in marks), strict=True))
-    acted = {flag: view.cases(target, **{flag: True}) for flag in ("overridden", "outdated")}  # type: ignore[arg-type]
     transfers = Counter((via, inwards) for _, via, inwards, _, _ in migrations(snapshot, 0, target))
     room = MOST_CASES // among
     pending = view.cases(target, outcome="pending", limit=room) if regions.cases > room else ()
@@ -106,8 +105,10 @@ def _section(
         **_blocks(snapshot, target),
         "transfers": transfers.most_common(),
         "swings": survey.swings(snapshot, target, effort),
-        "overrides": [(row, action) for row in acted["overridden"] for action in row.actions if action.override],
-        "outdated": acted["outdated"],
+        "overrides": [
+            (row, action) for row in view.cases(target, overridden=True) for action in row.actions if action.override
+        ],
+        "outdated": view.cases(target, outdated=True),
         "cases": [*pending, *rest][:room],
         **(_tested(snapshot, target) if regions.evidence > 1 else {"backtest": None}),
     }

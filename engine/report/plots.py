@@ -149,9 +149,9 @@ def probability(places: Sequence[Any], moments: Sequence[Moment], labels: Labels
         entries: list[tuple[Any, str]] = [
             (axes.step(places, p, where="post", color=INK, clip_on=False)[0], "probability")
         ]
-        for decision, low, high in (("accept", alpha, 1), ("defer", beta, alpha), ("reject", 0, beta)):
+        for decision, (low, high) in zip(DECISIONS, ((alpha, 1), (beta, alpha), (0, beta)), strict=True):
             band = axes.fill_between(places, low, high, step="post", color=COLOURS[decision], alpha=0.25, linewidth=0)
-            entries.append((band, labels[decision]))  # type: ignore[index]
+            entries.append((band, labels[decision]))
         for side in (alpha, beta):
             line = axes.step(places, side, where="post", color=FAINT, linestyle="--", linewidth=0.9)[0]
         for place, height, each in zip(places, p, moments, strict=True):

@@ -81,8 +81,7 @@ def over_time(snapshot: Snapshot, target: str, blocks: int, marked: list[Mark]) 
     ):
         judge, counts[position] = Judge(then := snapshot.at(position)), Counter()
         for block in then.blocks():
-            decided = judge.decision(block, target) if target in judge.rulebook.places else "defer"
-            counts[position][decided] += block.cases
+            counts[position][judge.decision(block, target)] += block.cases
     return counts
 
 

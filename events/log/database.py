@@ -131,12 +131,14 @@ class SharedDatabase:
                 try:
                     with _Transaction(self._current, db, writing=False):
                         yield db
+                except BaseException:
+                    self._drop(db)  # A traceback can keep a half-read cursor alive, and with it this old state.
+                    raise
                 finally:
                     self._current.db = None
-                    db.conn.rollback()
-                    self._idle.append(reader)
-                    if self._closed:
-                        self._rest()
+                self._idle.append(reader)
+                if self._closed:
+                    self._rest()
                 if still and self._stamp() != still:
                     raise LogError(f"{self.name} was written to while it was being read. Ask again.")
 

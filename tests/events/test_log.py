@@ -245,3 +245,16 @@ def test_queries_change_nothing(path, run):
     ):
         run(command.split()[0], path, *command.split()[1:])
     assert path.read_bytes() == before
+
+
+def test_a_kept_exception_does_not_keep_an_engine_in_the_past(path, monkeypatch):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    with trisect.connect(path) as engine, trisect.connect(path) as other:
+        with monkeypatch.context() as patch:
+            patch.setattr("trisect.engine.audit.forks._submit", interrupted)
+            with pytest.raises(KeyboardInterrupt) as kept:
+                engine.what_if(without=2)
+        other.append(opened("D"))
+        assert (engine.position, kept.type) == (6, KeyboardInterrupt)
