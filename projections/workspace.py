@@ -223,19 +223,21 @@ class Workspace:
 
     def tidy(self, attributes: int) -> None:
         """Keep memory bounded. Cases and blocks that were fetched earlier must not be used afterwards."""
-        cases = 190 * len(self._packed) + (400 + 90 * attributes) * len(self.known_facts)
-        blocks = (440 + 8 * attributes) * len(self._blocks) + 400 * len(self._values)
-        crowded = cases + blocks > _KEPT_BYTES
-        if crowded or len(self._stays) >= 7 * BATCH or len(self._cases) >= BATCH:
+        if len(self._stays) >= 7 * BATCH:
+            self.flush()
+        if len(self._cases) >= BATCH:
             self.flush()
             for case_id, c in self._cases.items():
                 row = c.number, c.block.number if c.block else None, c.outcome, c.due, c.stated, c.opening, c.position
                 self._packed[case_id] = marshal.dumps(row, 2)
             self._cases = {}
-        if crowded and 20 * blocks > _KEPT_BYTES:  # Blocks go first: where there are so many, few are met again.
-            self._forget_blocks()
-        elif crowded:
+        cases = 190 * len(self._packed) + (400 + 90 * attributes) * len(self.known_facts)
+        blocks = (440 + 8 * attributes) * len(self._blocks) + 400 * len(self._values)
+        if cases + blocks > _KEPT_BYTES:
+            self.flush()
             self._forget_cases()
+            if 4 * blocks > _KEPT_BYTES:
+                self._forget_blocks()
 
     def _forget_cases(self) -> None:
         self._cases, self._packed, self.known_facts, self._all_cases = {}, {}, {}, False

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import matplotlib
@@ -149,7 +150,8 @@ def probability(places: Sequence[Any], moments: Sequence[Moment], labels: Labels
         entries: list[tuple[Any, str]] = [
             (axes.step(places, p, where="post", color=INK, clip_on=False)[0], "probability")
         ]
-        for decision, (low, high) in zip(DECISIONS, ((alpha, 1), (beta, alpha), (0, beta)), strict=True):
+        edges = [1.0] * len(p), alpha, beta, [0.0] * len(p)
+        for decision, (high, low) in zip(DECISIONS, pairwise(edges), strict=True):
             band = axes.fill_between(places, low, high, step="post", color=COLOURS[decision], alpha=0.25, linewidth=0)
             entries.append((band, labels[decision]))
         for side in (alpha, beta):
