@@ -66,8 +66,10 @@ class Result:
         return Rows([self]).to_frame()
 
     def _repr_html_(self) -> str:
-        rows = "".join(f"<tr><th>{name}</th><td>{_html(value)}</td></tr>" for name, value in self.fields().items())
-        return f'<table style="text-align: left"><caption>{type(self).__name__}</caption>{rows}</table>'
+        parts = self.fields()
+        said = "".join(f"<p>{escape(each)}</p>" for name in ("sentences", "notices") for each in parts.pop(name, ()))
+        rows = "".join(f"<tr><th>{name}</th><td>{_html(value)}</td></tr>" for name, value in parts.items())
+        return f'{said}<table style="text-align: left"><caption>{type(self).__name__}</caption>{rows}</table>'
 
 
 class Rows(tuple[Row, ...]):
