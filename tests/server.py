@@ -50,7 +50,17 @@ class Server:
         )
 
     def start(self):
-        self._run("pg_ctl", "start", "-w", "-D", "data", "-l", "log", "-o", f"-c listen_addresses= -k {self.folder}")
+        self._run(
+            "pg_ctl",
+            "start",
+            "-w",
+            "-D",
+            "data",
+            "-l",
+            "log",
+            "-o",
+            f"-c listen_addresses= -c autovacuum=off -k {self.folder}",
+        )
 
     def stop(self):
         """As in a crash: nothing is flushed, and the next start recovers from the WAL."""
