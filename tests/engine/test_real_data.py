@@ -37,6 +37,11 @@ def test_compas_as_a_history(tmp_path):
         assert (engine.regions().evidence, split(engine)) == (6216, (1162, 3106, 2946))
         assert split(engine.as_of("2014-12-31")) == (0, 7214, 0)
         assert trisect.import_table(engine, HISTORIES / "compas.csv").appended == 0
+        case = engine.cases(decision="accept", limit=1)[0].case
+        for entry in engine.history(case):
+            assert engine.as_of(entry.position).decide(case).decision == entry.decision
+        engine.erase(case)
+        assert engine.verify().ok
 
 
 def test_german_credit_needs_three_options(run):
@@ -60,6 +65,7 @@ def test_the_incident_log_whole_and_in_halves(tmp_path):
     with trisect.connect(tmp_path / "whole.db") as whole, trisect.connect(tmp_path / "halves.db") as halves:
         assert table(whole) == table(halves)
         assert trisect.import_table(halves, file).appended == 0
+        assert halves.verify().ok
 
 
 def test_road_traffic_gives_the_same_events_from_csv_and_xes(tmp_path):
