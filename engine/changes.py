@@ -67,9 +67,19 @@ def steps(snapshot: Snapshot, after: int) -> Iterator[Step]:
         elif same_rules:
             changes = iter(())
         else:
-            changes = sides.everywhere(_REASONS.get(events[0].type, "panel"))
+            changes = sides.everywhere(rules_changed(events[0]))
         yield Step(now.position, events, late, tuple(changes))
         before, old = now, new
+
+
+def last_step(snapshot: Snapshot) -> Step:
+    """The one that ends at the snapshot."""
+    return next(steps(snapshot, snapshot.record(snapshot.position).step - 1))
+
+
+def rules_changed(event: Event) -> Reason:
+    """What an event that names no case is to the decisions that it moves."""
+    return _REASONS.get(event.type, "panel")
 
 
 class Feed(Rows[Change]):
@@ -96,7 +106,7 @@ def feed(snapshot: Snapshot, after: int, most: int | None) -> Feed:
 def reason_for(before: Snapshot, now: Snapshot, event: Event, case: str, block: int | None) -> Reason:
     """What a step that began with this event is to a case in a block."""
     if not isinstance(event, CaseEvent):
-        return _REASONS.get(event.type, "panel")
+        return rules_changed(event)
     if event.case == case:
         return "own"
     return "peer" if block in _blocks_of(event.case, before, now) else "fit"

@@ -94,6 +94,11 @@ class Snapshot:
         return found
 
     @property
+    def rules_since(self) -> int:
+        """Where the model, the panel or an assessment last changed."""
+        return self._since[0]
+
+    @property
     def epoch(self) -> int:
         """Since this position, only blocks' own evidence has moved any decision."""
         return max(self._since)
@@ -106,7 +111,7 @@ class Snapshot:
 
     @cached_property
     def rulebook(self) -> Rulebook:
-        return self.remembered(("rules", self._since[0]), self._read_rulebook)
+        return self.remembered(("rules", self.rules_since), self._read_rulebook)
 
     def _read_rulebook(self) -> Rulebook:
         rows = self._ask(

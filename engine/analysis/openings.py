@@ -114,8 +114,7 @@ class Openings:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
-        query = "SELECT max(position) FROM settings WHERE position <= ?"
-        self.outdated: bool = snapshot.db.execute(query, (snapshot.position,)).fetchone()[0] > min(self._scored)
+        self.outdated = snapshot.rules_since > min(self._scored)
 
     @cached_property
     def _scored(self) -> dict[int, tuple[int, str]]:

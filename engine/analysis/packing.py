@@ -21,6 +21,15 @@ def subset_of(places: Iterable[int]) -> Subset:
     return sum(1 << place for place in set(places))
 
 
+def minimal(subsets: Iterable[Subset]) -> list[Subset]:
+    """Those that hold no other, the shortest first."""
+    kept: list[Subset] = []
+    for each in sorted(set(subsets), key=lambda each: (each.bit_count(), each)):
+        if not any(other & each == other for other in kept):
+            kept.append(each)
+    return kept
+
+
 def starts(ordered: Numbers) -> Numbers:
     """Where each run of equal values begins."""
     return np.flatnonzero(np.concatenate(([len(ordered) > 0], ordered[1:] != ordered[:-1])))

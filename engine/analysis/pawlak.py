@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from trisect.engine.analysis.budget import Budget
-from trisect.engine.analysis.packing import Packed, Subset, members, starts
+from trisect.engine.analysis.packing import Packed, Subset, members, minimal, starts
 from trisect.engine.analysis.sample import Numbers
 
 _GUIDING_ROWS = 4_000
@@ -122,15 +122,7 @@ def reducts(region: Region, core: Subset, budget: Budget, longest: Callable[[], 
                 break
         if not new:
             return
-        known = _minimal(known + new)
-
-
-def _minimal(sets: list[Subset]) -> list[Subset]:
-    kept: list[Subset] = []
-    for each in sorted(set(sets), key=lambda each: (each.bit_count(), each)):
-        if not any(other & each == other for other in kept):
-            kept.append(each)
-    return kept
+        known = minimal(known + new)
 
 
 def _hitting_sets(sets: list[Subset], budget: Budget, longest: Callable[[], int]) -> Iterator[Subset]:

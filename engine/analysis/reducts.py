@@ -1,6 +1,6 @@
 """Finding reducts of any kind, and pricing them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
@@ -13,7 +13,7 @@ from frozendict import frozendict
 from trisect.engine.analysis import alpha, costs, pawlak
 from trisect.engine.analysis.backtest import LEAK
 from trisect.engine.analysis.budget import Budget, OutOfTime
-from trisect.engine.analysis.packing import Packed, Subset, blocks, members
+from trisect.engine.analysis.packing import Packed, Subset, blocks, members, minimal
 from trisect.engine.analysis.questions import Search, lacking
 from trisect.engine.analysis.results import Reduct, Reducts
 from trisect.engine.analysis.sample import Numbers, Sample
@@ -84,9 +84,9 @@ def find(sample: Sample, trials: Trials, search: Search, targets: list[str | Non
     )
     baselines = {target: prices.of(problem.rows.everything, target, None, None, force=True) for target in targets}
     rows = [
-        prices.of(subset, target, minimal, baselines[target], force=number == 0)
+        prices.of(subset, target, holds_none, baselines[target], force=number == 0)
         for target, each in zip(targets, found, strict=True)
-        for number, (subset, minimal) in enumerate(
+        for number, (subset, holds_none) in enumerate(
             zip(each.subsets, each.minimal or [True] * len(each.subsets), strict=True)
         )
     ]
@@ -121,7 +121,7 @@ def _search(problem: Problem, search: Search, target: str | None, budget: Budget
     return _least_cost(problem.costs(target, search.objective == "preserve"), search, budget)
 
 
-def _shortest_first(subsets: set[Subset]) -> list[Subset]:
+def _shortest_first(subsets: Iterable[Subset]) -> list[Subset]:
     return sorted(subsets, key=lambda subset: (subset.bit_count(), *members(subset)))
 
 
@@ -159,12 +159,9 @@ def _alpha(region: alpha.AlphaRegion, search: Search, budget: Budget) -> _Outcom
     return _Outcome([*found, seed], search.strategy != "exact" and not quick.spent(), [*_holding_none(found), None])
 
 
-def _holding_none(shortest_first: list[Subset]) -> list[bool | None]:
-    minimal: set[Subset] = set()
-    for subset in shortest_first:
-        if not any(other & subset == other for other in minimal):
-            minimal.add(subset)
-    return [subset in minimal for subset in shortest_first]
+def _holding_none(subsets: list[Subset]) -> list[bool | None]:
+    least = set(minimal(subsets))
+    return [subset in least for subset in subsets]
 
 
 def _least_cost(priced: costs.Costs, search: Search, budget: Budget) -> _Outcome:
@@ -179,10 +176,8 @@ def _least_cost(priced: costs.Costs, search: Search, budget: Budget) -> _Outcome
     exact = search.strategy == "exact"
     tree = costs.Search(priced, everything if exact else seed, seed, search.all, budget)
     found, complete = tree.run(budget)
-    tied = _shortest_first(
-        {each.subset for each in (found if search.all else found[:1]) if each.value == found[0].value}
-    )
-    subsets = [subset for subset, minimal in zip(tied, _holding_none(tied), strict=True) if minimal]
+    tied = (each.subset for each in (found if search.all else found[:1]) if each.value == found[0].value)
+    subsets = _shortest_first(minimal(tied))
     return _Outcome(subsets, complete, [complete or None] * len(subsets))
 
 
@@ -195,7 +190,7 @@ class _Prices:
         self._attributes = list(rulebook.model.attributes.items())
 
     def of(
-        self, subset: Subset, target: str | None, minimal: bool | None, baseline: Reduct | None, force: bool
+        self, subset: Subset, target: str | None, holds_none: bool | None, baseline: Reduct | None, force: bool
     ) -> Reduct:
         chosen, scope = [self._attributes[place] for place in members(subset)], self._problem.targets(target)
         test = len(self._problem.sample.outcomes) * sum((each.cost for _, each in chosen if each.cost), Fraction(0))
@@ -209,7 +204,7 @@ class _Prices:
         everything = baseline.total_cost if baseline else total
         saving = None if total is None or everything is None else everything - total
         each_target = frozendict({name: cost + test for name, cost in results.items()})
-        return Reduct(names, target, minimal, result, test, total, saving, held_out, each_target)
+        return Reduct(names, target, holds_none, result, test, total, saving, held_out, each_target)
 
     def warnings(self, reduct: Reduct) -> Iterator[str]:
         """A reduct can win in sample by values that tell the outcome, or at another target's expense."""

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import networkx as nx
 
 from trisect.engine.audit.history import journey
-from trisect.engine.changes import Change, Step, steps
+from trisect.engine.changes import Change, Step, last_step, steps
 from trisect.engine.words import chance, dated, sentence
 from trisect.events.cases import DEFER, CaseEvent, Decision, Migration
 from trisect.events.conditions import describe
@@ -37,7 +37,7 @@ def of_case(snapshot: Snapshot, case: str, targets: list[str], after: int, limit
     ends = {snapshot.step_end(stay.position) for stay in stays}
     ends |= {turn.position for target in targets for turn in Timeline(snapshot, target).course(stays)}
     _check_size(len(wanted := sorted(end for end in ends if end > after)))
-    found = [next(steps(now := snapshot.at(end), now.record(end).step - 1)) for end in wanted]
+    found = [last_step(snapshot.at(end)) for end in wanted]
     return _Builder(snapshot, targets, case).build(found, limit)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from trisect.engine.changes import steps
+from trisect.engine.changes import last_step, rules_changed
 from trisect.engine.shifts import shifts
 from trisect.engine.words import WHY, sentence, step_sentence
 from trisect.events.cases import ON_THE_CLOCK, Decision
@@ -62,8 +62,7 @@ def marks(snapshot: Snapshot, most: int) -> tuple[list[Mark], int]:
     found = []
     for position in positions[-most:]:
         event = snapshot.record(position).dated()
-        kind = {"configured": "model", "assessed": "assessment"}.get(event.type, "panel")
-        found.append(Mark(position, kind, event.at, event.by, sentence(event), event.note))
+        found.append(Mark(position, rules_changed(event), event.at, event.by, sentence(event), event.note))
     return found, len(positions)
 
 
@@ -115,11 +114,7 @@ def swings(snapshot: Snapshot, target: str, effort: int) -> tuple[list[Swing], i
 
 
 def _swing(now: Snapshot, target: str) -> Iterator[Swing]:
-    step, moves, reasons = (
-        next(steps(now, now.record(now.position).step - 1)),
-        Counter[tuple[Decision, Decision]](),
-        Counter[str](),
-    )
+    step, moves, reasons = last_step(now), Counter[tuple[Decision, Decision]](), Counter[str]()
     for change in step.changes:
         if change.target == target:
             moves[change.before, change.after] += change.cases
