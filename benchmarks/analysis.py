@@ -20,7 +20,7 @@ import trisect
 from trisect.engine.analysis.executors import executor
 from trisect.engine.analysis.trials import Folds
 from trisect.events import Losses
-from trisect.projections.thresholds import from_losses
+from trisect.projections.model.thresholds import from_losses
 
 TABLES = {
     "german-credit": ("risk", "bad", (5, 1, 5)),

@@ -1,23 +1,23 @@
 """The library's front door: create or connect, append, and ask."""
 
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Mapping
+from contextlib import closing
 from pathlib import Path
 from typing import IO, Any, Self
 
+from trisect.engine.arguments import case_id
 from trisect.engine.custody import exports
 from trisect.engine.custody.erasure import Erasure, erase
 from trisect.engine.custody.verification import Verification, verify
 from trisect.engine.files.output import write_file
-from trisect.engine.receipts import Receipt, append
-from trisect.engine.store import Store
-from trisect.engine.vantage import case_id
 from trisect.engine.view import View
+from trisect.engine.write.receipts import Receipt, append
+from trisect.engine.write.store import Store, drafting
 from trisect.events.base import Event
 from trisect.events.errors import located
 from trisect.events.log.database import MEMORY
-from trisect.events.log.locations import Location, draft_log
+from trisect.events.log.locations import Location
 from trisect.events.model import Model
 
 
@@ -58,16 +58,6 @@ class Engine(View):
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-
-
-@contextmanager
-def drafting(location: Location, model: Model) -> Iterator[Store]:
-    """A new log that holds its model. It appears at its location only if all goes well inside."""
-    with draft_log(location) as log:
-        store = Store(log)
-        with store.writing() as writer:
-            writer.submit(model.first_event())
-        yield store
 
 
 def create(location: Location, model: Model | Mapping[str, Any]) -> Engine:

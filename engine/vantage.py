@@ -2,23 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from numbers import Integral
 
-from trisect.engine.store import Store
-from trisect.events.errors import InvalidInput, located, quoted
-from trisect.events.values import name
-from trisect.projections.snapshot import Snapshot
-
-
-def case_id(given: object) -> str:
-    with located("case"):
-        return name(given)
-
-
-def whole_number(given: object, what: str, least: int) -> int:
-    if not isinstance(given, Integral) or isinstance(given, bool) or not least <= int(given) < 2**62:
-        raise InvalidInput(f"{what}: {quoted(given)} will not do. Give a whole number from {least} up.")
-    return int(given)
+from trisect.engine.write.store import Store
+from trisect.projections.storage.snapshot import Snapshot
 
 
 class Vantage:

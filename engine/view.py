@@ -7,21 +7,22 @@ from datetime import date
 from itertools import chain, islice
 from typing import Any, Unpack, overload
 
-from trisect.engine import queries, selection
 from trisect.engine.analysis.questions import Analysis
-from trisect.engine.audit import differences
-from trisect.engine.audit.forks import Skipped, fork
-from trisect.engine.audit.groups import Group, groups
-from trisect.engine.audit.questions import Audit
-from trisect.engine.display import Rows
+from trisect.engine.arguments import case_id
+from trisect.engine.audit_mixin import Audit
 from trisect.engine.files.output import write_file
-from trisect.engine.points import Point, named_time, recorded_by, resolve
-from trisect.engine.receipts import Receipt, append
-from trisect.engine.results import Regions, Rule, Verdict
-from trisect.engine.vantage import case_id
+from trisect.engine.read import decisions as queries
+from trisect.engine.read import diff as differences
+from trisect.engine.read import listing as selection
+from trisect.engine.read.groups import Group, groups
+from trisect.engine.read.points import Point, named_time, recorded_by, resolve
+from trisect.engine.read.verdicts import Regions, Rule, Verdict
+from trisect.engine.write.receipts import Receipt, append
+from trisect.engine.write.what_if import Skipped, fork
 from trisect.events.base import Event
 from trisect.events.cases import Revised
 from trisect.events.model import Model
+from trisect.projections.result import Rows
 
 
 class View(Audit, Analysis):
@@ -84,7 +85,7 @@ class View(Audit, Analysis):
         self, to: str | os.PathLike[str] | None = None, case: str | None = None, target: str | None = None
     ) -> str:
         """One self-contained HTML page on the log, or with `case` on that case. It is also written `to` a file."""
-        from trisect.engine.report.pages import page
+        from trisect.engine.present.report.pages import page
 
         view = self.pinned()
         with view._reading() as snapshot:

@@ -27,10 +27,11 @@ from trisect.events.log.protocol import Record
 from trisect.events.model import Configured, Model
 from trisect.events.values import Raw, quantity
 from trisect.projections.membership import destination
-from trisect.projections.rulebook import MODEL_ENTRY, Rulebook
-from trisect.projections.snapshot import Memo, Snapshot
-from trisect.projections.state import Block, Case, Facts, Progress
-from trisect.projections.workspace import Workspace
+from trisect.projections.model.evidence import Block
+from trisect.projections.model.rulebook import MODEL_ENTRY, Rulebook
+from trisect.projections.storage.rows import Case, Facts, Progress
+from trisect.projections.storage.snapshot import Memo, Snapshot
+from trisect.projections.storage.workspace import Workspace
 
 _TIDY_EVERY = 32
 _MILESTONE_EVERY = 128

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from trisect.events.cases import OUTSIDE, MigratedIn, Migration
 from trisect.events.errors import InvalidInput, quoted
 from trisect.events.model import Model
-from trisect.projections.snapshot import Stay
+from trisect.projections.storage.snapshot import Stay
 
 
 def destination(model: Model, event: Migration, outcome: str) -> str:

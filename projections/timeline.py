@@ -6,10 +6,11 @@ from itertools import groupby
 from typing import NamedTuple
 
 from trisect.events.cases import Decision
-from trisect.projections.estimators import Share
-from trisect.projections.regions import Judge, Scale
-from trisect.projections.snapshot import Snapshot, Stay
-from trisect.projections.state import Block
+from trisect.projections.judge import Judge
+from trisect.projections.model.estimators import Share
+from trisect.projections.model.evidence import Block
+from trisect.projections.model.regions import Scale
+from trisect.projections.storage.snapshot import Snapshot, Stay
 
 _KEPT_BLOCKS = 20_000
 

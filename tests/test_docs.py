@@ -15,7 +15,7 @@ from support import ROOT
 
 import trisect
 from trisect.engine.cli.commands import app
-from trisect.engine.imports.options import ImportOptions
+from trisect.engine.importing.options import ImportOptions
 from trisect.events.model import ModelFields
 from trisect.events.vocabulary import TYPES
 
@@ -56,7 +56,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_docstring_examples():
-    modules = [each.name for each in pkgutil.walk_packages([str(ROOT / ".pkg" / "trisect")], "trisect.")]
+    modules = [each.name for each in pkgutil.walk_packages(trisect.__path__, "trisect.")]
     results = [doctest.testmod(importlib.import_module(name)) for name in modules if "__main__" not in name]
     assert (sum(each.failed for each in results), sum(each.attempted for each in results) > 0) == (0, True)
 

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from trisect.engine.analysis.sample import Numbering, Numbers, Sample
-from trisect.engine.imports.columns import MANY
-from trisect.engine.imports.numerals import quantile_cuts
-from trisect.engine.imports.options import ImportOptions
+from trisect.engine.importing.columns import MANY
+from trisect.engine.importing.numerals import quantile_cuts
+from trisect.engine.importing.options import ImportOptions
 from trisect.events.errors import InvalidInput, listed, unknown
 from trisect.events.model import Model
 from trisect.events.panel import FIRST_REVIEWER, ReviewerJoined
 from trisect.events.values import Raw, category, raw
-from trisect.projections.partition import Code, Codes
-from trisect.projections.rulebook import Rulebook
+from trisect.projections.model.partition import Code, Codes
+from trisect.projections.model.rulebook import Rulebook
 
 _OPTIONS = {"target", "use", "cuts", "categorical", "losses", "thresholds", "estimator"}
 _DENSE_RANGE = 4_096

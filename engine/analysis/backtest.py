@@ -9,15 +9,15 @@ from typing import get_args
 from frozendict import frozendict
 
 from trisect.engine.analysis.budget import Budget
-from trisect.engine.analysis.results import Backtest, Calibration, Score
-from trisect.engine.analysis.trials import Contender, Tally, Trials
+from trisect.engine.analysis.findings import Backtest, Calibration, Score
+from trisect.engine.analysis.trials import Contender, HeldOut, Trials
 from trisect.engine.analysis.tuning import Ladder
-from trisect.engine.display import Rows
-from trisect.engine.words import figure, percent
 from trisect.events.cases import ACCEPT, DECISIONS, DEFER, REJECT, Decision
 from trisect.events.model import Estimator, EstimatorKind
 from trisect.events.panel import Losses
-from trisect.projections.rulebook import Rulebook
+from trisect.events.wording import figure, percent
+from trisect.projections.model.rulebook import Rulebook
+from trisect.projections.result import Rows
 
 _BINS = 10
 LEAK = "This log is dated, and folds use values and outcomes that came later, so these figures may flatter."
@@ -34,7 +34,7 @@ def backtest(rulebook: Rulebook, trials: Trials, target: str, budget: Budget) ->
     )
     ladder, engine = Ladder(own.chances), _score("engine", own, losses)
     members = ladder.members[-1] + ladder.silent[0]
-    deferring = Tally(Counter({(DEFER, True): members, (DEFER, False): ladder.cases - members}))
+    deferring = HeldOut(Counter({(DEFER, True): members, (DEFER, False): ladder.cases - members}))
     alternatives = Rows(
         [
             _score("always deferring", deferring, losses),
@@ -62,21 +62,21 @@ def backtest(rulebook: Rulebook, trials: Trials, target: str, budget: Budget) ->
     return result, ladder
 
 
-def _score(name: str, tally: Tally, losses: Losses | None) -> Score:
+def _score(name: str, tally: HeldOut, losses: Losses | None) -> Score:
     cases, deferred = tally.decided.total(), tally.decided[DEFER, True] + tally.decided[DEFER, False]
     errors = tally.decided[ACCEPT, False] + tally.decided[REJECT, True]
     cost = tally.loss(losses) / cases if losses else None
     return Score(name, cost, Fraction(deferred, cases), Fraction(errors, (cases - deferred) or 1))
 
 
-def _two_way(ladder: Ladder, losses: Losses | None) -> Tally:
+def _two_way(ladder: Ladder, losses: Losses | None) -> HeldOut:
     """The single cut that, with hindsight, costs least. Cases with no probability go to one side together."""
     pp, _, np, nn, _, pn = (losses or Losses(accept=Fraction(1), defer=Fraction(0), reject=Fraction(1))).matrix()
     missed, alarmed = (np - pp).as_integer_ratio(), (pn - nn).as_integer_ratio()
     miss, alarm = missed[0] * alarmed[1], alarmed[0] * missed[1]
     cut = min(range(ladder.top + 1), key=lambda cut: miss * ladder.members[cut] - alarm * ladder.others[cut])
     side: Decision = ACCEPT if miss * ladder.silent[0] >= alarm * ladder.silent[1] else REJECT
-    tally = Tally()
+    tally = HeldOut()
     for (member, below, silent), decision in product(
         ((True, ladder.members, ladder.silent[0]), (False, ladder.others, ladder.silent[1])), DECISIONS[::2]
     ):

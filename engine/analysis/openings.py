@@ -8,17 +8,17 @@ from functools import cached_property
 from pydantic_core import from_json
 
 from trisect.engine.analysis.budget import Budget
+from trisect.engine.analysis.findings import Method
 from trisect.engine.analysis.questions import Holding
-from trisect.engine.analysis.results import Method
 from trisect.engine.analysis.sample import Numbering, Sample, sample_of
-from trisect.engine.analysis.trials import Contender, Folds, Tally, Trials
+from trisect.engine.analysis.trials import Contender, Folds, HeldOut, Trials
 from trisect.events.clock import DAY
-from trisect.projections.estimators import SILENT, Share
-from trisect.projections.partition import Code, Codes, Key
-from trisect.projections.policies import Panel
-from trisect.projections.regions import Scale, Weights, fit_is_due
-from trisect.projections.rulebook import Rulebook
-from trisect.projections.snapshot import Snapshot
+from trisect.projections.model.estimators import SILENT, Share
+from trisect.projections.model.partition import Code, Codes, Key
+from trisect.projections.model.policies import Panel
+from trisect.projections.model.regions import Scale, Weights, fit_is_due
+from trisect.projections.model.rulebook import Rulebook
+from trisect.projections.storage.snapshot import Snapshot
 from trisect.projections.timeline import Timeline
 
 # Each case that is evidence now: its last opening, the block that it opened in, and its outcome now.
@@ -63,13 +63,13 @@ class _Past:
     rows: list[Key]
     moves: list[tuple[int, int, str]]
 
-    def replay(self, contender: Contender) -> Tally:
+    def replay(self, contender: Contender) -> HeldOut:
         """As the engine would have gone, with these attributes and this estimator from the start."""
         names, numbering = list(self.rulebook.model.attributes), Numbering()
         places = list(map(names.index, contender.attributes))
         block_of = [numbering[tuple([row[place] for place in places])] for row in self.rows]
         keys, k, n = list(numbering), [0] * len(numbering), [0] * len(numbering)
-        fit, tally, judge = _Fit(contender, keys), Tally(), contender.judging(self.rulebook)
+        fit, tally, judge = _Fit(contender, keys), HeldOut(), contender.judging(self.rulebook)
         for move, row, outcome in self.moves:
             block, member = block_of[row], outcome == contender.target
             if move == _SCORE:
@@ -123,9 +123,9 @@ class Openings:
         )
         return {row[0]: row[1:] for row in self._snapshot.db.execute(query, (self._snapshot.position,))}
 
-    def as_it_is(self, target: str, budget: Budget) -> Tally:
+    def as_it_is(self, target: str, budget: Budget) -> HeldOut:
         """By the panel, the model and the fit of the day."""
-        snapshot, timeline, tally = self._snapshot, Timeline(self._snapshot, target), Tally()
+        snapshot, timeline, tally = self._snapshot, Timeline(self._snapshot, target), HeldOut()
         undeclared = Scale(SILENT, Panel({}, [], "conservative"), False)
         for position, (number, outcome) in sorted(self._scored.items()):
             budget.check()
@@ -136,7 +136,7 @@ class Openings:
             tally.add(scale, block.share(place or 0), member, not member)
         return tally
 
-    def run(self, contenders: Sequence[Contender], budget: Budget) -> list[Tally]:
+    def run(self, contenders: Sequence[Contender], budget: Budget) -> list[HeldOut]:
         return budget.spread(self._past.replay, [(each,) for each in contenders])
 
     @cached_property

@@ -1,12 +1,12 @@
 """The results of analyses as ordinary events."""
 
-from trisect.engine.analysis.results import Reduct, Reducts, Tuning
-from trisect.engine.words import percent
+from trisect.engine.analysis.findings import Reduct, Reducts, Tuning
 from trisect.events.base import Event
 from trisect.events.errors import InvalidInput, listed, quoted, suggestion
 from trisect.events.model import Configured
 from trisect.events.panel import FIRST_REVIEWER, ReviewerAmended, ReviewerJoined, Special, Thresholds
-from trisect.projections.rulebook import Rulebook
+from trisect.events.wording import percent
+from trisect.projections.model.rulebook import Rulebook
 
 
 def for_reduct(result: Reducts | Reduct) -> Event:

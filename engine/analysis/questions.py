@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from trisect.engine.analysis.budget import Budget
-from trisect.engine.analysis.results import Backtest, Kind, Method, Objective, Reduct, Reducts, Strategy, Tuning
+from trisect.engine.analysis.findings import Backtest, Kind, Method, Objective, Reduct, Reducts, Strategy, Tuning
 from trisect.engine.progress import Report
 from trisect.engine.vantage import Vantage
 from trisect.events.base import Event, Strict
@@ -17,7 +17,7 @@ from trisect.events.errors import InvalidInput, located, quoted
 from trisect.events.model import Model
 from trisect.events.numbers import Positive, Probability, exact, spell
 from trisect.events.values import AnyCase, Name
-from trisect.projections.rulebook import Rulebook
+from trisect.projections.model.rulebook import Rulebook
 
 if TYPE_CHECKING:
     from trisect.engine.analysis.sample import Sample

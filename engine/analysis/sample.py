@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trisect.events.errors import InvalidInput
-from trisect.projections.facts import facts
-from trisect.projections.partition import Code, Codes
-from trisect.projections.rulebook import Rulebook
-from trisect.projections.snapshot import Snapshot
+from trisect.projections.model.partition import Code, Codes
+from trisect.projections.model.rulebook import Rulebook
+from trisect.projections.storage.facts import facts
+from trisect.projections.storage.snapshot import Snapshot
 
 Numbers = NDArray[Any]
 

@@ -14,8 +14,8 @@ from trisect.engine.analysis.sample import Numbers
 from trisect.engine.analysis.table import Table
 from trisect.engine.analysis.trials import Learner, blocks_on, keys_of
 from trisect.events.errors import InvalidInput, listed, unknown
-from trisect.projections.estimators import Share
-from trisect.projections.regions import scale
+from trisect.projections.model.estimators import Share
+from trisect.projections.model.regions import scale
 
 
 class _OnTable(BaseEstimator):  # type: ignore[misc]

@@ -5,9 +5,9 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 from trisect.engine.analysis.questions import Analyses, Holding, Number
-from trisect.engine.engine import drafting
-from trisect.engine.imports.options import ImportOptions
-from trisect.engine.imports.run import prepared
+from trisect.engine.importing.options import ImportOptions
+from trisect.engine.importing.run import prepared
+from trisect.engine.write.store import drafting
 from trisect.events.errors import InvalidInput
 from trisect.events.log.database import MEMORY
 from trisect.events.model import Configured, ModelFields

@@ -10,19 +10,19 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from trisect.engine.analysis.budget import Budget
+from trisect.engine.analysis.findings import Method
 from trisect.engine.analysis.packing import Packed, dense
-from trisect.engine.analysis.results import Method
 from trisect.engine.analysis.sample import Numbers, Sample
 from trisect.events.cases import Decision
 from trisect.events.errors import InvalidInput
 from trisect.events.model import Estimator
 from trisect.events.panel import Losses
-from trisect.projections.estimators import Share
-from trisect.projections.partition import Code, Key
-from trisect.projections.policies import Panel
-from trisect.projections.regions import Scale, Weights, scale
-from trisect.projections.rulebook import Rulebook
-from trisect.projections.thresholds import expected_losses, from_losses
+from trisect.projections.model.estimators import Share
+from trisect.projections.model.partition import Code, Key
+from trisect.projections.model.policies import Panel
+from trisect.projections.model.regions import Scale, Weights, scale
+from trisect.projections.model.rulebook import Rulebook
+from trisect.projections.model.thresholds import expected_losses, from_losses
 
 _MOST_TASKS = 10
 
@@ -44,7 +44,7 @@ class Contender(NamedTuple):
 
 
 @dataclass
-class Tally:
+class HeldOut:
     """How held-out cases were decided, and with what probabilities."""
 
     decided: Counter[tuple[Decision, bool]] = field(default_factory=Counter)
@@ -75,9 +75,9 @@ class Trials(Protocol):
     outdated: bool
     """Whether `as_it_is` goes by rules that have changed since."""
 
-    def run(self, contenders: Sequence[Contender], budget: Budget) -> list[Tally]: ...
+    def run(self, contenders: Sequence[Contender], budget: Budget) -> list[HeldOut]: ...
 
-    def as_it_is(self, target: str, budget: Budget) -> Tally:
+    def as_it_is(self, target: str, budget: Budget) -> HeldOut:
         """The engine itself."""
 
 
@@ -126,7 +126,7 @@ class Folds:
         fold[order[np.argsort(outcomes[order], kind="stable")]] = np.arange(len(outcomes)) % (self.folds or 1)
         return fold
 
-    def run(self, contenders: Sequence[Contender], budget: Budget) -> list[Tally]:
+    def run(self, contenders: Sequence[Contender], budget: Budget) -> list[HeldOut]:
         if not self.folds or self.folds < 2:
             raise InvalidInput("there is only one evidence case, so none can be held out. Record more outcomes first.")
         sample, fold = self._sample.compact(), self.fold_of_each().astype(np.int16)
@@ -137,11 +137,11 @@ class Folds:
         batches = np.array_split(range(self.folds), min(self.folds, _MOST_TASKS))
         done = budget.spread(_hold_out, [(sample, contenders, blocks, fold, batch.tolist()) for batch in batches])
         return [
-            Tally(sum((tally.decided for tally in same), Counter()), [p for tally in same for p in tally.chances])
+            HeldOut(sum((tally.decided for tally in same), Counter()), [p for tally in same for p in tally.chances])
             for same in zip(*done, strict=True)
         ]
 
-    def as_it_is(self, target: str, budget: Budget) -> Tally:
+    def as_it_is(self, target: str, budget: Budget) -> HeldOut:
         model = self._sample.rulebook.model
         return self.run([Contender(target, model.in_use, model.estimator)], budget)[0]
 
@@ -152,8 +152,8 @@ def _hold_out(
     blocks: dict[tuple[str, ...], Numbers],
     fold: Numbers,
     numbers: list[int],
-) -> list[Tally]:
-    tallies = [Tally() for _ in contenders]
+) -> list[HeldOut]:
+    tallies = [HeldOut() for _ in contenders]
     for (attributes, block), number in product(blocks.items(), numbers):
         places, held = sample.places(attributes), fold == number
         tested, first = np.unique(block[held], return_index=True)

@@ -6,12 +6,12 @@ from fractions import Fraction
 from itertools import accumulate, groupby
 from math import ceil, floor
 
+from trisect.engine.analysis.findings import Setting, Tuning
 from trisect.engine.analysis.questions import Aim
-from trisect.engine.analysis.results import Setting, Tuning
-from trisect.engine.display import Rows
-from trisect.engine.words import percent
 from trisect.events.errors import InvalidInput
 from trisect.events.numbers import MAX_DIGITS
+from trisect.events.wording import percent
+from trisect.projections.result import Rows
 
 _STEPS = 20
 Pair = tuple[int, int]

@@ -7,15 +7,16 @@ from contextlib import contextmanager, nullcontext, redirect_stdout
 from fractions import Fraction
 
 from trisect.engine.analysis.executors import executor
-from trisect.engine.analysis.results import Backtest, Reduct, Reducts, Score, Tuning
+from trisect.engine.analysis.findings import Backtest, Reduct, Reducts, Score, Tuning
 from trisect.engine.cli.audits import show_effect
 from trisect.engine.cli.terminal import notice, paragraph, progress_bar, say, show_table, write_csv
 from trisect.engine.engine import connect
 from trisect.engine.progress import Report
 from trisect.engine.view import View
-from trisect.engine.words import chance, figure, join, percent, sentence
 from trisect.events import Configured, Event, ReviewerAmended, ReviewerJoined
 from trisect.events.errors import counted
+from trisect.events.wording import chance, figure, join, percent
+from trisect.projections.narration import sentence
 
 _COSTS = ("result_cost", "test_cost", "total_cost", "saving", "held_out_cost")
 

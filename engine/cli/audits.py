@@ -4,18 +4,20 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
-from trisect.engine.audit.differences import ABSENT, Comparison, Diff, Flow
-from trisect.engine.audit.explanation import Explanation
-from trisect.engine.audit.forks import Skipped
-from trisect.engine.audit.history import Entry
 from trisect.engine.cli.terminal import COLOURS, notice, paragraph, say, show_table, write_csv
-from trisect.engine.words import WHY, chance, figure, sentence, some
+from trisect.engine.present.text import WHY, some
+from trisect.engine.read.diff import ABSENT, Comparison, Diff, Flow
+from trisect.engine.read.explanation import Explanation
+from trisect.engine.read.history import Entry
+from trisect.engine.write.what_if import Skipped
 from trisect.events.cases import DECISIONS
 from trisect.events.clock import spell_moment
 from trisect.events.errors import counted
+from trisect.events.wording import chance, figure
+from trisect.projections.narration import sentence
 
 if TYPE_CHECKING:
-    from trisect.engine.audit.outline import Item
+    from trisect.engine.present.lineage_tree import Item
 
 Labels = Mapping[Any, str]
 _NAMED = 20

@@ -4,19 +4,20 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
-from trisect.engine.audit.groups import Group
 from trisect.engine.cli.terminal import COLOURS, notice, paragraph, say, show_table, table, write_csv
-from trisect.engine.imports.summary import ImportSummary
-from trisect.engine.receipts import Receipt
-from trisect.engine.results import Regions, Rule, Verdict, Waiting
-from trisect.engine.shifts import Shift
-from trisect.engine.words import chance, length, share, some
+from trisect.engine.importing.summary import ImportSummary
+from trisect.engine.present.text import length, share, some
+from trisect.engine.read.groups import Group
+from trisect.engine.read.verdicts import Regions, Rule, Verdict, Waiting
+from trisect.engine.write.receipts import Receipt
 from trisect.events.cases import DECISIONS
 from trisect.events.clock import spell_moment
 from trisect.events.conditions import Range, describe
 from trisect.events.errors import counted
 from trisect.events.model import Model
 from trisect.events.numbers import spell
+from trisect.events.wording import chance
+from trisect.projections.net_moves import Shift
 
 _NUMBERS = ("probability", "member_count", "evidence_count")
 

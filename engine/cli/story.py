@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from trisect.engine.cli.listings import show_import, show_regions
 from trisect.engine.cli.terminal import COLOURS, paragraph, say
-from trisect.engine.files.scenario import SETS
-from trisect.engine.replay import Checked, Effect, Imported, Played, Replay
-from trisect.engine.results import Rule
-from trisect.engine.words import WHY, chance, model_parts, sentence, some, thresholds
+from trisect.engine.present.text import WHY, some
+from trisect.engine.read.verdicts import Rule
+from trisect.engine.scenario.play import Checked, Effect, Imported, Played, Replay
+from trisect.engine.scenario.script import SETS
 from trisect.events import (
     Labels,
     Opened,
@@ -15,6 +15,8 @@ from trisect.events import (
 from trisect.events.clock import spell_moment
 from trisect.events.conditions import describe
 from trisect.events.errors import counted
+from trisect.events.wording import chance
+from trisect.projections.narration import model_parts, sentence, thresholds
 
 _INDENT = " " * 7
 _MOST_EFFECTS = 8

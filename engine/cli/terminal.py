@@ -14,8 +14,8 @@ from typing import Any, TypeVar
 import typer
 from rich.cells import cell_len
 
-from trisect.engine.display import simpler
-from trisect.engine.words import plain
+from trisect.engine.present.text import plain
+from trisect.projections.result import simpler
 
 # Some spreadsheets begin a new cell at a semicolon.
 _FORMULA = re.compile(r"(?:^|(?<=;))(?=[\s\"]*[=+\-@\uff1d\uff0b\uff0d\uff20])")

@@ -7,18 +7,18 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from trisect.engine.audit.history import own_records
-from trisect.engine.derive import Writer
-from trisect.engine.display import Result
-from trisect.engine.store import Store
+from trisect.engine.read.history import own_records
+from trisect.engine.write.store import Store
+from trisect.engine.write.writer import Writer
 from trisect.events.cases import Erased, MigratedIn, Migration, Opened, Revised, Withdrawn
 from trisect.events.errors import InvalidInput, LogError, quoted
 from trisect.events.log.chain import redact, voucher
 from trisect.events.log.protocol import PATIENCE_SECONDS, Record
 from trisect.events.values import Raw, category, quantity, raw
-from trisect.projections.partition import Codes
-from trisect.projections.snapshot import Snapshot
-from trisect.projections.tables import dumps
+from trisect.projections.model.partition import Codes
+from trisect.projections.result import Result
+from trisect.projections.storage.snapshot import Snapshot
+from trisect.projections.storage.tables import dumps
 
 _MOST_MENTIONS = 20
 
@@ -59,12 +59,9 @@ def _erase(writer: Writer, case: str, by: str | None) -> Erasure:
         redact(record, dumps({"case": token, **kept}))
         for record, kept in zip(records, _kept(snapshot, case, records), strict=True)
     ]
-    writer.log.redact(redacted)
-    writer.fold.workspace.forget(redacted)
     rows = tuple(record.position for record in redacted)
-    writer.submit_own(Erased(case=token, rows=rows, voucher=voucher(redacted), by=by))
-    progress = writer.fold.progress
-    return Erasure(token, len(rows), progress.position, progress.head.hex(), tuple(_mentions(snapshot, case)))
+    writer.erase(redacted, Erased(case=token, rows=rows, voucher=voucher(redacted), by=by))
+    return Erasure(token, len(rows), writer.position, writer.head.hex(), tuple(_mentions(snapshot, case)))
 
 
 def _kept(snapshot: Snapshot, case: str, records: list[Record]) -> list[dict[str, Any]]:

@@ -7,7 +7,7 @@ from itertools import chain, pairwise
 from pathlib import Path
 
 from trisect.engine.files import text
-from trisect.engine.store import Store
+from trisect.engine.write.store import Store
 from trisect.events.clock import from_micros, to_micros
 from trisect.events.errors import InvalidInput, LogError
 from trisect.events.log.chain import BrokenChain, checked

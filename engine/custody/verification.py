@@ -4,14 +4,14 @@ import re
 from contextlib import closing
 from dataclasses import dataclass, replace
 
-from trisect.engine.display import Result
-from trisect.engine.store import Store
+from trisect.engine.write.store import Store
 from trisect.events.errors import InvalidInput, LogError, quoted
 from trisect.events.log.chain import GENESIS, BrokenChain, checked
 from trisect.events.log.database import SCRATCH
 from trisect.events.log.protocol import Log
 from trisect.events.log.sqlite import SqliteLog, new_log
-from trisect.projections import tables
+from trisect.projections.result import Result
+from trisect.projections.storage import tables
 
 _REBUILD = "Run verify --rebuild to make them again from the events."
 

@@ -332,7 +332,7 @@ def test_results_become_frames_and_notebook_tables():
 
 
 def test_streamed_cases_are_of_one_moment_whatever_happens_between_pages(monkeypatch):
-    monkeypatch.setattr("trisect.engine.selection.PAGE", 2)
+    monkeypatch.setattr("trisect.engine.read.listing.PAGE", 2)
     engine = given(REVIEWER, *(opened(f"c{n}") for n in range(5)), acted("c3", "accept"), labels={"defer": "ask"})
     expected, rows = engine.cases(), engine.each_case(decision="ask")
     first = next(rows)

@@ -96,8 +96,8 @@ def test_the_largest_swings_are_the_largest(loans):
 
 
 def test_it_says_what_it_left_out(loans, monkeypatch):
-    monkeypatch.setattr("trisect.engine.report.pages.MOST_CASES", 100)
-    monkeypatch.setattr("trisect.engine.report.survey._JUDGEMENTS", 100)
+    monkeypatch.setattr("trisect.engine.present.report.pages.MOST_CASES", 100)
+    monkeypatch.setattr("trisect.engine.present.report.overview._JUDGEMENTS", 100)
     page = loans.report()
     assert "Left out: 421 more" in page
     assert "Steps that moved only the others are left out" in page

@@ -260,7 +260,10 @@ def test_the_engine_equals_the_naive_model(cramped):
     """Cramped, the fold must write and forget its working copy all the time."""
     SEEN.clear()
     limits = {"BATCH": 2, "_KEPT_BYTES": 1} if cramped else {"BATCH": 5_000}
-    with patch.multiple("trisect.projections.workspace", **limits), patch("trisect.projections.fold._TIDY_EVERY", 1):
+    with (
+        patch.multiple("trisect.projections.storage.workspace", **limits),
+        patch("trisect.projections.fold._TIDY_EVERY", 1),
+    ):
         examples = settings().max_examples // 6
         run_state_machine_as_test(Machine, settings=settings(max_examples=examples, stateful_step_count=40))
     reasons = {"own", "peer", "panel", "model", "fit", "assessment"}

@@ -84,7 +84,7 @@ def what_if(
 ) -> None:
     """Show which decisions would differ with some events more, or some steps less. Nothing is written."""
     from trisect.engine.cli import audits, listings, terminal
-    from trisect.engine.files.batch import suppose_file
+    from trisect.engine.cli.event_files import suppose_file
 
     with asking(log, as_of, known_at, as_json, as_csv) as view:
         supposed = suppose_file(view, file, [point for each in without or () for point in each.split(",")])
@@ -127,8 +127,8 @@ def lineage(
     as_csv: Csv = False,
 ) -> None:
     """Trace events through cases and blocks to the decisions that they changed."""
-    from trisect.engine.audit import outline
     from trisect.engine.cli import audits, terminal
+    from trisect.engine.present import lineage_tree as outline
 
     if flows and (case or event or output):
         raise typer.BadParameter("--flows covers a window, and is printed. Give it with --since or alone.")

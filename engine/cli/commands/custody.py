@@ -68,7 +68,7 @@ def restore(
     """Make a new log from an export, with the same head. A damaged export is refused."""
     from trisect.engine.cli import terminal
     from trisect.engine.custody.exports import restore as restored
-    from trisect.engine.store import Store
+    from trisect.engine.write.store import Store
 
     with explained():
         restored(log, None if file == Path("-") else file)
@@ -89,7 +89,7 @@ def erase(
     """Destroy a case's id, notes, keys and raw values for good. Other cases' past decisions stay as they were."""
     from trisect.engine.cli import terminal
     from trisect.engine.engine import connect
-    from trisect.engine.words import plain
+    from trisect.engine.present.text import plain
     from trisect.events.errors import InvalidInput, counted, quoted
 
     with explained(), connect(log) as engine:

@@ -18,8 +18,8 @@ def replay(
 ) -> None:
     """Play a scenario and tell what each step changed. With no name, list the bundled ones."""
     from trisect.engine.cli import story, terminal
-    from trisect.engine.files import scenario as scenarios
-    from trisect.engine.replay import replay as play
+    from trisect.engine.scenario import script as scenarios
+    from trisect.engine.scenario.play import replay as play
 
     with explained():
         if schema:
@@ -77,8 +77,8 @@ def import_(
 ) -> None:
     """Turn a table into events, creating the log if need be. Importing again appends only the differences."""
     from trisect.engine.cli import listings, terminal
-    from trisect.engine.imports.options import ImportOptions
-    from trisect.engine.imports.run import import_table
+    from trisect.engine.importing.options import ImportOptions
+    from trisect.engine.importing.run import import_table
 
     options = {k: v for k, v in context.params.items() if k in ImportOptions.model_fields and v not in ((), [])}
     options |= {name: ",".join(options[name]) for name in ("attributes", "use", "missing") if options.get(name)}
@@ -103,7 +103,7 @@ def append(
 ) -> None:
     """Append events, written as JSON Lines or YAML: all of them, or none."""
     from trisect.engine.cli import listings, terminal
-    from trisect.engine.files.batch import append_file
+    from trisect.engine.cli.event_files import append_file
 
     with explained():
         receipt, moved, model = append_file(log, None if file in (None, Path("-")) else file, expected_position)

@@ -1,1 +1,0 @@
-"""How decisions came about: explanations, histories, differences, what-ifs and lineage."""

@@ -1,0 +1,1 @@
+"""Results for people to look at: text, notebooks, pictures and the report."""

@@ -1,0 +1,1 @@
+"""Questions about one snapshot, and the results that answer them."""

@@ -1,0 +1,1 @@
+"""From a caller's event to the log: validate, derive, append, fold."""

@@ -1,0 +1,1 @@
+"""The mathematics. Nothing here reads a table, a file or a clock."""

@@ -1,0 +1,1 @@
+"""The tables that keep projections, their caches, and all the SQL on them."""
