@@ -2,9 +2,28 @@
 
 from collections.abc import Callable
 
+from trisect.engine.arguments import callers_code
+from trisect.events.errors import InvalidInput, quoted
+
 Report = Callable[[str, float | None], None]
 """Told the stage that a job is in, and the share of it that is done if that is known."""
 
 
 def quietly(stage: str, share: float | None) -> None:
     """Report nothing."""
+
+
+def reporter(progress: Report | None) -> Report:
+    """The parameter `progress`, ready to call. Whatever it raises reaches the caller unchanged."""
+    if progress is None:
+        return quietly
+    if not callable(progress):
+        raise InvalidInput(
+            f"progress: {quoted(progress)} will not do. Give a function that takes a stage and the share done."
+        )
+
+    def report(stage: str, share: float | None) -> None:
+        with callers_code():
+            progress(stage, share)
+
+    return report

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from itertools import combinations
 
-from trisect.engine.analysis.questions import Search
+from trisect.engine.analysis.requests import Search
 from trisect.engine.analysis.sample import Sample
 from trisect.events.errors import InvalidInput, quoted
 

@@ -9,7 +9,7 @@ from pydantic_core import from_json
 
 from trisect.engine.analysis.budget import Budget
 from trisect.engine.analysis.findings import Method
-from trisect.engine.analysis.questions import Holding
+from trisect.engine.analysis.requests import Holding
 from trisect.engine.analysis.sample import Numbering, Sample, sample_of
 from trisect.engine.analysis.trials import Contender, Folds, HeldOut, Trials
 from trisect.events.clock import DAY

@@ -4,19 +4,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager, contextmanager
 from fractions import Fraction
-from typing import TYPE_CHECKING, Annotated, Any, Self
-
-from pydantic import BeforeValidator, Field, model_validator
+from typing import TYPE_CHECKING, Any
 
 from trisect.engine.analysis.budget import Budget
 from trisect.engine.analysis.findings import Backtest, Kind, Method, Objective, Reduct, Reducts, Strategy, Tuning
-from trisect.engine.progress import Report
+from trisect.engine.analysis.requests import Aim, Holding, Search
+from trisect.engine.arguments import callers_executor
+from trisect.engine.progress import Report, reporter
 from trisect.engine.vantage import Vantage
-from trisect.events.base import Event, Strict
+from trisect.events.base import Event
 from trisect.events.errors import InvalidInput, located, quoted
-from trisect.events.model import Model
-from trisect.events.numbers import Positive, Probability, exact, spell
-from trisect.events.values import AnyCase, Name
+from trisect.events.numbers import exact
+from trisect.events.values import Name
 from trisect.projections.model.rulebook import Rulebook
 
 if TYPE_CHECKING:
@@ -27,56 +26,6 @@ Number = Fraction | float | str
 _UNLIMITED = float("inf")
 
 
-def _percentage(given: object) -> object:
-    if isinstance(given, str) and given.strip().endswith("%"):
-        return exact(given.strip()[:-1]) / 100
-    if 1 < (number := exact(given)) <= 100:
-        raise InvalidInput(f"{quoted(given)} is more than 1. For a percentage, write {spell(number)}%.")
-    return number
-
-
-Rate = Annotated[Probability, BeforeValidator(_percentage)]
-
-
-class Search(Strict):
-    kind: Annotated[Kind, AnyCase]
-    all: bool = False
-    alpha: Rate | None = None
-    objective: Annotated[Objective, AnyCase] = "total"
-    strategy: Annotated[Strategy, AnyCase] = "exact"
-    seconds: Positive = Fraction(1)
-
-    @model_validator(mode="after")
-    def _fitting(self) -> Self:
-        if self.kind == "alpha" and not self.alpha:
-            raise InvalidInput("an alpha reduct needs an alpha above 0. Give one, such as 0.8.")
-        if self.kind != "alpha" and self.alpha is not None:
-            raise InvalidInput(f"alpha belongs to alpha reducts, not to {self.kind} ones. Leave it out.")
-        if self.kind != "cost" and self.objective != "total":
-            raise InvalidInput(f"an objective belongs to cost reducts, not to {self.kind} ones. Leave it out.")
-        if self.all and self.strategy != "exact":
-            raise InvalidInput(f"the strategy {self.strategy} finds one reduct. Use exact to list them all.")
-        return self
-
-
-class Aim(Strict):
-    budget: Rate | None = None
-    accept_error: Rate | None = None
-    reject_error: Rate | None = None
-
-    @model_validator(mode="after")
-    def _one_aim(self) -> Self:
-        rates = (self.accept_error is not None) + (self.reject_error is not None)
-        if rates == 1 or (rates and self.budget is not None):
-            raise InvalidInput("give either a review budget, or both an accept error and a reject error.")
-        return self
-
-
-class Holding(Strict):
-    folds: int = Field(default=10, ge=2, le=1_000)
-    method: Annotated[Method, AnyCase] | None = None
-
-
 def _search(rulebook: Rulebook, targets: Iterable[str], kind: str | None, **options: Any) -> Search:
     """With no kind named, the other options and the panel say which is meant."""
     if kind is None and options["alpha"] is not None:
@@ -85,18 +34,6 @@ def _search(rulebook: Rulebook, targets: Iterable[str], kind: str | None, **opti
         priced = all(rulebook.losses(target) for target in targets) and not options.get("all")
         kind = "cost" if priced or options["objective"] else "pawlak"
     return Search.parse({"kind": kind} | {name: value for name, value in options.items() if value is not None})
-
-
-def lacking(model: Model, method: Method) -> str:
-    """Why held-out cases may have had no probability, and what to do."""
-    if method == "opening":
-        why = ", as happens under a horizon" * bool(model.horizon)
-        return f"There was too little evidence yet when they opened{why}. The method folds uses today's evidence."
-    if model.estimator.kind == "blended":
-        return (
-            f"The estimator needs {model.estimator.floor} members and as many others. Record more, or lower its floor."
-        )
-    return "Record more outcomes, or compare on fewer attributes."
 
 
 class Analyses:
@@ -123,6 +60,8 @@ class Analyses:
         """Sets of attributes that do as well as all of them: for all outcomes, for a `target`, or for each."""
         from trisect.engine.analysis.reducts import find
 
+        progress = reporter(progress)
+        executor = callers_executor(executor)
         if each_target and target is not None:
             raise InvalidInput("name one target or ask for each, not both.")
         with self._evidence(Holding(method=method)) as (sample, trials):
@@ -169,6 +108,8 @@ class Analyses:
         """How the engine does on held-out cases: by `folds` or, on a dated log, each as decided at its `opening`."""
         from trisect.engine.analysis.backtest import backtest
 
+        progress = reporter(progress)
+        executor = callers_executor(executor)
         with self._evidence(Holding(folds=folds, method=method)) as (sample, trials):
             budget = Budget(_UNLIMITED, progress, executor, "Holding out")
             return backtest(sample.rulebook, trials, sample.rulebook.model.target(target), budget)[0]
@@ -186,9 +127,12 @@ class Analyses:
         progress: Report | None = None,
     ) -> Tuning:
         """The thresholds with the fewest errors within a review `budget`, or fewest deferrals within error rates."""
+        from trisect.engine.analysis.trials import lacking
         from trisect.engine.analysis.tuning import Ladder, tune
 
         aim = Aim.parse({"budget": budget, "accept_error": accept_error, "reject_error": reject_error})
+        progress = reporter(progress)
+        executor = callers_executor(executor)
         with self._evidence(Holding(folds=folds, method=method)) as (sample, trials):
             target = sample.rulebook.model.target(target)
             tally = trials.as_it_is(target, Budget(_UNLIMITED, progress, executor, "Holding out"))

@@ -15,9 +15,9 @@ from trisect.engine.analysis.backtest import LEAK
 from trisect.engine.analysis.budget import Budget, OutOfTime
 from trisect.engine.analysis.findings import Reduct, Reducts
 from trisect.engine.analysis.packing import Packed, Subset, blocks, members, minimal
-from trisect.engine.analysis.questions import Search, lacking
+from trisect.engine.analysis.requests import Search
 from trisect.engine.analysis.sample import Numbers, Sample
-from trisect.engine.analysis.trials import Contender, Trials
+from trisect.engine.analysis.trials import Contender, Trials, lacking
 from trisect.events.errors import InvalidInput, counted, listed
 from trisect.events.wording import figure
 from trisect.projections.result import Rows

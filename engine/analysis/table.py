@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any
 
-from trisect.engine.analysis.questions import Analyses, Holding, Number
+from trisect.engine.analysis.questions import Analyses, Number
+from trisect.engine.analysis.requests import Holding
 from trisect.engine.importing.options import ImportOptions
 from trisect.engine.importing.run import prepared
 from trisect.engine.write.store import drafting

@@ -15,7 +15,7 @@ from trisect.engine.analysis.packing import Packed, dense
 from trisect.engine.analysis.sample import Numbers, Sample
 from trisect.events.cases import Decision
 from trisect.events.errors import InvalidInput
-from trisect.events.model import Estimator
+from trisect.events.model import Estimator, Model
 from trisect.events.panel import Losses
 from trisect.projections.model.estimators import Share
 from trisect.projections.model.partition import Code, Key
@@ -172,3 +172,15 @@ def _hold_out(
                 if not contender.keeps_chances:
                     tally.chances.clear()
     return tallies
+
+
+def lacking(model: Model, method: Method) -> str:
+    """Why held-out cases may have had no probability, and what to do."""
+    if method == "opening":
+        why = ", as happens under a horizon" * bool(model.horizon)
+        return f"There was too little evidence yet when they opened{why}. The method folds uses today's evidence."
+    if model.estimator.kind == "blended":
+        return (
+            f"The estimator needs {model.estimator.floor} members and as many others. Record more, or lower its floor."
+        )
+    return "Record more outcomes, or compare on fewer attributes."

@@ -7,7 +7,7 @@ from itertools import accumulate, groupby
 from math import ceil, floor
 
 from trisect.engine.analysis.findings import Setting, Tuning
-from trisect.engine.analysis.questions import Aim
+from trisect.engine.analysis.requests import Aim
 from trisect.events.errors import InvalidInput
 from trisect.events.numbers import MAX_DIGITS
 from trisect.events.wording import percent

@@ -7,6 +7,7 @@ from itertools import islice
 
 from sqlite_utils import Database
 
+from trisect.engine.arguments import raised_by_caller
 from trisect.engine.write.writer import Writer
 from trisect.events.errors import InvalidInput, LogError, TrisectError
 from trisect.events.log.chain import BrokenChain, checked
@@ -208,7 +209,7 @@ class _DamageExplained:
         pass
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if isinstance(error, _SYMPTOMS) and not isinstance(error, TrisectError):
+        if isinstance(error, _SYMPTOMS) and not isinstance(error, TrisectError) and not raised_by_caller(error):
             raise LogError(
                 f"{self.name}: its projections could not be used ({type(error).__name__}). Run trisect verify "
                 "--rebuild. If this happens again afterwards, it is a fault in Trisect: please report it."

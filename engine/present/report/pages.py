@@ -13,7 +13,7 @@ from markupsafe import Markup
 from trisect.engine.analysis.backtest import backtest
 from trisect.engine.analysis.budget import Budget
 from trisect.engine.analysis.openings import evidence_of
-from trisect.engine.analysis.questions import Aim, Holding
+from trisect.engine.analysis.requests import Aim, Holding
 from trisect.engine.analysis.tuning import tune
 from trisect.engine.present.picture import MOST_STEPS, picture
 from trisect.engine.present.rendering import templates
