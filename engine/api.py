@@ -7,8 +7,8 @@ from trisect.engine.custody.erasure import Erasure
 from trisect.engine.custody.verification import Verification
 from trisect.engine.engine import Engine, connect, create, restore
 from trisect.engine.importing.attributes import ColumnUse
-from trisect.engine.importing.run import import_table
 from trisect.engine.importing.summary import ImportSummary
+from trisect.engine.imports import import_table
 from trisect.engine.present.lineage_tree import write_lineage
 from trisect.engine.read.diff import Comparison, Diff, Difference, Flow, Tally
 from trisect.engine.read.explanation import Explanation, Flip, Opinion, Pull

@@ -8,6 +8,7 @@ from trisect.engine.analysis.questions import Analyses, Number
 from trisect.engine.analysis.requests import Holding
 from trisect.engine.importing.options import ImportOptions
 from trisect.engine.importing.run import prepared
+from trisect.engine.scenario.script import read_model_file
 from trisect.engine.write.store import drafting
 from trisect.events.errors import InvalidInput
 from trisect.events.log.database import MEMORY
@@ -48,7 +49,8 @@ def _imported(source: Any, options: ImportOptions, priced: dict[str, Any]) -> "S
 
     if options.time:
         raise InvalidInput("time: a table has no history, so its folds would see the future. Import it into a log.")
-    with prepared(source, options, ModelFields()) as ready, drafting(MEMORY, ready.model) as store:
+    model_file = read_model_file(options.model)
+    with prepared(source, options, ModelFields(), model_file) as ready, drafting(MEMORY, ready.model) as store:
         with store.writing() as writer:
             ready.write(writer)
             for name in priced:

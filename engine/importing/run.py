@@ -1,15 +1,12 @@
 """An import from end to end, all or nothing."""
 
-import os
 import sqlite3
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from pathlib import Path
-from typing import Any
 
-from trisect.engine.engine import Engine
 from trisect.engine.importing.formats import Source
+from trisect.engine.importing.model_file import ModelFile
 from trisect.engine.importing.options import ImportOptions
 from trisect.engine.importing.plan import Plan, configuring
 from trisect.engine.importing.spool import Spool
@@ -17,39 +14,40 @@ from trisect.engine.importing.summary import ImportSummary
 from trisect.engine.importing.updates import Differences
 from trisect.engine.progress import Report, quietly
 from trisect.engine.read import decisions as queries
-from trisect.engine.scenario.script import read_scenario
 from trisect.engine.write.store import Store, drafting
 from trisect.engine.write.writer import Writer
 from trisect.events.base import Event
 from trisect.events.clock import from_micros
 from trisect.events.errors import Conflict, InvalidInput, LogError, counted, located
-from trisect.events.log.locations import Location, exists
+from trisect.events.log.locations import Location
 from trisect.events.model import Model, ModelFields
 from trisect.events.panel import FIRST_REVIEWER, ReviewerAmended, ReviewerJoined
 from trisect.projections.model.rulebook import Rulebook
 from trisect.projections.net_moves import shifts
 
-_PANEL = ("reviewer_joined", "reviewer_amended", "reviewer_left", "assessed")
-
 
 class Import:
     """A table that has been read and checked against a model, ready to be written."""
 
-    def __init__(self, source: Source, options: ImportOptions, base: ModelFields, spool: Spool, report: Report) -> None:
+    def __init__(
+        self,
+        source: Source,
+        options: ImportOptions,
+        base: ModelFields,
+        model_file: ModelFile | None,
+        spool: Spool,
+        report: Report,
+    ) -> None:
         self._options, self._base, self._report = options, base, report
         self._panel: list[tuple[str, Event]] = []
         self._notices: list[str] = []
-        if options.model:
-            scenario = read_scenario(Path(options.model))
-            self._panel = [
-                (place, step) for place, step in scenario.steps if isinstance(step, Event) and step.type in _PANEL
-            ]
-            if others := len(scenario.steps) - len(self._panel):
-                self._notices.append(
-                    f"{options.model} gave its model and panel, but not {counted(others, 'other step')}."
-                )
-            with located(options.model):
-                base = base.amended(scenario.model) if isinstance(base, Model) else scenario.model
+        if model_file:
+            self._panel = model_file.panel
+            if model_file.other_steps:
+                others = counted(model_file.other_steps, "other step")
+                self._notices.append(f"{model_file.name} gave its model and panel, but not {others}.")
+            with located(model_file.name):
+                base = base.amended(model_file.model) if isinstance(base, Model) else model_file.model
         self._plan = Plan(source, options, base, spool, report)
         self.model = self._plan.model
 
@@ -122,10 +120,12 @@ class Import:
 
 
 @contextmanager
-def prepared(source: Source, options: ImportOptions, base: ModelFields, report: Report = quietly) -> Iterator[Import]:
+def prepared(
+    source: Source, options: ImportOptions, base: ModelFields, model_file: ModelFile | None, report: Report = quietly
+) -> Iterator[Import]:
     try:
         with closing(Spool()) as spool:
-            yield Import(source, options, base, spool, report)
+            yield Import(source, options, base, model_file, spool, report)
     except sqlite3.OperationalError as error:
         if error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN):
             raise
@@ -138,27 +138,25 @@ class _DryRun(Exception):
     """Takes the transaction back."""
 
 
-def import_table(
-    log: Location | Engine, source: Source, *, dry_run: bool = False, progress: Report = quietly, **options: Any
+def run_import(
+    log: Store | Location,
+    source: Source,
+    options: ImportOptions,
+    *,
+    model_file: ModelFile | None,
+    report: Report,
+    dry_run: bool,
 ) -> ImportSummary:
-    """Append what a table says and the log does not. A log that is not there yet is created.
-
-    `source` is a path, rows that map columns to values, or a pandas frame. The options are the command's.
-    """
-    if isinstance(options.get("model"), os.PathLike):
-        options["model"] = os.fspath(options["model"])
-    checked = ImportOptions.parse(options)
+    """Import a table in one transaction: into an open store, or into a new log at a location."""
+    base = ModelFields()
+    if isinstance(log, Store):
+        with log.reading() as snapshot:
+            base = snapshot.rulebook.model
     with suppress(_DryRun), ExitStack() as stack:
-        store, base = None, ModelFields()
-        if isinstance(log, Engine) or exists(log):
-            store = log._store if isinstance(log, Engine) else stack.enter_context(closing(Store.open(log)))
-            with store.reading() as snapshot:
-                base = snapshot.rulebook.model
-        ready = stack.enter_context(prepared(source, checked, base, progress))
-        if store is None:
-            assert not isinstance(log, Engine)
-            store = stack.enter_context(drafting(log, ready.model))
-        with store.writing() as writer:
+        ready = stack.enter_context(prepared(source, options, base, model_file, report))
+        if not isinstance(log, Store):
+            log = stack.enter_context(drafting(log, ready.model))
+        with log.writing() as writer:
             summary = ready.write(writer, dry_run)
             if dry_run:
                 raise _DryRun

@@ -1,7 +1,7 @@
 """Playing a scenario, step by step."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import islice
@@ -9,21 +9,21 @@ from pathlib import Path
 
 from frozendict import frozendict
 
-from trisect.engine.importing.run import prepared
+from trisect.engine.importing.run import Import, prepared
 from trisect.engine.importing.summary import ImportSummary
 from trisect.engine.read import decisions as queries
 from trisect.engine.read import listing as selection
 from trisect.engine.read.diff import membership
 from trisect.engine.read.points import resolve
 from trisect.engine.read.verdicts import Regions, Rule
-from trisect.engine.scenario.script import SETS, Expect, ImportStep, find_scenario, read_scenario
+from trisect.engine.scenario.script import SETS, Expect, ImportStep, find_scenario, read_model_file, read_scenario
 from trisect.engine.write.store import drafting
 from trisect.engine.write.writer import Writer
 from trisect.events.cases import CaseEvent
 from trisect.events.errors import listed, located
 from trisect.events.log.database import MEMORY
 from trisect.events.log.locations import Location
-from trisect.events.model import Model
+from trisect.events.model import Model, ModelFields
 from trisect.events.numbers import spell
 from trisect.projections.changes import Change, Step, steps
 from trisect.projections.judge import Judge
@@ -96,7 +96,7 @@ def replay(scenario: str | Path, log: Location = MEMORY) -> Replay:
         first = None
         if script.steps and isinstance(step := script.steps[0][1], ImportStep):
             with located(script.steps[0][0]):
-                first = stack.enter_context(prepared(*_beside(script.path, step), script.model))
+                first = stack.enter_context(_prepared(script.path, step, script.model))
         with located(str(scenario)):
             model = first.model if first else Model.parse(script.model.given())
         writer = stack.enter_context(stack.enter_context(drafting(log, model)).writing(scripted=True))
@@ -107,7 +107,7 @@ def replay(scenario: str | Path, log: Location = MEMORY) -> Replay:
                     scenes.append(Checked(place, each, tuple(_failures(each, writer))))
                 elif isinstance(each, ImportStep):
                     base = writer.rulebook.model
-                    with nullcontext(first) if first else prepared(*_beside(script.path, each), base) as ready:
+                    with nullcontext(first) if first else _prepared(script.path, each, base) as ready:
                         scenes.append(Imported(each.file, each.note, ready.write(writer)))
                     first = None
                     roster.refill(writer.snapshot())
@@ -120,9 +120,9 @@ def replay(scenario: str | Path, log: Location = MEMORY) -> Replay:
         return Replay(model.name or script.path.stem, script.description, model, tuple(scenes), regions, _examples(end))
 
 
-def _beside(scenario: Path, step: ImportStep) -> tuple[Path, ImportStep]:
-    options = step.model_copy(update={"model": str(scenario.parent / step.model)}) if step.model else step
-    return scenario.parent / step.file, options
+def _prepared(scenario: Path, step: ImportStep, base: ModelFields) -> AbstractContextManager[Import]:
+    model_file = read_model_file(str(scenario.parent / step.model)) if step.model else None
+    return prepared(scenario.parent / step.file, step, base, model_file)
 
 
 def _examples(snapshot: Snapshot) -> Mapping[tuple[str, str], tuple[str, ...]]:

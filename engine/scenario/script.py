@@ -10,6 +10,7 @@ from pydantic import Field, PlainValidator, create_model, model_validator
 import trisect.scenarios
 from trisect.engine.files import text
 from trisect.engine.files.documents import documents, place
+from trisect.engine.importing.model_file import ModelFile
 from trisect.engine.importing.options import ImportOptions
 from trisect.events.base import Event, Strict
 from trisect.events.errors import InvalidInput, listed, located, quoted, suggestion
@@ -19,6 +20,7 @@ from trisect.events.values import Name, Text, name
 from trisect.events.vocabulary import ENGINES_OWN, TYPES, parse_typed
 
 BUNDLED = Path(trisect.scenarios.__file__).parent
+_PANEL = ("reviewer_joined", "reviewer_amended", "reviewer_left", "assessed")
 
 
 def _cases(given: object) -> frozenset[str] | int:
@@ -125,6 +127,15 @@ def read_scenario(path: Path) -> Scenario:
     if problems:
         raise InvalidInput("\n".join(problems[:10]))
     return Scenario(path, heading.description, ModelFields.parse(heading.model_part()), steps)
+
+
+def read_model_file(path: str | None) -> ModelFile | None:
+    """The model and the first panel in the file that an import's `--model` names, if it names one."""
+    if not path:
+        return None
+    scenario = read_scenario(Path(path))
+    panel = [(where, step) for where, step in scenario.steps if isinstance(step, Event) and step.type in _PANEL]
+    return ModelFile(name=path, model=scenario.model, panel=panel, other_steps=len(scenario.steps) - len(panel))
 
 
 def json_schema() -> dict[str, Any]:

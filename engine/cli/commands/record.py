@@ -78,7 +78,7 @@ def import_(
     """Turn a table into events, creating the log if need be. Importing again appends only the differences."""
     from trisect.engine.cli import listings, terminal
     from trisect.engine.importing.options import ImportOptions
-    from trisect.engine.importing.run import import_table
+    from trisect.engine.imports import import_table
 
     options = {k: v for k, v in context.params.items() if k in ImportOptions.model_fields and v not in ((), [])}
     options |= {name: ",".join(options[name]) for name in ("attributes", "use", "missing") if options.get(name)}

@@ -1,0 +1,19 @@
+"""What the file named by `--model` gives to an import."""
+
+from dataclasses import dataclass
+
+from trisect.events.base import Event
+from trisect.events.model import ModelFields
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    """A model and a first panel, as `trisect.engine.scenario.script.read_model_file` reads them."""
+
+    name: str
+    """The file's path as it was given, for messages."""
+    model: ModelFields
+    panel: list[tuple[str, Event]]
+    """The steps about reviewers, each with its place in the file."""
+    other_steps: int
+    """How many other steps the file has. An import ignores them."""
