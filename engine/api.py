@@ -10,6 +10,7 @@ from trisect.engine.importing.attributes import ColumnUse
 from trisect.engine.importing.summary import ImportSummary
 from trisect.engine.imports import import_table
 from trisect.engine.present.lineage_tree import write_lineage
+from trisect.engine.present.notebook import enable_notebook_display
 from trisect.engine.read.diff import Comparison, Diff, Difference, Flow, Tally
 from trisect.engine.read.explanation import Explanation, Flip, Opinion, Pull
 from trisect.engine.read.groups import Group
@@ -86,3 +87,5 @@ __all__ = [
     "restore",
     "write_lineage",
 ]
+
+enable_notebook_display()

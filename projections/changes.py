@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from itertools import groupby, islice
 from typing import Literal
 
-from trisect.engine.read.verdicts import Where
 from trisect.events.base import Event
 from trisect.events.cases import CaseEvent, Decision
 from trisect.events.errors import InvalidInput
 from trisect.events.log.protocol import Record
 from trisect.projections.judge import Judge
 from trisect.projections.model.evidence import Block
+from trisect.projections.model.partition import Where
 from trisect.projections.result import Result, Rows
 from trisect.projections.storage.snapshot import Snapshot
 

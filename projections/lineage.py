@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any
 
 import networkx as nx
 
-from trisect.engine.read.history import journey
 from trisect.events.cases import DEFER, CaseEvent, Decision, Migration
 from trisect.events.conditions import describe
 from trisect.events.errors import InvalidInput, counted
@@ -21,6 +20,7 @@ from trisect.events.wording import chance
 from trisect.projections.changes import Change, Step, last_step, steps
 from trisect.projections.judge import Judge
 from trisect.projections.narration import dated, sentence
+from trisect.projections.storage.journeys import journey
 from trisect.projections.storage.snapshot import Snapshot, Stay
 from trisect.projections.timeline import Timeline
 

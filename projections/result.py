@@ -1,34 +1,118 @@
-"""What every result can do: turn into plain data or a data frame, and show itself in a notebook."""
+"""What every result can do: turn into plain data or into a data frame."""
 
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass, is_dataclass
 from datetime import datetime, timedelta
 from fractions import Fraction
-from html import escape
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from trisect.events.base import Event
 from trisect.events.conditions import Range, describe
 from trisect.events.errors import TrisectError
-from trisect.projections.narration import sentence
 
 if TYPE_CHECKING:
     import pandas
 
 Row = TypeVar("Row", covariant=True)
-_SHOWN = 30
+
+FLOAT_LIMIT = 1e300
+"""A fraction beyond this is given as a whole number, since a float might not hold it."""
+_LEADING_COLUMNS = ("case", "position")
 
 
-def _fields(value: Any) -> dict[str, Any]:
-    return {name: getattr(value, name) for name in value.__dataclass_fields__ if name[0] != "_"}
+@dataclass(frozen=True, slots=True)
+class Result:
+    """The base of the immutable records that queries return."""
+
+    def fields(self) -> dict[str, Any]:
+        """Give the fields by name, with their values unconverted."""
+        return public_fields(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Give what `--json` would write: fractions as floats, times as ISO text and lengths of time as seconds."""
+        converted: dict[str, Any] = plain_data(self)
+        return converted
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """Give a pandas frame of one row. See `Rows.to_frame`."""
+        return Rows([self]).to_frame()
+
+
+class Rows(tuple[Row, ...]):
+    """A tuple of results of one kind, which can also become dictionaries or a data frame.
+
+    A notebook shows it as a table.
+
+    Examples
+    --------
+    >>> import trisect
+    >>> engine = trisect.create(":memory:", {"attributes": ["colour"], "targets": ["ripe"]})
+    >>> _ = engine.append({"type": "opened", "case": "A", "values": {"colour": "red"}})
+    >>> rows = engine.cases()
+    >>> len(rows), rows[0].case
+    (1, 'A')
+    >>> rows.to_dicts()[0]["where"]
+    {'colour': 'red'}
+    """
+
+    def to_dicts(self) -> list[dict[str, Any]]:
+        """Convert each row to plain data.
+
+        Returns
+        -------
+        list of dict
+            Each row's `to_dict`, which is what `--json` would write.
+        """
+        return [plain_data(row) for row in self]
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """Convert the rows to a pandas frame.
+
+        Returns
+        -------
+        pandas.DataFrame
+            It has a column for each field, and for each entry of a mapping, such as `where.months`.
+
+        Raises
+        ------
+        TrisectError
+            If pandas is not installed.
+        """
+        try:
+            import pandas
+        except ImportError:
+            raise TrisectError("a data frame needs pandas. Install it with pip install pandas.") from None
+        return pandas.DataFrame([dict(_frame_cells(table_row(row))) for row in self])
+
+
+def public_fields(instance: Any) -> dict[str, Any]:
+    """The fields of a dataclass by name, less those that begin with an underscore."""
+    return {name: getattr(instance, name) for name in instance.__dataclass_fields__ if name[0] != "_"}
+
+
+def table_row(result: Any) -> dict[str, Any]:
+    """A result's fields in the order of a table's columns: the case and the position come first."""
+    fields = result.fields()
+    leading = {name: fields[name] for name in _LEADING_COLUMNS if name in fields}
+    return {**leading, **fields}
+
+
+def range_text(bounds: Range) -> str:
+    """A range as one cell of a table, such as "1 ≤ x < 4"."""
+    return describe({"x": bounds})
 
 
 def simpler(value: Any) -> object:
-    """One step towards JSON's types, as `json.dumps` wants of a `default`."""
+    """Take a value one step towards JSON's types, as `json.dumps` wants of a `default`.
+
+    Raises TypeError for a type that no result holds.
+    """
     if isinstance(value, Fraction):
-        return value.numerator // value.denominator if value.denominator == 1 or abs(value) > 1e300 else float(value)
+        if value.denominator == 1 or abs(value) > FLOAT_LIMIT:
+            return value.numerator // value.denominator
+        return float(value)
     if is_dataclass(value):
-        return _fields(value)
+        return public_fields(value)
     if isinstance(value, datetime):
         return value.isoformat()
     if isinstance(value, timedelta):
@@ -43,91 +127,33 @@ def simpler(value: Any) -> object:
 
 
 def plain_data(value: Any) -> Any:
+    """Convert a value, and all that it holds, to JSON's types."""
     if isinstance(value, Mapping):
-        return {key: plain_data(each) for key, each in value.items()}
+        return {key: plain_data(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return list(map(plain_data, value))
-    return value if value is None or isinstance(value, str | int | float) else plain_data(simpler(value))
+    if value is None or isinstance(value, str | int | float):
+        return value
+    return plain_data(simpler(value))
 
 
-@dataclass(frozen=True, slots=True)
-class Result:
-    def fields(self) -> dict[str, Any]:
-        """Its fields by name, as they are."""
-        return _fields(self)
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `--json` would write: fractions as floats, times as ISO text and lengths of time as seconds."""
-        found: dict[str, Any] = plain_data(self)
-        return found
-
-    def to_frame(self) -> "pandas.DataFrame":
-        """A pandas frame of one row."""
-        return Rows([self]).to_frame()
-
-    def _repr_html_(self) -> str:
-        parts = self.fields()
-        said = "".join(f"<p>{escape(each)}</p>" for name in ("sentences", "notices") for each in parts.pop(name, ()))
-        rows = "".join(f"<tr><th>{name}</th><td>{_html(value)}</td></tr>" for name, value in parts.items())
-        return f'{said}<table style="text-align: left"><caption>{type(self).__name__}</caption>{rows}</table>'
+def _frame_cells(fields: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """The column names and values of one row. What is nested is flattened, under dotted names."""
+    for key, value in fields.items():
+        column = f"{prefix}{key}"
+        if isinstance(value, Mapping):
+            yield from _frame_cells(value, f"{column}.")
+        elif is_dataclass(value):
+            yield from _frame_cells(public_fields(value), f"{column}.")
+        else:
+            yield column, _frame_value(value)
 
 
-class Rows(tuple[Row, ...]):
-    """A tuple of results."""
-
-    def to_dicts(self) -> list[dict[str, Any]]:
-        """Each row's `to_dict`."""
-        return list(map(plain_data, self))
-
-    def _cells(self, rows: Iterable[Any]) -> list[dict[str, Any]]:
-        found = [row.fields() for row in rows]
-        first = [name for name in ("case", "position") if found and name in found[0]]
-        return [{name: row[name] for name in first} | row for row in found]
-
-    def to_frame(self) -> "pandas.DataFrame":
-        """A pandas frame, with a column for each field and for each entry of a mapping, such as `where.months`."""
-        try:
-            import pandas
-        except ImportError:
-            raise TrisectError("a data frame needs pandas. Install it with pip install pandas.") from None
-        return pandas.DataFrame([dict(_columns("", row)) for row in self._cells(self)])
-
-    def _repr_html_(self) -> str:
-        if not self:
-            return "<p>No rows.</p>"
-        rows = self._cells(self[:_SHOWN])
-        header = "".join(f"<th>{name}</th>" for name in rows[0])
-        body = "".join("<tr>" + "".join(f"<td>{_html(cell)}</td>" for cell in row.values()) + "</tr>" for row in rows)
-        more = f"<p>{_SHOWN} of {len(self):,} rows.</p>" * (len(self) > _SHOWN)
-        return f'<table style="white-space: nowrap"><tr>{header}</tr>{body}</table>{more}'
-
-
-def _columns(name: str, value: Any) -> Iterable[tuple[str, Any]]:
-    if isinstance(value, Mapping) or is_dataclass(value):
-        parts: Any = value if isinstance(value, Mapping) else simpler(value)
-        return [column for key, each in parts.items() for column in _columns(f"{name and name + '.'}{key}", each)]
+def _frame_value(value: object) -> object:
     if isinstance(value, Range):
-        return [(name, _text(value))]
-    if isinstance(value, Fraction):
-        return [(name, simpler(value) if abs(value) > 1e300 else float(value))]
-    return [(name, value if isinstance(value, datetime | timedelta) else plain_data(value))]
-
-
-def _html(value: object) -> str:
-    return value._repr_html_() if isinstance(value, Rows) and value else escape(_text(value))
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, Range):
-        return describe({"x": value})
-    if isinstance(value, Event):
-        return sentence(value)
-    if isinstance(value, Fraction | float):
-        return f"{plain_data(value):.6g}" if -1e300 < value < 1e300 else str(round(value))
-    if isinstance(value, Mapping) or is_dataclass(value):
-        parts: Any = value if isinstance(value, Mapping) else simpler(value)
-        return "; ".join(f"{key}: {_text(each)}" for key, each in parts.items())
-    if isinstance(value, Sequence | Set) and not isinstance(value, str):
-        items = sorted(value) if isinstance(value, Set) else list(value)
-        return ", ".join(map(_text, items[:_SHOWN])) + f" and {len(items) - _SHOWN:,} more" * (len(items) > _SHOWN)
-    return "" if value is None else str(value)
+        return range_text(value)
+    if isinstance(value, Fraction) and abs(value) <= FLOAT_LIMIT:
+        return float(value)  # A whole one too, so that a column's type does not depend on its values.
+    if isinstance(value, datetime | timedelta):
+        return value
+    return plain_data(value)

@@ -11,7 +11,8 @@ from trisect.events.log.protocol import Record
 from trisect.projections.changes import Reason, reason_for
 from trisect.projections.narration import step_sentence
 from trisect.projections.result import Result, Rows
-from trisect.projections.storage.snapshot import Snapshot, Stay
+from trisect.projections.storage.journeys import journey
+from trisect.projections.storage.snapshot import Snapshot
 from trisect.projections.timeline import Timeline
 
 
@@ -38,12 +39,6 @@ class Entry(Result):
     by: str | None
     recorded: datetime
     late: bool
-
-
-def journey(snapshot: Snapshot, case: str) -> list[Stay]:
-    if not (stays := list(snapshot.journeys(case))):
-        raise snapshot.no_such_case(case)
-    return stays
 
 
 def history_of(snapshot: Snapshot, case: str, target: str | None, own_events: bool) -> Rows[Entry]:

@@ -6,12 +6,9 @@ from datetime import datetime, timedelta
 from fractions import Fraction
 
 from trisect.events.cases import Decision
-from trisect.events.conditions import Range
+from trisect.projections.model.partition import Where
 from trisect.projections.model.thresholds import Cutoffs
 from trisect.projections.result import Result, Rows
-
-Where = Mapping[str, Range | str | None]
-"""A block's value, or its bin, for each attribute in use. None is missing."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,6 +17,8 @@ Code = str | int | None
 """What one attribute is compared by: a category, the number of a bin, or None for missing."""
 Key = tuple[Code, ...]
 """A block's codes, in the order of the attributes in use."""
+Where = Mapping[str, Range | str | None]
+"""A block's value, or its bin, for each attribute in use. None is missing."""
 Selector = frozenset[tuple[int, frozenset[Code]]]
 """A condition on blocks: places in the key, and the codes allowed at each."""
 
