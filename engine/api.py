@@ -9,7 +9,7 @@ from trisect.engine.engine import Engine, connect, create, restore
 from trisect.engine.importing.attributes import ColumnUse
 from trisect.engine.importing.summary import ImportSummary
 from trisect.engine.imports import import_table
-from trisect.engine.present.lineage_tree import write_lineage
+from trisect.engine.present.lineage_files import write_lineage
 from trisect.engine.present.notebook import enable_notebook_display
 from trisect.engine.read.diff import Comparison, Diff, Difference, Flow, Tally
 from trisect.engine.read.explanation import Explanation, Flip, Opinion, Pull

@@ -87,9 +87,8 @@ class View(Audit, Analysis):
         """One self-contained HTML page on the log, or with `case` on that case. It is also written `to` a file."""
         from trisect.engine.present.report.pages import page
 
-        view = self.pinned()
-        with view._reading() as snapshot:
-            html = page(view, snapshot, None if case is None else case_id(case), target)
+        with self._reading() as snapshot:
+            html = page(snapshot, None if case is None else case_id(case), target)
         if to is not None:
             write_file(to, [html], (".html", ".htm"))
         return html

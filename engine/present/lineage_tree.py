@@ -1,15 +1,9 @@
 """A lineage graph for reading: step by step, with the decisions that changed together under one heading."""
 
-import json
-import os
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING
-
-from trisect.engine.files.output import write_file
-from trisect.engine.present.text import plain
 
 if TYPE_CHECKING:
     from trisect.projections.lineage import Graph
@@ -65,33 +59,3 @@ def _below(item: Item, children: dict[int, list[Item]], stem: str) -> Iterator[t
         last = child is children[id(item)][-1]
         yield stem + ("└─ " if last else "├─ "), child
         yield from _below(child, children, stem + ("   " if last else "│  "))
-
-
-def node_link(graph: "Graph") -> dict[str, object]:
-    import networkx as nx
-
-    data: dict[str, object] = nx.node_link_data(graph, edges="edges")
-    return data
-
-
-def write_lineage(graph: "Graph", to: str | os.PathLike[str]) -> None:
-    """Write GraphML, node-link JSON or an SVG picture, as the file's name says."""
-    write_file(to, _written(graph, Path(to).suffix.lower()), (".graphml", ".json", ".svg"))
-
-
-def _written(graph: "Graph", suffix: str) -> Iterator[str]:
-    if suffix == ".json":
-        yield json.dumps(node_link(graph), indent=1) + "\n"
-    elif suffix == ".svg":
-        from trisect.engine.present.picture import picture
-
-        yield picture(graph)
-    else:
-        import networkx as nx
-
-        # XML cannot hold control codes at all. Doubled backslashes keep two different ids apart.
-        safe = nx.relabel_nodes(graph, lambda name: plain(name.replace("\\", "\\\\")))
-        for fields in (*(each for _, each in safe.nodes(data=True)), *(each for *_, each in safe.edges(data=True))):
-            fields.update({key: plain(value) for key, value in fields.items() if isinstance(value, str)})
-        yield '<?xml version="1.0" encoding="utf-8"?>\n'
-        yield from (line + "\n" for line in nx.generate_graphml(safe))

@@ -128,7 +128,7 @@ def lineage(
 ) -> None:
     """Trace events through cases and blocks to the decisions that they changed."""
     from trisect.engine.cli import audits, terminal
-    from trisect.engine.present import lineage_tree as outline
+    from trisect.engine.present import lineage_files, lineage_tree
 
     if flows and (case or event or output):
         raise typer.BadParameter("--flows covers a window, and is printed. Give it with --since or alone.")
@@ -144,12 +144,12 @@ def lineage(
             return
         graph = view.lineage(case, event=event, since=since, target=target, limit=limit)
         if output:
-            outline.write_lineage(graph, output)
+            lineage_files.write_lineage(graph, output)
             terminal.notice(f"Wrote {output}: {len(graph):,} nodes and {graph.number_of_edges():,} edges.")
     if as_json:
-        terminal.write_json(outline.node_link(graph))
+        terminal.write_json(lineage_files.node_link(graph))
     elif not output:
-        audits.show_tree(outline.tree(graph))
+        audits.show_tree(lineage_tree.tree(graph))
     if unnamed := graph.graph["unnamed"]:
         terminal.notice(f"{unnamed:,} changed decisions are counted but not named. Raise --limit to name them.")
 

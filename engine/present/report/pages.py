@@ -6,7 +6,8 @@ from hashlib import sha256
 from heapq import nlargest
 from importlib.metadata import version
 from importlib.resources import files
-from typing import TYPE_CHECKING, Any
+from itertools import chain, islice
+from typing import Any
 
 from markupsafe import Markup
 
@@ -19,19 +20,22 @@ from trisect.engine.present.picture import MOST_STEPS, picture
 from trisect.engine.present.rendering import templates
 from trisect.engine.present.report import overview as survey
 from trisect.engine.present.report import plots
+from trisect.engine.read import decisions, listing
 from trisect.engine.read.diff import migrations
+from trisect.engine.read.explanation import explain
+from trisect.engine.read.history import history_of
+from trisect.engine.read.points import resolve
+from trisect.engine.read.verdicts import Verdict
 from trisect.events.clock import from_micros
 from trisect.events.conditions import describe
 from trisect.events.numbers import spell
 from trisect.events.panel import Losses
+from trisect.projections import lineage
 from trisect.projections.judge import Judge
 from trisect.projections.model.rulebook import Reviewer
 from trisect.projections.narration import model_parts
 from trisect.projections.storage.snapshot import Snapshot
 from trisect.projections.timeline import Timeline
-
-if TYPE_CHECKING:
-    from trisect.engine.view import View
 
 MOST_TARGETS = 20
 MOST_CASES = 10_000
@@ -41,7 +45,7 @@ _MOST_THRESHOLDS = 6
 _SAMPLES = 300
 
 
-def page(view: "View", snapshot: Snapshot, case: str | None, target: str | None) -> str:
+def page(snapshot: Snapshot, case: str | None, target: str | None) -> str:
     model, last = snapshot.rulebook.model, snapshot.record(snapshot.position)
     targets = list(model.targets) if target is None else [model.target(target)]
     shown, axis = targets[:MOST_TARGETS], survey.Axis(snapshot)
@@ -59,7 +63,7 @@ def page(view: "View", snapshot: Snapshot, case: str | None, target: str | None)
         "script_hash": b64encode(sha256(script.encode()).digest()).decode(),
     }
     if case is not None:
-        return templates().get_template("dossier.html").render(common | _dossier(view, snapshot, axis, case, shown))
+        return templates().get_template("dossier.html").render(common | _dossier(snapshot, axis, case, shown))
     marks, mark_count = survey.marks(snapshot, MOST_ROWS)
     return (
         templates()
@@ -69,7 +73,7 @@ def page(view: "View", snapshot: Snapshot, case: str | None, target: str | None)
             marks=marks,
             mark_count=mark_count,
             panel=[_reviewer(each) for each in snapshot.rulebook.reviewers.values()],
-            sections=[_section(view, snapshot, axis, marks, each, len(shown)) for each in shown],
+            sections=[_section(snapshot, axis, marks, each, len(shown)) for each in shown],
         )
     )
 
@@ -90,15 +94,15 @@ def _losses(losses: Losses | None) -> str:
 
 
 def _section(
-    view: "View", snapshot: Snapshot, axis: survey.Axis, marks: list[survey.Mark], target: str, among: int
+    snapshot: Snapshot, axis: survey.Axis, marks: list[survey.Mark], target: str, among: int
 ) -> dict[str, Any]:
-    regions, effort = view.regions(target), among * max(1, len(snapshot.rulebook.model.in_use) // 10)
+    regions, effort = decisions.regions(snapshot, target), among * max(1, len(snapshot.rulebook.model.in_use) // 10)
     counts = survey.over_time(snapshot, target, regions.blocks * effort, marks)
     marked = list(zip(axis.places([mark.position for mark in marks]), (mark.kind for mark in marks), strict=True))
     transfers = Counter((via, inwards) for _, via, inwards, _, _ in migrations(snapshot, 0, target))
     room = MOST_CASES // among
-    pending = view.cases(target, outcome="pending", limit=room) if regions.cases > room else ()
-    rest = (row for row in view.cases(target, limit=room) if not pending or row.outcome != "pending")
+    pending = _cases(snapshot, target, {"outcome": "pending"}, room) if regions.cases > room else ()
+    rest = (row for row in _cases(snapshot, target, {}, room) if not pending or row.outcome != "pending")
     return {
         "regions": regions,
         "over_time": plots.regions(axis.places(list(counts)), list(counts.values()), marked, regions.labels),
@@ -107,12 +111,20 @@ def _section(
         "transfers": transfers.most_common(),
         "swings": survey.swings(snapshot, target, effort),
         "overrides": [
-            (row, action) for row in view.cases(target, overridden=True) for action in row.actions if action.override
+            (row, action)
+            for row in _cases(snapshot, target, {"overridden": True})
+            for action in row.actions
+            if action.override
         ],
-        "outdated": view.cases(target, outdated=True),
+        "outdated": _cases(snapshot, target, {"outdated": True}),
         "cases": [*pending, *rest][:room],
         **(_tested(snapshot, target) if regions.evidence > 1 else {"backtest": None}),
     }
+
+
+def _cases(snapshot: Snapshot, target: str, only: listing.Only, most: int | None = None) -> list[Verdict]:
+    pages = (listing.cases(snapshot, target, only, span=span) for span in listing.pages(snapshot, only))
+    return list(islice(chain.from_iterable(pages), most))
 
 
 def _blocks(snapshot: Snapshot, target: str) -> dict[str, Any]:
@@ -144,8 +156,8 @@ def _tested(snapshot: Snapshot, target: str) -> dict[str, Any]:
     }
 
 
-def _dossier(view: "View", snapshot: Snapshot, axis: survey.Axis, case: str, targets: list[str]) -> dict[str, Any]:
-    histories = {target: view.history(case, target, events=True) for target in targets}
+def _dossier(snapshot: Snapshot, axis: survey.Axis, case: str, targets: list[str]) -> dict[str, Any]:
+    histories = {target: history_of(snapshot, case, target, True) for target in targets}
     stay, sections = snapshot.stay(case), []
     for target, history in histories.items():
         if not history:  # It was withdrawn before the target was declared.
@@ -157,7 +169,7 @@ def _dossier(view: "View", snapshot: Snapshot, axis: survey.Axis, case: str, tar
         sections.append(
             {
                 "target": target,
-                "explanation": view.explain(case, target) if stay and stay.block else None,
+                "explanation": explain(snapshot, case, target) if stay and stay.block else None,
                 "history": history,
                 "plot": plots.probability(
                     axis.places(positions), moments, snapshot.rulebook.model.labels.by_decision()
@@ -167,7 +179,8 @@ def _dossier(view: "View", snapshot: Snapshot, axis: survey.Axis, case: str, tar
         )
     steps = sorted({entry.event_position for history in histories.values() for entry in history})
     since = steps[-MOST_STEPS] - 1 if len(steps) > MOST_STEPS else None
-    graph = view.lineage(case, since=since, target=targets[0] if len(targets) == 1 else None, limit=200)
+    traced = targets if len(targets) == 1 else list(snapshot.rulebook.model.targets)
+    graph = lineage.of_case(snapshot, case, traced, resolve(snapshot, 1 if since is None else since), 200)
     return {"case": case, "sections": sections, "lineage": picture(graph), "since": since}
 
 
