@@ -1,8 +1,12 @@
-"""The hash chain. docs/log.md gives the same recipe in words."""
+"""The hash chain. docs/log.md gives the same recipe in words.
+
+A record's hash covers the hash before it, its own columns, and a salted digest of its body. An erasure replaces the
+body and keeps that digest in place of the salt, so every hash still holds. The new bodies are covered instead by
+the voucher in the `erased` event that follows them.
+"""
 
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
-from itertools import chain, repeat
 from os import urandom
 
 from trisect.events.cases import CaseEvent, Erased
@@ -10,40 +14,11 @@ from trisect.events.errors import LogError
 from trisect.events.log.protocol import DIGEST_BYTES, SALT_BYTES, Record
 
 GENESIS = bytes(32)
-_WHOLE = frozenset({int, type(None)})
+"""The hash before the first record."""
 
-
-def _link(
-    previous: bytes, digest: bytes, position: int, recorded: int, at: int | None, cause: int | None, kind: str
-) -> bytes:
-    header = f"{position},{recorded},{'' if at is None else at},{'' if cause is None else cause},{kind}"
-    return sha256(previous + digest + header.encode()).digest()
-
-
-def seal(
-    previous: bytes, position: int, recorded: int, at: int | None, cause: int | None, kind: str, body: str, salt: bytes
-) -> Record:
-    """The record that follows the one whose hash is `previous`."""
-    link = _link(previous, sha256(salt + body.encode()).digest(), position, recorded, at, cause, kind)
-    return tuple.__new__(Record, (position, recorded, at, cause, kind, body, salt, link))
-
-
-def redact(record: Record, body: str) -> Record:
-    """The record with another body. The chain holds only the salted digest of the old one, and that is kept."""
-    return record._replace(body=body, salt=sha256(record.salt + record.body.encode()).digest())
-
-
-def voucher(redacted: Iterable[Record]) -> str:
-    """What an `erased` event states about the bodies that it leaves."""
-    return sha256("\n".join(record.body for record in redacted).encode()).hexdigest()
-
-
-def salts() -> Iterator[bytes]:
-    """Fresh random salts without end, drawn many at a time."""
-    for count in chain([2], repeat(64)):
-        drawn = urandom(SALT_BYTES * count)
-        for start in range(0, len(drawn), SALT_BYTES):
-            yield drawn[start : start + SALT_BYTES]
+_INTEGER_OR_NULL = frozenset({int, type(None)})
+_SALTS_AT_FIRST = 2
+_SALTS_AT_ONCE = 64
 
 
 class BrokenChain(LogError):
@@ -52,57 +27,137 @@ class BrokenChain(LogError):
     position = 0
 
 
+def seal(
+    previous: bytes, position: int, recorded: int, at: int | None, cause: int | None, kind: str, body: str, salt: bytes
+) -> Record:
+    """The record that follows the one whose hash is `previous`."""
+    digest = sha256(salt + body.encode()).digest()
+    link = _link(previous, digest, position, recorded, at, cause, kind)
+    # This runs for every event, and `Record(...)` would add a call into Python.
+    return tuple.__new__(Record, (position, recorded, at, cause, kind, body, salt, link))
+
+
+def _link(
+    previous: bytes, digest: bytes, position: int, recorded: int, at: int | None, cause: int | None, kind: str
+) -> bytes:
+    """A record's hash, given the digest of its body."""
+    at_or_blank = "" if at is None else at
+    cause_or_blank = "" if cause is None else cause
+    header = f"{position},{recorded},{at_or_blank},{cause_or_blank},{kind}"
+    return sha256(previous + digest + header.encode()).digest()
+
+
+def salts() -> Iterator[bytes]:
+    """Fresh random salts without end. The first draw is small, for a single append; later ones are in bulk."""
+    count = _SALTS_AT_FIRST
+    while True:
+        drawn = urandom(SALT_BYTES * count)
+        for start in range(0, len(drawn), SALT_BYTES):
+            yield drawn[start : start + SALT_BYTES]
+        count = _SALTS_AT_ONCE
+
+
+def redact(record: Record, body: str) -> Record:
+    """The record with another body. The chain holds only the salted digest of the old one, and that is kept."""
+    digest = sha256(record.salt + record.body.encode()).digest()
+    return record._replace(body=body, salt=digest)
+
+
+def voucher(redacted: Iterable[Record]) -> str:
+    """The hash by which an `erased` event vouches for the bodies that it leaves."""
+    bodies = "\n".join(record.body for record in redacted)
+    return sha256(bodies.encode()).hexdigest()
+
+
+def erased_rows(record: Record) -> tuple[int, ...]:
+    """The positions that an `erased` event rewrote. Any other event rewrote none."""
+    event = record.event()
+    if isinstance(event, Erased):
+        return event.rows
+    return ()
+
+
+def check_erasure(record: Record, redacted: list[Record]) -> None:
+    """Raise `BrokenChain` unless these are just the rows that an `erased` event vouches for, and all about its case."""
+    erasure = record.event()
+    assert isinstance(erasure, Erased)
+
+    rewritten = {row.position for row in redacted if row.redacted}
+    for position in erasure.rows:
+        if position not in rewritten:
+            raise _broken(position, f"is not as the erasure at {record.position} left it")
+
+    if voucher(redacted) != erasure.voucher or not _all_about(erasure.case, redacted):
+        raise _broken(erasure.rows[0], f"or another that the erasure at {record.position} rewrote was edited since")
+
+
+def _all_about(case: str, records: list[Record]) -> bool:
+    for record in records:
+        event = record.event()
+        if not isinstance(event, CaseEvent) or event.case != case:
+            return False
+    return True
+
+
+def checked(records: Iterable[Record], after: int = 0, previous: bytes = GENESIS) -> Iterator[Record]:
+    """Pass on each record once its hash is known to be sound, and raise `BrokenChain` at the first that is not.
+
+    The records must follow the position `after`, whose hash is `previous`. A redacted body is known to be sound
+    only when its erasure is reached, so read to the end.
+    """
+    unvouched: dict[int, Record] = {}
+    # Every replay runs this loop for every event, so the checks are written out in it.
+    for expected, record in enumerate(records, after + 1):
+        position, recorded, at, cause, kind, body, salt, stored_hash = record
+        if position != expected:
+            raise _out_of_place(position, expected)
+
+        try:
+            salt_length = len(salt)
+            if salt_length == SALT_BYTES:
+                digest = sha256(salt + body.encode()).digest()
+                sound = _link(previous, digest, position, recorded, at, cause, kind) == stored_hash
+            elif salt_length == DIGEST_BYTES:
+                unvouched[position] = record
+                body.encode()  # The voucher will need it to be valid text.
+                sound = _link(previous, salt, position, recorded, at, cause, kind) == stored_hash
+            else:
+                sound = False
+        except (TypeError, AttributeError, UnicodeError):  # SQLite lets any column hold any type.
+            sound = False
+
+        # The text "1" would hash just as the number 1 does.
+        column_types = (type(recorded), type(at), type(cause))
+        if not sound or not _INTEGER_OR_NULL.issuperset(column_types):
+            raise _broken(position, "does not match its hash: it was edited, inserted or moved")
+
+        if kind == "erased" and position not in unvouched:
+            _vouch(record, unvouched, after)
+        previous = stored_hash
+        yield record
+
+    if unvouched:
+        raise _broken(min(unvouched), "was rewritten, and no erasure vouches for that")
+
+
+def _vouch(erasure: Record, unvouched: dict[int, Record], after: int) -> None:
+    """Take the rows that an `erased` event lists out of `unvouched`, and check them if they all follow `after`."""
+    positions = erased_rows(erasure)
+    redacted = []
+    for position in positions:
+        if position in unvouched:
+            redacted.append(unvouched.pop(position))
+    if positions[0] > after:  # Otherwise whoever holds the earlier rows checks them.
+        check_erasure(erasure, redacted)
+
+
+def _out_of_place(position: int, expected: int) -> BrokenChain:
+    if position > expected:
+        return _broken(expected, "is missing")
+    return _broken(position, "was inserted")
+
+
 def _broken(position: int, fault: str) -> BrokenChain:
     error = BrokenChain(f"event {position} {fault}. Restore the log from a copy.")
     error.position = position
     return error
-
-
-def check_erasure(record: Record, redacted: list[Record]) -> None:
-    """Refuse unless these are just the rows that an `erased` event vouches for, and all about its case."""
-    event = record.event()
-    assert isinstance(event, Erased)
-    found = {each.position: each for each in redacted if each.redacted}
-    if missing := [position for position in event.rows if position not in found]:
-        raise _broken(missing[0], f"is not as the erasure at {record.position} left it")
-    if voucher(redacted) != event.voucher or any(
-        not isinstance(about := each.event(), CaseEvent) or about.case != event.case for each in redacted
-    ):
-        raise _broken(event.rows[0], f"or another that the erasure at {record.position} rewrote was edited since")
-
-
-def erased_rows(record: Record) -> tuple[int, ...]:
-    event = record.event()
-    return event.rows if isinstance(event, Erased) else ()
-
-
-def checked(records: Iterable[Record], after: int = 0, previous: bytes = GENESIS) -> Iterator[Record]:
-    """The records that follow a position, each once its hash is known to be sound.
-
-    A redacted body is known to be sound only when its erasure is reached, so read to the end.
-    """
-    unvouched: dict[int, Record] = {}
-    for expected, record in enumerate(records, after + 1):
-        position, recorded, at, cause, kind, body, salt, stored = record
-        if position != expected:
-            raise _broken(expected, "is missing") if position > expected else _broken(position, "was inserted")
-        try:
-            if (length := len(salt)) == DIGEST_BYTES:
-                digest, unvouched[position] = salt, record
-                body.encode()
-            else:
-                digest = sha256(salt + body.encode()).digest() if length == SALT_BYTES else b""
-            sound = digest and _link(previous, digest, position, recorded, at, cause, kind) == stored
-        except (TypeError, AttributeError, UnicodeError):
-            sound = False
-        if not sound or not _WHOLE.issuperset((type(recorded), type(at), type(cause))):
-            raise _broken(position, "does not match its hash: it was edited, inserted or moved")
-        if kind == "erased" and position not in unvouched:
-            rows = erased_rows(record)
-            seen = [unvouched.pop(row) for row in rows if row in unvouched]
-            if rows[0] > after:  # Otherwise whoever holds the earlier rows checks them.
-                check_erasure(record, seen)
-        previous = stored
-        yield record
-    if unvouched:
-        raise _broken(min(unvouched), "was rewritten, and no erasure vouches for that")

@@ -10,14 +10,25 @@ _BATCH = 5_000
 
 
 def copy_new(source: Log, into: Log, after: int, on_redact: Callable[[list[Record]], None] = lambda rows: None) -> bool:
-    """Append what follows a position, and redact what erasures have rewritten before it; true if there were any."""
-    records, erased = source.read(after), False
+    """Append the records of `source` that follow the position `after`, which is where `into` ends.
+
+    An erasure among them may have rewritten records that `into` already holds. Those are checked against its
+    voucher, redacted in `into` too, and passed to `on_redact`. Returns whether there were any.
+    """
+    records = source.read(after)
+    any_redacted = False
     while batch := list(islice(records, _BATCH)):
         into.append(batch)
         for record in batch:
-            if record.type == "erased" and (rows := erased_rows(record))[0] <= after:
-                check_erasure(record, redacted := source.rows(rows))
-                into.redact(earlier := [each for each in redacted if each.position <= after])
-                on_redact(earlier)
-                erased = True
-    return erased
+            if record.type != "erased":
+                continue
+            positions = erased_rows(record)
+            if positions[0] > after:  # They were all copied in their redacted form.
+                continue
+            redacted = source.rows(positions)
+            check_erasure(record, redacted)
+            already_held = [row for row in redacted if row.position <= after]
+            into.redact(already_held)
+            on_redact(already_held)
+            any_redacted = True
+    return any_redacted

@@ -7,74 +7,198 @@ import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from sqlite_utils import Database
 
 from trisect.events.errors import LogError
+from trisect.events.log.failures import cannot_lock, raise_as_log_error
 from trisect.events.log.lock import WriterLock
 from trisect.events.log.protocol import PATIENCE_SECONDS
+from trisect.events.log.stamps import FileStamp, stamp_if_immutable, stamp_of
 
 MEMORY = ":memory:"
 SCRATCH = ""
 """SQLite's name for a private database that spills into a nameless temporary file."""
 
+_FOR_DURABILITY = """
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = FULL;
+PRAGMA fullfsync = ON;
+PRAGMA wal_autocheckpoint = 16000;
+PRAGMA journal_size_limit = 100000000;
+"""
 _FOR_WRITING = "PRAGMA cache_size = -48000; PRAGMA temp_store = MEMORY"
 _ROWS_AT_ONCE = 20
+
 _LIVE: "weakref.WeakSet[SharedDatabase]" = weakref.WeakSet()
+"""Every database of this process, so that each can be made ready for a fork."""
 _INHERITED: dict[Path | str, list[Database]] = {}
 """Connections that came through a fork. SQLite allows neither using nor closing them, nor opening their file again."""
 
 
+class _ThreadTransaction(threading.local):
+    """The transaction that the current thread is in. `db` is None if there is none."""
+
+    db: Database | None = None
+    writing = False
+
+
+class _ReadConnection(NamedTuple):
+    db: Database
+    stamp: FileStamp | None
+    """If the file was opened as immutable, the stamp that it must keep for this connection to be of use."""
+
+
 class SharedDatabase:
-    """Transactions nest, and a thread that is writing reads what it has written.
+    """A SQLite database whose transactions nest, so that a thread that is writing reads what it has written.
 
     A file has one connection for writing and one for each thread that is reading, so nobody stalls a reader.
     `MEMORY` and `SCRATCH` are private to this object, and have one connection for both.
     """
 
     def __init__(self, place: Path | str, name: str) -> None:
+        """`place` is the absolute path of an existing file, `MEMORY` or `SCRATCH`. `name` is for messages."""
         self.name = name
-        self.path = place if isinstance(place, Path) else None
-        self.inherited = place in _INHERITED and bool(self.path)
-        self._place = place
-        self._closed = False
-        self._current = threading.local()
+        self.path: Path | None = None
+        """None if the database is private."""
+        self.inherited = False
+        """Whether it was in use when this process was forked, and so cannot be used here."""
         self.turn = threading.RLock()
         """Held by the thread that is writing or, if the database is private, reading."""
-        self._lock = WriterLock(self.path) if self.path else None
-        self._open: list[Database] = []
-        self._idle: list[tuple[Database, tuple[int, int] | None]] = []
-        self._finalizer = weakref.finalize(self, _close_all, self._open, self._lock)
-        self._writer = None if self.path else self._connect()
+        self._place = place
+        self._closed = False
+        self._current = _ThreadTransaction()
+        self._lock: WriterLock | None = None
+        self._writer: Database | None = None
+        self._idle_readers: list[_ReadConnection] = []
+        self._connections: list[Database] = []
+        """All that are open, whether idle or in use."""
+
+        if isinstance(place, Path):
+            self.path = place
+            self.inherited = place in _INHERITED
+            self._lock = WriterLock(place)
+        self._finalizer = weakref.finalize(self, _close_all, self._connections, self._lock)
+        if not self.path:
+            self._writer = self._connect(str(place))
+            self._writer.conn.executescript(_FOR_WRITING)
         _LIVE.add(self)
 
     @property
     def in_transaction(self) -> bool:
-        """Whether this thread is."""
-        return getattr(self._current, "db", None) is not None
+        """Whether this thread is reading or writing."""
+        return self._current.db is not None
 
     @property
     def is_writing(self) -> bool:
-        """Whether this thread is."""
-        return self.in_transaction and self._current.writing
+        """Whether this thread is writing."""
+        return self._current.db is not None and self._current.writing
 
-    def _stillness(self) -> tuple[int, int] | None:
-        """For a log that nobody has open and this user cannot write: its size and the time it last changed.
+    def reading(self) -> AbstractContextManager[Database]:
+        """One consistent state of the database. It joins any transaction that this thread is in."""
+        db = self._current.db
+        if db is not None:
+            return nullcontext(db)
+        if self.path:
+            return self._reading_file(self.path)
+        return self._reading_private()
 
-        SQLite cannot make its side files then, so the file is read as it lies, for as long as this stays the same.
+    @contextmanager
+    def _reading_private(self) -> Iterator[Database]:
+        with self, self.turn:
+            assert self._writer
+            try:
+                with _Transaction(self._current, self._writer, writing=False):
+                    yield self._writer
+            finally:
+                self._current.db = None
+                self._writer.conn.rollback()
+
+    @contextmanager
+    def _reading_file(self, path: Path) -> Iterator[Database]:
+        with self:
+            reader = self._take_reader(path)
+            db, stamp = reader
+            try:
+                with _Transaction(self._current, db, writing=False):
+                    yield db
+            except BaseException:
+                self._disconnect(db)  # A traceback can keep a half-read cursor alive, and with it this old state.
+                raise
+            finally:
+                self._current.db = None
+            self._idle_readers.append(reader)
+            if self._closed:
+                self._close_idle()
+            if stamp and stamp_of(path) != stamp:
+                raise LogError(f"{self.name} was written to while it was being read. Ask again.")
+
+    def _take_reader(self, path: Path) -> _ReadConnection:
+        """An idle connection that is still of use, or else a new one."""
+        with suppress(IndexError):  # Asking first would not do: another thread may take the last one in between.
+            while True:
+                reader = self._idle_readers.pop()
+                if not reader.stamp or reader.stamp == stamp_if_immutable(path):
+                    return reader
+                self._disconnect(reader.db)
+        stamp = stamp_if_immutable(path)
+        access = "immutable=1" if stamp else "mode=rw"
+        db = self._connect(f"{path.as_uri()}?{access}")
+        return _ReadConnection(db, stamp)
+
+    def writing(self) -> AbstractContextManager[Database]:
+        """A transaction that is all or nothing, and durable once left. It joins a write that this thread is in."""
+        db = self._current.db
+        if db is not None and self._current.writing:
+            return nullcontext(db)
+        return self._writing()
+
+    @contextmanager
+    def _writing(self) -> Iterator[Database]:
+        with self.alone() as db, self.transaction(db):
+            yield db
+
+    def transaction(self, db: Database) -> AbstractContextManager[None]:
+        """A write transaction on the connection that `alone` gives."""
+        return _Transaction(self._current, db, writing=True)
+
+    @contextmanager
+    def alone(self) -> Iterator[Database]:
+        """The writer's connection, once no other thread or process is writing. No transaction is begun on it.
+
+        Whatever is left uncommitted is rolled back. Raises `LogError` if this thread is already in a transaction.
         """
-        if not self.path or (os.access(self.path.parent, os.W_OK) and os.access(self.path, os.W_OK)):
-            return None
-        return None if os.path.exists(f"{self.path}-wal") else self._stamp()
+        if self.in_transaction:
+            raise LogError(f"{self.name}: this thread is still in the middle of using it. Let that finish first.")
+        with self, self.turn:
+            self._check_usable()  # It may have been closed during the wait for the turn.
+            try:
+                self._wait_for_other_processes()
+                if not self._writer:
+                    self._writer = self._connect_writer()
+                yield self._writer
+            finally:  # An interrupt can fall between any two lines, so this relies on none of them.
+                self._current.db = None
+                if self._writer:
+                    self._writer.conn.rollback()
+                if self._lock:
+                    self._lock.release()
 
-    def _stamp(self) -> tuple[int, int] | None:
-        with suppress(OSError):
-            status = os.stat(self._place)
-            return status.st_size, status.st_mtime_ns
-        return None
+    def _wait_for_other_processes(self) -> None:
+        try:
+            if self._lock:
+                self._lock.acquire(PATIENCE_SECONDS)
+        except OSError as error:
+            raise cannot_lock(self.name, error) from error
 
-    def _connect(self, still: bool = False) -> Database:
-        uri = f"{self.path.as_uri()}?{'immutable=1' if still else 'mode=rw'}" if self.path else self._place
+    def _connect_writer(self) -> Database:
+        assert self.path  # A private database is connected from the start.
+        db = self._connect(f"{self.path.as_uri()}?mode=rw")
+        db.executescript(_FOR_DURABILITY + _FOR_WRITING)
+        return db
+
+    def _connect(self, uri: str) -> Database:
         connection = sqlite3.connect(
             uri,
             uri=True,
@@ -83,102 +207,13 @@ class SharedDatabase:
             isolation_level=None,
             check_same_thread=False,
         )
-        self._open.append(db := Database(connection, execute_plugins=False))
-        if not self.path:
-            connection.executescript(_FOR_WRITING)
+        db = Database(connection, execute_plugins=False)
+        self._connections.append(db)
         return db
 
-    def _connect_writer(self) -> Database:
-        db = self._connect()
-        db.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
-            "PRAGMA wal_autocheckpoint = 16000; PRAGMA journal_size_limit = 100000000;" + _FOR_WRITING
-        )
-        return db
-
-    def _reader(self) -> tuple[Database, tuple[int, int] | None]:
-        """A connection, and the stillness that it relies on."""
-        with suppress(IndexError):
-            while True:
-                db, still = self._idle.pop()
-                if not still or still == self._stillness():
-                    return db, still
-                self._drop(db)
-        still = self._stillness()
-        return self._connect(bool(still)), still
-
-    def _drop(self, db: Database) -> None:
-        self._open.remove(db)
+    def _disconnect(self, db: Database) -> None:
+        self._connections.remove(db)
         db.close()
-
-    @contextmanager
-    def reading(self) -> Iterator[Database]:
-        """One consistent state of the database."""
-        if db := getattr(self._current, "db", None):
-            yield db
-        elif not self.path:
-            with self, self.turn:
-                assert self._writer
-                try:
-                    with _Transaction(self._current, self._writer, writing=False):
-                        yield self._writer
-                finally:
-                    self._current.db = None
-                    self._writer.conn.rollback()
-        else:
-            with self:
-                db, still = reader = self._reader()
-                try:
-                    with _Transaction(self._current, db, writing=False):
-                        yield db
-                except BaseException:
-                    self._drop(db)  # A traceback can keep a half-read cursor alive, and with it this old state.
-                    raise
-                finally:
-                    self._current.db = None
-                self._idle.append(reader)
-                if self._closed:
-                    self._rest()
-                if still and self._stamp() != still:
-                    raise LogError(f"{self.name} was written to while it was being read. Ask again.")
-
-    def writing(self) -> AbstractContextManager[Database]:
-        """All or nothing, and durable once left."""
-        return nullcontext(self._current.db) if self.is_writing else self._writing()
-
-    @contextmanager
-    def _writing(self) -> Iterator[Database]:
-        with self.alone() as db, self.transaction(db):
-            yield db
-
-    def transaction(self, db: Database) -> AbstractContextManager[None]:
-        """On the connection that `alone` gives."""
-        return _Transaction(self._current, db, writing=True)
-
-    @contextmanager
-    def alone(self) -> Iterator[Database]:
-        """The writer's connection and the writer's turn. It never joins a transaction that is under way."""
-        if self.in_transaction:
-            raise LogError(f"{self.name}: this thread is still in the middle of using it. Let that finish first.")
-        with self, self.turn:
-            self._check_usable()
-            try:
-                self._wait_for_others()
-                self._writer = db = self._writer or self._connect_writer()
-                yield db
-            finally:  # An interrupt can fall between any two lines, so this relies on none of them.
-                self._current.db = None
-                if self._writer:
-                    self._writer.conn.rollback()
-                if self._lock:
-                    self._lock.release()
-
-    def _wait_for_others(self) -> None:
-        try:
-            if self._lock:
-                self._lock.acquire(PATIENCE_SECONDS)
-        except OSError as error:
-            raise LogError(f"{self.name}: {error.strerror or error}. {_UNCHANGED}") from error
 
     def _check_usable(self) -> None:
         if self._closed:
@@ -190,62 +225,79 @@ class SharedDatabase:
             )
 
     def __enter__(self) -> None:
-        """Inside `with`, SQLite's errors become Trisect's."""
+        """Inside `with`, SQLite's errors become `LogError`. Nothing is opened or closed."""
         self._check_usable()
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if isinstance(error, sqlite3.DatabaseError | UnicodeDecodeError):  # A message can quote a damaged schema.
-            code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
-            if code == sqlite3.SQLITE_NOTADB:
-                raise not_a_log(self.name) from None
-            damaged = code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT)
-            remedy = "Run trisect verify. Restore the log from a copy if its events are damaged."
-            raise LogError(f"{self.name}: {error}. {remedy if damaged else _UNCHANGED}") from error
+        # SQLite's message can quote a damaged schema, and then cannot be decoded.
+        if isinstance(error, sqlite3.DatabaseError | UnicodeDecodeError):
+            raise_as_log_error(self.name, error)
 
-    def _rest(self) -> None:
-        """Close a file's connections, but for those in use. They open again when they are needed."""
-        if not self._lock or self.in_transaction or not self.turn.acquire(blocking=False):
+    def close(self) -> None:
+        """Wait for any writer, and refuse all further use. Threads that are reading may finish."""
+        if self.inherited:
+            return
+        with self.turn:
+            self._closed = True
+            if self.path:
+                self._close_idle()
+            else:
+                _close_all(self._connections, lock=None)
+
+    def _close_idle(self) -> None:
+        """Close a file's connections, except those in use. They open again when they are needed."""
+        if not self._lock or self.in_transaction:
+            return
+        if not self.turn.acquire(blocking=False):
             return
         try:
             with self._lock.closing(), suppress(IndexError):
                 if writer := self._writer:
                     self._writer = None
-                    self._drop(writer)
+                    self._disconnect(writer)
                 while True:
-                    self._drop(self._idle.pop()[0])
+                    reader = self._idle_readers.pop()
+                    self._disconnect(reader.db)
         finally:
             self.turn.release()
 
+    def _is_busy(self) -> bool:
+        """Whether this thread is in a transaction, or another has the turn."""
+        if self.in_transaction:
+            return True
+        if not self.turn.acquire(blocking=False):
+            return True
+        self.turn.release()
+        return False
+
     def _after_fork(self) -> None:
-        busy = self.in_transaction or not self.turn.acquire(blocking=False)
-        if not busy:
-            self.turn.release()
-        if self._open and (busy or self._place != MEMORY):
-            _INHERITED.setdefault(self._place, []).extend(self._open)
+        """In the child, set aside the parent's connections. Only an idle one to a database in memory is safe to use."""
+        safe_to_use = not self._is_busy() and self._place == MEMORY
+        if self._connections and not safe_to_use:
+            _INHERITED.setdefault(self._place, []).extend(self._connections)
             self._finalizer.detach()
-            self._current = threading.local()
+            self._current = _ThreadTransaction()
             self.inherited = True
         if self._lock:
             self._lock.forget()
 
-    def close(self) -> None:
-        """Threads that are reading may finish."""
-        if not self.inherited:
-            with self.turn:
-                self._closed = True
-                self._rest() if self.path else _close_all(self._open, None)
-
 
 class _Transaction:
-    """Commits if all goes well. Whoever lent the connection rolls back otherwise."""
+    """Commits if all goes well. Otherwise whoever lent the connection rolls back."""
 
-    def __init__(self, current: threading.local, db: Database, writing: bool) -> None:
-        self._current, self._db, self._writing = current, db, writing
+    def __init__(self, current: _ThreadTransaction, db: Database, writing: bool) -> None:
+        self._current = current
+        self._db = db
+        self._writing = writing
 
     def __enter__(self) -> None:
-        self._current.db, self._current.writing = self._db, self._writing
-        # A deferred transaction that reads first fails at once if another program writes meanwhile.
-        self._db.conn.execute("BEGIN IMMEDIATE" if self._writing else "BEGIN")
+        self._current.db = self._db
+        self._current.writing = self._writing
+        if self._writing:
+            # A deferred transaction that reads first fails at once if another program writes meanwhile.
+            self._db.conn.execute("BEGIN IMMEDIATE")
+        else:
+            self._db.conn.execute("BEGIN")
 
     def __exit__(self, failure: object, *_: object) -> None:
         if failure is None:
@@ -253,16 +305,28 @@ class _Transaction:
 
 
 def insert(connection: sqlite3.Connection, statement: str, row: str, cells: Sequence[object]) -> None:
-    """Rows from a flat list of their cells, many to a statement: that takes half the time of one each."""
+    """Insert rows, many to a statement, which takes half the time of one statement each.
+
+    `statement` is the SQL before VALUES, and `row` the placeholders of one row, such as "(?, ?)". `cells` holds
+    the cells of all the rows in one flat list.
+    """
     if not cells:
         return
-    width = row.count("?")
-    whole = len(cells) - len(cells) % (size := _ROWS_AT_ONCE * width)
-    if whole:
-        many = f"{statement} VALUES {', '.join([row] * _ROWS_AT_ONCE)}"
-        connection.executemany(many, (cells[start : start + size] for start in range(0, whole, size)))
-    if rest := (len(cells) - whole) // width:
-        connection.execute(f"{statement} VALUES {', '.join([row] * rest)}", cells[whole:])
+    cells_per_row = row.count("?")
+    cells_per_batch = _ROWS_AT_ONCE * cells_per_row
+    cells_left_over = len(cells) % cells_per_batch
+    end_of_batches = len(cells) - cells_left_over
+
+    if end_of_batches:
+        placeholders = ", ".join([row] * _ROWS_AT_ONCE)
+        starts = range(0, end_of_batches, cells_per_batch)
+        batches = (cells[start : start + cells_per_batch] for start in starts)
+        connection.executemany(f"{statement} VALUES {placeholders}", batches)
+
+    rows_left_over = cells_left_over // cells_per_row
+    if rows_left_over:
+        placeholders = ", ".join([row] * rows_left_over)
+        connection.execute(f"{statement} VALUES {placeholders}", cells[end_of_batches:])
 
 
 def _close_all(connections: list[Database], lock: WriterLock | None) -> None:
@@ -274,23 +338,20 @@ def _close_all(connections: list[Database], lock: WriterLock | None) -> None:
 
 
 def _before_fork() -> None:
+    """Close every idle connection to a file, so that parent and child can each open their own."""
     for database in list(_LIVE):
-        if database._open and not database.inherited:
-            database._rest()
+        if database._connections and not database.inherited:
+            database._close_idle()
 
 
 def _in_child() -> None:
     for database in list(_LIVE):
         database._after_fork()
+    # One inherited connection bars its file to every database object, not only to the one that opened it.
     for database in list(_LIVE):
-        database.inherited |= database.path in _INHERITED
+        if database.path in _INHERITED:
+            database.inherited = True
 
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_before_fork, after_in_child=_in_child)
-
-_UNCHANGED = "The log is as it was. Check the file's permissions, its disk and other writers, and try again."
-
-
-def not_a_log(name: str) -> LogError:
-    return LogError(f"{name} is not a Trisect log. Name a file made by trisect import or trisect replay --log.")

@@ -1,4 +1,8 @@
-"""New log files. Each is made in a hidden folder, and takes its name only when it is whole."""
+"""New log files. Each is made as a draft in a hidden folder, and takes its name only when it is whole.
+
+The process that makes a draft holds a lock on the file `claim` beside it. A folder whose claim is not locked was left
+by a process that was killed.
+"""
 
 import glob
 import os
@@ -11,41 +15,45 @@ from pathlib import Path
 from filelock import lock_descriptor
 
 from trisect.events.errors import LogError
+from trisect.events.log.failures import os_reason
 from trisect.events.log.sqlite import APPLICATION_ID, CACHE_ID, SqliteLog, new_log, open_log
+
+_OWNER_ONLY = 0o600
 
 
 def taken(name: str) -> LogError:
+    """The error for a new log whose name is already in use."""
     return LogError(f"{name} already exists, and a log is never overwritten. Choose a new name.")
 
 
 @contextmanager
 def draft_log(location: str | os.PathLike[str], application: int = APPLICATION_ID) -> Iterator[SqliteLog]:
-    """A new log, readable by its owner only, that takes its name only if all goes well inside."""
-    name, path = os.fspath(location), Path(location).absolute()
+    """A new log, readable by its owner only, that takes its name only if all goes well inside. It is closed then."""
+    name = os.fspath(location)
+    path = Path(location).absolute()
     prefix = f".{path.name[:100]}.draft-"
     with _creating(name):
         if os.path.lexists(path):
             raise FileExistsError
-        _sweep(path.parent, prefix)
+        _remove_abandoned_drafts(path.parent, prefix)
         folder = tempfile.TemporaryDirectory(prefix=prefix, dir=path.parent)
+
     with folder, Path(folder.name, "claim").open("w") as claim:
         lock_descriptor(claim.fileno())
         draft = Path(folder.name, "draft")
-        draft.touch(mode=0o600)
+        draft.touch(mode=_OWNER_ONLY)
         with closing(new_log(draft, name, application)) as log:
             yield log
         with _creating(name):
-            if Path(f"{draft}-wal").exists():  # Closing moves it all into the one file, if there is room.
-                raise OSError("the disk would not take all of it")
-            path.touch(mode=0o600, exist_ok=False)  # Of two that create the same log, one fails here.
-            for side in ("-wal", "-shm"):  # SQLite would take these, left by a deleted log, for this one's.
-                Path(f"{path}{side}").unlink(missing_ok=True)
-            draft.replace(path)
-        _sync(path.parent)
+            _publish(draft, path)
+        _sync_folder(path.parent)
 
 
 def open_cache(location: str) -> SqliteLog:
-    """A file for this machine's copy of a log that is elsewhere. No log can be taken for one, nor one for a log."""
+    """Open the file for this machine's copy of a log that is elsewhere, creating it if need be.
+
+    A cache has an application id of its own, so a log is never taken for a cache, nor a cache for a log.
+    """
     try:
         if not os.path.lexists(location):
             with draft_log(location, CACHE_ID):
@@ -56,8 +64,17 @@ def open_cache(location: str) -> SqliteLog:
     return open_log(location, CACHE_ID)
 
 
-def _sweep(parent: Path, prefix: str) -> None:
-    """Remove the drafts of processes that were killed."""
+def _publish(draft: Path, path: Path) -> None:
+    """Give a closed draft its name."""
+    if Path(f"{draft}-wal").exists():  # Closing moves it all into the one file, if there is room.
+        raise OSError("the disk would not take all of it")
+    path.touch(mode=_OWNER_ONLY, exist_ok=False)  # Of two that create the same log, one fails here.
+    for suffix in ("-wal", "-shm"):  # If a deleted log left these behind, SQLite would take them for this one's.
+        Path(f"{path}{suffix}").unlink(missing_ok=True)
+    draft.replace(path)
+
+
+def _remove_abandoned_drafts(parent: Path, prefix: str) -> None:
     for draft in parent.glob(f"{glob.escape(prefix)}*/draft"):
         with suppress(OSError), draft.with_name("claim").open() as claim:
             if lock_descriptor(claim.fileno(), blocking=False):
@@ -66,15 +83,16 @@ def _sweep(parent: Path, prefix: str) -> None:
 
 @contextmanager
 def _creating(name: str) -> Iterator[None]:
+    """Turn the system's errors into `LogError`."""
     try:
         yield
     except FileExistsError:
         raise taken(name) from None
     except OSError as error:
-        raise LogError(f"{name} cannot be created: {error.strerror or error}. Check its folder and its disk.") from None
+        raise LogError(f"{name} cannot be created: {os_reason(error)}. Check its folder and its disk.") from None
 
 
-def _sync(folder: Path) -> None:
+def _sync_folder(folder: Path) -> None:
     """Make a new name durable, on systems where a folder can be opened."""
     with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)

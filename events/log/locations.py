@@ -1,4 +1,4 @@
-"""A log's location is a file, `:memory:` or a PostgreSQL URL."""
+"""Opening or creating a log at a location: a file, `:memory:` or a PostgreSQL URL."""
 
 import os
 import re
@@ -12,36 +12,49 @@ from trisect.events.log.protocol import Log
 
 Location = str | os.PathLike[str]
 
-
-def _server(location: Location) -> ModuleType | None:
-    """The PostgreSQL back end, for a URL. No complaint repeats the URL, which may hold a password."""
-    if not re.search(r"(?<![\w/\\.-])[A-Za-z][\w+]+:/|\bpassword *=", os.fspath(location)):
-        return None
-    if not re.match(r"postgres(ql)?://", os.fspath(location)):
-        raise LogError("a log cannot be at an address like that. Give a file, or text that begins with postgresql://.")
-    try:
-        from trisect.events.log import postgres
-    except ImportError:
-        raise LogError("a log in PostgreSQL needs psycopg. Install Trisect with its extra: [postgres].") from None
-    return postgres
+# Any scheme, or a password. A mistyped URL must not be taken for a file, because messages repeat a file's name.
+_LIKE_AN_ADDRESS = r"(?<![\w/\\.-])[A-Za-z][\w+]+:/|\bpassword *="
+_POSTGRES_SCHEME = r"postgres(ql)?://"
 
 
 def exists(location: Location) -> bool:
-    return bool(server.exists(location)) if (server := _server(location)) else os.path.lexists(location)
+    """Whether the location is taken: by any file, or by a log on the server."""
+    if postgres := _postgres_for(location):
+        return bool(postgres.exists(location))
+    return os.path.lexists(location)
 
 
 def open_log(location: Location) -> tuple[Log, sqlite.SqliteLog]:
-    """The log, and the SQLite log that its projections lie beside: itself, or a copy on this machine."""
-    if server := _server(location):
-        both: tuple[Log, sqlite.SqliteLog] = server.open_log(location)
-        return both
+    """An existing log, and the SQLite log that its projections lie beside: itself, or a copy on this machine."""
+    if postgres := _postgres_for(location):
+        source, copy = postgres.open_log(location)
+        return source, copy
     log = sqlite.open_log(location)
     return log, log
 
 
 def draft_log(location: Location) -> AbstractContextManager[sqlite.SqliteLog]:
-    """A new log, which appears at its location only if all goes well inside. None is ever overwritten."""
-    if server := _server(location):
-        draft: AbstractContextManager[sqlite.SqliteLog] = server.draft_log(location)
+    """A new log, which appears at its location only if all goes well inside. None is ever overwritten.
+
+    Only a log in memory is still open afterwards.
+    """
+    if postgres := _postgres_for(location):
+        draft: AbstractContextManager[sqlite.SqliteLog] = postgres.draft_log(location)
         return draft
-    return nullcontext(sqlite.new_log(MEMORY, MEMORY)) if location == MEMORY else drafts.draft_log(location)
+    if location == MEMORY:
+        return nullcontext(sqlite.new_log(MEMORY, MEMORY))
+    return drafts.draft_log(location)
+
+
+def _postgres_for(location: Location) -> ModuleType | None:
+    """The PostgreSQL back end if the location is a URL. No message repeats the URL, which may hold a password."""
+    text = os.fspath(location)
+    if not re.search(_LIKE_AN_ADDRESS, text):
+        return None
+    if not re.match(_POSTGRES_SCHEME, text):
+        raise LogError("a log cannot be at an address like that. Give a file, or text that begins with postgresql://.")
+    try:
+        from trisect.events.log import postgres  # psycopg is optional, and slow to load.
+    except ImportError:
+        raise LogError("a log in PostgreSQL needs psycopg. Install Trisect with its extra: [postgres].") from None
+    return postgres

@@ -11,18 +11,24 @@ from typing import Any
 
 from trisect.events.errors import LogError, suggestion
 from trisect.events.log.chain import GENESIS
-from trisect.events.log.database import SCRATCH, SharedDatabase, insert, not_a_log
+from trisect.events.log.database import SCRATCH, SharedDatabase, insert
+from trisect.events.log.failures import not_a_log
 from trisect.events.log.protocol import PATIENCE_SECONDS, Record
 from trisect.events.model import FORMAT
 
 APPLICATION_ID = int.from_bytes(b"Tri3")
+"""Marks a SQLite file as a log."""
 CACHE_ID = int.from_bytes(b"Tri=")
-_PAGE = 2_000
-_ROW = "(?, ?, ?, nullif(?, 0), ?, ?, ?, ?)"
-_POLL_SECONDS = 0.02
-_OWE_SCRUB = "CREATE TABLE IF NOT EXISTS unscrubbed (note)"
-"""It outlasts a crash, to say what is left to do."""
+"""Marks a SQLite file as one machine's copy of a log that is on a server."""
 
+_PAGE = 2_000
+_POLL_SECONDS = 0.02
+_INSERT = "INSERT INTO events"
+_ROW = "(?, ?, ?, nullif(?, 0), ?, ?, ?, ?)"
+_OWE_SCRUB = "CREATE TABLE IF NOT EXISTS unscrubbed (note)"
+"""While this empty table exists, the file has yet to be rewritten. Being in the file, it outlasts a crash."""
+
+# The only update allowed is a redaction, which replaces a salt with a longer digest.
 _SCHEMA = (
     """CREATE TABLE events (
     position INTEGER PRIMARY KEY,
@@ -47,7 +53,10 @@ BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END""",
 
 
 class SqliteLog:
-    """Meets `Log`. Projections share `database`, and so its transactions."""
+    """A `Log` in SQLite; that protocol describes the methods they share.
+
+    The projections lie in the same `database`, and so share its transactions.
+    """
 
     def __init__(self, database: SharedDatabase) -> None:
         self.database = database
@@ -63,12 +72,12 @@ class SqliteLog:
         with self.database.writing() as db:
             cells: list[object] = []
             for position, recorded, at, cause, kind, body, salt, link in records:
-                # The driver binds 0 and bytearray several times as fast as None and bytes.
-                cells += position, recorded, at, cause or 0, kind, body, bytearray(salt), bytearray(link)
+                # The driver binds 0 and bytearray several times as fast as None and bytes. `_ROW` makes the 0 null.
+                cells += (position, recorded, at, cause or 0, kind, body, bytearray(salt), bytearray(link))
                 if position % _PAGE == 0:
-                    insert(db.conn, "INSERT INTO events", _ROW, cells)
+                    insert(db.conn, _INSERT, _ROW, cells)
                     cells.clear()
-            insert(db.conn, "INSERT INTO events", _ROW, cells)
+            insert(db.conn, _INSERT, _ROW, cells)
 
     def redact(self, records: Sequence[Record]) -> None:
         with self.database.writing() as db:
@@ -77,49 +86,71 @@ class SqliteLog:
             db.execute(_OWE_SCRUB)
 
     def scrub(self, patience: float) -> None:
-        """Rewrite the whole file: even with secure_delete, pages that were split keep stale copies of rows."""
+        """Rewrite the whole file, if an erasure has left that to do.
+
+        Nothing less will do: even with secure_delete, pages that were split keep stale copies of rows.
+        """
         with self.database.reading() as db:
-            if not db.conn.execute("SELECT 1 FROM sqlite_master WHERE name = 'unscrubbed'").fetchone():
-                return
+            owed = db.conn.execute("SELECT 1 FROM sqlite_master WHERE name = 'unscrubbed'").fetchone()
+        if not owed:
+            return
         with self.database.alone() as db:
             db.conn.executescript("PRAGMA temp_store = FILE; VACUUM; PRAGMA temp_store = MEMORY")
             try:
-                db.conn.execute(f"PRAGMA busy_timeout = {patience * 1000:.0f}")
-                if self.database.path and db.conn.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-                    raise LogError(f"{self.name}: a reader has kept an old state of it open for too long. End that.")
+                _set_busy_timeout(db.conn, patience)
+                if self.database.path:
+                    self._empty_wal(db.conn)
             finally:
-                db.conn.execute(f"PRAGMA busy_timeout = {PATIENCE_SECONDS * 1000:.0f}")
+                _set_busy_timeout(db.conn, PATIENCE_SECONDS)
             db.conn.execute("DROP TABLE IF EXISTS unscrubbed")
 
+    def _empty_wal(self, connection: sqlite3.Connection) -> None:
+        blocked, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        if blocked:
+            raise LogError(f"{self.name}: a reader has kept an old state of it open for too long. End that.")
+
     def head(self) -> tuple[int, bytes]:
+        query = "SELECT position, hash FROM events ORDER BY position DESC LIMIT 1"
         with self.database.reading() as db:
-            last = db.conn.execute("SELECT position, hash FROM events ORDER BY position DESC LIMIT 1").fetchone()
-        return last or (0, GENESIS)
+            last: tuple[int, bytes] | None = db.conn.execute(query).fetchone()
+        if last is None:
+            return 0, GENESIS
+        return last
 
     def read(self, after: int = 0, until: int | None = None) -> Iterator[Record]:
-        last = self.head()[0] if until is None else until
-        while after < last:
+        if until is None:
+            until, _ = self.head()
+        while after < until:
             with self.database.reading() as db:
-                rows = _page(db.conn, after, last)
-            yield from map(Record._make, rows)
-            after = rows[-1][0] if rows else last
+                page = _read_page(db.conn, after, until)
+            if not page:
+                return
+            yield from map(Record._make, page)
+            after = Record._make(page[-1]).position
 
     def rows(self, positions: Sequence[int]) -> list[Record]:
         query = "SELECT * FROM events WHERE position IN (SELECT value FROM json_each(?)) ORDER BY position"
         with self.database.reading() as db:
-            return list(map(Record._make, db.execute(query, (json.dumps(positions),))))
+            rows = db.execute(query, (json.dumps(positions),))
+            return list(map(Record._make, rows))
 
     def wait(self, after: int, seconds: float) -> None:
         deadline = time.monotonic() + seconds
-        while self.head()[0] <= after and (left := deadline - time.monotonic()) > 0:
-            time.sleep(min(left, _POLL_SECONDS))
+        while True:
+            position, _ = self.head()
+            seconds_left = deadline - time.monotonic()
+            keep_waiting = position <= after and seconds_left > 0
+            if not keep_waiting:
+                break
+            time.sleep(min(seconds_left, _POLL_SECONDS))
 
     def start_empty(self) -> None:
-        """For a new log, or a copy that is no longer true to its source."""
+        """Make an empty table of events: for a new log, or for a copy that no longer matches its source."""
         with self.database.writing() as db:
             if db.table("events").exists():
-                db.execute(_OWE_SCRUB)
-            for statement in ("DROP TABLE IF EXISTS events", *_SCHEMA):
+                db.execute(_OWE_SCRUB)  # The events that are dropped may include some that the source has erased.
+            db.execute("DROP TABLE IF EXISTS events")
+            for statement in _SCHEMA:
                 db.execute(statement)
 
     def duplicate(self) -> "SqliteLog":
@@ -129,22 +160,36 @@ class SqliteLog:
             db.conn.backup(into.conn)
         return SqliteLog(copy)
 
+    def file_damage(self) -> str | None:
+        """The first fault that SQLite finds in the structure of the file, on one line; None if there is none."""
+        with self.database.reading() as db:
+            (report,) = db.execute("PRAGMA integrity_check(1)").fetchone()
+        if report == "ok":
+            return None
+        return " ".join(report.split())
+
     def close(self) -> None:
         self.database.close()
 
 
-def _page(connection: sqlite3.Connection, after: int, last: int) -> list[Any]:
+def _set_busy_timeout(connection: sqlite3.Connection, seconds: float) -> None:
+    connection.execute(f"PRAGMA busy_timeout = {seconds * 1000:.0f}")
+
+
+def _read_page(connection: sqlite3.Connection, after: int, until: int) -> list[Any]:
     query = f"SELECT * FROM events WHERE position > ? AND position <= ? ORDER BY position LIMIT {_PAGE}"
     with suppress(sqlite3.OperationalError):
-        return connection.execute(query, (after, last)).fetchall()
-    try:  # Text that is not UTF-8 must reach the chain, which names its event.
+        return connection.execute(query, (after, until)).fetchall()
+    # The driver refuses text that is not UTF-8. Such text must reach the chain, which names the event that holds it.
+    try:
         connection.text_factory = lambda data: data.decode(errors="surrogateescape")
-        return connection.execute(query, (after, last)).fetchall()
+        return connection.execute(query, (after, until)).fetchall()
     finally:
         connection.text_factory = str
 
 
 def new_log(place: Path | str, name: str, application: int = APPLICATION_ID) -> SqliteLog:
+    """A log with no events, in an empty file, `MEMORY` or `SCRATCH`. `name` is what messages call it."""
     log = SqliteLog(SharedDatabase(place, name))
     with log.database.writing() as db:
         db.execute(f"PRAGMA application_id = {application}")
@@ -154,11 +199,11 @@ def new_log(place: Path | str, name: str, application: int = APPLICATION_ID) -> 
 
 
 def open_log(location: str | os.PathLike[str], application: int = APPLICATION_ID) -> SqliteLog:
-    """An existing log. Any other file is refused, untouched."""
-    name, path = os.fspath(location), Path(location)
+    """An existing log or, with `CACHE_ID`, an existing cache. Any other file raises `LogError`, and is untouched."""
+    name = os.fspath(location)
+    path = Path(location)
     if not os.path.exists(path):
-        near = suggestion(path.name, (each.name for each in path.parent.glob("*") if each.suffix == path.suffix))
-        raise LogError(f"{name}: there is no such log. {near or 'Create one with trisect import.'}")
+        raise _no_such_log(name, path)
     if not path.is_file():
         raise not_a_log(name)
     database = SharedDatabase(path.resolve(), name)
@@ -170,24 +215,38 @@ def open_log(location: str | os.PathLike[str], application: int = APPLICATION_ID
     return SqliteLog(database)
 
 
-def _check_file(database: SharedDatabase, expected: int) -> None:
+def _no_such_log(name: str, path: Path) -> LogError:
+    neighbours = (file.name for file in path.parent.glob("*") if file.suffix == path.suffix)
+    remedy = suggestion(path.name, neighbours)
+    if not remedy:
+        remedy = "Create one with trisect import."
+    return LogError(f"{name}: there is no such log. {remedy}")
+
+
+def _check_file(database: SharedDatabase, expected_application: int) -> None:
+    """Refuse a file that is not of the expected kind, or whose format is newer than this release."""
+    name = database.name
     with database.reading() as db:
         application, version = db.execute("SELECT * FROM pragma_application_id, pragma_user_version").fetchone()
-        if application != expected == CACHE_ID:
-            raise LogError(f"{database.name} is not a cache that Trisect made. Give cache= a new file's name.")
-        if application != expected:
-            raise not_a_log(database.name)
-        _check_version(database.name, version)
-        if [name for (name,) in db.execute("SELECT name FROM pragma_table_info('events')")] != list(Record._fields):
-            raise not_a_log(database.name)
+        if application != expected_application:
+            if expected_application == CACHE_ID:
+                raise LogError(f"{name} is not a cache that Trisect made. Give cache= a new file's name.")
+            raise not_a_log(name)
+        _check_version(name, version)
+
+        columns = tuple(column for (column,) in db.execute("SELECT name FROM pragma_table_info('events')"))
+        if columns != Record._fields:
+            raise not_a_log(name)
+
         for (body,) in db.execute("SELECT CAST(body AS BLOB) FROM events WHERE position = 1").fetchall():
-            check_format(database.name, body)
+            check_format(name, body)
 
 
 def check_format(name: str, first_body: str | bytes) -> None:
-    """Refuse a log whose first event states a newer format. Damage is left for the chain to show."""
+    """Raise `LogError` if a log's first event states a newer format. Damage is left for the chain to show."""
     with suppress(ValueError, TypeError, LookupError, RecursionError):
-        _check_version(name, json.loads(first_body)["format"])
+        version = json.loads(first_body)["format"]
+        _check_version(name, version)
 
 
 def _check_version(name: str, version: int) -> None:

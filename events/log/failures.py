@@ -1,0 +1,39 @@
+"""What to tell a user when a log's file or SQLite fails."""
+
+import sqlite3
+from typing import NoReturn
+
+from trisect.events.errors import LogError
+
+_UNCHANGED = "The log is as it was. Check the file's permissions, its disk and other writers, and try again."
+_DAMAGED = "Run trisect verify. Restore the log from a copy if its events are damaged."
+_SIGNS_OF_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT)
+_PRIMARY_CODE = 0xFF
+"""The bits of an extended result code that hold the primary one."""
+
+
+def not_a_log(name: str) -> LogError:
+    """The error for a file that Trisect did not make as a log."""
+    return LogError(f"{name} is not a Trisect log. Name a file made by trisect import or trisect replay --log.")
+
+
+def cannot_lock(name: str, error: OSError) -> LogError:
+    """The error for a writer that did not get its turn."""
+    return LogError(f"{name}: {os_reason(error)}. {_UNCHANGED}")
+
+
+def raise_as_log_error(name: str, error: sqlite3.DatabaseError | UnicodeDecodeError) -> NoReturn:
+    """Raise the `LogError` that explains an error from SQLite."""
+    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & _PRIMARY_CODE
+    if code == sqlite3.SQLITE_NOTADB:
+        raise not_a_log(name) from None
+    if code in _SIGNS_OF_DAMAGE:
+        raise LogError(f"{name}: {error}. {_DAMAGED}") from error
+    raise LogError(f"{name}: {error}. {_UNCHANGED}") from error
+
+
+def os_reason(error: OSError) -> str:
+    """Why the system refused, without the error's number and path."""
+    if error.strerror:
+        return error.strerror
+    return str(error)

@@ -1,0 +1,147 @@
+"""Connections to a PostgreSQL server, lent to one thread at a time.
+
+psycopg_pool would not do here. It connects from worker threads, so a wrong password is logged and reaches the caller
+only as a timeout; and in a forked child it lends out the parent's connections and can open no new ones.
+"""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import psycopg
+
+from trisect.events.errors import LogError
+from trisect.events.log.address import Address
+
+ServerRow = tuple[Any, ...]
+Connection = psycopg.Connection[ServerRow]
+
+_RESET = "ROLLBACK; RESET lock_timeout; UNLISTEN *"
+"""Undoes whatever any opening statement has begun."""
+_UNCHANGED = "The log is as it was. Check the server and the URL, and try again."
+_IN_DOUBT = "The events may or may not have been recorded. Retry with the same keys: that is safe."
+
+_INHERITED: list[Connection] = []
+"""The parent's connections, after a fork. They are kept because closing them would end them for the parent too."""
+
+
+class _ThreadLoan(threading.local):
+    """The connection that the current thread has borrowed, if any."""
+
+    connection: Connection | None = None
+
+
+class ConnectionPool:
+    """Lends each thread a connection of its own, and turns psycopg's errors into `LogError`."""
+
+    def __init__(self, address: Address) -> None:
+        self._address = address
+        self._loan = _ThreadLoan()
+        self._idle: list[Connection] = []
+        self._process = os.getpid()
+        self._closed = False
+
+    @property
+    def has_borrowed(self) -> bool:
+        """Whether this thread is inside `borrow`."""
+        return self._loan.connection is not None
+
+    @property
+    def connection(self) -> Connection:
+        """The connection of a thread that is inside `borrow`."""
+        connection = self._loan.connection
+        assert connection is not None
+        return connection
+
+    def query(self, statement: str) -> list[ServerRow]:
+        """The rows of a query, on this thread's connection or else on one borrowed for the purpose."""
+        connection = self._loan.connection
+        if connection is not None:
+            return connection.execute(statement, prepare=False, binary=True).fetchall()
+        with self.borrow(opening=statement, ending=None) as rows:
+            return rows
+
+    @contextmanager
+    def borrow(self, opening: str, ending: str | None, commits_events: bool = False) -> Iterator[list[ServerRow]]:
+        """Lend this thread a connection that has run the SQL `opening`, and give the rows of that.
+
+        If all goes well inside, `ending` is run; otherwise the connection is rolled back. `commits_events` says that
+        `ending` commits a write, so that if it fails nobody can tell whether the events were recorded.
+        """
+        if self._closed:
+            raise LogError(f"{self._address.name}: the log is closed. Connect again.")
+        advice = _UNCHANGED
+        try:
+            connection, rows = self._start(opening)
+            try:
+                self._loan.connection = connection
+                try:
+                    yield rows
+                except Exception:
+                    self._reset_and_keep(connection)
+                    raise
+                if commits_events:
+                    advice = _IN_DOUBT
+                if ending:
+                    connection.execute(ending, prepare=False)
+                self._idle.append(connection)
+            except BaseException as error:
+                interrupted = not isinstance(error, Exception)  # It may then be halfway through anything.
+                if connection.broken or interrupted:
+                    connection.close()
+                raise
+            finally:
+                self._loan.connection = None
+        except psycopg.Error as error:
+            raise LogError(f"{self._address.name}: {_in_one_line(error)}. {advice}") from None
+
+    def _start(self, opening: str) -> tuple[Connection, list[ServerRow]]:
+        """A connection that has run `opening`, and its rows. Idle ones that the server has dropped are passed over."""
+        if self._process != os.getpid():
+            self._after_fork()
+        while True:
+            try:
+                connection = self._idle.pop()
+                was_idle = True
+            except IndexError:
+                connection = psycopg.connect(autocommit=True, **self._address.settings)
+                was_idle = False
+            try:
+                cursor = connection.execute(opening, prepare=False)
+                if cursor.description:
+                    return connection, cursor.fetchall()
+                return connection, []
+            except BaseException as error:
+                dropped_while_idle = was_idle and connection.broken and isinstance(error, psycopg.Error)
+                connection.close()
+                if not dropped_while_idle:
+                    raise
+
+    def _reset_and_keep(self, connection: Connection) -> None:
+        with suppress(psycopg.Error):
+            connection.execute(_RESET, prepare=False)
+            self._idle.append(connection)
+
+    def _after_fork(self) -> None:
+        _INHERITED.extend(self._idle)
+        self._idle = []
+        self._process = os.getpid()
+
+    def close(self) -> None:
+        """Close the idle connections, unless they are a parent process's, and lend no more."""
+        self._closed = True
+        while self._idle and self._process == os.getpid():
+            self._idle.pop().close()
+
+    __del__ = close
+
+
+def _in_one_line(error: psycopg.Error) -> str:
+    """The first line of what the server or libpq said, without its full stop."""
+    message = error.diag.message_primary
+    if not message:
+        message = str(error)
+    first_line, _, _ = message.partition("\n")
+    return " ".join(first_line.split()).rstrip(".")
