@@ -12,34 +12,49 @@ from trisect.events.errors import InvalidInput, quoted
 
 MICROSECOND = timedelta(microseconds=1)
 DAY = timedelta(days=1) // MICROSECOND
+"""A day in microseconds."""
+
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_ISO = "Write it as 2024-06-01 or 2024-06-01T09:30+02:00."
-_UNITS = {"d": 86_400, "w": 604_800, "h": 3_600, "min": 60, "s": 1}
-_DURATION = re.compile(r"(\d{1,10}) ?(?:(d)(?:ays?)?|(w)(?:eeks?)?|(h)(?:ours?)?|(min)(?:utes?)?|(s))")
-_LONGEST = 200 * 365 * _UNITS["d"]
+_WRITE_ISO = "Write it as 2024-06-01 or 2024-06-01T09:30+02:00."
+
+_DURATION = re.compile(r"(?P<count>\d{1,10}) ?(?P<unit>[a-z]+)")
+_SECONDS_IN = {
+    **dict.fromkeys(["w", "week", "weeks"], 604_800),
+    **dict.fromkeys(["d", "day", "days"], 86_400),
+    **dict.fromkeys(["h", "hour", "hours"], 3_600),
+    **dict.fromkeys(["min", "minute", "minutes"], 60),
+    "s": 1,
+}
+_LONGEST_SECONDS = 200 * 365 * _SECONDS_IN["d"]
 
 
 def moment(value: object) -> datetime:
-    """A time in UTC. No zone means UTC, and a bare date means its start."""
+    """A time in UTC, from text, a datetime or a date. No zone means UTC, and a bare date means its start.
+
+    Raises `InvalidInput` for anything else, and for text that could have either the day or the month first.
+    """
     when = value
     if isinstance(value, str):
-        when = read_date(value.strip(), day_first([value], None, _ISO))
-    with suppress(ValueError, OverflowError):
+        day_comes_first = day_first([value], known=None, remedy=_WRITE_ISO)
+        when = read_date(value.strip(), day_comes_first)
+    with suppress(ValueError, OverflowError):  # In UTC it may fall outside the years 1 to 9999.
         if isinstance(when, datetime):
-            return when.astimezone(UTC) if when.tzinfo else when.replace(tzinfo=UTC)
+            if when.tzinfo:
+                return when.astimezone(UTC)
+            return when.replace(tzinfo=UTC)
         if isinstance(when, date):
             return datetime.combine(when, time(), UTC)
-    raise InvalidInput(f"{quoted(value)} is not a date. {_ISO}")
+    raise InvalidInput(f"{quoted(value)} is not a date. {_WRITE_ISO}")
 
 
 def duration(value: object) -> timedelta:
-    """A length of time such as 730d. Months and years have no fixed length, so they are refused."""
-    seconds = 0.0
-    if isinstance(value, timedelta):
-        seconds = value.total_seconds()
-    elif isinstance(value, str) and (match := _DURATION.fullmatch(value.strip().lower())):
-        seconds = int(match[1]) * _UNITS[match[match.lastindex or 0]]
-    if not 0 < seconds <= _LONGEST or seconds % 1:
+    """A length of time, from text such as 730d or from a timedelta.
+
+    Raises `InvalidInput` unless it is a whole number of seconds, from one second to 200 years. Months and years
+    have no fixed length, so they are refused as units.
+    """
+    seconds = _seconds(value)
+    if seconds is None or not 0 < seconds <= _LONGEST_SECONDS or seconds % 1:
         raise InvalidInput(
             f"{quoted(value)} will not do as a duration. Write 730d, 6w, 48h, 90min or 30s, "
             "up to 73000d; months and years have no fixed length."
@@ -47,22 +62,42 @@ def duration(value: object) -> timedelta:
     return timedelta(seconds=seconds)
 
 
+def _seconds(value: object) -> float | None:
+    """The seconds in a duration, or None if the value is not one."""
+    if isinstance(value, timedelta):
+        return value.total_seconds()
+    if not isinstance(value, str):
+        return None
+    match = _DURATION.fullmatch(value.strip().lower())
+    if not match or match["unit"] not in _SECONDS_IN:
+        return None
+    return int(match["count"]) * _SECONDS_IN[match["unit"]]
+
+
 def spell_duration(length: timedelta) -> str:
+    """A duration in the largest unit, up to days, that it is a whole number of."""
     seconds = int(length.total_seconds())
-    return next(f"{seconds // size}{unit}" for unit, size in _UNITS.items() if seconds % size == 0)
+    for unit in ("d", "h", "min"):
+        count, remainder = divmod(seconds, _SECONDS_IN[unit])
+        if not remainder:
+            return f"{count}{unit}"
+    return f"{seconds}s"
 
 
 def to_micros(when: datetime) -> int:
+    """A time that has a zone, as the log keeps it."""
     return (when - _EPOCH) // MICROSECOND
 
 
 def from_micros(micros: int) -> datetime:
+    """A time from the log, in UTC."""
     return _EPOCH + micros * MICROSECOND
 
 
 def spell_moment(when: datetime) -> str:
     """A date, with the time to the second unless it is midnight."""
-    return when.isoformat(" ", "seconds").removesuffix("+00:00").removesuffix(" 00:00:00")
+    text = when.isoformat(" ", "seconds")
+    return text.removesuffix("+00:00").removesuffix(" 00:00:00")
 
 
 Moment = Annotated[datetime, BeforeValidator(moment, json_schema_input_type=str)]

@@ -13,7 +13,27 @@ from trisect.events.values import Name, Raw, raw
 
 
 class Range(Strict):
-    """The numbers from `at_least` up to, but not including, `below`."""
+    """The numbers from `at_least` up to, but not including, `below`.
+
+    Parameters
+    ----------
+    at_least : number or str, optional
+        The lower bound, which is in the range. It is kept as an exact fraction.
+    below : number or str, optional
+        The upper bound, which is not in the range.
+
+    Raises
+    ------
+    InvalidInput
+        If neither bound is given, or if no number lies between them.
+
+    Examples
+    --------
+    >>> import trisect
+    >>> second_year = trisect.events.Range(at_least=12, below=24)
+    >>> 12 in second_year, 24 in second_year
+    (True, False)
+    """
 
     at_least: Exact | None = None
     below: Exact | None = None
@@ -27,16 +47,33 @@ class Range(Strict):
         return self
 
     def __contains__(self, number: Fraction) -> bool:
-        return (self.at_least is None or number >= self.at_least) and (self.below is None or number < self.below)
+        high_enough = self.at_least is None or number >= self.at_least
+        if not high_enough:
+            return False
+        return self.below is None or number < self.below
 
     def bounds(self) -> dict[str, Fraction]:
+        """The bounds that it has.
+
+        Returns
+        -------
+        dict of str to Fraction
+            With the key "at_least", "below" or both, in that order.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> trisect.events.Range(below=0.5).bounds()
+        {'below': Fraction(1, 2)}
+        """
         return {side: bound for side, bound in self if bound is not None}
 
 
 Test = Range | tuple[Raw, ...] | Raw
+"""What a condition asks of one attribute: to lie in a range, to have one of several values, or to have one value."""
 
 
-def _test(given: object) -> Test:
+def _parse_test(given: object) -> Test:
     if isinstance(given, Range | Mapping):
         return Range.parse(given)
     if not isinstance(given, list | tuple):
@@ -46,38 +83,61 @@ def _test(given: object) -> Test:
     return tuple(map(raw, given))
 
 
-def _written(test: Test) -> object:
+def _serialise_test(test: Test) -> object:
     if isinstance(test, Range):
         return {side: spell(bound) for side, bound in test.bounds().items()}
-    return list(test) if isinstance(test, tuple) else test
+    if isinstance(test, tuple):
+        return list(test)
+    return test
 
 
 Condition = dict[
     Name,
     Annotated[
         Test,
-        PlainValidator(_test, json_schema_input_type=Range | list[Raw | bool] | Raw | bool),
-        PlainSerializer(_written),
+        PlainValidator(_parse_test, json_schema_input_type=Range | list[Raw | bool] | Raw | bool),
+        PlainSerializer(_serialise_test),
     ],
 ]
+"""A test for each of some attributes. It holds when they all pass."""
 
 
 def choices(test: tuple[Raw, ...] | Raw) -> tuple[Raw, ...]:
-    return test if isinstance(test, tuple) else (test,)
+    """The values that pass a test that is not a range."""
+    if isinstance(test, tuple):
+        return test
+    return (test,)
 
 
 def describe(condition: Mapping[str, Test]) -> str:
-    """A condition in words; nothing for one that always holds."""
-    return " and ".join(_clause(attribute, test) for attribute, test in condition.items())
+    """A condition in words. One that always holds gives empty text.
+
+    >>> describe({"colour": ("red", None), "months": Range(at_least=12)})
+    'colour = red or missing and months ≥ 12'
+    """
+    clauses = [_describe_test(attribute, test) for attribute, test in condition.items()]
+    return " and ".join(clauses)
 
 
-def _clause(attribute: str, test: Test) -> str:
-    if not isinstance(test, Range):
-        if test is None:
-            return f"{attribute} is missing"
-        return f"{attribute} = " + " or ".join("missing" if v is None else str(v) for v in choices(test))
-    match [spell(bound) for bound in test.bounds().values()]:
-        case [low, high]:
-            return f"{low} ≤ {attribute} < {high}"
-        case bounds:
-            return f"{attribute} {'<' if test.at_least is None else '≥'} {bounds[0]}"
+def _describe_test(attribute: str, test: Test) -> str:
+    if isinstance(test, Range):
+        return _describe_range(attribute, test)
+    if test is None:
+        return f"{attribute} is missing"
+    alternatives = " or ".join(map(_describe_value, choices(test)))
+    return f"{attribute} = {alternatives}"
+
+
+def _describe_value(value: Raw) -> str:
+    if value is None:
+        return "missing"
+    return str(value)
+
+
+def _describe_range(attribute: str, test: Range) -> str:
+    if test.at_least is None:
+        assert test.below is not None
+        return f"{attribute} < {spell(test.below)}"
+    if test.below is None:
+        return f"{attribute} ≥ {spell(test.at_least)}"
+    return f"{spell(test.at_least)} ≤ {attribute} < {spell(test.below)}"

@@ -1,4 +1,7 @@
-"""What can go wrong, and the words to say it."""
+"""Trisect's errors, and the pieces that their messages are made of.
+
+A message names the place, the cause and the way out.
+"""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -6,35 +9,113 @@ from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import Self
 
+_LONGEST_QUOTE = 80
+_ELLIPSIS = "..."
+_LONGEST_COMPARED = 200
+
 
 class TrisectError(Exception):
-    """The base of every error that Trisect raises. Each line of its message is one problem."""
+    """The base of every error that Trisect raises. Each line of its message is one problem.
+
+    Examples
+    --------
+    >>> import trisect
+    >>> try:
+    ...     trisect.events.Range()
+    ... except trisect.TrisectError as error:
+    ...     print(error)
+    the range has no bound. Give at_least, below or both.
+    """
 
     def at(self, place: str) -> Self:
-        """Put the place in front of each problem."""
-        self.args = ("\n".join(f"{place}: {line}" for line in str(self).split("\n")),)
+        """Put a place in front of each problem.
+
+        Parameters
+        ----------
+        place : str
+            Where the problems are, such as a file and a line.
+
+        Returns
+        -------
+        TrisectError
+            This same error, with its message changed.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> print(trisect.InvalidInput("it is empty.").at("line 3").at("loans.csv"))
+        loans.csv: line 3: it is empty.
+        """
+        problems = str(self).split("\n")
+        message = "\n".join(f"{place}: {problem}" for problem in problems)
+        self.args = (message,)
         return self
 
 
 class InvalidInput(TrisectError, ValueError):
-    """An event, file or question that cannot be accepted as it stands."""
+    """An event, file or question that cannot be accepted as it stands. It is also a `ValueError`.
+
+    Examples
+    --------
+    >>> import trisect
+    >>> engine = trisect.create(":memory:", {"attributes": ["colour"], "targets": ["fraud"]})
+    >>> try:
+    ...     engine.append({"type": "opened", "case": "A", "values": {"color": "red"}})
+    ... except trisect.InvalidInput as error:
+    ...     print(error)
+    event 1: unknown attribute "color". Did you mean "colour"?
+    """
 
 
 class NotFound(InvalidInput):
-    """The case is not in the log, or not open at that point."""
+    """The case is not in the log, or is not open at the point that was asked about.
+
+    Examples
+    --------
+    >>> import trisect
+    >>> engine = trisect.create(":memory:", {"attributes": ["colour"], "targets": ["fraud"]})
+    >>> try:
+    ...     engine.decide("A")
+    ... except trisect.NotFound as error:
+    ...     print(error)
+    unknown case "A". Check the id, or open the case first.
+    """
 
 
 class Conflict(TrisectError):
-    """The log is not at the expected position, or a key was used for another event."""
+    """The log is not at the expected position, or a key was already used for another event. Nothing was recorded.
+
+    Examples
+    --------
+    >>> import trisect
+    >>> engine = trisect.create(":memory:", {"attributes": ["colour"], "targets": ["fraud"]})
+    >>> seen = engine.position
+    >>> receipt = engine.append({"type": "opened", "case": "A"})
+    >>> try:
+    ...     engine.append({"type": "opened", "case": "B"}, expected_position=seen)
+    ... except trisect.Conflict:
+    ...     print("Something else was recorded first.")
+    Something else was recorded first.
+    """
 
 
 class LogError(TrisectError):
-    """The log cannot be created, opened, read or written."""
+    """The log cannot be created, opened, read or written.
+
+    Examples
+    --------
+    >>> import trisect
+    >>> try:
+    ...     trisect.connect("nowhere/loans.db")
+    ... except trisect.LogError as error:
+    ...     print(error)
+    nowhere/loans.db: there is no such log. Create one with trisect import.
+    """
 
 
 @contextmanager
 def located(place: str) -> Iterator[None]:
-    """Name the place in any complaint about input raised inside."""
+    """Put the place in front of any `InvalidInput` or `Conflict` that is raised inside."""
     try:
         yield
     except (InvalidInput, Conflict) as error:
@@ -42,34 +123,53 @@ def located(place: str) -> Iterator[None]:
 
 
 def quoted(value: object) -> str:
-    """A user's value on one short line."""
-    if isinstance(value, list | tuple | dict):
-        return "a mapping" if isinstance(value, dict) else "a list"
+    """A user's value in quotes, on one short line. A list or a mapping is only named as such."""
+    if isinstance(value, dict):
+        return "a mapping"
+    if isinstance(value, list | tuple):
+        return "a list"
     text = str(value)
-    shown = json.dumps(text if len(text) <= 80 else text[:77] + "...", ensure_ascii=False)
-    return shown.encode(errors="backslashreplace").decode()
+    if len(text) > _LONGEST_QUOTE:
+        text = text[: _LONGEST_QUOTE - len(_ELLIPSIS)] + _ELLIPSIS
+    in_quotes = json.dumps(text, ensure_ascii=False)
+    return in_quotes.encode(errors="backslashreplace").decode()  # A lone surrogate could not be printed.
 
 
 def listed(values: Iterable[object], most: int = 12) -> str:
-    """The first few values, quoted."""
-    every = list(values)
-    rest = f" and {len(every) - most:,} more" if len(every) > most else ""
-    return ", ".join(map(quoted, every[:most])) + rest
+    """The first few values, quoted, and how many more there are."""
+    all_values = list(values)
+    shown = ", ".join(map(quoted, all_values[:most]))
+    left_out = len(all_values) - most
+    if left_out > 0:
+        return f"{shown} and {left_out:,} more"
+    return shown
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    """A count with its noun, whose plural must end in a plain s: "1 case" or "1,000 cases"."""
+    if count == 1:
+        return f"{count:,} {noun}"
+    return f"{count:,} {noun}s"
 
 
 def suggestion(name: object, known: Iterable[str]) -> str:
-    """A question that offers the nearest known name, or nothing if none is near."""
-    spellings = {each.casefold(): each for each in known}
-    near = get_close_matches(str(name)[:200].casefold(), spellings, n=1)
-    return f"Did you mean {quoted(spellings[near[0]])}?" if near else ""
+    """A question that offers the nearest known name, or empty text if none is near. Letter case is ignored."""
+    spellings = {spelling.casefold(): spelling for spelling in known}
+    sought = str(name)[:_LONGEST_COMPARED].casefold()
+    matches = get_close_matches(sought, spellings, n=1)
+    if not matches:
+        return ""
+    nearest = spellings[matches[0]]
+    return f"Did you mean {quoted(nearest)}?"
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> InvalidInput:
-    """The error for a name that is not among those known."""
+    """The error for a name that is not among those known. `kind` says what it should name, such as "attribute"."""
     names = list(known)
-    choices = f"Choose from {listed(names)}." if names else "There are none yet."
-    return InvalidInput(f"unknown {kind} {quoted(name)}. {suggestion(name, names) or choices}")
+    if not names:
+        remedy = "There are none yet."
+    elif nearest := suggestion(name, names):
+        remedy = nearest
+    else:
+        remedy = f"Choose from {listed(names)}."
+    return InvalidInput(f"unknown {kind} {quoted(name)}. {remedy}")
