@@ -22,7 +22,15 @@ User = Annotated[str, Header(alias="X-User")]
 Json = dict[str, Any]
 
 
+def status_for(error: trisect.TrisectError) -> int:
+    for kind, status in STATUS.items():  # NotFound comes first, because it is an InvalidInput too.
+        if isinstance(error, kind):
+            return status
+    return 500
+
+
 def desk(location: str) -> FastAPI:
+    """The application, for the existing log at this location."""
     engine = trisect.connect(location)  # One for each process. FastAPI's threads share it.
 
     @asynccontextmanager
@@ -33,9 +41,8 @@ def desk(location: str) -> FastAPI:
     app = FastAPI(title="Case desk", lifespan=lifespan)
 
     @app.exception_handler(trisect.TrisectError)
-    def explained(_: Request, error: trisect.TrisectError) -> JSONResponse:
-        status = next((code for kind, code in STATUS.items() if isinstance(error, kind)), 500)
-        return JSONResponse({"error": str(error)}, status)
+    def report_error(_: Request, error: trisect.TrisectError) -> JSONResponse:
+        return JSONResponse({"error": str(error)}, status_for(error))
 
     def record(event: Json, key: str, user: str) -> Json:
         """A client that heard nothing sends the same key again, and the event is recorded once."""
@@ -56,7 +63,9 @@ def desk(location: str) -> FastAPI:
     @app.get("/cases/{case:path}")
     def explain(case: str, target: str | None = None, as_of: str | None = None) -> Json:
         view = engine.as_of(as_of) if as_of else engine.pinned()  # Both answers are then of one moment.
-        return view.explain(case, target).to_dict() | {"history": view.history(case, target).to_dicts()}
+        explanation = view.explain(case, target)
+        history = view.history(case, target)
+        return explanation.to_dict() | {"history": history.to_dicts()}
 
     @app.post("/actions")
     def act(
@@ -68,7 +77,8 @@ def desk(location: str) -> FastAPI:
         note: Annotated[str | None, Body()] = None,
     ) -> Json:
         """Going against the engine is refused without a note."""
-        return record({"type": "acted", "case": case, "decision": decision, "target": target, "note": note}, key, user)
+        action = {"type": "acted", "case": case, "decision": decision, "target": target, "note": note}
+        return record(action, key, user)
 
     @app.get("/changes")
     def changes(after: int = 0, wait: Annotated[float, Query(ge=0, le=30)] = 0) -> Json:
@@ -80,4 +90,5 @@ def desk(location: str) -> FastAPI:
 
 
 def from_environment() -> FastAPI:
+    """The application for the log that TRISECT_LOG names."""
     return desk(os.environ["TRISECT_LOG"])

@@ -1,9 +1,12 @@
-"""A log as JSON Lines. Each line is the flat event, after the log's own fields; the stored body keeps its bytes."""
+"""A log as JSON Lines, and a new log from such an export.
+
+Each line is the flat event, after the log's own fields. The hashes cover the stored bodies byte for byte, so a body
+is spliced into its line as text, and cut out of it as text: it is never parsed and written again.
+"""
 
 import re
 from collections.abc import Generator, Iterable, Iterator
 from datetime import datetime
-from itertools import chain, pairwise
 from pathlib import Path
 
 from trisect.engine.files import text
@@ -17,77 +20,139 @@ from trisect.events.log.sqlite import SqliteLog, check_format
 from trisect.events.vocabulary import MAX_BODY
 
 _LINE = re.compile(
-    r'\{"position":(\d{1,18}),"type":"(\w{1,40})","at":(?:null|"([^"]{20,32})"),"recorded":"([^"]{20,32})",'
-    r'"cause":(?:null|([1-9]\d{0,17})),"(?:salt|digest)":"((?:[0-9a-f]{32}){1,2})","hash":"([0-9a-f]{64})"'
-    r'(,"last":true)?(?:,(".*))?\}',
+    r'\{"position":(\d{1,18}),'
+    r'"type":"(\w{1,40})",'
+    r'"at":(?:null|"([^"]{20,32})"),'
+    r'"recorded":"([^"]{20,32})",'
+    r'"cause":(?:null|([1-9]\d{0,17})),'
+    r'"(?:salt|digest)":"((?:[0-9a-f]{32}){1,2})",'
+    r'"hash":"([0-9a-f]{64})"'
+    r'(,"last":true)?'
+    r'(?:,(".*))?\}',  # The fields of the body, if it has any.
     re.ASCII,
 )
-# JSON lets these stand, but terminals obey them and some readers break lines at them.
 _UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-_ESCAPED = re.compile(r"\\(?:\\|u(007f|00[89][0-9a-f]|202[89a-e]|206[6-9]))")
+"""Characters that JSON lets stand, but that terminals obey or some readers break lines at."""
+_ESCAPED = re.compile(r"\\(?:\\|u(?P<code>007f|00[89][0-9a-f]|202[89a-e]|206[6-9]))")
+"""The escape of such a character; or an escaped backslash, whose second half must not be taken to begin one."""
+_LONGEST_LINE = 7 * MAX_BODY
+"""An escape takes six characters for one, and the log's own fields need room too."""
 _REMEDY = "Use the file just as export wrote it."
 
 
 def lines(log: Log) -> Generator[str]:
-    """One state of the log, checked as it goes. Only a sound and whole export has a line marked `last`."""
+    """The lines of an export of one state of the log. Raises `BrokenChain` on reaching a record that is not sound.
+
+    Each record is held back until the next is checked, so only a sound and whole export has a line marked `last`.
+    """
     with log.reading():
         try:
-            for record, following in pairwise(chain(checked(log.read()), [None])):
-                assert record
-                yield _line(record, last=following is None)
+            held_back = None
+            for record in checked(log.read()):
+                if held_back is not None:
+                    yield _write_line(held_back, last=False)
+                held_back = record
+            if held_back is not None:
+                yield _write_line(held_back, last=True)
         except BrokenChain as error:
             raise error.at(log.name) from None
 
 
-def _line(record: Record, last: bool) -> str:
-    position, recorded, at, cause, kind, body, salt, link = record
-    when = "null" if at is None else f'"{from_micros(at).isoformat()}"'
-    fields = _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", body[1:-1])
-    return (
-        f'{{"position":{position},"type":"{kind}","at":{when},"recorded":"{from_micros(recorded).isoformat()}",'
-        f'"cause":{cause or "null"},"{"digest" if record.redacted else "salt"}":"{salt.hex()}","hash":"{link.hex()}"'
-        + ',"last":true' * last
-        + f"{fields and ','}{fields}}}\n"
+def _write_line(record: Record, last: bool) -> str:
+    at = "null"
+    if record.at is not None:
+        at = f'"{from_micros(record.at).isoformat()}"'
+    recorded = from_micros(record.recorded).isoformat()
+    cause = record.cause if record.cause else "null"
+    salt_key = "digest" if record.redacted else "salt"
+
+    line = (
+        f'{{"position":{record.position},"type":"{record.type}","at":{at},"recorded":"{recorded}",'
+        f'"cause":{cause},"{salt_key}":"{record.salt.hex()}","hash":"{record.hash.hex()}"'
     )
+    if last:
+        line += ',"last":true'
+    fields = _UNSAFE.sub(_escape, record.body[1:-1])
+    if fields:
+        return f"{line},{fields}}}\n"
+    return f"{line}}}\n"
 
 
-def _record(line: str) -> tuple[Record, bool]:
-    if not (match := _LINE.fullmatch(line)):
+def _escape(character: re.Match[str]) -> str:
+    return f"\\u{ord(character.group()):04x}"
+
+
+def _unescape(escape: re.Match[str]) -> str:
+    if code := escape["code"]:
+        return chr(int(code, 16))
+    return escape.group()
+
+
+def _read_line(line: str) -> tuple[Record, bool]:
+    """The record on a line, and whether the line is marked as the last."""
+    match = _LINE.fullmatch(line)
+    if not match:
         raise ValueError
-    position, kind, at, recorded, cause, salt, link, last, fields = match.groups()
-    body = _ESCAPED.sub(lambda escape: chr(int(escape[1], 16)) if escape[1] else escape[0], fields or "")
-    times = to_micros(datetime.fromisoformat(recorded)), to_micros(datetime.fromisoformat(at)) if at else None
-    sealed = bytes.fromhex(salt), bytes.fromhex(link)
-    return Record(int(position), *times, int(cause) if cause else None, kind, f"{{{body}}}", *sealed), bool(last)
+    position, kind, at, recorded, cause, salt, link, last, fields = match.groups(default="")
+    fields = _ESCAPED.sub(_unescape, fields)
+    record = Record(
+        position=int(position),
+        recorded=to_micros(datetime.fromisoformat(recorded)),
+        at=to_micros(datetime.fromisoformat(at)) if at else None,
+        cause=int(cause) if cause else None,
+        type=kind,
+        body=f"{{{fields}}}",
+        salt=bytes.fromhex(salt),
+        hash=bytes.fromhex(link),
+    )
+    return record, bool(last)
 
 
-def _records(given: Iterable[str], name: str) -> Iterator[Record]:
-    last = False
-    for number, line in enumerate(given, 1):
-        if line := line.strip():
-            if last:
-                raise InvalidInput(f"{name}, line {number}: the export has already ended. {_REMEDY}")
-            try:
-                record, last = _record(line)
-            except (ValueError, TypeError, OverflowError):
-                raise InvalidInput(f"{name}, line {number}: this is not a line of an export. {_REMEDY}") from None
-            if record.position == 1:
-                check_format(name, record.body)
-            yield record
-    if not last:
+def _read_records(export: Iterable[str], name: str) -> Iterator[Record]:
+    """The records on the lines of an export, which must be whole. Their hashes are not checked here."""
+    ended = False
+    for number, line in enumerate(export, 1):
+        line = line.strip()
+        if not line:
+            continue
+        if ended:
+            raise InvalidInput(f"{name}, line {number}: the export has already ended. {_REMEDY}")
+        try:
+            record, ended = _read_line(line)
+        except (ValueError, TypeError, OverflowError):
+            raise InvalidInput(f"{name}, line {number}: this is not a line of an export. {_REMEDY}") from None
+        if record.position == 1:
+            check_format(name, record.body)
+        yield record
+    if not ended:
         raise InvalidInput(f"{name}: it is cut short, for no line is marked as the last. Export or copy it again.")
 
 
 def restore(location: Location, source: Path | None) -> SqliteLog:
-    """Make a new log from an export, or from standard input. Only one in memory is still open afterwards."""
-    name = str(source or "standard input")
+    """Make a new log from an export, or from standard input if `source` is None.
+
+    Only a log in memory is still open afterwards. Raises `InvalidInput` if the export is damaged, and `LogError` if
+    the log cannot be made.
+    """
+    name = "standard input"
+    if source is not None:
+        name = str(source)
     with text.opened(source) as file, draft_log(location) as log:
         try:
-            log.append(checked(_records(text.lines(file, name, longest=7 * MAX_BODY), name)))
+            export = text.lines(file, name, longest=_LONGEST_LINE)
+            log.append(checked(_read_records(export, name)))
             Store(log).catch_up()
         except LogError as error:
             if error.__cause__:  # The database failed, not the export.
                 raise
-            fault = str(error).removeprefix(f"{log.name}: ").removesuffix(" Restore the log from a copy.")
-            raise InvalidInput(f"{name}: {fault.removeprefix(f'{name} ')} {_REMEDY}") from None
+            raise _blame_export(error, export_name=name, log_name=log.name) from None
     return log
+
+
+def _blame_export(error: LogError, export_name: str, log_name: str) -> InvalidInput:
+    """Reword a complaint about the new log as one about the export that it was made from."""
+    fault = str(error)
+    fault = fault.removeprefix(f"{log_name}: ")
+    fault = fault.removesuffix(" Restore the log from a copy.")
+    fault = fault.removeprefix(f"{export_name} ")
+    return InvalidInput(f"{export_name}: {fault} {_REMEDY}")

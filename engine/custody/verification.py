@@ -13,79 +13,148 @@ from trisect.events.log.sqlite import SqliteLog, new_log
 from trisect.projections.result import Result
 from trisect.projections.storage import tables
 
-_REBUILD = "Run verify --rebuild to make them again from the events."
+_BEFORE_ANY_POSITION = -(2**63) + 1
+"""Reading from here, and not from 0, finds a row that was slipped in before the first."""
 
 
 @dataclass(frozen=True, slots=True)
 class Verification(Result):
-    """`position` and `head` are those of the last sound event."""
+    """What `Engine.verify` found.
+
+    Attributes
+    ----------
+    ok : bool
+        Whether every check passed.
+    position : int
+        The position of the last sound event, or 0 if there is none.
+    head : str
+        The hash of that event, in hexadecimal. Keep it elsewhere, to give to a later `verify`.
+    problem : str or None
+        The first fault that was found, in words. None if `ok`.
+    erasures : int
+        How many cases were erased. What their events said before cannot be checked.
+
+    Examples
+    --------
+    >>> import trisect
+    >>> engine = trisect.create(":memory:", {"attributes": ["colour"], "targets": ["fraud"]})
+    >>> receipt = engine.append({"type": "opened", "case": "A"})
+    >>> verification = engine.verify(receipt.head)
+    >>> verification.ok, verification.position, verification.problem
+    (True, 2, None)
+    """
 
     ok: bool
     position: int
     head: str
     problem: str | None
     erasures: int
-    """How many cases were erased. What their events said before is beyond checking."""
 
 
 def verify(store: Store, head: str | None, events_only: bool) -> Verification:
-    if head is not None and not re.fullmatch(r"[0-9a-fA-F]{64}", head := str(head).strip()):
-        raise InvalidInput(f"{quoted(head)} is not a head. Give all 64 hexadecimal digits.")
-    result = _verified(store.source, head, events_only)
-    if result.ok and store.follows and store.log.database.path and not events_only:
+    """Check a log's chain and, given an earlier `head`, that the log still contains it.
+
+    Unless `events_only`, the stored projections are checked too, and so is any cache on disk. A fault is reported in
+    the result. Raises `InvalidInput` if `head` is not a hash.
+    """
+    if head is not None:
+        head = _parse_head(head)
+    verification = _verify_log(store.source, head, events_only)
+    if not verification.ok or events_only:
+        return verification
+
+    has_cache_on_disk = store.follows and store.log.database.path is not None
+    if has_cache_on_disk:
         store.catch_up()
-        if problem := _verified(store.log, None, events_only).problem:
-            return replace(result, ok=False, problem=f"in the cache {store.log.name}, {problem}")
-    return result
+        cache = _verify_log(store.log, head=None, events_only=False)
+        if cache.problem:
+            return replace(verification, ok=False, problem=f"in the cache {store.log.name}, {cache.problem}")
+    return verification
 
 
-def _verified(log: Log, head: str | None, events_only: bool) -> Verification:
+def _parse_head(given: object) -> str:
+    head = str(given).strip()
+    if not re.fullmatch(r"[0-9a-fA-F]{64}", head):
+        raise InvalidInput(f"{quoted(head)} is not a head. Give all 64 hexadecimal digits.")
+    return head
+
+
+def _verify_log(log: Log, head: str | None, events_only: bool) -> Verification:
     with log.reading():
-        result = _chain(log, head)
-        if not result.ok or events_only or not isinstance(log, SqliteLog):
-            return result
+        verification = _verify_chain(log, head)
+        if not verification.ok or events_only:
+            return verification
+        if not isinstance(log, SqliteLog):  # A server keeps no projections.
+            return verification
         try:
-            problem = _projections(log, result.position)
+            problem = _problem_with_projections(log, verification.position)
         except LogError as error:
             problem = str(error)
-        return replace(result, ok=problem is None, problem=problem)
+        return replace(verification, ok=problem is None, problem=problem)
 
 
-def _chain(log: Log, head: str | None) -> Verification:
-    position, last, erasures, problem = 0, GENESIS, 0, None
-    sought = None if head is None else bytes.fromhex(head)
+def _verify_chain(log: Log, head: str | None) -> Verification:
+    position = 0
+    last_hash = GENESIS
+    erasures = 0
+    problem = None
+    unseen_head = None
+    if head is not None:
+        unseen_head = bytes.fromhex(head)
+
     try:
-        for record in checked(log.read(after=-(2**63) + 1)):  # A row may have been slipped in before 1.
-            position, last = record.position, record.hash
-            erasures += record.type == "erased"
-            if last == sought:
-                sought = None
+        for record in checked(log.read(after=_BEFORE_ANY_POSITION)):
+            position = record.position
+            last_hash = record.hash
+            if record.type == "erased":
+                erasures += 1
+            if last_hash == unseen_head:
+                unseen_head = None
     except BrokenChain as error:
         problem = str(error)
-        if 1 < error.position <= position:
-            position, last = error.position - 1, log.rows([error.position - 1])[0].hash
+        if 1 < error.position <= position:  # A fault in a redacted body shows only later, so step back to before it.
+            position = error.position - 1
+            last_sound = log.rows([position])[0]
+            last_hash = last_sound.hash
     except LogError as error:
         problem = str(error)
-    if not problem and not position:
-        problem = "the log has no events. Restore it from a copy."
-    if not problem and sought is not None:
-        problem = f"no event has the hash {head}: the log was cut short or rewritten, or it is another log."
-    return Verification(problem is None, position, last.hex(), problem, erasures)
+    else:
+        if not position:
+            problem = "the log has no events. Restore it from a copy."
+        elif unseen_head is not None:
+            problem = f"no event has the hash {head}: the log was cut short or rewritten, or it is another log."
+
+    return Verification(
+        ok=problem is None,
+        position=position,
+        head=last_hash.hex(),
+        problem=problem,
+        erasures=erasures,
+    )
 
 
-def _projections(log: SqliteLog, end: int) -> str | None:
-    with log.database.reading() as db, closing(new_log(SCRATCH, log.name)) as scratch:
-        if (damage := db.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
-            return f"the file is damaged: {' '.join(damage.split())}. Export it, and restore that to a new log."
-        if (stored := tables.stored_progress(db)) is None:  # Such projections are never used.
+def _problem_with_projections(log: SqliteLog, end: int) -> str | None:
+    """Replay a sound log whose events end at `end`, and say what is wrong with its stored projections, if anything."""
+    with log.database.reading() as stored_db, closing(new_log(SCRATCH, log.name)) as replay:
+        damage = log.file_damage()
+        if damage is not None:
+            return f"the file is damaged: {damage}. Export it, and restore that to a new log."
+
+        progress = tables.stored_progress(stored_db)
+        if progress is None:  # Such projections are never used: they are made again first.
             return None
-        if stored.position > end:
+        if progress.position > end:
             return (
-                f"the events end at {end} but the projections at {stored.position}: the log was cut short. "
+                f"the events end at {end} but the projections at {progress.position}: the log was cut short. "
                 "Restore it from a copy or, to go on without those events, run verify --rebuild."
             )
-        Store(scratch).take(log.read(0, stored.position))
-        with scratch.database.reading() as fresh:
-            if table := tables.first_difference(db, fresh):
-                return f'the projections differ from a replay, in table "{table}", so answers may be wrong. {_REBUILD}'
+
+        Store(replay).take(log.read(0, progress.position))
+        with replay.database.reading() as replayed_db:
+            table = tables.first_difference(stored_db, replayed_db)
+        if table:
+            return (
+                f'the projections differ from a replay, in table "{table}", so answers may be wrong. '
+                "Run verify --rebuild to make them again from the events."
+            )
     return None
