@@ -1,16 +1,35 @@
-"""Checks on what callers pass to the library, and a way to tell their errors from the log's."""
+"""Checks on what callers pass to the library, and a way to tell their errors from the log's.
 
-from collections.abc import Callable, Iterator
+Each check takes what was `given` and, where it serves several parameters, the name of the parameter as `what`. It
+returns the value in the form that the rest of the code expects, or raises `InvalidInput`. None of them reads the log.
+"""
+
+import io
+import os
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future
-from contextlib import contextmanager
-from numbers import Integral
-from typing import Any, TypeVar
+from contextlib import contextmanager, suppress
+from datetime import date
+from decimal import Decimal
+from fractions import Fraction
+from numbers import Integral, Real
+from typing import IO, Any, TypeVar, cast
 
-from trisect.events.errors import InvalidInput, located, quoted
-from trisect.events.values import name
+from trisect.events.base import Event
+from trisect.events.errors import InvalidInput, LogError, located, quoted
+from trisect.events.numbers import exact
+from trisect.events.values import name, text
+from trisect.events.vocabulary import parse_event
 
+_Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 _CALLERS_MARK = "_raised_by_caller_of_trisect"
+_LONGEST_WAIT = Fraction(10**6)
+
+
+def refusal(given: object, what: str, remedy: str) -> InvalidInput:
+    """The error for a parameter whose value is of the wrong kind."""
+    return InvalidInput(f"{what}: {quoted(given)} will not do. {remedy}")
 
 
 def case_id(given: object) -> str:
@@ -19,11 +38,75 @@ def case_id(given: object) -> str:
         return name(given)
 
 
+def optional_text(given: object, what: str) -> str | None:
+    """Text, or None. A number becomes its digits."""
+    if given is None:
+        return None
+    with located(what):
+        return text(given)
+
+
 def whole_number(given: object, what: str, least: int) -> int:
-    """The parameter `what` as an int of at least `least`."""
+    """An int of at least `least`."""
     if not isinstance(given, Integral) or isinstance(given, bool) or not least <= int(given) < 2**62:
-        raise InvalidInput(f"{what}: {quoted(given)} will not do. Give a whole number from {least} up.")
+        raise refusal(given, what, f"Give a whole number from {least} up.")
     return int(given)
+
+
+def seconds_to_wait(given: object) -> float:
+    """The parameter `wait`, cut to what a timeout can hold. A negative wait is no wait."""
+    with located("wait"):
+        seconds = exact(given)
+    if seconds < 0:
+        return 0
+    return float(min(seconds, _LONGEST_WAIT))
+
+
+def is_boolean(given: object) -> bool:
+    """Whether it is True or False, or equal to one, as 0, 1 and numpy's booleans are."""
+    with suppress(TypeError):  # A set refuses an array, where a comparison would go element by element.
+        return given in {True, False}
+    return False
+
+
+def flag(given: object, what: str) -> bool:
+    """True or False. None counts as False."""
+    if given is not None and not is_boolean(given):
+        raise refusal(given, what, "Give True or False.")
+    return bool(given)
+
+
+def _could_be_point(given: object) -> bool:
+    return isinstance(given, str | date | Real | Decimal) and not isinstance(given, bool)
+
+
+def check_point(given: object, what: str) -> None:
+    """Refuse what cannot be a point in any log."""
+    if not _could_be_point(given):
+        raise refusal(given, what, "Give a position, a tag or a time.")
+
+
+def check_time(given: object, what: str) -> None:
+    """Refuse what is neither a date nor text that might spell one."""
+    if not isinstance(given, str | date):
+        raise refusal(given, what, "Give a date, a datetime, or text such as 2024-06-01.")
+
+
+def check_path(given: object, what: str) -> None:
+    """Refuse what cannot name a file. The error does not repeat the value, which may be a URL with a password."""
+    if not isinstance(given, str | os.PathLike) or not isinstance(os.fspath(given), str):
+        raise InvalidInput(f"{what}: a value of type {type(given).__name__} will not do. Give text or a Path.")
+    with suppress(UnicodeEncodeError):
+        if b"\0" not in os.fsencode(given):
+            return
+    raise InvalidInput(f"{what}: it has a character that no file's name can have. Choose another name.")
+
+
+def text_stream(given: object, what: str) -> IO[str]:
+    """Something that lines of text can be written to, given where a path would also do."""
+    if not hasattr(given, "writelines") or isinstance(given, io.RawIOBase | io.BufferedIOBase):
+        raise refusal(given, what, "Give a path, or a stream that is open for writing text.")
+    return cast(IO[str], given)
 
 
 @contextmanager
@@ -36,8 +119,12 @@ def callers_code() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        vars(error)[_CALLERS_MARK] = True
+        _mark_as_callers(error)
         raise
+
+
+def _mark_as_callers(error: Exception) -> None:
+    vars(error)[_CALLERS_MARK] = True
 
 
 def raised_by_caller(error: BaseException) -> bool:
@@ -45,14 +132,64 @@ def raised_by_caller(error: BaseException) -> bool:
     return _CALLERS_MARK in vars(error)
 
 
+@contextmanager
+def callers_errors_restored() -> Iterator[None]:
+    """Put this around a use of the log during which the caller's code runs.
+
+    The log turns each error of its database driver into a `LogError`, and cannot see the mark. If the error came from
+    the caller's own database, this raises the original again.
+    """
+    try:
+        yield
+    except LogError as error:
+        original = error.__cause__
+        if original is None or raised_by_caller(error) or not raised_by_caller(original):
+            raise
+        raise original from original.__cause__
+
+
+def callers_items(given: Iterable[_Item], what: str, remedy: str) -> Iterator[_Item]:
+    """The items of a collection or a generator, read only as they are needed, with its errors marked."""
+    if isinstance(given, str | bytes):
+        raise refusal(given, what, remedy)
+    try:
+        items = iter(given)
+    except TypeError:
+        raise refusal(given, what, remedy) from None
+    return _marking_errors(items)
+
+
+def _marking_errors(items: Iterator[_Item]) -> Iterator[_Item]:
+    with callers_code():
+        yield from items
+
+
+def callers_points(given: Any, what: str) -> Iterator[Any]:
+    """One point or several, read only as they are needed. Each is checked when it is looked up."""
+    if _could_be_point(given):
+        return iter([given])
+    return callers_items(given, what, "Give a position, a tag or a time, or a list of them.")
+
+
+def callers_events(given: Iterable[object]) -> Iterator[tuple[int, Event]]:
+    """Each event with its number from 1, parsed only as it is needed. Errors of the caller's mappings are marked."""
+    for number, fields in enumerate(given, 1):
+        try:  # This runs for each event, where `located` and `callers_code` would cost microseconds.
+            event = parse_event(fields)
+        except InvalidInput as error:
+            raise error.at(f"event {number}") from None
+        except Exception as error:
+            _mark_as_callers(error)
+            raise
+        yield number, event
+
+
 def callers_executor(given: object) -> Executor | None:
     """The parameter `executor`, if there is one, with the errors of its `submit` and its futures marked."""
     if given is None:
         return None
     if not isinstance(given, Executor):
-        raise InvalidInput(
-            f"executor: {quoted(given)} will not do. Give a concurrent.futures.Executor, or leave it out."
-        )
+        raise refusal(given, "executor", "Give a concurrent.futures.Executor, or leave it out.")
     return _CallersExecutor(given)
 
 

@@ -1,4 +1,4 @@
-"""The library's front door: create or connect, append, and ask."""
+"""Creating and opening logs, appending to them and looking after them. The questions are in `view`."""
 
 import os
 from collections.abc import Mapping
@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import IO, Any, Self
 
-from trisect.engine.arguments import case_id
+from trisect.engine import arguments
 from trisect.engine.custody import exports
 from trisect.engine.custody.erasure import Erasure, erase
 from trisect.engine.custody.verification import Verification, verify
@@ -22,35 +22,217 @@ from trisect.events.model import Model
 
 
 class Engine(View):
-    """A log, open for questions and appends. Threads may share it, and it sees what other processes append."""
+    """A log, open for appends and for all the questions of a `View`.
 
-    def append(self, *events: Event | Mapping[str, Any], expected_position: int | None = None) -> Receipt:
-        """Record the events, all or none; they are on disk when this returns."""
-        return append(self._store, enumerate(events, 1), expected_position)
+    Get one from `create`, `connect` or `restore`. Close it, or use it in a `with` block. Threads may share it, and it
+    sees what other processes append.
+
+    Examples
+    --------
+    >>> import trisect
+    >>> with trisect.create(":memory:", {"targets": ["fraud"], "attributes": {"kind": {}}}) as engine:
+    ...     receipt = engine.append({"type": "opened", "case": "C1", "values": {"kind": "theft"}})
+    ...     engine.decide("C1").decision
+    'defer'
+    """
 
     @property
     def name(self) -> str:
         """Where the log is, with no password."""
         return self._store.name
 
+    # Writing
+
+    def append(self, *events: Event | Mapping[str, Any], expected_position: int | None = None) -> Receipt:
+        """Record events, all of them or none. They are on disk when this returns.
+
+        Parameters
+        ----------
+        *events : Event or mapping
+            Instances of the classes in `trisect.events`, or mappings with a `type`. An event whose `key` is already in
+            the log is skipped.
+        expected_position : int, optional
+            Append only if the log still ends at this position. Keys are checked first, so retrying an append that had
+            succeeded is no conflict.
+
+        Returns
+        -------
+        Receipt
+            The log's new `position` and `head`, the `steps` that were recorded, and the `changes` of decision.
+
+        Raises
+        ------
+        InvalidInput
+            If an event is malformed, or does not fit the log. The message gives its number in the call.
+        Conflict
+            If the log is not at `expected_position`, or a key belongs to another event.
+        LogError
+            If the log is read-only, or cannot be written.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> model = {"targets": ["fraud"], "attributes": {"kind": {}}, "estimator": "ratio"}
+        >>> engine = trisect.create(":memory:", model)
+        >>> receipt = engine.append(
+        ...     {"type": "reviewer_joined", "reviewer": "Ann", "thresholds": {"alpha": 0.7, "beta": 0.3}},
+        ...     {"type": "opened", "case": "C1", "values": {"kind": "theft"}, "outcome": "fraud"},
+        ...     {"type": "opened", "case": "C2", "values": {"kind": "theft"}},
+        ... )
+        >>> receipt = engine.append({"type": "migrated_out", "case": "C1"}, expected_position=receipt.position)
+        >>> receipt.position, [(change.reason, change.after) for change in receipt.changes]
+        (5, [('own', 'reject'), ('peer', 'reject')])
+        """
+        if expected_position is not None:
+            expected_position = arguments.whole_number(expected_position, "expected_position", least=0)
+        return append(self._store, arguments.callers_events(events), expected_position)
+
+    # Looking after the log
+
     def verify(self, head: str | None = None, *, events_only: bool = False) -> Verification:
-        """Check the chain, the stored projections and, given an earlier `head`, that the log still contains it."""
-        return verify(self._store, head, events_only)
+        """Check the events against their hash chain, and the stored projections against a fresh replay.
+
+        Parameters
+        ----------
+        head : str, optional
+            A head from an earlier receipt or verification, which the log must still contain. Only this shows that a
+            log was cut short or rewritten with care.
+        events_only : bool, default False
+            Check only the chain, which is quicker.
+
+        Returns
+        -------
+        Verification
+            `ok`, or else the `problem`. Damage is reported here, and not raised.
+
+        Raises
+        ------
+        InvalidInput
+            If `head` is not 64 hexadecimal digits.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> model = {"targets": ["fraud"], "attributes": {"kind": {}}, "estimator": "ratio"}
+        >>> engine = trisect.create(":memory:", model)
+        >>> receipt = engine.append(
+        ...     {"type": "reviewer_joined", "reviewer": "Ann", "thresholds": {"alpha": 0.7, "beta": 0.3}},
+        ...     {"type": "opened", "case": "C1", "values": {"kind": "theft"}, "outcome": "fraud"},
+        ...     {"type": "opened", "case": "C2", "values": {"kind": "theft"}},
+        ... )
+        >>> engine.verify(receipt.head).ok, engine.verify("0" * 64).ok
+        (True, False)
+        """
+        return verify(self._store, head, arguments.flag(events_only, "events_only"))
 
     def export(self, to: str | os.PathLike[str] | IO[str]) -> None:
-        """Write one state of the log as JSON Lines, to a .jsonl file or a stream."""
+        """Write one state of the log as JSON Lines, checking its chain on the way. `restore` reads it back.
+
+        Parameters
+        ----------
+        to : str, path or text stream
+            A file must be named .jsonl or .ndjson. It is written whole or not at all, and readable by its owner only.
+
+        Raises
+        ------
+        InvalidInput
+            If the file has another name, or cannot be written.
+        LogError
+            If the chain is broken.
+
+        Examples
+        --------
+        >>> import io, trisect
+        >>> engine = trisect.create(":memory:", {"targets": ["fraud"], "attributes": {"kind": {}}})
+        >>> stream = io.StringIO()
+        >>> engine.export(stream)
+        >>> stream.getvalue().startswith('{"position":1,"type":"configured"')
+        True
+        """
         with closing(exports.lines(self._store.source)) as lines:
-            write_file(to, lines, (".jsonl", ".ndjson")) if isinstance(to, str | os.PathLike) else to.writelines(lines)
+            if isinstance(to, str | os.PathLike):
+                arguments.check_path(to, "to")
+                write_file(to, lines, (".jsonl", ".ndjson"))
+            else:
+                arguments.text_stream(to, "to").writelines(lines)
 
     def erase(self, case: str, *, by: str | None = None) -> Erasure:
-        """Withdraw a case and destroy its id, notes, keys and raw values, for good."""
-        return erase(self._store, case_id(case), by)
+        """Withdraw a case and destroy its id, notes, keys and raw values, for good.
+
+        What other cases' past decisions rest on is kept under a random token, and earlier heads still verify. Exports
+        and backups that were made before are not reached.
+
+        Parameters
+        ----------
+        case : str
+            The id of the case, which may have been withdrawn.
+        by : str, optional
+            Who records the erasure.
+
+        Returns
+        -------
+        Erasure
+            The `token`, the log's new `position` and `head`, and other events that still mention the id.
+
+        Raises
+        ------
+        NotFound
+            If the case is unknown.
+        LogError
+            If the log is read-only, or cannot be rewritten. The message says if the case was erased all the same.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> model = {"targets": ["fraud"], "attributes": {"kind": {}}, "estimator": "ratio"}
+        >>> engine = trisect.create(":memory:", model)
+        >>> receipt = engine.append(
+        ...     {"type": "reviewer_joined", "reviewer": "Ann", "thresholds": {"alpha": 0.7, "beta": 0.3}},
+        ...     {"type": "opened", "case": "C1", "values": {"kind": "theft"}, "outcome": "fraud"},
+        ...     {"type": "opened", "case": "C2", "values": {"kind": "theft"}},
+        ... )
+        >>> engine.erase("C1", by="privacy-office").events
+        1
+        >>> [row.case for row in engine.cases()], engine.verify(receipt.head).ok
+        (['C2'], True)
+        """
+        return erase(self._store, arguments.case_id(case), arguments.optional_text(by, "by"))
 
     def rebuild(self) -> None:
-        """Throw the projections away and make them again from the events."""
+        """Throw the projections away and make them again from the events, which do not change.
+
+        Raises
+        ------
+        LogError
+            If the events themselves are damaged, or the log cannot be written.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> model = {"targets": ["fraud"], "attributes": {"kind": {}}, "estimator": "ratio"}
+        >>> engine = trisect.create(":memory:", model)
+        >>> receipt = engine.append(
+        ...     {"type": "reviewer_joined", "reviewer": "Ann", "thresholds": {"alpha": 0.7, "beta": 0.3}},
+        ...     {"type": "opened", "case": "C1", "values": {"kind": "theft"}, "outcome": "fraud"},
+        ...     {"type": "opened", "case": "C2", "values": {"kind": "theft"}},
+        ... )
+        >>> engine.rebuild()
+        >>> engine.decide("C2").decision
+        'accept'
+        """
         self._store.catch_up(from_start=True)
 
     def close(self) -> None:
+        """Let go of the log. Using the engine or its views afterwards raises `LogError`, but receipts stay readable.
+
+        Closing twice does no harm. A log in memory is not closed, and lasts as long as anything refers to it.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> engine = trisect.create(":memory:", {"targets": ["fraud"], "attributes": {"kind": {}}})
+        >>> engine.close()
+        """
         self._store.close()
 
     def __enter__(self) -> Self:
@@ -61,20 +243,113 @@ class Engine(View):
 
 
 def create(location: Location, model: Model | Mapping[str, Any]) -> Engine:
-    """Start a log in a new file, at a postgresql:// URL or in ":memory:". An existing one is never overwritten."""
+    """Start a new log, with the model as its first event. An existing log is never overwritten.
+
+    Parameters
+    ----------
+    location : str or path
+        A file, a postgresql:// URL, or ":memory:" for a log with no file.
+    model : Model or mapping
+        The targets, the attributes and the model's other fields.
+
+    Returns
+    -------
+    Engine
+        The log, open. It has no reviewers yet.
+
+    Raises
+    ------
+    InvalidInput
+        If the model is not valid.
+    LogError
+        If something is at that location already, or the log cannot be created there.
+
+    Examples
+    --------
+    >>> import trisect
+    >>> model = {"targets": ["fraud"], "attributes": {"kind": {}, "amount": {"cuts": [500, 2000]}}}
+    >>> engine = trisect.create(":memory:", model)
+    >>> engine.position, list(engine.model.attributes)
+    (1, ['kind', 'amount'])
+    """
+    arguments.check_path(location, "location")
     with located("model"):
         model = Model.parse(model)
     with drafting(location, model) as store:
-        pass
-    return Engine(store) if location == MEMORY else connect(location)
+        pass  # The log takes its place when the draft is left.
+    if location == MEMORY:
+        return Engine(store)
+    return connect(location)
 
 
 def connect(location: Location, read_only: bool = False) -> Engine:
-    """Open an existing log. With `read_only` nothing in it changes."""
-    return Engine(Store.open(location, read_only))
+    """Open an existing log.
+
+    Parameters
+    ----------
+    location : str or path
+        A file, or a postgresql:// URL.
+    read_only : bool, default False
+        Change nothing in the log. Appending and erasing then raise `LogError`.
+
+    Returns
+    -------
+    Engine
+        The log, open.
+
+    Raises
+    ------
+    LogError
+        If there is no log at that location, it cannot be opened, or a newer release of Trisect wrote it.
+
+    Examples
+    --------
+    >>> import tempfile, trisect
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     trisect.create(f"{folder}/claims.db", {"targets": ["fraud"], "attributes": {"kind": {}}}).close()
+    ...     with trisect.connect(f"{folder}/claims.db", read_only=True) as engine:
+    ...         list(engine.model.targets)
+    ['fraud']
+    """
+    arguments.check_path(location, "location")
+    return Engine(Store.open(location, arguments.flag(read_only, "read_only")))
 
 
 def restore(location: Location, export: str | os.PathLike[str]) -> Engine:
-    """Make a new log from an export, with the same head. A damaged export is refused."""
+    """Make a new log from an export, with the same events and the same head.
+
+    Parameters
+    ----------
+    location : str or path
+        Where the new log goes: a file, a postgresql:// URL, or ":memory:".
+    export : str or path
+        A file that `Engine.export` wrote. It may have been gzipped since.
+
+    Returns
+    -------
+    Engine
+        The new log, open.
+
+    Raises
+    ------
+    InvalidInput
+        If the export is missing, damaged or cut short. No log is made.
+    LogError
+        If something is at that location already, or the log cannot be created there.
+
+    Examples
+    --------
+    >>> import tempfile, trisect
+    >>> engine = trisect.create(":memory:", {"targets": ["fraud"], "attributes": {"kind": {}}})
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     engine.export(f"{folder}/claims.jsonl")
+    ...     restored = trisect.restore(":memory:", f"{folder}/claims.jsonl")
+    >>> restored.verify().head == engine.verify().head
+    True
+    """
+    arguments.check_path(location, "location")
+    arguments.check_path(export, "export")
     log = exports.restore(location, Path(export))
-    return Engine(Store(log)) if location == MEMORY else connect(location)
+    if location == MEMORY:
+        return Engine(Store(log))
+    return connect(location)

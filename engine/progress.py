@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 
-from trisect.engine.arguments import callers_code
-from trisect.events.errors import InvalidInput, quoted
+from trisect.engine.arguments import callers_code, refusal
 
 Report = Callable[[str, float | None], None]
 """Told the stage that a job is in, and the share of it that is done if that is known."""
@@ -18,9 +17,7 @@ def reporter(progress: Report | None) -> Report:
     if progress is None:
         return quietly
     if not callable(progress):
-        raise InvalidInput(
-            f"progress: {quoted(progress)} will not do. Give a function that takes a stage and the share done."
-        )
+        raise refusal(progress, "progress", "Give a function that takes a stage and the share done.")
 
     def report(stage: str, share: float | None) -> None:
         with callers_code():

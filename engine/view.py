@@ -1,136 +1,1279 @@
-"""The questions that can be put to a log: at its end, at an earlier point, or as it might have been."""
+"""The questions that can be put to a log: at its end, at an earlier point, or as it might have been.
+
+Each method checks its arguments, opens one snapshot, and hands it to a plain function in `read` or `analysis`.
+"""
 
 import os
-import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor
+from contextlib import contextmanager
 from datetime import date
-from itertools import chain, islice
-from typing import Any, Unpack, overload
+from typing import TYPE_CHECKING, Any, Unpack, overload
 
-from trisect.engine.analysis.questions import Analysis
-from trisect.engine.arguments import case_id
-from trisect.engine.audit_mixin import Audit
+from trisect.engine import arguments
+from trisect.engine.analysis import questions
+from trisect.engine.analysis.findings import Backtest, Kind, Method, Objective, Reduct, Reducts, Strategy, Tuning
+from trisect.engine.analysis.questions import Number
+from trisect.engine.analysis.requests import Holding
 from trisect.engine.files.output import write_file
-from trisect.engine.read import decisions as queries
+from trisect.engine.progress import Report
+from trisect.engine.read import decisions, explanation, paging
 from trisect.engine.read import diff as differences
-from trisect.engine.read import listing as selection
+from trisect.engine.read.diff import Comparison, Diff, Flow
+from trisect.engine.read.explanation import Explanation
 from trisect.engine.read.groups import Group, groups
+from trisect.engine.read.history import Entry, Logged, events_of, history_of
+from trisect.engine.read.listing import Only
 from trisect.engine.read.points import Point, named_time, recorded_by, resolve
-from trisect.engine.read.verdicts import Regions, Rule, Verdict
+from trisect.engine.read.verdicts import Membership, Regions, Rule, Verdict
+from trisect.engine.read.windows import LineageScope, Window
 from trisect.engine.write.receipts import Receipt, append
+from trisect.engine.write.store import Store
 from trisect.engine.write.what_if import Skipped, fork
 from trisect.events.base import Event
 from trisect.events.cases import Revised
 from trisect.events.model import Model
+from trisect.events.values import Name
+from trisect.projections.changes import Feed, feed
 from trisect.projections.result import Rows
+from trisect.projections.storage.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from trisect.engine.analysis.sample import Sample
+    from trisect.engine.analysis.trials import Trials
+    from trisect.projections.lineage import Graph
 
 
-class View(Audit, Analysis):
-    """Read-only. `target` may be left out when the model has only one."""
+class View:
+    """A log, open for questions only.
+
+    An `Engine` is a view that follows the end of its log. `as_of`, `known_at` and `pinned` give views that stay at one
+    position, and `what_if` one of a private copy. Views are not constructed directly, and last until their engine is
+    closed.
+
+    A *target* is an outcome that cases are decided for; it may go unnamed when the model has only one. A *block* is a
+    set of cases that look alike. A *step* is one event together with those that the engine derived from it. A *point*
+    is a position, a tag or a time, and stands for the end of a step.
+
+    Besides the errors that it lists, every method raises `InvalidInput` for an argument of the wrong type, and
+    `LogError` if the log cannot be read. An exception from your own callback, generator or executor is left unchanged.
+
+    Examples
+    --------
+    >>> import trisect
+    >>> model = {"targets": ["fraud"], "attributes": {"kind": {}}, "estimator": "ratio"}
+    >>> engine = trisect.create(":memory:", model)
+    >>> receipt = engine.append(
+    ...     {"type": "reviewer_joined", "reviewer": "Ann", "thresholds": {"alpha": 0.7, "beta": 0.3}},
+    ...     {"type": "opened", "case": "C1", "values": {"kind": "theft"}, "outcome": "fraud"},
+    ...     {"type": "opened", "case": "C2", "values": {"kind": "theft"}},
+    ... )
+    >>> view = engine.pinned()
+    >>> receipt = engine.append({"type": "migrated_out", "case": "C1"})
+    >>> view.decide("C2").decision, engine.decide("C2").decision
+    ('accept', 'reject')
+    """
+
+    def __init__(self, store: Store, position: int | None = None, time: int | None = None) -> None:
+        self._store = store
+        self._position = position
+        """None follows the end of the log."""
+        self._time = time
+        """What waits are measured up to, in microseconds. None is the present."""
 
     @property
     def position(self) -> int:
+        """The position of the last event in view."""
         with self._reading() as snapshot:
             return snapshot.position
 
     @property
     def model(self) -> Model:
+        """A copy of the model that is in force."""
         with self._reading() as snapshot:
             return snapshot.rulebook.model.model_copy(deep=True)
 
+    # Decisions
+
     def decide(self, case: str, target: str | None = None) -> Verdict:
-        """One case's decision."""
+        """Give one case's decision: accept, defer or reject.
+
+        Parameters
+        ----------
+        case : str
+            The id of the case.
+        target : str, optional
+            It may be left out when the model has only one.
+
+        Returns
+        -------
+        Verdict
+            The rule of the case's block, with the case's `outcome` and people's `actions`.
+
+        Raises
+        ------
+        NotFound
+            If the case is unknown, or not open at this point.
+        InvalidInput
+            If the target is unknown, or the model has several and none is named.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> model = {"targets": ["fraud"], "attributes": {"kind": {}}, "estimator": "ratio"}
+        >>> engine = trisect.create(":memory:", model)
+        >>> receipt = engine.append(
+        ...     {"type": "reviewer_joined", "reviewer": "Ann", "thresholds": {"alpha": 0.7, "beta": 0.3}},
+        ...     {"type": "opened", "case": "C1", "values": {"kind": "theft"}, "outcome": "fraud"},
+        ...     {"type": "opened", "case": "C2", "values": {"kind": "theft"}},
+        ... )
+        >>> verdict = engine.decide("C2")
+        >>> verdict.decision, verdict.probability
+        ('accept', Fraction(1, 1))
+        """
+        case = arguments.case_id(case)
         with self._reading() as snapshot:
-            return queries.decide(snapshot, case_id(case), target)
+            return decisions.decide(snapshot, case, target)
 
     def classify(self, values: Mapping[str, object], target: str | None = None) -> Rule:
-        """The decision for a case that is not in the log. Attributes left out are missing."""
+        """Give the decision that a new case with these values would get. Nothing is recorded.
+
+        Parameters
+        ----------
+        values : mapping
+            A value for each attribute. Attributes that are left out count as missing.
+        target : str, optional
+            It may be left out when the model has only one.
+
+        Returns
+        -------
+        Rule
+            The rule of the block that the case would join.
+
+        Raises
+        ------
+        InvalidInput
+            If an attribute or the target is unknown, or a value does not suit its attribute.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> model = {"targets": ["fraud"], "attributes": {"kind": {}}, "estimator": "ratio"}
+        >>> engine = trisect.create(":memory:", model)
+        >>> receipt = engine.append(
+        ...     {"type": "reviewer_joined", "reviewer": "Ann", "thresholds": {"alpha": 0.7, "beta": 0.3}},
+        ...     {"type": "opened", "case": "C1", "values": {"kind": "theft"}, "outcome": "fraud"},
+        ...     {"type": "opened", "case": "C2", "values": {"kind": "theft"}},
+        ... )
+        >>> engine.classify({"kind": "theft"}).decision, engine.classify({"kind": "fire"}).decision
+        ('accept', 'defer')
+        """
         checked = Revised.parse({"case": "new", "values": values}).values
         with self._reading() as snapshot:
-            return queries.classify(snapshot, checked, target)
+            return decisions.classify(snapshot, checked, target)
 
     @overload
     def regions(self, target: str | None = None) -> Regions: ...
     @overload
     def regions(self, target: str | None = None, *, by: str) -> Rows[Group]: ...
     def regions(self, target: str | None = None, *, by: str | None = None) -> Regions | Rows[Group]:
-        """How many cases each region holds; `by` an attribute, in use or not, within each of its values or bins."""
-        with self._reading() as snapshot:
-            return queries.regions(snapshot, target) if by is None else groups(snapshot, by, target)
+        """Count the cases that are accepted, deferred and rejected.
 
-    def cases(self, target: str | None = None, **only: Unpack[selection.Only]) -> Rows[Verdict]:
-        """A row for each case and target, in the order the cases were opened; `unattended`, the longest wait first."""
+        Parameters
+        ----------
+        target : str, optional
+            It may be left out when the model has only one.
+        by : str, optional
+            An attribute, in use or not. The cases are then counted within each of its values or bins.
+
+        Returns
+        -------
+        Regions or Rows of Group
+            The counts, with `notices` such as an empty panel. With `by`, a row for each value or bin.
+
+        Raises
+        ------
+        InvalidInput
+            If the attribute or the target is unknown, or the model has several targets and none is named.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> model = {"targets": ["fraud"], "attributes": {"kind": {}}, "estimator": "ratio"}
+        >>> engine = trisect.create(":memory:", model)
+        >>> receipt = engine.append(
+        ...     {"type": "reviewer_joined", "reviewer": "Ann", "thresholds": {"alpha": 0.7, "beta": 0.3}},
+        ...     {"type": "opened", "case": "C1", "values": {"kind": "theft"}, "outcome": "fraud"},
+        ...     {"type": "opened", "case": "C2", "values": {"kind": "theft"}},
+        ... )
+        >>> regions = engine.regions()
+        >>> regions.accept, regions.defer, regions.reject
+        (2, 0, 0)
+        >>> [(group.name, group.accept) for group in engine.regions(by="kind")]
+        [('kind = theft', 2)]
+        """
+        by = arguments.optional_text(by, "by")
+        with self._reading() as snapshot:
+            if by is None:
+                return decisions.regions(snapshot, target)
+            return groups(snapshot, by, target)
+
+    def cases(self, target: str | None = None, **only: Unpack[Only]) -> Rows[Verdict]:
+        """List the cases with their decisions, in the order in which they were opened.
+
+        Parameters
+        ----------
+        target : str, optional
+            By default, every target.
+        **only
+            Filters, all of which must hold:
+
+            - `decision`: "accept", "defer", "reject", or the model's label for one.
+            - `block`: the number of a block.
+            - `outcome`: a target, "outside" or "pending".
+            - `overridden`: someone acted against an accept or a reject. Cases that were withdrawn since are listed
+              too, as they stood then.
+            - `outdated`: since the last action the engine has changed its decision, and not to the one taken.
+            - `unattended`: deferred, with no action since. The rows are then `Waiting`, the longest wait first.
+            - `limit`: the most rows to give.
+
+        Returns
+        -------
+        Rows of Verdict
+            A row for each case and target.
+
+        Raises
+        ------
+        InvalidInput
+            If the target, a filter, or the decision or outcome that it names is unknown.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> model = {"targets": ["fraud"], "attributes": {"kind": {}}, "estimator": "ratio"}
+        >>> engine = trisect.create(":memory:", model)
+        >>> receipt = engine.append(
+        ...     {"type": "reviewer_joined", "reviewer": "Ann", "thresholds": {"alpha": 0.7, "beta": 0.3}},
+        ...     {"type": "opened", "case": "C1", "values": {"kind": "theft"}, "outcome": "fraud"},
+        ...     {"type": "opened", "case": "C2", "values": {"kind": "theft"}},
+        ... )
+        >>> [(row.case, row.decision) for row in engine.cases(outcome="pending")]
+        [('C2', 'accept')]
+        """
         return Rows(self.each_case(target, **only))
 
-    def each_case(self, target: str | None = None, **only: Unpack[selection.Only]) -> Iterator[Verdict]:
-        """The rows of `cases` as the log stands now, read a page at a time, for logs too large to list."""
-        with self._reading() as snapshot:
-            position, spans, most = snapshot.position, selection.pages(snapshot, only), selection.limit(only)
-        now = time.time_ns() // 1000
+    def each_case(self, target: str | None = None, **only: Unpack[Only]) -> Iterator[Verdict]:
+        """Stream the rows of `cases`, for a log that is too large to list.
 
-        def page(span: tuple[int, int]) -> list[Verdict]:
-            with self._store.reading() as end:
-                return list(
-                    islice(selection.cases(end.at(position), target, only, min(self._time or now, now), span), most)
-                )
+        All rows are of the log as it stood at this call, whatever is appended while they are read.
 
-        return islice(chain(page(spans[0]), chain.from_iterable(map(page, spans[1:]))), most)
+        Parameters
+        ----------
+        target : str, optional
+            By default, every target.
+        **only
+            The filters of `cases`.
+
+        Returns
+        -------
+        iterator of Verdict
+            It reads a page at a time, and does not hold the log between pages.
+
+        Raises
+        ------
+        InvalidInput
+            As `cases` does, at this call rather than at the first row.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> model = {"targets": ["fraud"], "attributes": {"kind": {}}, "estimator": "ratio"}
+        >>> engine = trisect.create(":memory:", model)
+        >>> receipt = engine.append(
+        ...     {"type": "reviewer_joined", "reviewer": "Ann", "thresholds": {"alpha": 0.7, "beta": 0.3}},
+        ...     {"type": "opened", "case": "C1", "values": {"kind": "theft"}, "outcome": "fraud"},
+        ...     {"type": "opened", "case": "C2", "values": {"kind": "theft"}},
+        ... )
+        >>> next(engine.each_case(decision="accept")).case
+        'C1'
+        """
+        paging.check_filters(only)
+        return paging.stream_cases(self.pinned()._reading, target, only, self._time)
 
     def rules(self, target: str | None = None, *, decision: str | None = None) -> Rows[Rule]:
-        """A rule for each block and target."""
+        """List the blocks as if–then rules.
+
+        Parameters
+        ----------
+        target : str, optional
+            By default, every target.
+        decision : str, optional
+            Only the rules that "accept", "defer" or "reject". The model's label for one will also do.
+
+        Returns
+        -------
+        Rows of Rule
+            A row for each block and target.
+
+        Raises
+        ------
+        InvalidInput
+            If the target or the decision is unknown.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> model = {"targets": ["fraud"], "attributes": {"kind": {}}, "estimator": "ratio"}
+        >>> engine = trisect.create(":memory:", model)
+        >>> receipt = engine.append(
+        ...     {"type": "reviewer_joined", "reviewer": "Ann", "thresholds": {"alpha": 0.7, "beta": 0.3}},
+        ...     {"type": "opened", "case": "C1", "values": {"kind": "theft"}, "outcome": "fraud"},
+        ...     {"type": "opened", "case": "C2", "values": {"kind": "theft"}},
+        ... )
+        >>> [(dict(rule.where), rule.decision) for rule in engine.rules()]
+        [({'kind': 'theft'}, 'accept')]
+        """
         with self._reading() as snapshot:
-            return Rows(queries.rules(snapshot, target, decision))
+            return Rows(decisions.rules(snapshot, target, decision))
+
+    # Why decisions are as they are, and how they came to be
+
+    def explain(self, case: str, target: str | None = None) -> Explanation:
+        """Say why a case has its decision, in sentences and in figures.
+
+        Parameters
+        ----------
+        case : str
+            The id of the case.
+        target : str, optional
+            It may be left out when the model has only one.
+
+        Returns
+        -------
+        Explanation
+            A `Verdict` with `sentences`, each value's pull on the odds, each reviewer's opinion, what would flip the
+            decision, and what to find out `next`.
+
+        Raises
+        ------
+        NotFound
+            If the case is unknown, or not open at this point.
+        InvalidInput
+            If the target is unknown, or the model has several and none is named.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> model = {"targets": ["fraud"], "attributes": {"kind": {}}, "estimator": "ratio"}
+        >>> engine = trisect.create(":memory:", model)
+        >>> receipt = engine.append(
+        ...     {"type": "reviewer_joined", "reviewer": "Ann", "thresholds": {"alpha": 0.7, "beta": 0.3}},
+        ...     {"type": "opened", "case": "C1", "values": {"kind": "theft"}, "outcome": "fraud"},
+        ...     {"type": "opened", "case": "C2", "values": {"kind": "theft"}},
+        ... )
+        >>> engine.explain("C2").sentences[0]
+        'For fraud, the decision on C2 is accept.'
+        """
+        case = arguments.case_id(case)
+        with self._reading() as snapshot:
+            return explanation.explain(snapshot, case, target)
+
+    def history(self, case: str, target: str | None = None, *, events: bool = False) -> Rows[Entry]:
+        """List a case's first decision, then each step that changed it.
+
+        Parameters
+        ----------
+        case : str
+            The id of the case, which may have been withdrawn.
+        target : str, optional
+            It may be left out when the model has only one.
+        events : bool, default False
+            Also list the case's own events that changed nothing.
+
+        Returns
+        -------
+        Rows of Entry
+            In the order of the log, each with the event that began the step and the `reason` that it mattered.
+
+        Raises
+        ------
+        NotFound
+            If the case had not been opened by this point.
+        InvalidInput
+            If the target is unknown, or the model has several and none is named.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> model = {"targets": ["fraud"], "attributes": {"kind": {}}, "estimator": "ratio"}
+        >>> engine = trisect.create(":memory:", model)
+        >>> receipt = engine.append(
+        ...     {"type": "reviewer_joined", "reviewer": "Ann", "thresholds": {"alpha": 0.7, "beta": 0.3}},
+        ...     {"type": "opened", "case": "C1", "values": {"kind": "theft"}, "outcome": "fraud"},
+        ...     {"type": "opened", "case": "C2", "values": {"kind": "theft"}},
+        ... )
+        >>> receipt = engine.append({"type": "migrated_out", "case": "C1"})
+        >>> [(entry.position, entry.decision, entry.reason) for entry in engine.history("C2")]
+        [(4, 'accept', 'own'), (5, 'reject', 'peer')]
+        """
+        case = arguments.case_id(case)
+        events = arguments.flag(events, "events")
+        with self._reading() as snapshot:
+            return history_of(snapshot, case, target, events)
+
+    def events(self, case: str) -> Rows[Logged]:
+        """List the events that name a case, derived ones included.
+
+        Parameters
+        ----------
+        case : str
+            The id of the case, which may have been withdrawn.
+
+        Returns
+        -------
+        Rows of Logged
+            In the order of the log.
+
+        Raises
+        ------
+        NotFound
+            If the case had not been opened by this point.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> model = {"targets": ["fraud"], "attributes": {"kind": {}}, "estimator": "ratio"}
+        >>> engine = trisect.create(":memory:", model)
+        >>> receipt = engine.append(
+        ...     {"type": "reviewer_joined", "reviewer": "Ann", "thresholds": {"alpha": 0.7, "beta": 0.3}},
+        ...     {"type": "opened", "case": "C1", "values": {"kind": "theft"}, "outcome": "fraud"},
+        ...     {"type": "opened", "case": "C2", "values": {"kind": "theft"}},
+        ... )
+        >>> [(logged.position, logged.event.type) for logged in engine.events("C2")]
+        [(4, 'opened')]
+        """
+        case = arguments.case_id(case)
+        with self._reading() as snapshot:
+            return events_of(snapshot, case)
+
+    def membership(self, since: Point, target: str | None = None) -> Membership:
+        """Say who has entered and left a target since a point, and by which transfer.
+
+        Parameters
+        ----------
+        since : int, str, date or datetime
+            A position, a tag or a time.
+        target : str, optional
+            It may be left out when the model has only one.
+
+        Returns
+        -------
+        Membership
+            The members at that point (X, as `before`), those of them who never left (X′, as `kept`), the members now
+            (X*, as `after`), and the `moves`.
+
+        Raises
+        ------
+        InvalidInput
+            If the point or the target is unknown, or the model has several targets and none is named.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> model = {"targets": ["fraud"], "attributes": {"kind": {}}, "estimator": "ratio"}
+        >>> engine = trisect.create(":memory:", model)
+        >>> receipt = engine.append(
+        ...     {"type": "reviewer_joined", "reviewer": "Ann", "thresholds": {"alpha": 0.7, "beta": 0.3}},
+        ...     {"type": "opened", "case": "C1", "values": {"kind": "theft"}, "outcome": "fraud"},
+        ...     {"type": "opened", "case": "C2", "values": {"kind": "theft"}},
+        ... )
+        >>> receipt = engine.append({"type": "migrated_in", "case": "C2", "via": "audit"})
+        >>> membership = engine.membership(since=4)
+        >>> sorted(membership.before), sorted(membership.after), membership.moves[0].via
+        (['C1'], ['C1', 'C2'], 'audit')
+        """
+        window = Window(since, until=None)
+        with self._reading() as snapshot:
+            start, end = window.ends(snapshot)
+            return differences.membership(end, start, target)
+
+    def diff(self, since: Point, until: Point | None = None, target: str | None = None) -> Diff:
+        """Say what changed between two points: the members, the moves, the regions and the cases.
+
+        Parameters
+        ----------
+        since : int, str, date or datetime
+            The first point: a position, a tag or a time.
+        until : int, str, date or datetime, optional
+            The last point. By default, the end of this view.
+        target : str, optional
+            It may be left out when the model has only one.
+
+        Returns
+        -------
+        Diff
+            A `matrix` of decisions before and after, the `cases` that differ, the `membership` and the `transfers`.
+
+        Raises
+        ------
+        InvalidInput
+            If a point or the target is unknown, or `since` is after `until`.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> model = {"targets": ["fraud"], "attributes": {"kind": {}}, "estimator": "ratio"}
+        >>> engine = trisect.create(":memory:", model)
+        >>> receipt = engine.append(
+        ...     {"type": "reviewer_joined", "reviewer": "Ann", "thresholds": {"alpha": 0.7, "beta": 0.3}},
+        ...     {"type": "opened", "case": "C1", "values": {"kind": "theft"}, "outcome": "fraud"},
+        ...     {"type": "opened", "case": "C2", "values": {"kind": "theft"}},
+        ... )
+        >>> receipt = engine.append({"type": "migrated_out", "case": "C1"})
+        >>> engine.diff(since=4).matrix["accept"]["reject"]
+        2
+        """
+        window = Window(since, until)
+        with self._reading() as snapshot:
+            start, end = window.ends(snapshot)
+            return differences.diff(start, end, target)
+
+    def flows(self, since: Point = 1, until: Point | None = None, target: str | None = None) -> Rows[Flow]:
+        """Count, for each transfer, the regions that its migrations took their cases from and to.
+
+        Parameters
+        ----------
+        since : int, str, date or datetime, default 1
+            Count the migrations after this position, tag or time.
+        until : int, str, date or datetime, optional
+            The last point. By default, the end of this view.
+        target : str, optional
+            It may be left out when the model has only one.
+
+        Returns
+        -------
+        Rows of Flow
+            A row for each transfer, direction and pair of regions. Migrations into the target come first.
+
+        Raises
+        ------
+        InvalidInput
+            If a point or the target is unknown, or `since` is after `until`.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> model = {"targets": ["fraud"], "attributes": {"kind": {}}, "estimator": "ratio"}
+        >>> engine = trisect.create(":memory:", model)
+        >>> receipt = engine.append(
+        ...     {"type": "reviewer_joined", "reviewer": "Ann", "thresholds": {"alpha": 0.7, "beta": 0.3}},
+        ...     {"type": "opened", "case": "C1", "values": {"kind": "theft"}, "outcome": "fraud"},
+        ...     {"type": "opened", "case": "C2", "values": {"kind": "theft"}},
+        ... )
+        >>> receipt = engine.append({"type": "migrated_out", "case": "C1", "via": "appeal"})
+        >>> [(flow.via, flow.before, flow.after, flow.cases) for flow in engine.flows()]
+        [('appeal', 'accept', 'reject', 1)]
+        """
+        window = Window(since, until)
+        with self._reading() as snapshot:
+            start, end = window.ends(snapshot)
+            return differences.flows(end, start.position, target)
+
+    def lineage(
+        self,
+        case: str | None = None,
+        *,
+        event: Point | None = None,
+        since: Point | None = None,
+        until: Point | None = None,
+        target: str | None = None,
+        limit: int = 10_000,
+    ) -> "Graph":
+        """Trace events to the decisions that they changed, as a directed acyclic graph.
+
+        A node's ancestors answer "why", and its descendants "whom did it affect".
+
+        Parameters
+        ----------
+        case : str, optional
+            Only this case's own steps with all that they changed, and the other steps that changed its decision.
+        event : int, str, date or datetime, optional
+            Only the step at this point. It cannot be combined with `case`, `since` or `until`.
+        since : int, str, date or datetime, optional
+            Cover the steps after this position, tag or time. By default, all of them.
+        until : int, str, date or datetime, optional
+            The last point. By default, the end of this view.
+        target : str, optional
+            By default, every target.
+        limit : int, default 10,000
+            Past so many, other cases' decisions are counted in groups and get no nodes of their own.
+
+        Returns
+        -------
+        networkx.DiGraph
+            Its nodes are events, states of cases, counts of blocks and decisions. `write_lineage` writes it to a file.
+
+        Raises
+        ------
+        NotFound
+            If the case had not been opened by the end of the window.
+        InvalidInput
+            If a point or the target is unknown, the options conflict, or the graph would span over 50,000 events.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> model = {"targets": ["fraud"], "attributes": {"kind": {}}, "estimator": "ratio"}
+        >>> engine = trisect.create(":memory:", model)
+        >>> receipt = engine.append(
+        ...     {"type": "reviewer_joined", "reviewer": "Ann", "thresholds": {"alpha": 0.7, "beta": 0.3}},
+        ...     {"type": "opened", "case": "C1", "values": {"kind": "theft"}, "outcome": "fraud"},
+        ...     {"type": "opened", "case": "C2", "values": {"kind": "theft"}},
+        ... )
+        >>> receipt = engine.append({"type": "migrated_out", "case": "C1"})
+        >>> sorted(node for node in engine.lineage(event=5) if node.startswith("decision"))
+        ['decision:C1@5', 'decision:C2@5']
+        """
+        scope = LineageScope(case=case, event=event, since=since, until=until, limit=limit)
+        with self._reading() as snapshot:
+            return scope.graph(snapshot, target)
+
+    def changes(self, after: int = 0, *, limit: int | None = None, wait: float = 0) -> Feed:
+        """List the decisions that moved after a position, for all writers and in the order of the log.
+
+        Pass the feed's `position` as `after` next time, and nothing is missed or repeated.
+
+        Parameters
+        ----------
+        after : int, default 0
+            The position up to which changes have been dealt with.
+        limit : int, optional
+            The most steps to read.
+        wait : float, default 0
+            If nothing has been appended, wait up to so many seconds for that. A view at a fixed position never waits.
+
+        Returns
+        -------
+        Feed
+            Rows of `Change`, with the `position` that they reach.
+
+        Raises
+        ------
+        InvalidInput
+            If `after` is past the end of the log.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> model = {"targets": ["fraud"], "attributes": {"kind": {}}, "estimator": "ratio"}
+        >>> engine = trisect.create(":memory:", model)
+        >>> receipt = engine.append(
+        ...     {"type": "reviewer_joined", "reviewer": "Ann", "thresholds": {"alpha": 0.7, "beta": 0.3}},
+        ...     {"type": "opened", "case": "C1", "values": {"kind": "theft"}, "outcome": "fraud"},
+        ...     {"type": "opened", "case": "C2", "values": {"kind": "theft"}},
+        ... )
+        >>> receipt = engine.append({"type": "migrated_out", "case": "C1"})
+        >>> feed = engine.changes(after=4)
+        >>> feed.position, [(change.reason, change.before, change.after) for change in feed]
+        (5, [('own', 'accept', 'reject'), ('peer', 'accept', 'reject')])
+        """
+        after = arguments.whole_number(after, "after", least=0)
+        if limit is not None:
+            limit = arguments.whole_number(limit, "limit", least=1)
+        seconds = arguments.seconds_to_wait(wait)
+        if seconds > 0:
+            self._wait_for_events(after, seconds)
+        with self._reading() as snapshot:
+            return feed(snapshot, after, limit)
 
     def report(
         self, to: str | os.PathLike[str] | None = None, case: str | None = None, target: str | None = None
     ) -> str:
-        """One self-contained HTML page on the log, or with `case` on that case. It is also written `to` a file."""
+        """Make one self-contained HTML page for an auditor, on the log or on one case.
+
+        Parameters
+        ----------
+        to : str or path, optional
+            Also write the page to this .html file, whole or not at all, and readable by its owner only.
+        case : str, optional
+            Make this case's dossier: its explanation, probability over time, history and lineage.
+        target : str, optional
+            By default, every target.
+
+        Returns
+        -------
+        str
+            The page. It says in place what it left out of a large log.
+
+        Raises
+        ------
+        NotFound
+            If the case had not been opened by this point.
+        InvalidInput
+            If the target is unknown, or the file is not named .html or cannot be written.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> model = {"targets": ["fraud"], "attributes": {"kind": {}}, "estimator": "ratio"}
+        >>> engine = trisect.create(":memory:", model)
+        >>> receipt = engine.append(
+        ...     {"type": "reviewer_joined", "reviewer": "Ann", "thresholds": {"alpha": 0.7, "beta": 0.3}},
+        ...     {"type": "opened", "case": "C1", "values": {"kind": "theft"}, "outcome": "fraud"},
+        ...     {"type": "opened", "case": "C2", "values": {"kind": "theft"}},
+        ... )
+        >>> "the decision on C2 is accept" in engine.report(case="C2")
+        True
+        """
         from trisect.engine.present.report.pages import page
 
+        if to is not None:
+            arguments.check_path(to, "to")
+        if case is not None:
+            case = arguments.case_id(case)
         with self._reading() as snapshot:
-            html = page(snapshot, None if case is None else case_id(case), target)
+            html = page(snapshot, case, target)
         if to is not None:
             write_file(to, [html], (".html", ".htm"))
         return html
 
+    # Other views
+
     def as_of(self, point: Point) -> "View":
-        """The log as it stood at a position, a tag or a time. A bare date means the end of that day."""
+        """View the log as it stood at an earlier point.
+
+        Parameters
+        ----------
+        point : int, str, date or datetime
+            A position or a tag means the end of its step. A time means the log just before the first step that is
+            dated after it, and a bare date means the end of that day, in UTC.
+
+        Returns
+        -------
+        View
+            It stays at that point, and measures waits up to it.
+
+        Raises
+        ------
+        InvalidInput
+            If there is no such position or tag in this view, or no event is dated by that time.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> model = {"targets": ["fraud"], "attributes": {"kind": {}}, "estimator": "ratio"}
+        >>> engine = trisect.create(":memory:", model)
+        >>> receipt = engine.append(
+        ...     {"type": "reviewer_joined", "reviewer": "Ann", "thresholds": {"alpha": 0.7, "beta": 0.3}},
+        ...     {"type": "opened", "case": "C1", "values": {"kind": "theft"}, "outcome": "fraud"},
+        ...     {"type": "opened", "case": "C2", "values": {"kind": "theft"}},
+        ... )
+        >>> receipt = engine.append({"type": "migrated_out", "case": "C1"})
+        >>> engine.as_of(4).decide("C2").decision, engine.decide("C2").decision
+        ('accept', 'reject')
+        """
+        arguments.check_point(point, "point")
         with self._reading() as snapshot:
             position = resolve(snapshot, point)
-            return View(self._store, position, named_time(snapshot, point) or snapshot.date(position))
+            time = named_time(snapshot, point)
+            if not time:
+                time = snapshot.date(position)
+        return View(self._store, position, time)
 
     def known_at(self, when: str | date) -> "View":
-        """The log as it had been recorded by a time, whatever dates its events bear."""
+        """View the log as it had been recorded by a time, whatever dates its events bear.
+
+        Parameters
+        ----------
+        when : str, date or datetime
+            A bare date means the end of that day. With no zone, it is in UTC.
+
+        Returns
+        -------
+        View
+            It stays at the last position recorded by then, and never cuts through an append.
+
+        Raises
+        ------
+        InvalidInput
+            If that is not a time, or nothing had been recorded by then.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> model = {"targets": ["fraud"], "attributes": {"kind": {}}, "estimator": "ratio"}
+        >>> engine = trisect.create(":memory:", model)
+        >>> receipt = engine.append(
+        ...     {"type": "reviewer_joined", "reviewer": "Ann", "thresholds": {"alpha": 0.7, "beta": 0.3}},
+        ...     {"type": "opened", "case": "C1", "values": {"kind": "theft"}, "outcome": "fraud"},
+        ...     {"type": "opened", "case": "C2", "values": {"kind": "theft"}},
+        ... )
+        >>> recorded = engine.events("C2")[0].recorded
+        >>> engine.known_at(recorded).position
+        4
+        """
+        arguments.check_time(when, "when")
         with self._reading() as snapshot:
-            return View(self._store, *recorded_by(snapshot, when))
+            position, time = recorded_by(snapshot, when)
+        return View(self._store, position, time)
 
     def pinned(self) -> "View":
-        """The log as it stands, for several questions that must agree whatever is appended meanwhile."""
+        """View the log as it stands, for several questions that must agree whatever is appended meanwhile.
+
+        Returns
+        -------
+        View
+            It stays at the present position, and holds no lock.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> model = {"targets": ["fraud"], "attributes": {"kind": {}}, "estimator": "ratio"}
+        >>> engine = trisect.create(":memory:", model)
+        >>> receipt = engine.append(
+        ...     {"type": "reviewer_joined", "reviewer": "Ann", "thresholds": {"alpha": 0.7, "beta": 0.3}},
+        ...     {"type": "opened", "case": "C1", "values": {"kind": "theft"}, "outcome": "fraud"},
+        ...     {"type": "opened", "case": "C2", "values": {"kind": "theft"}},
+        ... )
+        >>> view = engine.pinned()
+        >>> receipt = engine.append({"type": "opened", "case": "C3"})
+        >>> view.regions().cases, engine.regions().cases
+        (2, 3)
+        """
         return View(self._store, self.position, self._time)
 
     def what_if(self, *events: Event | Mapping[str, Any], without: Point | Iterable[Point] = ()) -> "WhatIf":
-        """The log without the steps at those points, and then with these events. Nothing is written."""
-        return WhatIf(self.pinned(), enumerate(events, 1), [without] if isinstance(without, Point) else without)
+        """View the log as it would be without some steps, and then with some more events. The log is only read.
+
+        Parameters
+        ----------
+        *events : Event or mapping
+            Events to suppose, as `Engine.append` takes them.
+        without : point or iterable of points, optional
+            The positions, tags or times of steps to drop. What the engine derived after them is derived afresh, which
+            takes about as long as `Engine.verify`.
+
+        Returns
+        -------
+        WhatIf
+            A view of a private copy. Its `effect` compares it with the real log.
+
+        Raises
+        ------
+        InvalidInput
+            If an event would be refused, a point is unknown, or a step is the model or one of the engine's own.
+        Conflict
+            If an event's `key` belongs to another event.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> model = {"targets": ["fraud"], "attributes": {"kind": {}}, "estimator": "ratio"}
+        >>> engine = trisect.create(":memory:", model)
+        >>> receipt = engine.append(
+        ...     {"type": "reviewer_joined", "reviewer": "Ann", "thresholds": {"alpha": 0.7, "beta": 0.3}},
+        ...     {"type": "opened", "case": "C1", "values": {"kind": "theft"}, "outcome": "fraud"},
+        ...     {"type": "opened", "case": "C2", "values": {"kind": "theft"}},
+        ... )
+        >>> engine.what_if({"type": "migrated_out", "case": "C1"}).decide("C2").decision
+        'reject'
+        >>> engine.what_if(without=3).decide("C2").decision
+        'defer'
+        """
+        return WhatIf(self.pinned(), arguments.callers_events(events), arguments.callers_points(without, "without"))
+
+    # Analyses of the evidence
+
+    def reducts(
+        self,
+        kind: Kind | None = None,
+        *,
+        target: str | None = None,
+        each_target: bool = False,
+        all: bool = False,
+        alpha: Number | None = None,
+        objective: Objective | None = None,
+        strategy: Strategy = "exact",
+        seconds: float = 30,
+        method: Method | None = None,
+        executor: Executor | None = None,
+        progress: Report | None = None,
+    ) -> Reducts:
+        """Find sets of attributes that do as well as all of them.
+
+        Parameters
+        ----------
+        kind : {"cost", "pawlak", "alpha"}, optional
+            "cost" minimises the panel's losses and the attributes' costs, "pawlak" keeps the positive region, and
+            "alpha" the α-positive region. By default `alpha` or `objective` says which is meant. Failing that it is
+            "cost" if the panel has losses and `all` is not set, and otherwise "pawlak".
+        target : str, optional
+            Find reducts for this target alone. By default they are for all outcomes together.
+        each_target : bool, default False
+            Find reducts for each target alone.
+        all : bool, default False
+            List every reduct, up to a million. For cost reducts, list all that tie.
+        alpha : number or str, optional
+            The α of alpha reducts: above 0 and up to 1, or a percentage such as "80%".
+        objective : {"total", "preserve"}, optional
+            For cost reducts: the least result cost plus test cost (the default), or the least test cost that keeps the
+            result cost.
+        strategy : {"exact", "add-delete", "delete"}, default "exact"
+            "exact" proves the cheapest or the shortest. The others find some reduct quickly.
+        seconds : float, default 30
+            After so long the best so far comes back, with `complete` false. The heuristics get five seconds however
+            small this is, and the held-out costs get this much again.
+        method : {"folds", "opening"}, optional
+            Hold cases out by cross-validation, or take each as it was decided at its opening. The default is "opening",
+            unless more than half of the evidence was opened at one time.
+        executor : concurrent.futures.Executor, optional
+            Where to run the parts of the work. A result that is complete is the same with it and without.
+        progress : callable, optional
+            Called now and then with the name of the stage, and the share of it that is done or else None.
+
+        Returns
+        -------
+        Reducts
+            The `reducts` with their costs, and all attributes as a baseline. `proposal` turns it into an event.
+
+        Raises
+        ------
+        InvalidInput
+            If there is no evidence, the target is unknown, the options conflict, or a cost reduct has no losses.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> engine = trisect.create(":memory:", {"targets": ["fraud"], "attributes": {"kind": {}, "channel": {}}})
+        >>> rows = [
+        ...     {"kind": "theft", "channel": "web", "finding": "fraud"},
+        ...     {"kind": "fire", "channel": "web", "finding": "honest"},
+        ... ]
+        >>> summary = trisect.import_table(engine, rows * 20, outcome="finding", target="fraud", losses=(2, 1, 8))
+        >>> engine.reducts("pawlak").reducts[0].attributes
+        ('kind',)
+        """
+        return questions.reducts(
+            self._evidence,
+            kind=kind,
+            target=target,
+            each_target=each_target,
+            all=all,
+            alpha=alpha,
+            objective=objective,
+            strategy=strategy,
+            seconds=seconds,
+            method=method,
+            executor=executor,
+            progress=progress,
+        )
+
+    def is_reduct(
+        self,
+        attributes: Sequence[str],
+        kind: Kind | None = None,
+        *,
+        target: str | None = None,
+        alpha: Number | None = None,
+        objective: Objective | None = None,
+    ) -> bool:
+        """Check a set of attributes against the definition of a reduct, by code that the searches do not use.
+
+        Parameters
+        ----------
+        attributes : sequence of str
+            The names of the attributes.
+        kind, target, alpha, objective : optional
+            Which definition to check against, as for `reducts`.
+
+        Returns
+        -------
+        bool
+            Whether the set does as well as all attributes, and has none to spare.
+
+        Raises
+        ------
+        InvalidInput
+            As `reducts` does, or if an attribute is unknown. A total cost is checked for at most 16 attributes.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> engine = trisect.create(":memory:", {"targets": ["fraud"], "attributes": {"kind": {}, "channel": {}}})
+        >>> rows = [
+        ...     {"kind": "theft", "channel": "web", "finding": "fraud"},
+        ...     {"kind": "fire", "channel": "web", "finding": "honest"},
+        ... ]
+        >>> summary = trisect.import_table(engine, rows * 20, outcome="finding", target="fraud", losses=(2, 1, 8))
+        >>> engine.is_reduct(["kind"], "pawlak"), engine.is_reduct(["kind", "channel"], "pawlak")
+        (True, False)
+        """
+        return questions.is_reduct(
+            self._evidence, attributes, kind=kind, target=target, alpha=alpha, objective=objective
+        )
+
+    def backtest(
+        self,
+        target: str | None = None,
+        *,
+        folds: int = 10,
+        method: Method | None = None,
+        executor: Executor | None = None,
+        progress: Report | None = None,
+    ) -> Backtest:
+        """Measure how the engine does on cases whose outcomes it has not seen. The result is the same every time.
+
+        Parameters
+        ----------
+        target : str, optional
+            It may be left out when the model has only one.
+        folds : int, default 10
+            The number of folds of cross-validation, from 2 to 1,000.
+        method : {"folds", "opening"}, optional
+            Hold cases out by cross-validation, or take each as it was decided at its opening. The default is "opening",
+            unless more than half of the evidence was opened at one time.
+        executor : concurrent.futures.Executor, optional
+            Where to run the parts of the work. A result that is complete is the same with it and without.
+        progress : callable, optional
+            Called now and then with the name of the stage, and the share of it that is done or else None.
+
+        Returns
+        -------
+        Backtest
+            The mean `cost`, the shares `deferred` and in `error`, other ways of deciding, and the `calibration`.
+
+        Raises
+        ------
+        InvalidInput
+            If there is too little evidence, the target is unknown, or the model has several and none is named.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> engine = trisect.create(":memory:", {"targets": ["fraud"], "attributes": {"kind": {}, "channel": {}}})
+        >>> rows = [
+        ...     {"kind": "theft", "channel": "web", "finding": "fraud"},
+        ...     {"kind": "fire", "channel": "web", "finding": "honest"},
+        ... ]
+        >>> summary = trisect.import_table(engine, rows * 20, outcome="finding", target="fraud", losses=(2, 1, 8))
+        >>> backtest = engine.backtest(folds=5)
+        >>> backtest.cases, float(backtest.error), backtest.beats_deferring
+        (40, 0.0, True)
+        """
+        return questions.backtest(
+            self._evidence, target=target, folds=folds, method=method, executor=executor, progress=progress
+        )
+
+    def tune(
+        self,
+        target: str | None = None,
+        *,
+        budget: Number | None = None,
+        accept_error: Number | None = None,
+        reject_error: Number | None = None,
+        folds: int = 10,
+        method: Method | None = None,
+        executor: Executor | None = None,
+        progress: Report | None = None,
+    ) -> Tuning:
+        """Find the thresholds that best meet an aim on held-out cases. With no aim, show only the trade-off.
+
+        Parameters
+        ----------
+        target : str, optional
+            It may be left out when the model has only one.
+        budget : number or str, optional
+            Make the fewest errors while deferring at most this share of cases: from 0 to 1, or such as "10%".
+        accept_error, reject_error : number or str, optional
+            Defer the fewest cases while at most these shares of the accepted and of the rejected are wrong. Give both,
+            and no `budget`.
+        folds : int, default 10
+            The number of folds of cross-validation, from 2 to 1,000.
+        method : {"folds", "opening"}, optional
+            Hold cases out by cross-validation, or take each as it was decided at its opening. The default is "opening",
+            unless more than half of the evidence was opened at one time.
+        executor : concurrent.futures.Executor, optional
+            Where to run the parts of the work. A result that is complete is the same with it and without.
+        progress : callable, optional
+            Called now and then with the name of the stage, and the share of it that is done or else None.
+
+        Returns
+        -------
+        Tuning
+            The thresholds `alpha` and `beta`, what they did, and the `curve`. `proposal` turns it into an event.
+
+        Raises
+        ------
+        InvalidInput
+            As `backtest` does, or if no held-out case has a probability. An aim that cannot be met says what can.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> engine = trisect.create(":memory:", {"targets": ["fraud"], "attributes": {"kind": {}, "channel": {}}})
+        >>> rows = [
+        ...     {"kind": "theft", "channel": "web", "finding": "fraud"},
+        ...     {"kind": "fire", "channel": "web", "finding": "honest"},
+        ... ]
+        >>> summary = trisect.import_table(engine, rows * 20, outcome="finding", target="fraud", losses=(2, 1, 8))
+        >>> chosen = engine.tune(budget="10%").chosen
+        >>> chosen.accepted, chosen.rejected, chosen.errors
+        (20, 20, 0)
+        """
+        return questions.tune(
+            self._evidence,
+            target=target,
+            budget=budget,
+            accept_error=accept_error,
+            reject_error=reject_error,
+            folds=folds,
+            method=method,
+            executor=executor,
+            progress=progress,
+        )
+
+    def proposal(self, result: Reducts | Reduct | Tuning, reviewer: Name | None = None) -> Event:
+        """Make the event that would put a reduct, or tuned thresholds, into effect. Nothing is recorded.
+
+        Parameters
+        ----------
+        result : Reducts, Reduct or Tuning
+            Of several reducts the first is used or, if they are for each target, all that each target's first needs.
+        reviewer : str, optional
+            Who gets the thresholds: one of the panel, or a new reviewer. It may be left out if there is at most one.
+
+        Returns
+        -------
+        Event
+            Append it, or try it with `what_if`.
+
+        Raises
+        ------
+        InvalidInput
+            If the tuning had no aim, or it is not clear which reviewer is meant.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> engine = trisect.create(":memory:", {"targets": ["fraud"], "attributes": {"kind": {}, "channel": {}}})
+        >>> rows = [
+        ...     {"kind": "theft", "channel": "web", "finding": "fraud"},
+        ...     {"kind": "fire", "channel": "web", "finding": "honest"},
+        ... ]
+        >>> summary = trisect.import_table(engine, rows * 20, outcome="finding", target="fraud", losses=(2, 1, 8))
+        >>> receipt = engine.append(engine.proposal(engine.reducts("pawlak")))
+        >>> engine.model.use
+        ('kind',)
+        """
+        from trisect.engine.analysis.proposals import for_reduct, for_thresholds
+
+        reviewer = arguments.optional_text(reviewer, "reviewer")
+        if isinstance(result, Reducts | Reduct):
+            return for_reduct(result)
+        if not isinstance(result, Tuning):
+            raise arguments.refusal(result, "result", "Give what reducts or tune returned.")
+        with self._reading() as snapshot:
+            return for_thresholds(snapshot.rulebook, result, reviewer)
+
+    # Reaching the log
+
+    @contextmanager
+    def _reading(self) -> Iterator[Snapshot]:
+        with self._store.reading() as end:
+            if self._position is None:
+                yield end
+            else:
+                yield end.at(self._position)
+
+    @contextmanager
+    def _evidence(self, holding: Holding) -> Iterator[tuple["Sample", "Trials"]]:
+        from trisect.engine.analysis.openings import evidence_of
+
+        with arguments.callers_errors_restored(), self._reading() as snapshot:
+            yield evidence_of(snapshot, holding)
+
+    def _wait_for_events(self, after: int, seconds: float) -> None:
+        if self._position is not None:
+            return
+        end, _ = self._store.source.head()
+        if end == after:
+            self._store.source.wait(after, seconds)
 
 
 class WhatIf(View):
-    """A private copy. From the first step that was dropped, its positions are its own."""
+    """A view of a private copy of a log, as `View.what_if` makes it.
+
+    From the first step that was dropped, its positions are its own.
+
+    Attributes
+    ----------
+    real : View
+        The log as it is.
+    skipped : Rows of Skipped
+        The later events of the real log that no longer applied once steps were dropped.
+    receipt : Receipt
+        The receipt for the events that were supposed.
+
+    Examples
+    --------
+    >>> import trisect
+    >>> model = {"targets": ["fraud"], "attributes": {"kind": {}}, "estimator": "ratio"}
+    >>> engine = trisect.create(":memory:", model)
+    >>> receipt = engine.append(
+    ...     {"type": "reviewer_joined", "reviewer": "Ann", "thresholds": {"alpha": 0.7, "beta": 0.3}},
+    ...     {"type": "opened", "case": "C1", "values": {"kind": "theft"}, "outcome": "fraud"},
+    ...     {"type": "opened", "case": "C2", "values": {"kind": "theft"}},
+    ... )
+    >>> receipt = engine.append({"type": "migrated_out", "case": "C1"})
+    >>> supposed = engine.what_if(without=3)
+    >>> [(skipped.position, skipped.event.type) for skipped in supposed.skipped]
+    [(5, 'migrated_out')]
+    """
 
     def __init__(self, real: View, events: Iterable[tuple[str | int, object]], without: Iterable[Point]) -> None:
-        with real._reading() as snapshot:
-            store, skipped = fork(real._store, snapshot, without)
+        """Each event comes with its place in a file, or its number in a call, for errors to name."""
+        with arguments.callers_errors_restored():
+            with real._reading() as snapshot:
+                store, skipped = fork(real._store, snapshot, without)
+            self.receipt: Receipt = append(store, events, scripted=True)
         self.real = real
-        """The log as it is."""
         self.skipped: Rows[Skipped] = Rows(skipped)
-        """The later events that no longer applied."""
-        self.receipt: Receipt = append(store, events, scripted=True)
-        """Of the events that were supposed."""
         super().__init__(store, self.receipt.position, real._time)
 
-    def effect(self, target: str | None = None) -> differences.Comparison:
-        """How its decisions differ from the real ones."""
+    def effect(self, target: str | None = None) -> Comparison:
+        """Compare the real decisions with those that there would be.
+
+        Parameters
+        ----------
+        target : str, optional
+            It may be left out when the model has only one.
+
+        Returns
+        -------
+        Comparison
+            A `matrix` from real to supposed decisions, and the `cases` whose decision or outcome would differ.
+
+        Raises
+        ------
+        InvalidInput
+            If the target is unknown, or the model has several and none is named.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> model = {"targets": ["fraud"], "attributes": {"kind": {}}, "estimator": "ratio"}
+        >>> engine = trisect.create(":memory:", model)
+        >>> receipt = engine.append(
+        ...     {"type": "reviewer_joined", "reviewer": "Ann", "thresholds": {"alpha": 0.7, "beta": 0.3}},
+        ...     {"type": "opened", "case": "C1", "values": {"kind": "theft"}, "outcome": "fraud"},
+        ...     {"type": "opened", "case": "C2", "values": {"kind": "theft"}},
+        ... )
+        >>> effect = engine.what_if({"type": "migrated_out", "case": "C1"}).effect()
+        >>> [(row.case, row.before, row.after) for row in effect.cases]
+        [('C1', 'accept', 'reject'), ('C2', 'accept', 'reject')]
+        """
         target = self.model.target(target)
         with self.real._reading() as real:
-            was, start = differences.standing(real, target), real.position
-        with self._reading() as snapshot:
-            return differences.compare(was, start, snapshot, target)
+            real_standing = differences.standing(real, target)
+        with self._reading() as supposed:
+            return differences.compare(real_standing, real.position, supposed, target)

@@ -1,21 +1,22 @@
-"""The analyses that can be asked of a log at any point, or of a plain table. numpy loads only when one is."""
+"""The analyses as plain functions, which a view of a log and a plain table both call.
 
-from collections.abc import Iterable, Iterator, Sequence
+Each checks its arguments, and only then opens the evidence. `View` documents the parameters. The code that needs numpy
+is imported inside the functions, so that numpy loads only when an analysis is asked for.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from trisect.engine.analysis.budget import Budget
-from trisect.engine.analysis.findings import Backtest, Kind, Method, Objective, Reduct, Reducts, Strategy, Tuning
+from trisect.engine.analysis.findings import Backtest, Kind, Method, Objective, Reducts, Strategy, Tuning
 from trisect.engine.analysis.requests import Aim, Holding, Search
-from trisect.engine.arguments import callers_executor
+from trisect.engine.arguments import callers_executor, callers_items, flag, is_boolean, refusal
 from trisect.engine.progress import Report, reporter
-from trisect.engine.vantage import Vantage
-from trisect.events.base import Event
 from trisect.events.errors import InvalidInput, located, quoted
 from trisect.events.numbers import exact
-from trisect.events.values import Name
 from trisect.projections.model.rulebook import Rulebook
 
 if TYPE_CHECKING:
@@ -23,155 +24,221 @@ if TYPE_CHECKING:
     from trisect.engine.analysis.trials import Trials
 
 Number = Fraction | float | str
-_UNLIMITED = float("inf")
+EvidenceSource = Callable[[Holding], AbstractContextManager[tuple["Sample", "Trials"]]]
+"""Opens the evidence of a log or a table, together with a way to hold its cases out."""
+
+_LONGEST_SEARCH = Fraction(10**9)
 
 
-def _search(rulebook: Rulebook, targets: Iterable[str], kind: str | None, **options: Any) -> Search:
-    """With no kind named, the other options and the panel say which is meant."""
-    if kind is None and options["alpha"] is not None:
-        kind = "alpha"
-    elif kind is None:
-        priced = all(rulebook.losses(target) for target in targets) and not options.get("all")
-        kind = "cost" if priced or options["objective"] else "pawlak"
-    return Search.parse({"kind": kind} | {name: value for name, value in options.items() if value is not None})
+def reducts(
+    evidence: EvidenceSource,
+    *,
+    kind: Kind | None,
+    target: str | None,
+    each_target: bool,
+    all: bool,
+    alpha: Number | None,
+    objective: Objective | None,
+    strategy: Strategy,
+    seconds: float,
+    method: Method | None,
+    executor: Executor | None,
+    progress: Report | None,
+) -> Reducts:
+    """Search for sets of attributes that do as well as all of them."""
+    from trisect.engine.analysis.reducts import find
+
+    if flag(each_target, "each_target") and target is not None:
+        raise InvalidInput("name one target or ask for each, not both.")
+    holding = Holding(method=method)
+    search = _search(kind, all=all, alpha=alpha, objective=objective, strategy=strategy, seconds=seconds)
+    executor = callers_executor(executor)
+    report = reporter(progress)
+    with evidence(holding) as (sample, trials):
+        concerned = _targets_concerned(sample.rulebook, target)
+        if kind is None:
+            search = _by_cost_if_priced(search, sample.rulebook, concerned)
+        searched_for: list[str | None] = [target]
+        if each_target:
+            searched_for = list(concerned)
+        budget = Budget(float(min(search.seconds, _LONGEST_SEARCH)), report, executor)
+        return find(sample, trials, search, searched_for, budget)
 
 
-class Analyses:
-    """`executor` is any `concurrent.futures.Executor`; the results are the same with it and without."""
+def is_reduct(
+    evidence: EvidenceSource,
+    attributes: Sequence[str],
+    *,
+    kind: Kind | None,
+    target: str | None,
+    alpha: Number | None,
+    objective: Objective | None,
+) -> bool:
+    """Check a set of attributes against the definition of a reduct."""
+    from trisect.engine.analysis import checks
 
-    def _evidence(self, holding: Holding) -> AbstractContextManager[tuple["Sample", "Trials"]]:
-        raise NotImplementedError
+    chosen = _attribute_names(attributes)
+    search = _search(kind, alpha=alpha, objective=objective)
+    with evidence(Holding(method="folds")) as (sample, _):
+        for name in chosen:
+            sample.rulebook.model.attribute(name)
+        concerned = _targets_concerned(sample.rulebook, target)
+        if kind is None:
+            search = _by_cost_if_priced(search, sample.rulebook, concerned)
+        return checks.is_reduct(sample, chosen, search, target)
 
-    def reducts(
-        self,
-        kind: Kind | None = None,
-        *,
-        target: str | None = None,
-        each_target: bool = False,
-        all: bool = False,
-        alpha: Number | None = None,
-        objective: Objective | None = None,
-        strategy: Strategy = "exact",
-        seconds: float = 30,
-        method: Method | None = None,
-        executor: Executor | None = None,
-        progress: Report | None = None,
-    ) -> Reducts:
-        """Sets of attributes that do as well as all of them: for all outcomes, for a `target`, or for each."""
-        from trisect.engine.analysis.reducts import find
 
-        progress = reporter(progress)
-        executor = callers_executor(executor)
-        if each_target and target is not None:
-            raise InvalidInput("name one target or ask for each, not both.")
-        with self._evidence(Holding(method=method)) as (sample, trials):
-            model = sample.rulebook.model
-            named = list(model.targets) if target is None else [model.target(target)]
-            options = {"all": all, "alpha": alpha, "objective": objective, "strategy": strategy, "seconds": seconds}
-            search = _search(sample.rulebook, named, kind, **options)
-            targets: list[str | None] = [*named] if each_target else [target]
-            return find(
-                sample, trials, search, targets, Budget(float(min(search.seconds, Fraction(10**9))), progress, executor)
-            )
+def backtest(
+    evidence: EvidenceSource,
+    *,
+    target: str | None,
+    folds: int,
+    method: Method | None,
+    executor: Executor | None,
+    progress: Report | None,
+) -> Backtest:
+    """Score the engine, and other ways of deciding, on held-out cases."""
+    from trisect.engine.analysis.backtest import backtest as run_backtest
 
-    def is_reduct(
-        self,
-        attributes: Sequence[str],
-        kind: Kind | None = None,
-        *,
-        target: str | None = None,
-        alpha: Number | None = None,
-        objective: Objective | None = None,
-    ) -> bool:
-        """Check a set against the definition, by code that the searches do not use."""
-        from trisect.engine.analysis.checks import is_reduct
+    holding = Holding(folds=folds, method=method)
+    unlimited = _budget_for_holding_out(executor, progress)
+    with evidence(holding) as (sample, trials):
+        target = sample.rulebook.model.target(target)
+        result, _ = run_backtest(sample.rulebook, trials, target, unlimited)
+    return result
 
-        with self._evidence(Holding(method="folds")) as (sample, _):
-            model = sample.rulebook.model
-            chosen = list(dict.fromkeys([attributes] if isinstance(attributes, str) else attributes))
-            for name in chosen:
-                model.attribute(name)
-            named = model.targets if target is None else [model.target(target)]
-            return is_reduct(
-                sample, chosen, _search(sample.rulebook, named, kind, alpha=alpha, objective=objective), target
-            )
 
-    def backtest(
-        self,
-        target: str | None = None,
-        *,
-        folds: int = 10,
-        method: Method | None = None,
-        executor: Executor | None = None,
-        progress: Report | None = None,
-    ) -> Backtest:
-        """How the engine does on held-out cases: by `folds` or, on a dated log, each as decided at its `opening`."""
-        from trisect.engine.analysis.backtest import backtest
+def tune(
+    evidence: EvidenceSource,
+    *,
+    target: str | None,
+    budget: Number | None,
+    accept_error: Number | None,
+    reject_error: Number | None,
+    folds: int,
+    method: Method | None,
+    executor: Executor | None,
+    progress: Report | None,
+) -> Tuning:
+    """Find the thresholds that best meet an aim on held-out cases."""
+    from trisect.engine.analysis import tuning
+    from trisect.engine.analysis.trials import lacking
 
-        progress = reporter(progress)
-        executor = callers_executor(executor)
-        with self._evidence(Holding(folds=folds, method=method)) as (sample, trials):
-            budget = Budget(_UNLIMITED, progress, executor, "Holding out")
-            return backtest(sample.rulebook, trials, sample.rulebook.model.target(target), budget)[0]
-
-    def tune(
-        self,
-        target: str | None = None,
-        *,
-        budget: Number | None = None,
-        accept_error: Number | None = None,
-        reject_error: Number | None = None,
-        folds: int = 10,
-        method: Method | None = None,
-        executor: Executor | None = None,
-        progress: Report | None = None,
-    ) -> Tuning:
-        """The thresholds with the fewest errors within a review `budget`, or fewest deferrals within error rates."""
-        from trisect.engine.analysis.trials import lacking
-        from trisect.engine.analysis.tuning import Ladder, tune
-
-        aim = Aim.parse({"budget": budget, "accept_error": accept_error, "reject_error": reject_error})
-        progress = reporter(progress)
-        executor = callers_executor(executor)
-        with self._evidence(Holding(folds=folds, method=method)) as (sample, trials):
-            target = sample.rulebook.model.target(target)
-            tally = trials.as_it_is(target, Budget(_UNLIMITED, progress, executor, "Holding out"))
-        with located(f"target {quoted(target)}"):
-            return tune(Ladder(tally.chances), aim, target, lacking(sample.rulebook.model, trials.method))
+    aim = Aim.parse({"budget": budget, "accept_error": accept_error, "reject_error": reject_error})
+    holding = Holding(folds=folds, method=method)
+    unlimited = _budget_for_holding_out(executor, progress)
+    with evidence(holding) as (sample, trials):
+        model = sample.rulebook.model
+        target = model.target(target)
+        held_out = trials.as_it_is(target, unlimited)
+    with located(f"target {quoted(target)}"):
+        return tuning.tune(tuning.Ladder(held_out.chances), aim, target, lacking(model, trials.method))
 
 
 def learn_thresholds(probabilities: Iterable[Number | None], members: Iterable[object], **aim: Number) -> Tuning:
-    """As `tune`, on held-out probabilities from anywhere, and whether each case was a member."""
-    from trisect.engine.analysis.tuning import Ladder, tune
+    """Find the thresholds that best meet an aim, on held-out probabilities from any model.
 
-    given, truths, chances = list(probabilities), list(members), []
-    if len(given) != len(truths):
-        raise InvalidInput(f"there are {len(given):,} probabilities and {len(truths):,} outcomes. Give one for each.")
-    for number, (p, member) in enumerate(zip(given, truths, strict=True), 1):
+    This is the search of `View.tune`, with no log and no table.
+
+    Parameters
+    ----------
+    probabilities : iterable of numbers
+        Each case's probability of being a member, from 0 to 1. A case with None is always deferred.
+    members : iterable of bool
+        Whether each case was a member, in the same order.
+    **aim
+        Either `budget`, the largest share of cases to defer, for the fewest errors within it. Or both `accept_error`
+        and `reject_error`, the largest shares of wrong accepts and wrong rejects, for the fewest deferrals within
+        those. Each is from 0 to 1, or a percentage such as "10%". With none, only the curve is worked out.
+
+    Returns
+    -------
+    Tuning
+        The thresholds `alpha` and `beta`, what they did on these cases, and the trade-off as a `curve`.
+
+    Raises
+    ------
+    InvalidInput
+        If the two differ in length, a value is out of range, or no thresholds meet the aim.
+
+    Examples
+    --------
+    >>> import trisect
+    >>> tuning = trisect.learn_thresholds([0.1, 0.4, 0.6, 0.9], [False, True, False, True], budget=0.5)
+    >>> tuning.alpha, tuning.chosen.errors
+    (Fraction(9, 10), 0)
+    """
+    from trisect.engine.analysis import tuning
+
+    checked_aim = Aim.parse(aim)
+    probabilities = list(callers_items(probabilities, "probabilities", "Give a list with a number for each case."))
+    members = list(callers_items(members, "members", "Give a list with True or False for each case."))
+    if len(probabilities) != len(members):
+        raise InvalidInput(
+            f"there are {len(probabilities):,} probabilities and {len(members):,} outcomes. Give one for each."
+        )
+    chances = []
+    for number, (probability, member) in enumerate(zip(probabilities, members, strict=True), 1):
         with located(f"case {number}"):
-            if member not in (0, 1) or (p is not None and not 0 <= exact(p) <= 1):
-                raise InvalidInput("give a probability from 0 to 1, and True or False for being a member.")
-        chances.append((*((0, 0) if p is None else exact(p).as_integer_ratio()), int(bool(member)), int(not member)))
-    return tune(Ladder(chances), Aim.parse(aim), None)
+            chances.append(_chance(probability, member))
+    return tuning.tune(tuning.Ladder(chances), checked_aim, None)
 
 
-class Analysis(Analyses, Vantage):
-    """The analyses of a log."""
+def _chance(probability: Number | None, member: object) -> tuple[int, int, int, int]:
+    """One case in the form of `HeldOut.chances`, where no probability is 0/0."""
+    remedy = "give a probability from 0 to 1, and True or False for being a member."
+    if not is_boolean(member):
+        raise InvalidInput(remedy)
+    numerator = denominator = 0
+    if probability is not None:
+        numerator, denominator = exact(probability).as_integer_ratio()
+    if not 0 <= numerator <= denominator:
+        raise InvalidInput(remedy)
+    if member:
+        return numerator, denominator, 1, 0
+    return numerator, denominator, 0, 1
 
-    @contextmanager
-    def _evidence(self, holding: Holding) -> Iterator[tuple["Sample", "Trials"]]:
-        from trisect.engine.analysis.openings import evidence_of
 
-        with self._reading() as snapshot:
-            yield evidence_of(snapshot, holding)
+def _search(kind: Kind | None, **options: object) -> Search:
+    """Options that are None keep their defaults. With no kind named, an alpha or an objective says which is meant."""
+    given = {name: value for name, value in options.items() if value is not None}
+    if kind is not None:
+        given["kind"] = kind
+    elif "alpha" in given:
+        given["kind"] = "alpha"
+    elif "objective" in given:
+        given["kind"] = "cost"
+    else:
+        given["kind"] = "pawlak"
+    return Search.parse(given)
 
-    def proposal(self, result: Reducts | Reduct | Tuning, reviewer: Name | None = None) -> Event:
-        """The event that would put a reduct, or tuned thresholds, into effect. Append it, or try it with `what_if`."""
-        from trisect.engine.analysis.proposals import for_reduct, for_thresholds
 
-        with self._reading() as snapshot:
-            return (
-                for_thresholds(snapshot.rulebook, result, reviewer)
-                if isinstance(result, Tuning)
-                else for_reduct(result)
-            )
+def _by_cost_if_priced(search: Search, rulebook: Rulebook, targets: list[str]) -> Search:
+    """Where nothing names a kind, a search for one reduct goes by cost if the panel has losses for each target."""
+    priced = all(rulebook.losses(target) for target in targets)
+    if priced and search.kind == "pawlak" and not search.all:
+        return search.model_copy(update={"kind": "cost"})
+    return search
+
+
+def _targets_concerned(rulebook: Rulebook, target: str | None) -> list[str]:
+    if target is None:
+        return list(rulebook.model.targets)
+    return [rulebook.model.target(target)]
+
+
+def _attribute_names(attributes: Sequence[str]) -> list[str]:
+    """One name or several, without repeats."""
+    if isinstance(attributes, str):
+        return [attributes]
+    remedy = "Give a list of the attributes' names."
+    names = []
+    for name in callers_items(attributes, "attributes", remedy):
+        if not isinstance(name, str):
+            raise refusal(name, "attributes", remedy)
+        names.append(name)
+    return list(dict.fromkeys(names))
+
+
+def _budget_for_holding_out(executor: Executor | None, progress: Report | None) -> Budget:
+    return Budget(float("inf"), reporter(progress), callers_executor(executor), stage="Holding out")

@@ -1,0 +1,75 @@
+"""The stretch of a log between two points, and the lineage of such a stretch or of one step."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+from trisect.engine.arguments import case_id, check_point, whole_number
+from trisect.engine.read.decisions import targets
+from trisect.engine.read.points import Point, locate, resolve
+from trisect.events.errors import InvalidInput
+from trisect.projections.storage.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from trisect.projections.lineage import Graph
+
+
+class WindowEnds(NamedTuple):
+    """The log at the start of a window, and at its end."""
+
+    start: Snapshot
+    end: Snapshot
+
+
+@dataclass(frozen=True)
+class Window:
+    """The steps after the point `since`, up to the point `until` or else to the end of the view."""
+
+    since: Point
+    until: Point | None
+
+    def __post_init__(self) -> None:
+        check_point(self.since, "since")
+        if self.until is not None:
+            check_point(self.until, "until")
+
+    def ends(self, snapshot: Snapshot) -> WindowEnds:
+        """Find both points in a log."""
+        start = resolve(snapshot, self.since)
+        end = snapshot.position
+        if self.until is not None:
+            end = resolve(snapshot, self.until)
+        if start > end:
+            raise InvalidInput(f"the first point is at position {start}, after the second at {end}. Swap them.")
+        return WindowEnds(start=snapshot.at(start), end=snapshot.at(end))
+
+
+class LineageScope:
+    """What a lineage graph covers: the step of one event, or a window, which may be narrowed to one case."""
+
+    def __init__(
+        self, *, case: str | None, event: Point | None, since: Point | None, until: Point | None, limit: int
+    ) -> None:
+        self._limit = whole_number(limit, "limit", least=0)
+        if event is not None:
+            check_point(event, "event")
+            if case is not None or since is not None or until is not None:
+                raise InvalidInput(
+                    "an event's lineage covers just its step. Give the event alone, or a case or a window."
+                )
+        self._event = event
+        self._window = Window(1 if since is None else since, until)
+        self._case = None if case is None else case_id(case)
+
+    def graph(self, snapshot: Snapshot, target: str | None) -> "Graph":
+        """The graph for one target, or for all. networkx loads only now."""
+        from trisect.projections import lineage
+
+        covered = targets(snapshot, target)
+        if self._event is not None:
+            step_start = snapshot.record(locate(snapshot, self._event)).step
+            after_step = snapshot.at(snapshot.step_end(step_start))
+            return lineage.of_window(after_step, covered, step_start - 1, self._limit)
+        start, end = self._window.ends(snapshot)
+        if self._case is None:
+            return lineage.of_window(end, covered, start.position, self._limit)
+        return lineage.of_case(end, self._case, covered, start.position, self._limit)
