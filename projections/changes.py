@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby, islice
+from operator import attrgetter
 from typing import Literal
 
 from trisect.events.base import Event
@@ -16,12 +17,33 @@ from trisect.projections.result import Result, Rows
 from trisect.projections.storage.snapshot import Snapshot
 
 Reason = Literal["own", "peer", "panel", "model", "fit", "assessment"]
+"""Why a decision changed. `Change` says what each means."""
 _REASONS: dict[str, Reason] = {"configured": "model", "assessed": "assessment", "fitted": "fit"}
 
 
 @dataclass(frozen=True, slots=True)
 class Change(Result):
-    """In the step that ends at `position`, this many `cases` of a block went from `before` to `after`."""
+    """Some cases of one block went from one decision to another, in one step.
+
+    Attributes
+    ----------
+    position : int
+        Where the step ends.
+    target : str
+    block : int
+        The number of the block that holds the cases after the step.
+    where : mapping
+        That block's value, or its bin, for each attribute in use. None stands for a missing value.
+    before, after : {"accept", "defer", "reject"}
+        For a case that has just opened, `before` is what its block would have said.
+    cases : int
+        How many cases changed.
+    reason : {"own", "peer", "panel", "model", "fit", "assessment"}
+        `own` if the event names the case, and `peer` if it names another that is, or was, in the block.
+        Otherwise it is what changed: the panel, the model, the estimator's fit or an assessment.
+    case : str or None
+        The case that the event names, when the reason is `own`. The rest of its block changes as `peer`.
+    """
 
     position: int
     target: str
@@ -32,49 +54,109 @@ class Change(Result):
     cases: int
     reason: Reason
     case: str | None = None
-    """The case that the event names, when the reason is `own`. The rest of its block changes as `peer`."""
 
 
 @dataclass(frozen=True, slots=True)
 class Step(Result):
-    """An event, then those derived from it, and the decisions that moved."""
+    """An event together with those that the engine derived from it, and the decisions that they moved.
+
+    Attributes
+    ----------
+    position : int
+        Where the step ends.
+    events : tuple of Event
+        The event, then those derived from it.
+    late : bool
+        Whether the event was dated before the log's clock.
+    changes : tuple of Change
+    """
 
     position: int
-    """Where the step ends."""
     events: tuple[Event, ...]
     late: bool
-    """It was dated before the log's clock."""
     changes: tuple[Change, ...]
 
 
+class Feed(Rows[Change]):
+    """The `Rows` of `Change` that `View.changes` gives, in the order of the log.
+
+    Attributes
+    ----------
+    position : int
+        How far the log has been read. Pass it as `after` to go on from there.
+    end : int
+        Where the log ends. There is more to read while `position` is less.
+
+    Examples
+    --------
+    >>> import trisect
+    >>> engine = trisect.create(":memory:", {"attributes": ["colour"], "targets": ["ripe"], "estimator": "ratio"})
+    >>> _ = engine.append(
+    ...     {"type": "reviewer_joined", "reviewer": "Ann", "thresholds": {"alpha": 0.8, "beta": 0.2}},
+    ...     {"type": "opened", "case": "A", "values": {"colour": "red"}, "outcome": "ripe"},
+    ... )
+    >>> feed = engine.changes()
+    >>> [(change.case, change.before, change.after) for change in feed]
+    [('A', 'defer', 'accept')]
+    >>> feed.position == feed.end
+    True
+    """
+
+    position: int
+    end: int
+
+
+def feed(snapshot: Snapshot, after: int, most: int | None) -> Feed:
+    """The changes of the steps that end after a position; of the first `most` of them, if that is given.
+
+    Raises InvalidInput if the position is beyond the snapshot.
+    """
+    if after > snapshot.position:
+        raise InvalidInput(f"after: there is no position {after}. Choose from 0 to {snapshot.position}.")
+    position = after
+    if after < snapshot.position:
+        position = snapshot.record(after + 1).step - 1  # A step is never read in part.
+    changes: list[Change] = []
+    for step in islice(steps(snapshot, position), most):
+        changes += step.changes
+        position = step.position
+    result = Feed(changes)
+    result.position = position
+    result.end = snapshot.position
+    return result
+
+
 def steps(snapshot: Snapshot, after: int) -> Iterator[Step]:
-    """The steps from `after` up to the snapshot."""
-    if not after:  # The model alone decides nothing.
-        yield Step(1, (snapshot.record(1).dated(),), False, ())
-    before = snapshot.at(after := max(after, 1))
-    old = Judge(before)
-    for _, grouped in groupby(snapshot.records(after), key=lambda record: record.step):
-        records = list(grouped)
-        events, now = tuple(map(Record.dated, records)), snapshot.at(records[-1].position)
-        same_rules = now.epoch == before.epoch
-        new = old if same_rules else Judge(now)
-        sides = _Sides(before, now, old, new)
-        late = False
-        if isinstance(events[0], CaseEvent):
-            stay = now.stay(events[0].case)
-            late = bool(stay and stay.late)
-            changes = sides.around(events[0].case, refitted=not same_rules)
-        elif same_rules:
-            changes = iter(())
-        else:
-            changes = sides.everywhere(rules_changed(events[0]))
-        yield Step(now.position, events, late, tuple(changes))
-        before, old = now, new
+    """The steps up to the snapshot. `after` is where the step before them ends, or 0 for all."""
+    if after == 0:
+        # The first event is the model, which alone decides nothing.
+        yield Step(position=1, events=(snapshot.record(1).dated(),), late=False, changes=())
+        after = 1
+    before = snapshot.at(after)
+    old_judge = Judge(before)
+    for _, same_step in groupby(snapshot.records(after), key=attrgetter("step")):
+        records = list(same_step)
+        events = tuple(map(Record.dated, records))
+        now = snapshot.at(records[-1].position)
+        new_judge = old_judge if now.epoch == before.epoch else Judge(now)
+        changes = _Transition(before, now, old_judge, new_judge).changes(events[0])
+        yield Step(position=now.position, events=events, late=is_late(now, events[0]), changes=tuple(changes))
+        before = now
+        old_judge = new_judge
 
 
 def last_step(snapshot: Snapshot) -> Step:
-    """The one that ends at the snapshot."""
-    return next(steps(snapshot, snapshot.record(snapshot.position).step - 1))
+    """The step that ends at the snapshot."""
+    start = snapshot.record(snapshot.position).step
+    return next(steps(snapshot, after=start - 1))
+
+
+def is_late(now: Snapshot, event: Event) -> bool:
+    """Whether the step that began with this event, and ends at `now`, was dated before the log's clock."""
+    if not isinstance(event, CaseEvent):
+        return False
+    stay = now.stay(event.case)
+    return stay is not None and bool(stay.late)
 
 
 def rules_changed(event: Event) -> Reason:
@@ -82,85 +164,119 @@ def rules_changed(event: Event) -> Reason:
     return _REASONS.get(event.type, "panel")
 
 
-class Feed(Rows[Change]):
-    """Changes in the order of the log. It has been read up to `position`, and ends at `end`."""
-
-    position: int
-    end: int
-
-
-def feed(snapshot: Snapshot, after: int, most: int | None) -> Feed:
-    if after > snapshot.position:
-        raise InvalidInput(f"after: there is no position {after}. Choose from 0 to {snapshot.position}.")
-    if after < snapshot.position:
-        after = snapshot.record(after + 1).step - 1
-    found: list[Change] = []
-    for step in islice(steps(snapshot, after), most):
-        found += step.changes
-        after = step.position
-    result = Feed(found)
-    result.position, result.end = after, snapshot.position
-    return result
-
-
 def reason_for(before: Snapshot, now: Snapshot, event: Event, case: str, block: int | None) -> Reason:
-    """What a step that began with this event is to a case in a block."""
+    """Why a step that began with this event changed the decision of a case, which is now in `block`."""
     if not isinstance(event, CaseEvent):
         return rules_changed(event)
     if event.case == case:
         return "own"
-    return "peer" if block in _blocks_of(event.case, before, now) else "fit"
+    if block in (_block_of(before, event.case), _block_of(now, event.case)):
+        return "peer"
+    return "fit"
 
 
-def _blocks_of(case: str, *snapshots: Snapshot) -> list[int | None]:
-    return [stay.block if (stay := each.stay(case)) else None for each in snapshots]
+def _block_of(snapshot: Snapshot, case: str) -> int | None:
+    stay = snapshot.stay(case)
+    if stay is None:
+        return None
+    return stay.block
 
 
 @dataclass
-class _Sides:
-    """Decisions before and after."""
+class _Transition:
+    """The states on either side of one step, each with its judge."""
 
     before: Snapshot
     now: Snapshot
-    old: Judge
-    new: Judge
+    old_judge: Judge
+    new_judge: Judge
 
-    def _changes(
-        self, was: Block, block: Block, cases: int, reason: Reason, case: str | None = None
-    ) -> Iterator[Change]:
-        for target in self.new.rulebook.places if cases else ():
-            before = self.old.decision(was, target)
-            if (after := self.new.decision(block, target)) != before:
-                where = self.new.rulebook.partition.where(block.key)
-                yield Change(self.now.position, target, block.number, where, before, after, cases, reason, case)
+    @property
+    def _began_an_epoch(self) -> bool:
+        """The step changed the rules or the fit, and so may have moved any block."""
+        return self.now.epoch != self.before.epoch
 
-    def _earlier(self, block: Block) -> Block:
-        return self.before.block_with(self.old.fit.partition, block.key)
+    def changes(self, event: Event) -> Iterator[Change]:
+        """The changes of the step, which began with this event."""
+        if isinstance(event, CaseEvent):
+            return self._around_case(event.case)
+        if not self._began_an_epoch:
+            return iter(())
+        if self.old_judge.fit.partition == self.new_judge.fit.partition:
+            return self._in_every_block(rules_changed(event))
+        return self._across_partitions(rules_changed(event))
 
-    def around(self, case: str, refitted: bool) -> Iterator[Change]:
-        """The changes of a step about one case. A newcomer starts from what its block would have said."""
-        left, entered = _blocks_of(case, self.before, self.now)
-        if entered:
-            block = self.now.block(entered)
-            yield from self._changes(self.before.block(left) if left else self._earlier(block), block, 1, "own", case)
-        for number in sorted({left or 0, entered or 0} - {0}):
+    def _around_case(self, case: str) -> Iterator[Change]:
+        """The case's own changes, then those of the blocks that it left and entered, then those of a new fit."""
+        left = _block_of(self.before, case)
+        entered = _block_of(self.now, case)
+        if entered is not None:
+            yield from self._own_changes(case, left, entered)
+
+        touched = {number for number in (left, entered) if number is not None}
+        for number in sorted(touched):
             block = self.now.block(number)
-            yield from self._changes(self._earlier(block), block, block.cases - (number == entered), "peer")
-        if refitted:
-            for block in self.now.blocks():
-                if block.number not in (left, entered):
-                    yield from self._changes(block, block, block.cases, "fit")
+            peers = block.cases
+            if number == entered:
+                peers -= 1
+            yield from self._compare(self._as_it_was(block), block, peers, "peer")
 
-    def everywhere(self, reason: Reason) -> Iterator[Change]:
-        """The changes of a step that touched no case, though it may have put them all in new blocks."""
-        if self.old.fit.partition == self.new.fit.partition:
+        if self._began_an_epoch:
             for block in self.now.blocks():
-                yield from self._changes(block, block, block.cases, reason)
-            return
-        was, blocks = ({block.number: block for block in each.blocks()} for each in (self.before, self.now))
+                if block.number not in touched:
+                    yield from self._compare(block, block, block.cases, "fit")
+
+    def _own_changes(self, case: str, left: int | None, entered: int) -> Iterator[Change]:
+        new_block = self.now.block(entered)
+        # A case that has just opened starts from what its block would have said.
+        old_block = self._as_it_was(new_block) if left is None else self.before.block(left)
+        return self._compare(old_block, new_block, 1, "own", case)
+
+    def _in_every_block(self, reason: Reason) -> Iterator[Change]:
+        """The changes of a step that left every case in its block, and every count as it was."""
+        for block in self.now.blocks():
+            yield from self._compare(block, block, block.cases, reason)
+
+    def _across_partitions(self, reason: Reason) -> Iterator[Change]:
+        """The changes of a step that put the cases in new blocks.
+
+        A new block's cases may come from several old ones. Those that had the same decision make one change.
+        """
+        old_blocks = {block.number: block for block in self.before.blocks()}
+        new_blocks = {block.number: block for block in self.now.blocks()}
         merged: dict[tuple[int, str, Decision], Change] = {}
         for left, entered, cases in self.now.flows(since=self.before.position):
-            for change in self._changes(was[left], blocks[entered], cases, reason):
-                same = merged.get(key := (entered, change.target, change.before))
-                merged[key] = replace(change, cases=same.cases + cases) if same else change
+            for change in self._compare(old_blocks[left], new_blocks[entered], cases, reason):
+                key = (entered, change.target, change.before)
+                if key in merged:
+                    merged[key] = replace(change, cases=merged[key].cases + cases)
+                else:
+                    merged[key] = change
         yield from merged.values()
+
+    def _as_it_was(self, block: Block) -> Block:
+        """The block with its counts from before the step; empty if it is new."""
+        return self.before.block_with(self.old_judge.fit.partition, block.key)
+
+    def _compare(
+        self, old_block: Block, new_block: Block, cases: int, reason: Reason, case: str | None = None
+    ) -> Iterator[Change]:
+        """A change for each target on which so many cases, once in the old block and now in the new, have turned."""
+        if cases == 0:
+            return
+        rulebook = self.new_judge.rulebook
+        for target in rulebook.places:
+            before = self.old_judge.decision(old_block, target)
+            after = self.new_judge.decision(new_block, target)
+            if after != before:
+                yield Change(
+                    position=self.now.position,
+                    target=target,
+                    block=new_block.number,
+                    where=rulebook.partition.where(new_block.key),
+                    before=before,
+                    after=after,
+                    cases=cases,
+                    reason=reason,
+                    case=case,
+                )

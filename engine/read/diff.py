@@ -1,37 +1,38 @@
-"""What differs between two states, of one log or of a log and its what-if."""
+"""What differs between two states, of one log or of a log and its what-if, and the migrations between them."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
 
 from frozendict import frozendict
 
 from trisect.engine.read.verdicts import Membership, Move
 from trisect.events.cases import DECISIONS, DEFER, Decision
 from trisect.projections.judge import Judge
-from trisect.projections.membership import passages
+from trisect.projections.membership import Passage, passages
 from trisect.projections.result import Result, Rows
+from trisect.projections.storage.journeys import block_at, migration_rows, move_cause
 from trisect.projections.storage.snapshot import Snapshot
 from trisect.projections.timeline import Timeline
 
 ABSENT = "absent"
 """In a matrix, the place of a case that was not yet opened, or is withdrawn."""
-Standing = dict[str, tuple[Decision, str]]
-"""Each open case's decision and outcome."""
-
-_MIGRATIONS = """
-SELECT s.position, e.type, json_extract(e.body, '$.via'), s.outcome,
-    (SELECT outcome FROM stays WHERE "case" = s."case" AND position < s.position ORDER BY position DESC LIMIT 1),
-    coalesce(e.cause, e.position), s."case"
-FROM stays s CROSS JOIN events e USING (position)
-WHERE s.position > ? AND s.position <= ? AND e.type IN ('migrated_in', 'migrated_out')
-"""
-_BLOCK_AT = 'SELECT block FROM stays WHERE "case" = ? AND position <= ? ORDER BY position DESC LIMIT 1'
 
 
 @dataclass(frozen=True, slots=True)
 class Difference(Result):
-    """One case, before and after. Where it was not there, its decision and outcome are None."""
+    """One case whose decision or outcome is not the same in two states.
+
+    Attributes
+    ----------
+    case, target : str
+    before, after : {"accept", "defer", "reject"} or None
+        Its decision in each state; None where it was not yet opened, or is withdrawn.
+    outcome_before, outcome_after : str or None
+        Its outcome in each state; None likewise.
+    """
 
     case: str
     target: str
@@ -43,34 +44,74 @@ class Difference(Result):
 
 @dataclass(frozen=True, slots=True)
 class Comparison(Result):
-    """One target's decisions in two states, at the positions `start` and `position`."""
+    """One target's decisions in two states. `WhatIf.effect` compares the real log with a what-if in this way.
+
+    Attributes
+    ----------
+    target : str
+    start, position : int
+        The positions of the first state and of the second.
+    labels : mapping of str to str
+        The model's word for each decision, in the second state.
+    matrix : mapping of str to mapping of str to int
+        `matrix[before][after]` counts cases. Besides the three regions there is "absent", for a case that was not
+        yet opened or is withdrawn.
+    cases : Rows of Difference
+        Those whose decision or outcome differs.
+    """
 
     target: str
     start: int
     position: int
     labels: Mapping[Decision, str]
     matrix: Mapping[str, Mapping[str, int]]
-    """matrix[before][after] counts cases. Besides the three regions there is `absent`."""
     cases: Rows[Difference]
-    """Those whose decision or outcome differs."""
 
 
 @dataclass(frozen=True, slots=True)
 class Flow(Result):
-    """So many migrations by one transfer took their case from one region to another, or left it where it was."""
+    """One row of `View.flows`: the migrations by one transfer that took their cases from one region to another.
+
+    The two regions are the same for migrations that left the decision as it was.
+
+    Attributes
+    ----------
+    target : str
+    via : str or None
+        The transfer; None for migrations that name none.
+    inwards : bool
+        True if they led into the target.
+    before : {"accept", "defer", "reject"} or None
+        The decision before the migration's step; None for a case that migrated as it opened.
+    after : {"accept", "defer", "reject"}
+        The decision at the end of that step.
+    cases : int
+        How many such migrations there were. A case that made two is counted twice.
+    """
 
     target: str
     via: str | None
     inwards: bool
     before: Decision | None
-    """None for a case that migrated as it opened."""
     after: Decision
     cases: int
 
 
 @dataclass(frozen=True, slots=True)
 class Tally(Result):
-    """So many moves into or out of a target were of one type, by one transfer."""
+    """The moves into or out of a target that were of one type, by one transfer.
+
+    Attributes
+    ----------
+    type : str
+        The type of their events: a migration, an opening or a withdrawal.
+    via : str or None
+        The transfer, if they name one.
+    inwards : bool
+        True if they led into the target.
+    cases : int
+        How many such moves there were.
+    """
 
     type: str
     via: str | None
@@ -80,78 +121,177 @@ class Tally(Result):
 
 @dataclass(frozen=True, slots=True)
 class Diff(Comparison):
-    """A comparison of two points of one log, with the moves that led from the one to the other."""
+    """A `Comparison` of two points of one log, with the moves that led from the one to the other.
+
+    Attributes
+    ----------
+    membership : Membership
+        The target's members at both points, and each move in or out.
+    transfers : Rows of Tally
+        Those moves, counted by kind; the commonest first.
+
+    Examples
+    --------
+    >>> import trisect
+    >>> engine = trisect.create(":memory:", {"attributes": ["colour"], "targets": ["ripe"]})
+    >>> _ = engine.append(
+    ...     {"type": "opened", "case": "A", "values": {"colour": "red"}, "tag": "picked"},
+    ...     {"type": "migrated_in", "case": "A", "via": "sun"},
+    ... )
+    >>> diff = engine.diff("picked")
+    >>> diff.cases[0].outcome_before, diff.cases[0].outcome_after
+    ('pending', 'ripe')
+    >>> diff.transfers
+    (Tally(type='migrated_in', via='sun', inwards=True, cases=1),)
+    """
 
     membership: Membership
     transfers: Rows[Tally]
 
 
+class CaseStanding(NamedTuple):
+    """A case's decision and outcome. One that is not open has neither."""
+
+    decision: Decision | None
+    outcome: str | None
+
+
+Standing = dict[str, CaseStanding]
+"""Each open case's decision and outcome, by its id."""
+_NOT_OPEN = CaseStanding(decision=None, outcome=None)
+
+
+class TargetMigration(NamedTuple):
+    """A migration that bears on a target."""
+
+    position: int
+    via: str | None
+    inwards: bool
+    step: int
+    """The position at which its step begins."""
+    case_number: int
+
+
 def standing(snapshot: Snapshot, target: str) -> Standing:
+    """Each open case's decision and outcome, in a form that outlives the snapshot."""
     judge = Judge(snapshot)
-    decisions = {block.number: judge.decision(block, target) for block in snapshot.blocks()}
-    shared: dict[tuple[Decision, str], tuple[Decision, str]] = {}
-    return {
-        stay.case: shared.setdefault(pair := (decisions[stay.block or 0], stay.outcome), pair)
-        for stay in snapshot.stays()
+    decision_of_block: dict[int | None, Decision] = {
+        block.number: judge.decision(block, target) for block in snapshot.blocks()
     }
+    shared_standing = cache(CaseStanding)  # Millions of cases share a few pairs, which saves memory.
+    return {stay.case: shared_standing(decision_of_block[stay.block], stay.outcome) for stay in snapshot.stays()}
 
 
 def compare(was: Standing, start: int, now: Snapshot, target: str) -> Comparison:
-    current, none = standing(now, target), (None, None)
-    matrix = {before: dict.fromkeys((*DECISIONS, ABSENT), 0) for before in (*DECISIONS, ABSENT)}
-    cases = []
+    """Compare a snapshot with how the cases stood in another state, whose position was `start`."""
+    current = standing(now, target)
+    places = (*DECISIONS, ABSENT)
+    matrix = {place: dict.fromkeys(places, 0) for place in places}
+    differences = []
     for case in was | current:
-        old, new = was.get(case, none), current.get(case, none)
-        matrix[old[0] or ABSENT][new[0] or ABSENT] += 1
+        old = was.get(case, _NOT_OPEN)
+        new = current.get(case, _NOT_OPEN)
+        matrix[old.decision or ABSENT][new.decision or ABSENT] += 1
         if old != new:
-            cases.append(Difference(case, target, old[0], new[0], old[1], new[1]))
-    frozen = frozendict({before: frozendict(row) for before, row in matrix.items()})
-    return Comparison(target, start, now.position, now.rulebook.model.labels.by_decision(), frozen, Rows(cases))
+            difference = Difference(
+                case=case,
+                target=target,
+                before=old.decision,
+                after=new.decision,
+                outcome_before=old.outcome,
+                outcome_after=new.outcome,
+            )
+            differences.append(difference)
+    return Comparison(
+        target=target,
+        start=start,
+        position=now.position,
+        labels=now.rulebook.model.labels.by_decision(),
+        matrix=frozendict({place: frozendict(row) for place, row in matrix.items()}),
+        cases=Rows(differences),
+    )
 
 
 def diff(before: Snapshot, now: Snapshot, target: str | None) -> Diff:
+    """What changed between two snapshots of one log."""
     target = now.rulebook.model.target(target)
-    found, moved = compare(standing(before, target), before.position, now, target), membership(now, before, target)
-    tallies = Counter((move.type, move.via, move.inwards) for move in moved.moves)
-    transfers = Rows(Tally(*kind, count) for kind, count in tallies.most_common())
-    return Diff(**found.fields(), membership=moved, transfers=transfers)
+    comparison = compare(standing(before, target), before.position, now, target)
+    members = membership(now, before, target)
+    return Diff(**comparison.fields(), membership=members, transfers=_tally(members.moves))
+
+
+def _tally(moves: Rows[Move]) -> Rows[Tally]:
+    counts = Counter((move.type, move.via, move.inwards) for move in moves)
+    return Rows(
+        Tally(type=event_type, via=via, inwards=inwards, cases=cases)
+        for (event_type, via, inwards), cases in counts.most_common()
+    )
 
 
 def membership(now: Snapshot, before: Snapshot, target: str | None) -> Membership:
+    """X at the snapshot `before`, X′ and X* at `now`, and the moves between them."""
     target = now.rulebook.model.target(target)
-    found = list(passages(now.journeys(), target, before.position))
-    query = "SELECT type, json_extract(body, '$.via') FROM events WHERE position = ?"
-    moves = (
-        Move(position, case, inwards, *now.db.conn.execute(query, (position,)).fetchone())
-        for position, inwards, case in sorted((*crossing, each.case) for each in found for crossing in each.crossings)
-    )
+    members = list(passages(now.journeys(), target, before.position))
     return Membership(
-        target,
-        frozenset(each.case for each in found if each.before),
-        frozenset(each.case for each in found if each.kept),
-        frozenset(each.case for each in found if each.after),
-        Rows(moves),
+        target=target,
+        before=frozenset(passage.case for passage in members if passage.before),
+        kept=frozenset(passage.case for passage in members if passage.kept),
+        after=frozenset(passage.case for passage in members if passage.after),
+        moves=Rows(_moves(now, members)),
     )
 
 
-def migrations(now: Snapshot, after: int, target: str) -> Iterator[tuple[int, str | None, bool, int, int]]:
-    """The migrations that bear on a target: position, transfer, whether inwards, their step's start, and the case."""
-    for position, kind, via, outcome, was, step, case in now.db.conn.execute(_MIGRATIONS, (after, now.position)):
-        if target in (outcome, was) or (kind == "migrated_out" and was not in now.rulebook.places):
-            yield position, via, outcome == target, step, case
+def _moves(snapshot: Snapshot, members: list[Passage]) -> Iterator[Move]:
+    """The moves of all these cases, in the order of the log."""
+    crossings = []
+    for passage in members:
+        for position, inwards in passage.crossings:
+            crossings.append((position, inwards, passage.case))
+    crossings.sort()
+    for position, inwards, case in crossings:
+        cause = move_cause(snapshot, position)
+        yield Move(position=position, case=case, inwards=inwards, type=cause.type, via=cause.via)
+
+
+def migrations(now: Snapshot, after: int, target: str) -> Iterator[TargetMigration]:
+    """The migrations after a position that bear on a target.
+
+    Those are the ones into it or out of it, and the ones from pending to outside, which rule out every target.
+    """
+    targets = now.rulebook.places
+    for row in migration_rows(now, after):
+        inwards = row.outcome_after == target
+        outwards = row.outcome_before == target
+        ruled_out = row.type == "migrated_out" and row.outcome_before not in targets
+        if inwards or outwards or ruled_out:
+            yield TargetMigration(row.position, row.via, inwards, row.step, row.case_number)
 
 
 def flows(now: Snapshot, after: int, target: str | None) -> Rows[Flow]:
+    """Count the migrations after a position by their transfer, and by the regions that they led from and to."""
     target = now.rulebook.model.target(target)
     timeline = Timeline(now, target)
 
-    def decision(case: int, position: int) -> Decision | None:
-        (block,) = now.db.conn.execute(_BLOCK_AT, (case, position)).fetchone() or [None]
-        return timeline.judge(position).decision(now.at(position).block(block), target) if block else None
+    def decision_at(position: int, case_number: int) -> Decision | None:
+        number = block_at(now, case_number, position)
+        if number is None:
+            return None
+        block = now.at(position).block(number)
+        return timeline.judge(position).decision(block, target)
 
-    counts = Counter(
-        (via, inwards, decision(case, step - 1), decision(case, now.step_end(position)) or DEFER)
-        for position, via, inwards, step, case in migrations(now, after, target)
+    counts: Counter[tuple[str | None, bool, Decision | None, Decision]] = Counter()
+    for migration in migrations(now, after, target):
+        old = decision_at(migration.step - 1, migration.case_number)
+        new = decision_at(now.step_end(migration.position), migration.case_number)
+        counts[migration.via, migration.inwards, old, new or DEFER] += 1
+
+    rows = (
+        Flow(target=target, via=via, inwards=inwards, before=old, after=new, cases=cases)
+        for (via, inwards, old, new), cases in counts.items()
     )
-    ordered = sorted(counts.items(), key=lambda item: (not item[0][1], item[0][0] or "", -item[1], str(item[0])))
-    return Rows(Flow(target, *kind, count) for kind, count in ordered)
+    return Rows(sorted(rows, key=_flow_order))
+
+
+def _flow_order(flow: Flow) -> tuple[object, ...]:
+    """Inward flows first, then by transfer, then the largest first. The regions settle a tie."""
+    return not flow.inwards, flow.via or "", -flow.cases, flow.before is None, flow.before, flow.after

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from trisect.events.cases import DECISIONS
+from trisect.events.cases import ACCEPT, DEFER, REJECT, Decision
 from trisect.events.conditions import Range, describe
 from trisect.events.errors import InvalidInput
 from trisect.events.numbers import exact
@@ -13,13 +13,34 @@ from trisect.projections.result import Result, Rows
 from trisect.projections.storage.facts import facts
 from trisect.projections.storage.snapshot import Snapshot
 
-_Tally = Counter[tuple[str, bool | None]]
-"""Cases by their decision, and by whether they are members if they are evidence."""
+_CaseCounts = Counter[tuple[Decision, bool | None]]
+"""Cases by their decision and by whether they are members. The latter is None for a case that is not evidence."""
 
 
 @dataclass(frozen=True, slots=True)
 class Group(Result):
-    """The cases that share one value, or one bin, of an attribute."""
+    """The cases that share one value, or one bin, of an attribute. `View.regions` gives these when asked `by` it.
+
+    Attributes
+    ----------
+    target, attribute : str
+    value : str, Range or None
+        The value or the bin; None for the cases that lack the attribute.
+    name : str
+        The group in words, such as "colour = red".
+    cases : int
+        How many cases it holds.
+    accept, defer, reject : int
+        How many of them are in each region.
+    evidence : int
+        How many have an outcome that counts.
+    members : int
+        The members among the evidence.
+    accepted_others : int
+        Evidence cases that are accepted, though they are not members.
+    rejected_members : int
+        Evidence cases that are rejected, though they are members.
+    """
 
     target: str
     attribute: str
@@ -32,40 +53,59 @@ class Group(Result):
     evidence: int
     members: int
     accepted_others: int
-    """Evidence cases that are accepted, though they are not members."""
     rejected_members: int
 
 
 def groups(snapshot: Snapshot, attribute: str, target: str | None) -> Rows[Group]:
-    judge, model = Judge(snapshot), snapshot.rulebook.model
-    target, codes = model.target(target), Codes(attribute, model.attribute(attribute))
-    decisions = {block.number: judge.decision(block, target) for block in snapshot.blocks()}
-    tallies: defaultdict[Code, _Tally] = defaultdict(Counter)
-    for stay, values, _ in facts(snapshot):
-        member = stay.outcome == target if stay.evidence else None
-        tallies[codes[values.get(attribute)]][decisions[stay.block or 0], member] += 1
-    ordered = sorted(tallies, key=_order)
-    return Rows(_group(target, attribute, codes.meaning(code), tallies[code]) for code in ordered)
+    """A group for each value or bin that an open case has: numbers first, then words, then missing."""
+    model = snapshot.rulebook.model
+    target = model.target(target)
+    codes = Codes(attribute, model.attribute(attribute))
+    counts = _count_cases(snapshot, target, attribute, codes)
+    in_order = sorted(counts, key=_display_order)
+    return Rows(_group(target, attribute, codes.meaning(code), counts[code]) for code in in_order)
 
 
-def _group(target: str, attribute: str, value: Range | str | None, tally: _Tally) -> Group:
+def _count_cases(snapshot: Snapshot, target: str, attribute: str, codes: Codes) -> dict[Code, _CaseCounts]:
+    judge = Judge(snapshot)
+    decision_of_block: dict[int | None, Decision] = {
+        block.number: judge.decision(block, target) for block in snapshot.blocks()
+    }
+    counts: defaultdict[Code, _CaseCounts] = defaultdict(Counter)
+    for stay, values, _opening_values in facts(snapshot):
+        code = codes[values.get(attribute)]
+        is_member = stay.outcome == target if stay.evidence else None
+        counts[code][decision_of_block[stay.block], is_member] += 1
+    return counts
+
+
+def _group(target: str, attribute: str, value: Range | str | None, counts: _CaseCounts) -> Group:
+    by_decision: Counter[Decision] = Counter()
+    by_membership: Counter[bool | None] = Counter()
+    for (decision, is_member), cases in counts.items():
+        by_decision[decision] += cases
+        by_membership[is_member] += cases
     return Group(
         target=target,
         attribute=attribute,
         value=value,
         name=describe({attribute: value}),
-        cases=tally.total(),
-        **{each: sum(tally[each, member] for member in (True, False, None)) for each in DECISIONS},
-        evidence=sum(count for (_, member), count in tally.items() if member is not None),
-        members=sum(count for (_, member), count in tally.items() if member),
-        accepted_others=tally["accept", False],
-        rejected_members=tally["reject", True],
+        cases=counts.total(),
+        accept=by_decision[ACCEPT],
+        defer=by_decision[DEFER],
+        reject=by_decision[REJECT],
+        evidence=by_membership[True] + by_membership[False],
+        members=by_membership[True],
+        accepted_others=counts[ACCEPT, False],
+        rejected_members=counts[REJECT, True],
     )
 
 
-def _order(code: Code) -> tuple[int, object]:
+def _display_order(code: Code) -> tuple[int, object]:
     """Numbers, then words, then missing."""
+    if code is None:
+        return 2, ""
     try:
         return 0, exact(code)
     except InvalidInput:
-        return (2, "") if code is None else (1, code)
+        return 1, code

@@ -1,30 +1,67 @@
-"""How one case's decision evolved."""
+"""How one case's decision evolved, and the events that name it."""
 
 from dataclasses import dataclass
 from datetime import datetime
 from fractions import Fraction
 
 from trisect.events.base import Event
-from trisect.events.cases import CaseEvent, Decision
+from trisect.events.cases import Decision
 from trisect.events.clock import from_micros
 from trisect.events.log.protocol import Record
-from trisect.projections.changes import Reason, reason_for
+from trisect.projections.changes import Reason, is_late, reason_for
+from trisect.projections.model.estimators import Share
 from trisect.projections.narration import step_sentence
 from trisect.projections.result import Result, Rows
 from trisect.projections.storage.journeys import journey
 from trisect.projections.storage.snapshot import Snapshot
 from trisect.projections.timeline import Timeline
 
+_NO_EVIDENCE = Share(k=0, n=0)
+
 
 @dataclass(frozen=True, slots=True)
 class Entry(Result):
-    """A case at the end of one step, and the event that began that step."""
+    """One row of `View.history`: a case at the end of one step, and the event that began that step.
+
+    Attributes
+    ----------
+    position : int
+        Where the step ends.
+    at : datetime or None
+        When the event happened, if it says.
+    target : str
+    decision : {"accept", "defer", "reject"} or None
+        None once the case is withdrawn.
+    label : str or None
+        The model's word for the decision at the time.
+    before : {"accept", "defer", "reject"} or None
+        The decision in the entry before; None in the first.
+    reason : {"own", "peer", "panel", "model", "fit", "assessment"}
+        What the step was to this case: `own` if the event names it, `peer` if it names another case in its block.
+    probability : Fraction or None
+        The block's, if it had one.
+    member_count, evidence_count : int
+        The block's k and n.
+    block : int or None
+        The number of the block that held the case; None once it is withdrawn.
+    event_position : int
+        Where the step begins.
+    event : Event
+        The event at that position.
+    what : str
+        The step in words.
+    by : str or None
+        Who the event is from.
+    recorded : datetime
+        When the event was appended.
+    late : bool
+        Whether the event was dated before the log's clock.
+    """
 
     position: int
     at: datetime | None
     target: str
     decision: Decision | None
-    """None once the case is withdrawn."""
     label: str | None
     before: Decision | None
     reason: Reason
@@ -35,64 +72,24 @@ class Entry(Result):
     event_position: int
     event: Event
     what: str
-    """The step in words."""
     by: str | None
     recorded: datetime
     late: bool
 
 
-def history_of(snapshot: Snapshot, case: str, target: str | None, own_events: bool) -> Rows[Entry]:
-    target, stays = snapshot.rulebook.model.target(target), journey(snapshot, case)
-    timeline = Timeline(snapshot, target)
-    course = dict(timeline.course(stays))
-    own = {snapshot.step_end(record.position) for record in own_records(snapshot, case)} if own_events else set()
-    entries: list[Entry] = []
-    for position in sorted(course.keys() | own):
-        before = entries[-1].decision if entries else None
-        entries.append(_entry(snapshot.at(position), timeline, case, target, before, course.get(position, before)))
-    return Rows(entries)
-
-
-def own_records(snapshot: Snapshot, case: str) -> list[Record]:
-    """The events that name a case. A new partition also gives it a stay, but does not name it."""
-    records = (snapshot.record(stay.position) for stay in journey(snapshot, case))
-    return [record for record in records if record.type != "configured"]
-
-
-def _entry(
-    now: Snapshot, timeline: Timeline, case: str, target: str, before: Decision | None, decision: Decision | None
-) -> Entry:
-    records = now.step()
-    events, first, stay = list(map(Record.dated, records)), records[0], now.stay(case)
-    assert stay
-    judge, p, k, n = timeline.judge(now.position), None, 0, 0
-    if decision and stay.block:
-        _, p, _, (k, n), _ = judge(now.block(stay.block), target)
-    other = now.stay(events[0].case) if isinstance(events[0], CaseEvent) else None
-    return Entry(
-        position=now.position,
-        at=events[0].at,
-        target=target,
-        decision=decision,
-        label=decision and getattr(judge.rulebook.model.labels, decision),
-        before=before,
-        reason=reason_for(now.at(first.position - 1), now, events[0], case, stay.block),
-        probability=p,
-        member_count=k,
-        evidence_count=n,
-        block=stay.block,
-        event_position=first.position,
-        event=events[0],
-        what=step_sentence(events, judge.rulebook.model.labels),
-        by=events[0].by,
-        recorded=from_micros(first.recorded),
-        late=bool(other and other.late),
-    )
-
-
 @dataclass(frozen=True, slots=True)
 class Logged(Result):
-    """An event as the log holds it."""
+    """One row of `View.events`: an event as the log holds it.
+
+    Attributes
+    ----------
+    position : int
+    recorded : datetime
+        When it was appended.
+    cause : int or None
+        The position of the event that the engine derived it from; None if a caller gave it.
+    event : Event
+    """
 
     position: int
     recorded: datetime
@@ -100,6 +97,86 @@ class Logged(Result):
     event: Event
 
 
+def history_of(snapshot: Snapshot, case: str, target: str | None, own_events: bool) -> Rows[Entry]:
+    """A case's first decision, then each step that changed it; with `own_events`, also its own steps that did not."""
+    target = snapshot.rulebook.model.target(target)
+    stays = journey(snapshot, case)
+    timeline = Timeline(snapshot, target)
+    decision_from = {turn.position: turn.decision for turn in timeline.course(stays)}
+
+    step_ends = set(decision_from)
+    if own_events:
+        step_ends.update(snapshot.step_end(record.position) for record in own_records(snapshot, case))
+
+    entries = []
+    before: Decision | None = None
+    for position in sorted(step_ends):
+        decision = decision_from.get(position, before)
+        entries.append(_entry(snapshot.at(position), timeline, case, target, before=before, decision=decision))
+        before = decision
+    return Rows(entries)
+
+
 def events_of(snapshot: Snapshot, case: str) -> Rows[Logged]:
-    records = own_records(snapshot, case)
-    return Rows(Logged(each.position, from_micros(each.recorded), each.cause, each.dated()) for each in records)
+    """The events that name a case, derived ones included."""
+    return Rows(map(_logged, own_records(snapshot, case)))
+
+
+def own_records(snapshot: Snapshot, case: str) -> list[Record]:
+    """The records of the events that name a case. Raises NotFound if it has never been opened."""
+    records = (snapshot.record(stay.position) for stay in journey(snapshot, case))
+    # A change of partition also gives the case a stay, but does not name it.
+    return [record for record in records if record.type != "configured"]
+
+
+def _logged(record: Record) -> Logged:
+    return Logged(
+        position=record.position,
+        recorded=from_micros(record.recorded),
+        cause=record.cause,
+        event=record.dated(),
+    )
+
+
+def _entry(
+    now: Snapshot, timeline: Timeline, case: str, target: str, *, before: Decision | None, decision: Decision | None
+) -> Entry:
+    """The entry for the step that ends at `now`."""
+    records = now.step()
+    events = list(map(Record.dated, records))
+    first_record = records[0]
+    first_event = events[0]
+    stay = now.stay(case)
+    assert stay is not None
+    judge = timeline.judge(now.position)
+    labels = judge.rulebook.model.labels
+
+    label = None
+    probability = None
+    share = _NO_EVIDENCE
+    if decision is not None:
+        label = getattr(labels, decision)
+        if stay.block is not None:
+            judgement = judge(now.block(stay.block), target)
+            probability = judgement.probability
+            share = judgement.share
+
+    return Entry(
+        position=now.position,
+        at=first_event.at,
+        target=target,
+        decision=decision,
+        label=label,
+        before=before,
+        reason=reason_for(now.at(first_record.position - 1), now, first_event, case, stay.block),
+        probability=probability,
+        member_count=share.k,
+        evidence_count=share.n,
+        block=stay.block,
+        event_position=first_record.position,
+        event=first_event,
+        what=step_sentence(events, labels),
+        by=first_event.by,
+        recorded=from_micros(first_record.recorded),
+        late=is_late(now, first_event),
+    )

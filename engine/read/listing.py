@@ -1,23 +1,25 @@
 """Listing cases, by their decisions and by what people have done about them."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from operator import attrgetter
 from typing import TypedDict
 
 from trisect.engine.arguments import whole_number
-from trisect.engine.read import decisions as queries
-from trisect.engine.read.actions import Waits, actions, overrides_withdrawn
-from trisect.engine.read.verdicts import Rule, Verdict, Waiting
-from trisect.events.cases import DEFER, OUTSIDE, PENDING
+from trisect.engine.read import decisions
+from trisect.engine.read.actions import Waits, actions
+from trisect.engine.read.verdicts import Action, Rule, Verdict, Waiting
+from trisect.events.cases import DEFER, OUTSIDE, PENDING, Decision
 from trisect.events.errors import unknown
 from trisect.projections.judge import Judge
-from trisect.projections.storage.snapshot import EVERY_CASE, Snapshot
+from trisect.projections.storage.action_rows import withdrawn_overrides
+from trisect.projections.storage.journeys import last_case_number
+from trisect.projections.storage.snapshot import EVERY_CASE, Snapshot, Stay
 
 PAGE = 20_000
-_KEPT_RULES = 50_000
-_FLAGS = ("overridden", "outdated")
+"""How many cases are read at a time."""
+_MOST_CACHED_RULES = 50_000
 
 
 class Only(TypedDict, total=False):
@@ -35,59 +37,135 @@ class Only(TypedDict, total=False):
     limit: int | None
 
 
+@dataclass(frozen=True)
+class _Filter:
+    """An `Only` that has been checked. None and False let every row through."""
+
+    decision: Decision | None
+    block: int | None
+    outcome: str | None
+    overridden: bool
+    outdated: bool
+
+    def admits(self, row: Verdict) -> bool:
+        if self.overridden and not row.overridden:
+            return False
+        if self.outdated and not row.outdated:
+            return False
+        return (
+            self.decision in (None, row.decision)
+            and self.block in (None, row.block)
+            and self.outcome in (None, row.outcome)
+        )
+
+
 def limit(only: Only) -> int | None:
-    return None if only.get("limit") is None else whole_number(only["limit"], "limit", least=0)
+    """The most rows to give, if there is a limit. Raises InvalidInput unless it is a whole number from 0."""
+    given = only.get("limit")
+    if given is None:
+        return None
+    return whole_number(given, "limit", least=0)
 
 
 def pages(snapshot: Snapshot, only: Only) -> list[tuple[int, int]]:
-    """Spans of case numbers that can be listed one after another."""
-    if only.get("unattended") or any(map(only.get, _FLAGS)):
-        return [EVERY_CASE]
-    (last,) = snapshot.db.execute("SELECT coalesce(max(number), 1) FROM cases").fetchone()
-    return [(first, first + PAGE - 1) for first in range(1, last + 1, PAGE)]
+    """Spans of case numbers that can be listed one after another. There is always at least one."""
+    if only.get("unattended") or only.get("overridden") or only.get("outdated"):
+        return [EVERY_CASE]  # These lists are gathered or sorted as a whole.
+    starts = range(1, last_case_number(snapshot) + 1, PAGE)
+    return [(first, first + PAGE - 1) for first in starts]
 
 
 def cases(
     snapshot: Snapshot, target: str | None, only: Only, time: int = 0, span: tuple[int, int] = EVERY_CASE
 ) -> Iterator[Verdict]:
-    """The limit is for the caller to apply. Waits run up to `time`."""
-    for name in only.keys() - Only.__optional_keys__:
-        raise unknown("filter", name, Only.__annotations__)
-    if (outcome := only.get("outcome")) not in (None, *(known := [*snapshot.rulebook.places, OUTSIDE, PENDING])):
-        raise unknown("outcome", outcome, known)
-    decision = queries.region_named(snapshot, only.get("decision")) or (DEFER if only.get("unattended") else None)
-    judge, targets, done = Judge(snapshot), queries.targets(snapshot, target), dict(actions(snapshot, span))
+    """A row for each case in the span and each target, or for the one `target`, if it passes the filters.
 
-    @lru_cache(maxsize=_KEPT_RULES // len(targets))
-    def rules_of(block: int) -> list[Rule]:
-        found = queries.block_rules(judge, snapshot.block(block), targets)
-        return [rule for rule in found if decision in (None, rule.decision)]
+    The limit is for the caller to apply. Unattended cases' waits run up to `time`, in microseconds since 1970.
+    Raises InvalidInput at once for an unknown filter, outcome, decision or target.
+    """
+    wanted = _checked_filter(snapshot, only)
+    targets = decisions.targets(snapshot, target)
+    actions_by_case = dict(actions(snapshot, span))
+    if wanted.overridden or wanted.outdated:
+        rows = _acted_on(snapshot, targets, wanted, actions_by_case)
+    else:
+        rows = _verdicts(snapshot, snapshot.stays(span), targets, wanted, actions_by_case)
+    if only.get("unattended"):
+        return _longest_waiting_first(rows, Waits(snapshot, time))
+    return rows
 
-    flags = [flag for flag in _FLAGS if only.get(flag)]
-    rows: Iterator[Verdict] = (
-        queries.verdict(rule, stay, done.get(stay.case, ()))
-        for stay in (filter(None, map(snapshot.stay, done)) if flags else snapshot.stays(span))
-        if only.get("block") in (None, stay.block) and outcome in (None, stay.outcome)
-        for rule in rules_of(stay.block)
+
+def _checked_filter(snapshot: Snapshot, only: Only) -> _Filter:
+    for name in only:
+        if name not in Only.__annotations__:
+            raise unknown("filter", name, Only.__annotations__)
+
+    outcome = only.get("outcome")
+    outcomes = [*snapshot.rulebook.places, OUTSIDE, PENDING]
+    if outcome is not None and outcome not in outcomes:
+        raise unknown("outcome", outcome, outcomes)
+
+    decision = decisions.region_named(snapshot, only.get("decision"))
+    if decision is None and only.get("unattended"):
+        decision = DEFER
+
+    return _Filter(
+        decision=decision,
+        block=only.get("block"),
+        outcome=outcome,
+        overridden=bool(only.get("overridden")),
+        outdated=bool(only.get("outdated")),
     )
-    if flags:
-        wanted = {"decision": decision, "block": only.get("block"), "outcome": outcome} | dict.fromkeys(flags, True)
-        every = [*rows, *(_withdrawn(snapshot, targets) if flags == ["overridden"] else ())]
-        rows = (row for row in every if all(value in (None, getattr(row, name)) for name, value in wanted.items()))
-    return _waiting(rows, Waits(snapshot, time)) if only.get("unattended") else rows
 
 
-def _withdrawn(snapshot: Snapshot, targets: list[str]) -> Iterator[Verdict]:
-    """Withdrawing a case must not hide that someone went against the engine."""
-    for case, target, withdrawal in overrides_withdrawn(snapshot):
-        if target in targets:
-            yield replace(queries.decide(snapshot.at(withdrawal - 1), case, target), withdrawn=True)
+def _verdicts(
+    snapshot: Snapshot,
+    stays: Iterable[Stay],
+    targets: list[str],
+    wanted: _Filter,
+    actions_by_case: Mapping[str, tuple[Action, ...]],
+) -> Iterator[Verdict]:
+    """The rows of these open cases. The block, the outcome and the decision are tested before a row is made."""
+    judge = Judge(snapshot)
+
+    @lru_cache(maxsize=_MOST_CACHED_RULES // len(targets))
+    def wanted_rules(block: int) -> list[Rule]:
+        rules = decisions.block_rules(judge, snapshot.block(block), targets)
+        return [rule for rule in rules if wanted.decision in (None, rule.decision)]
+
+    for stay in stays:
+        if wanted.block in (None, stay.block) and wanted.outcome in (None, stay.outcome):
+            for rule in wanted_rules(stay.block):
+                yield decisions.verdict(rule, stay, actions_by_case.get(stay.case, ()))
 
 
-def _waiting(verdicts: Iterator[Verdict], waits: Waits) -> Iterator[Waiting]:
-    rows = (
-        Waiting(**row.fields(), since=wait[0], waited=wait[1])
-        for row in verdicts
-        if row.decision == DEFER and not row.withdrawn and (wait := waits.of(row.case, row.target, row.actions))
-    )
-    yield from sorted(rows, key=attrgetter("since"))
+def _acted_on(
+    snapshot: Snapshot, targets: list[str], wanted: _Filter, actions_by_case: Mapping[str, tuple[Action, ...]]
+) -> Iterator[Verdict]:
+    """The rows that are overridden or outdated. Only cases that have actions need to be read."""
+    stays = filter(None, map(snapshot.stay, actions_by_case))
+    rows = list(_verdicts(snapshot, stays, targets, wanted, actions_by_case))
+    if wanted.overridden and not wanted.outdated:
+        rows.extend(_overridden_then_withdrawn(snapshot, targets))
+    return filter(wanted.admits, rows)
+
+
+def _overridden_then_withdrawn(snapshot: Snapshot, targets: list[str]) -> Iterator[Verdict]:
+    """Each as it stood just before its withdrawal, which must not hide that someone went against the engine."""
+    for override in withdrawn_overrides(snapshot):
+        if override.target in targets:
+            last_open = snapshot.at(override.withdrawal - 1)
+            verdict = decisions.decide(last_open, override.case, override.target)
+            yield replace(verdict, withdrawn=True)
+
+
+def _longest_waiting_first(verdicts: Iterable[Verdict], waits: Waits) -> Iterator[Waiting]:
+    """Those of the rows that are deferred and have had no action since."""
+    waiting = []
+    for verdict in verdicts:
+        if verdict.decision != DEFER or verdict.withdrawn:
+            continue
+        wait = waits.of(verdict.case, verdict.target, verdict.actions)
+        if wait is not None:
+            waiting.append(Waiting(**verdict.fields(), since=wait.since, waited=wait.waited))
+    yield from sorted(waiting, key=attrgetter("since"))

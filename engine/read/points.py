@@ -1,4 +1,7 @@
-"""Points: a position, a tag or a time, each standing for the end of a step."""
+"""Points: a position, a tag or a time, each standing for the end of a step.
+
+Times are microseconds since 1970, UTC.
+"""
 
 import re
 from bisect import bisect_right
@@ -12,52 +15,56 @@ from trisect.projections.storage.snapshot import END, Snapshot
 
 Point = int | str | date | datetime
 
-
-def _text(point: Point) -> str:
-    with located("the point"):
-        return point.isoformat() if isinstance(point, date) else name(point)
+_WHOLE_NUMBER = re.compile(r"-?[0-9]+")
+_TIME_OF_DAY = re.compile(r":|\dT\d|[ap]m$", re.IGNORECASE)
 
 
-def _instant(text: str) -> int:
-    """A bare date means the end of that day."""
-    bare = not re.search(r":|\dT\d|[ap]m$", text, re.IGNORECASE)
-    return to_micros(moment(text)) + bare * (DAY - 1)
-
-
-def named_time(snapshot: Snapshot, point: Point) -> int | None:
-    """The time, if the point is one."""
-    text = _text(point)
-    return _instant(text) if looks_like_a_date(text) and snapshot.named("tags", text) is None else None
+def resolve(snapshot: Snapshot, point: Point) -> int:
+    """The position at which the step that a point names ends. Raises InvalidInput as `locate` does."""
+    return snapshot.step_end(locate(snapshot, point))
 
 
 def locate(snapshot: Snapshot, point: Point) -> int:
-    """The position that a point names, which may lie inside a step."""
-    text = _text(point)
-    if (time := named_time(snapshot, text)) is not None:
-        return _before_first_after(snapshot, time, text)
-    position = int(text) if re.fullmatch(r"-?[0-9]+", text) else snapshot.named("tags", text)
-    if position is None and (later := snapshot.at(END).named("tags", text)):
-        raise InvalidInput(f"tag {quoted(text)} is at position {later}. Choose a point up to {snapshot.position}.")
-    if position is None:
-        raise InvalidInput(
-            f"{unknown('tag', text, snapshot.tags())} A point may also be a time, "
-            f"or a position from 1 to {snapshot.position}."
-        )
+    """The position that a point names, which may lie inside a step.
+
+    Raises InvalidInput if it names none up to the snapshot.
+    """
+    text = _as_text(point)
+    time = named_time(snapshot, text)
+    if time is not None:
+        return _position_at_time(snapshot, time, text)
+    if not _WHOLE_NUMBER.fullmatch(text):
+        return _position_of_tag(snapshot, text)
+    position = int(text)
     if not 1 <= position <= snapshot.position:
         raise InvalidInput(f"there is no position {quoted(text)}. Choose from 1 to {snapshot.position}.")
     return position
 
 
-def resolve(snapshot: Snapshot, point: Point) -> int:
-    return snapshot.step_end(locate(snapshot, point))
+def named_time(snapshot: Snapshot, point: Point) -> int | None:
+    """The time, if the point is one. A tag that looks like a date is still a tag."""
+    text = _as_text(point)
+    if looks_like_a_date(text) and snapshot.named("tags", text) is None:
+        return _parse_time(text)
+    return None
 
 
 def recorded_by(snapshot: Snapshot, when: str | date) -> tuple[int, int]:
-    """The last position that had been recorded by a time, and that time."""
-    time = _instant(text := _text(when))
-    position = bisect_right(range(1, snapshot.position + 1), time, key=lambda each: snapshot.record(each).recorded)
-    if not position:
-        first, last = (spell_moment(from_micros(snapshot.record(each).recorded)) for each in (1, snapshot.position))
+    """The last position that had been recorded by a time, and that time.
+
+    Raises InvalidInput if the log was begun later.
+    """
+
+    def recorded(position: int) -> int:
+        return snapshot.record(position).recorded
+
+    text = _as_text(when)
+    time = _parse_time(text)
+    # Positions count from 1, so the number of events recorded by then is also the last one's position.
+    position = bisect_right(range(1, snapshot.position + 1), time, key=recorded)
+    if position == 0:
+        first = _spell_time(recorded(1))
+        last = _spell_time(recorded(snapshot.position))
         raise InvalidInput(
             f"nothing had been recorded by {quoted(text)}: the log was written from {first} to {last} UTC. "
             "Choose a later time or, to go by when things happened, use as-of."
@@ -65,20 +72,56 @@ def recorded_by(snapshot: Snapshot, when: str | date) -> tuple[int, int]:
     return snapshot.step_end(position), time
 
 
-def _before_first_after(snapshot: Snapshot, time: int, text: str) -> int:
-    """The log just before the first step that is dated after the time."""
+def _position_of_tag(snapshot: Snapshot, tag: str) -> int:
+    position = snapshot.named("tags", tag)
+    if position is not None:
+        return position
+    later = snapshot.at(END).named("tags", tag)
+    if later is not None:
+        raise InvalidInput(f"tag {quoted(tag)} is at position {later}. Choose a point up to {snapshot.position}.")
+    raise InvalidInput(
+        f"{unknown('tag', tag, snapshot.tags())} A point may also be a time, "
+        f"or a position from 1 to {snapshot.position}."
+    )
+
+
+def _position_at_time(snapshot: Snapshot, time: int, text: str) -> int:
+    """The position just before the first step that is dated after the time. `text` is the time as it was given."""
     start = snapshot.milestone(time)
-    begun = start > 0
+    passed_a_date = start > 0
     for record in snapshot.records(start):
-        if record.at is not None and record.at > time:
-            if not begun:
-                first, last = (spell_moment(from_micros(at)) for at in (record.at, snapshot.date(snapshot.position)))
-                raise InvalidInput(
-                    f"{quoted(text)} is before the log's first dated event. Choose {first} or later; "
-                    f"its last event is from {last}."
-                )
+        if record.at is None:
+            continue
+        if record.at <= time:
+            passed_a_date = True
+        elif passed_a_date:
             return record.step - 1
-        begun = begun or record.at is not None
-    if not begun:
+        else:
+            first = _spell_time(record.at)
+            last = _spell_time(snapshot.date(snapshot.position))
+            raise InvalidInput(
+                f"{quoted(text)} is before the log's first dated event. Choose {first} or later; "
+                f"its last event is from {last}."
+            )
+    if not passed_a_date:
         raise InvalidInput(f"no event is dated, so {quoted(text)} names no point. Give a position or a tag.")
     return snapshot.position
+
+
+def _as_text(point: Point) -> str:
+    if isinstance(point, date):
+        return point.isoformat()
+    with located("the point"):
+        return name(point)
+
+
+def _parse_time(text: str) -> int:
+    """A date with no time of day means the end of that day."""
+    time = to_micros(moment(text))
+    if _TIME_OF_DAY.search(text):
+        return time
+    return time + DAY - 1
+
+
+def _spell_time(time: int) -> str:
+    return spell_moment(from_micros(time))

@@ -1,7 +1,7 @@
 """What is most worth finding out about a deferred case."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import islice
@@ -17,56 +17,96 @@ from trisect.projections.storage.snapshot import Snapshot
 MOST_EVIDENCE = 20_000
 """Only the cases opened last are counted, so that one explanation costs the same in any log."""
 
+_EvidenceByValue = Counter[tuple[Code, bool]]
+"""Evidence cases by their value of one attribute, and by whether they are members."""
+
 
 @dataclass(frozen=True, slots=True)
 class Prospect(Result):
-    """An attribute that the decision does not rest on: `worth` is the expected `gain` less the `cost`."""
+    """An attribute that a deferred decision does not rest on, and what knowing it would be worth.
+
+    Attributes
+    ----------
+    attribute : str
+    worth : Fraction
+        The gain less the cost.
+    gain : Fraction
+        By how much knowing its value is expected to lower the loss.
+    cost : Fraction
+        What the model says it costs to find out.
+    recorded : bool
+        Whether the case has a value for it already, though the attribute is not in use.
+    """
 
     attribute: str
     worth: Fraction
     gain: Fraction
     cost: Fraction
     recorded: bool
-    """The case has a value for it already, but it is not in use."""
 
 
 def prospects(snapshot: Snapshot, target: str, values: Mapping[str, Raw], p: Fraction) -> list[Prospect]:
-    """The attributes that the case lacks, best first; then those that it has, but that are not in use."""
-    model, losses = snapshot.rulebook.model, snapshot.rulebook.losses(target)
+    """The attributes that a case lacks, best first; then those that it has, but that are not in use.
+
+    `values` and `p` are the case's values and probability. With no losses to weigh, there are no prospects.
+    """
+    model = snapshot.rulebook.model
+    losses = snapshot.rulebook.losses(target)
     codes = {name: Codes(name, attribute) for name, attribute in model.attributes.items()}
-    has = {name for name in codes if codes[name][values.get(name)] is not None}
-    tallies: dict[str, Counter[tuple[Code, bool]]] = {
-        name: Counter() for name in codes if name not in has or name not in model.in_use
-    }
-    if not losses or not tallies:
+    recorded = {name for name in codes if codes[name][values.get(name)] is not None}
+    candidates = {name: codes[name] for name in codes if name not in recorded or name not in model.in_use}
+    if not losses or not candidates:
         return []
-    for stay, theirs, first in islice(facts(snapshot, evidence_only=True, newest_first=True), MOST_EVIDENCE):
-        # A value that is there from the start is judged by others' first values: later ones may tell the outcome.
-        for name, tally in tallies.items():
-            if (code := codes[name].or_missing((first if name in has else theirs).get(name))) is not None:
-                tally[code, stay.outcome == target] += 1
-    found = []
-    for name, tally in tallies.items():
-        gain, cost = _gain(tally, p, losses), model.attributes[name].cost
-        found.append(Prospect(name, gain - cost, gain, cost, name in has))
-    return sorted(found, key=lambda each: (each.recorded, -each.worth))
+
+    unranked = []
+    for name, evidence in _count_evidence(snapshot, target, candidates, recorded).items():
+        gain = _expected_gain(evidence, p, losses)
+        cost = model.attributes[name].cost
+        unranked.append(Prospect(attribute=name, worth=gain - cost, gain=gain, cost=cost, recorded=name in recorded))
+    return sorted(unranked, key=lambda prospect: (prospect.recorded, -prospect.worth))
 
 
-def _gain(tally: Counter[tuple[Code, bool]], p: Fraction, losses: Losses) -> Fraction:
-    """ρ(p) − Σ P(v)·ρ(p_v). If no value has come twice, the next will be new too, and tell nothing."""
-    codes = {code for code, _ in tally}
-    if len(codes) == tally.total():
-        return Fraction(0)
-    pairs = Counter((tally[code, True], tally[code, False]) for code in codes)
-    return _least(losses, p) - sum(_after(pairs, p, losses))
+def _count_evidence(
+    snapshot: Snapshot, target: str, candidates: Mapping[str, Codes], recorded: Set[str]
+) -> dict[str, _EvidenceByValue]:
+    """Count the latest evidence by its value of each candidate attribute. Missing values are left out.
+
+    An attribute that the case has `recorded` is judged by the values that other cases opened with, because their
+    later values may give the outcome away.
+    """
+    counts: dict[str, _EvidenceByValue] = {name: Counter() for name in candidates}
+    evidence = facts(snapshot, evidence_only=True, newest_first=True)
+    for stay, current_values, opening_values in islice(evidence, MOST_EVIDENCE):
+        is_member = stay.outcome == target
+        for name, codes in candidates.items():
+            values = opening_values if name in recorded else current_values
+            code = codes.or_missing(values.get(name))
+            if code is not None:
+                counts[name][code, is_member] += 1
+    return counts
 
 
-def _after(pairs: Counter[tuple[int, int]], p: Fraction, losses: Losses) -> Iterator[Fraction]:
-    members, others = (sum((pair[side] + 1) * values for pair, values in pairs.items()) for side in (0, 1))
-    for (among_members, among_others), values in pairs.items():
-        pro, con = p * (among_members + 1) / members, (1 - p) * (among_others + 1) / others
-        yield values * (pro + con) * _least(losses, pro / (pro + con))
+def _expected_gain(evidence: _EvidenceByValue, p: Fraction, losses: Losses) -> Fraction:
+    """ρ(p) − Σ P(v)·ρ(p_v), where ρ is the least expected loss and p_v the probability once v is known."""
+    codes = {code for code, _is_member in evidence}
+    if len(codes) == evidence.total():
+        return Fraction(0)  # No value has come twice, so the next will be new too, and will tell nothing.
+
+    # P(v | member) and P(v | non-member) have add-one smoothing.
+    all_members = sum(evidence[code, True] + 1 for code in codes)
+    all_others = sum(evidence[code, False] + 1 for code in codes)
+    # Values with the same counts have the same term in the sum. Fractions are slow, so each term is worked out once.
+    values_by_counts = Counter((evidence[code, True], evidence[code, False]) for code in codes)
+
+    loss_once_known = Fraction(0)
+    for (members, others), values in values_by_counts.items():
+        value_and_member = p * (members + 1) / all_members
+        value_and_other = (1 - p) * (others + 1) / all_others
+        chance_of_value = value_and_member + value_and_other
+        loss_once_known += values * chance_of_value * _least_loss(losses, value_and_member / chance_of_value)
+    return _least_loss(losses, p) - loss_once_known
 
 
-def _least(losses: Losses, p: Fraction) -> Fraction:
+def _least_loss(losses: Losses, p: Fraction) -> Fraction:
+    """ρ(p): the expected loss of the best decision."""
     return min(expected_losses(losses, p).values())
