@@ -4,47 +4,54 @@
     event → block → decision                the panel, the model, a fit or an assessment changes
 
 Each state follows the case's state before, each block its earlier counts, and each decision the one it replaces.
+This module chooses the nodes and links them; `lineage_nodes` names and labels them.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
-from itertools import islice, pairwise
-from typing import TYPE_CHECKING, Any
-
-import networkx as nx
+from collections.abc import Iterator
+from itertools import groupby, islice
+from operator import attrgetter
+from typing import NamedTuple
 
 from trisect.events.cases import DEFER, CaseEvent, Decision, Migration
-from trisect.events.conditions import describe
-from trisect.events.errors import InvalidInput, counted
-from trisect.events.wording import chance
+from trisect.events.errors import InvalidInput
 from trisect.projections.changes import Change, Step, last_step, steps
 from trisect.projections.judge import Judge
-from trisect.projections.narration import dated, sentence
+from trisect.projections.lineage_nodes import Graph, GrowingGraph, StepNodes, state_name
 from trisect.projections.storage.journeys import journey
 from trisect.projections.storage.snapshot import Snapshot, Stay
 from trisect.projections.timeline import Timeline
 
-if TYPE_CHECKING:
-    Graph = nx.DiGraph[str]
-else:
-    Graph = nx.DiGraph
+__all__ = ["Graph", "of_case", "of_window"]
 
 MAX_STEPS = 50_000
 
 
 def of_case(snapshot: Snapshot, case: str, targets: list[str], after: int, limit: int) -> Graph:
-    """Its own steps with all that they changed, and the other steps that changed its decision."""
+    """A case's own steps with all that they changed, and the other steps that changed its decision.
+
+    `after`, `limit` and the error are as for `of_window`. Raises NotFound if the case has never been opened.
+    """
     stays = journey(snapshot, case)
-    ends = {snapshot.step_end(stay.position) for stay in stays}
-    ends |= {turn.position for target in targets for turn in Timeline(snapshot, target).course(stays)}
-    _check_size(len(wanted := sorted(end for end in ends if end > after)))
-    found = [last_step(snapshot.at(end)) for end in wanted]
-    return _Builder(snapshot, targets, case).build(found, limit)
+    step_ends = {snapshot.step_end(stay.position) for stay in stays}
+    for target in targets:
+        course = Timeline(snapshot, target).course(stays)
+        step_ends.update(turn.position for turn in course)
+    in_window = sorted(end for end in step_ends if end > after)
+    _check_size(len(in_window))
+    chosen = [last_step(snapshot.at(end)) for end in in_window]
+    return _LineageBuilder(snapshot, chosen, targets, focus=case, limit=limit).build()
 
 
 def of_window(snapshot: Snapshot, targets: list[str], after: int, limit: int) -> Graph:
+    """Every step after a position, with all that it changed.
+
+    Of the decisions of cases that a step does not name, the first `limit` get a node each. The rest are counted in
+    groups. Raises InvalidInput if the graph would span more than MAX_STEPS.
+    """
     _check_size(snapshot.position - after)
-    return _Builder(snapshot, targets, None).build(list(steps(snapshot, after)), limit)
+    chosen = list(steps(snapshot, after))
+    return _LineageBuilder(snapshot, chosen, targets, focus=None, limit=limit).build()
 
 
 def _check_size(count: int) -> None:
@@ -55,165 +62,184 @@ def _check_size(count: int) -> None:
         )
 
 
-class _Builder:
-    def __init__(self, snapshot: Snapshot, targets: list[str], focus: str | None) -> None:
-        self._snapshot, self._targets, self._focus = snapshot, targets, focus
-        self._graph = Graph(position=snapshot.position, head=snapshot.record(snapshot.position).hash.hex())
-        self._last: dict[tuple[object, ...], str] = {}
-        self._blocks_made: list[str] = []
-        self._start = 0
+class _LineageBuilder:
+    """Builds the graph of some steps. With a `focus`, it is the lineage of that case."""
 
-    def build(self, found: list[Step], limit: int) -> Graph:
-        """At most `limit` decisions of other cases get a node each. The rest are counted in groups."""
-        wanted = [(step, [each for each in step.changes if each.target in self._targets]) for step in found]
-        blocks = {each.block for step, changes in wanted for each in changes if not each.case and self._whole(step)}
-        self._visits = _visits(self._snapshot, blocks)
-        self._room, self._graph.graph["unnamed"] = limit, 0
-        for step, changes in wanted:
-            self._step(step, changes)
-        return self._graph
-
-    def _whole(self, step: Step) -> bool:
-        """A case's lineage shows all that its own steps did, but of other steps only what they did to it."""
-        return self._focus is None or getattr(step.events[0], "case", None) == self._focus
-
-    def _node(self, name: str, kind: str, position: int, label: str, series: tuple[object, ...], **more: Any) -> str:
-        """A node, after the last one of its series."""
-        if name not in self._graph:
-            known = {key: value for key, value in more.items() if value is not None}
-            self._graph.add_node(name, kind=kind, position=position, step=self._start, label=label, **known)
-            if series and (earlier := self._last.get(series)):
-                self._edge(earlier, name, "then")
-            self._last[series] = name
-        return name
-
-    def _edge(self, source: str, end: str, kind: str) -> None:
-        self._graph.add_edge(source, end, kind=kind)
-
-    def _step(self, step: Step, changes: list[Change]) -> None:
-        now, start = self._snapshot.at(step.position), step.position - len(step.events) + 1
-        before, judge, first = now.at(start - 1), Judge(now), step.events[0]
-        self._blocks_made, self._start = [], start
-        events = [self._event(now, position, event) for position, event in enumerate(step.events, start)]
-        for derived in events[1:]:
-            self._edge(events[0], derived, "derives")
-        if named := now.stay(first.case) if isinstance(first, CaseEvent) else None:
-            self._case_step(before, now, judge, step, events, named)
-        if self._whole(step):
-            for change in changes:
-                if not change.case:
-                    self._others(before, now, judge, change, but=named and named.case)
-        elif mine := now.stay(self._focus or ""):
-            if mine.position >= start:
-                self._edge(events[0], state := self._state(mine), "repartitions")
-                self._edge(state, self._block(now, judge, mine.block or 0), "enters")
-            self._own_decisions(before, now, judge, mine)
-        for node, event in zip(events, step.events, strict=True):
-            for block in () if isinstance(event, CaseEvent) else self._blocks_made:
-                self._edge(node, block, "bears on")
-
-    def _event(self, now: Snapshot, position: int, event: Any) -> str:
-        fields = {"type": event.type, "at": event.at and event.at.isoformat(), "by": event.by, "note": event.note}
-        fields |= {"case": getattr(event, "case", None), "via": event.via if isinstance(event, Migration) else None}
-        label = dated(event) + sentence(event, now.rulebook.model.labels)
-        name = self._node(f"event:{position}", "event", position, label, (), **fields)
-        if event.type == "matured" and (opening := f"event:{now.record(position).cause}") in self._graph:
-            self._edge(opening, name, "derives")
-        return name
-
-    def _state(self, stay: Stay) -> str:
-        where = f"{stay.outcome}, in block {stay.block}" if stay.block else "withdrawn"
-        fields = {"case": stay.case, "outcome": stay.outcome, "block": stay.block, "evidence": bool(stay.evidence)}
-        name = f"state:{stay.case}@{stay.position}"
-        return self._node(name, "state", stay.position, f"{stay.case}: {where}", ("state", stay.case), **fields)
-
-    def _block(self, now: Snapshot, judge: Judge, number: int) -> str:
-        if (name := f"block:{number}@{now.position}") in self._graph:
-            return name
-        block = now.block(number)
-        self._blocks_made.append(name)
-        counts = "; ".join(
-            f"{f'{target} ' * (len(self._targets) > 1)}{share.k:,} of {share.n:,}, p {chance(p)}"
-            for target in self._targets
-            if target in judge.rulebook.places
-            for _, p, _, share, _ in [judge(block, target)]
-        )
-        where = describe(judge.rulebook.partition.where(block.key))
-        fields = {"block": number, "where": where, "cases": block.cases, "evidence_count": block.evidence}
-        return self._node(name, "block", now.position, f"block {number}: {counts}", ("block", number), **fields)
-
-    def _case_step(
-        self, before: Snapshot, now: Snapshot, judge: Judge, step: Step, events: list[str], last: Stay
+    def __init__(
+        self, snapshot: Snapshot, chosen: list[Step], targets: list[str], *, focus: str | None, limit: int
     ) -> None:
-        was = before.stay(last.case)
-        for position, event, node in zip(
-            range(before.position + 1, now.position + 1), step.events, events, strict=True
-        ):
-            if isinstance(event, CaseEvent) and (stay := now.at(position).stay(last.case)):
-                via = event.via if isinstance(event, Migration) else None
-                self._graph.add_edge(node, self._state(stay), kind=event.type, **({"via": via} if via else {}))
-        state, left = self._state(last), was.block if was else None
-        if left and left != last.block:
-            self._edge(state, self._block(now, judge, left), "leaves")
-        if last.block and (left != last.block or (was and was[3:5] != last[3:5])):
-            self._edge(state, self._block(now, judge, last.block), "counts in" if left == last.block else "enters")
-        if self._whole(step):
-            self._own_decisions(before, now, judge, last)
+        self._snapshot = snapshot
+        self._steps = chosen
+        self._targets = targets
+        self._focus = focus
+        self._names_left = limit
+        self._growing = GrowingGraph(snapshot, targets)
+        self._link = self._growing.link
+        self._visits = _visits(snapshot, self._blocks_with_changes())
 
-    def _own_decisions(self, before: Snapshot, now: Snapshot, judge: Judge, stay: Stay) -> None:
-        """Those of one case that are new, its first included."""
+    def build(self) -> Graph:
+        for step in self._steps:
+            self._add_step(step)
+        return self._growing.graph
+
+    def _shows_all_of(self, step: Step) -> bool:
+        """A case's lineage shows all that its own steps did, but of other steps only what they did to it."""
+        return self._focus is None or _case_named_by(step) == self._focus
+
+    def _changes_to_others(self, step: Step) -> list[Change]:
+        """What the step did, for the targets that are shown, to the cases that it does not name."""
+        return [change for change in step.changes if change.case is None and change.target in self._targets]
+
+    def _blocks_with_changes(self) -> set[int]:
+        """The blocks whose cases may have to be named."""
+        blocks: set[int] = set()
+        for step in filter(self._shows_all_of, self._steps):
+            blocks.update(change.block for change in self._changes_to_others(step))
+        return blocks
+
+    def _add_step(self, step: Step) -> None:
+        nodes = StepNodes(self._growing, self._snapshot, step)
+        event_nodes = [nodes.event(position, event) for position, event in enumerate(step.events, nodes.start)]
+        first_node, *derived_nodes = event_nodes
+        for node in derived_nodes:
+            self._link(first_node, node, "derives")
+
+        case = _case_named_by(step)
+        stay = None if case is None else nodes.now.stay(case)
+        if stay is not None:
+            self._add_states(nodes, step, event_nodes, stay.case)
+            self._add_blocks_touched(nodes, stay)
+
+        if self._shows_all_of(step):
+            if stay is not None:
+                self._add_own_decisions(nodes, stay)
+            for change in self._changes_to_others(step):
+                self._add_decisions_of_others(nodes, change, named_case=case)
+        else:
+            self._add_effect_on_focus(nodes, first_node)
+
+        for node, event in zip(event_nodes, step.events, strict=True):
+            if not isinstance(event, CaseEvent):
+                for block_node in nodes.blocks:
+                    self._link(node, block_node, "bears on")
+
+    def _add_states(self, nodes: StepNodes, step: Step, event_nodes: list[str], case: str) -> None:
+        """Link each of the step's events about the case to the state in which it left the case."""
+        for position, (event, node) in enumerate(zip(step.events, event_nodes, strict=True), nodes.start):
+            if not isinstance(event, CaseEvent):
+                continue
+            stay = self._snapshot.at(position).stay(case)
+            if stay is None:
+                continue
+            if isinstance(event, Migration) and event.via:
+                self._link(node, nodes.state(stay), event.type, via=event.via)
+            else:
+                self._link(node, nodes.state(stay), event.type)
+
+    def _add_blocks_touched(self, nodes: StepNodes, stay: Stay) -> None:
+        """Link a case's last state in the step to the blocks whose counts it changed."""
+        state = nodes.state(stay)
+        earlier = nodes.before.stay(stay.case)
+        if earlier is not None and earlier.block == stay.block:
+            counts_differently = earlier.outcome != stay.outcome or earlier.evidence != stay.evidence
+            if stay.block is not None and counts_differently:
+                self._link(state, nodes.block(stay.block), "counts in")
+            return
+        if earlier is not None and earlier.block is not None:
+            self._link(state, nodes.block(earlier.block), "leaves")
+        if stay.block is not None:
+            self._link(state, nodes.block(stay.block), "enters")
+
+    def _add_effect_on_focus(self, nodes: StepNodes, event_node: str) -> None:
+        """Add what a step that does not name the focus did to it."""
+        assert self._focus is not None
+        stay = nodes.now.stay(self._focus)
+        if stay is None or stay.block is None:
+            return
+        if stay.position >= nodes.start:  # Only a change of partition gives a stay to a case that it does not name.
+            state = nodes.state(stay)
+            self._link(event_node, state, "repartitions")
+            self._link(state, nodes.block(stay.block), "enters")
+        self._add_own_decisions(nodes, stay)
+
+    def _add_own_decisions(self, nodes: StepNodes, stay: Stay) -> None:
+        """Add those of one case's decisions that are new in the step, its first included."""
+        if stay.block is None:
+            return
+        graph = self._growing.graph
         for target in self._targets:
-            if stay.block and target in judge.rulebook.places:
-                old, new = _decision(before, stay.case, target), judge.decision(now.block(stay.block), target)
-                if old != new:
-                    node = self._decided(now, judge, stay.case, target, old, new)
-                    self._graph.nodes[node]["own"] = True
-                    self._edge(self._block(now, judge, stay.block), node, "decides")
-                    if (state := f"state:{stay.case}@{stay.position}") in self._graph:
-                        self._edge(state, node, "holds")
+            if target not in nodes.judge.rulebook.places:
+                continue
+            old = _decision(nodes.before, stay.case, target)
+            new = nodes.judge.decision(nodes.now.block(stay.block), target)
+            if old == new:
+                continue
+            node = nodes.decision(stay.case, target, old, new)
+            graph.nodes[node]["own"] = True
+            self._link(nodes.block(stay.block), node, "decides")
+            state = state_name(stay)
+            if state in graph:
+                self._link(state, node, "holds")
 
-    def _decided(self, now: Snapshot, judge: Judge, case: str, target: str, old: Decision | None, new: Decision) -> str:
-        change, name = self._turn(judge, target, old, new), f"decision:{case}@{now.position}"
-        label, fields = f"{case}{change}", {"case": case, "target": target, "before": old, "change": change}
-        name += f"/{judge.rulebook.places[target]}" * (len(self._snapshot.rulebook.places) > 1)
-        return self._node(name, "decision", now.position, label, ("decision", case, target), decision=new, **fields)
+    def _add_decisions_of_others(self, nodes: StepNodes, change: Change, named_case: str | None) -> None:
+        """Add a node for each case of a change while the limit allows, and then one for the rest."""
+        block_node = nodes.block(change.block)
+        room = min(self._names_left, change.cases)
+        cases = list(islice(self._cases_of(nodes, change, named_case), room))
+        self._names_left -= len(cases)
+        for case in cases:
+            self._link(block_node, nodes.decision(case, change.target, change.before, change.after), "decides")
+        if len(cases) < change.cases:
+            self._link(block_node, nodes.group(change, named=len(cases)), "decides")
 
-    def _turn(self, judge: Judge, target: str, old: Decision | None, new: Decision) -> str:
-        labels = judge.rulebook.model.labels.by_decision()
-        return f"{f' for {target}' * (len(self._targets) > 1)}: {f'{labels[old]} → ' if old else ''}{labels[new]}"
+    def _cases_of(self, nodes: StepNodes, change: Change, named_case: str | None) -> Iterator[str]:
+        """The cases that a change counts. The one that the step names is never among them."""
+        position = nodes.now.position
+        repartitioned = nodes.before.fit.partition != nodes.now.fit.partition
+        for case, start, until in self._visits[change.block]:
+            if not start <= position < until or case == named_case:
+                continue
+            if repartitioned:
+                # The block's cases came from several others, so they did not all have the same decision.
+                old = _decision(nodes.before, case, change.target) or DEFER
+                if old != change.before:
+                    continue
+            yield case
 
-    def _others(self, before: Snapshot, now: Snapshot, judge: Judge, change: Change, but: str | None) -> None:
-        block = self._block(now, judge, change.block)
-        cases: Iterable[str] = (
-            case for case, first, last in self._visits[change.block] if first <= now.position < last and case != but
-        )
-        if before.fit.partition != now.fit.partition:  # The block's cases came from several others.
-            cases = (case for case in cases if (_decision(before, case, change.target) or DEFER) == change.before)
-        named = list(islice(cases, min(self._room, change.cases)))
-        self._room -= len(named)
-        for case in named:
-            self._edge(block, self._decided(now, judge, case, change.target, change.before, change.after), "decides")
-        if rest := change.cases - len(named):
-            self._graph.graph["unnamed"] += rest
-            turn = self._turn(judge, change.target, change.before, change.after)
-            label = counted(rest, "more case" if named else "case") + turn
-            name = f"group:{change.block}@{now.position}/{judge.rulebook.places[change.target]}/{change.before}"
-            fields = {"cases": rest, "target": change.target, "before": change.before, "decision": change.after}
-            self._edge(block, self._node(name, "group", now.position, label, (), change=turn, **fields), "decides")
+
+class _Visit(NamedTuple):
+    """A case was in a block from the position `start`, up to but not including `until`."""
+
+    case: str
+    start: int
+    until: int
+
+
+def _visits(snapshot: Snapshot, blocks: set[int]) -> defaultdict[int, list[_Visit]]:
+    """Who has been in each of the blocks, and when. One pass over the stays finds them all."""
+    visits: defaultdict[int, list[_Visit]] = defaultdict(list)
+    if not blocks:
+        return visits
+    for case, same_case in groupby(snapshot.journeys_through(blocks), key=attrgetter("case")):
+        stays = list(same_case)
+        ends = [stay.position for stay in stays[1:]]
+        ends.append(snapshot.position + 1)
+        for stay, until in zip(stays, ends, strict=True):
+            if stay.block in blocks:
+                visits[stay.block].append(_Visit(case, stay.position, until))
+    return visits
+
+
+def _case_named_by(step: Step) -> str | None:
+    event = step.events[0]
+    if isinstance(event, CaseEvent):
+        return event.case
+    return None
 
 
 def _decision(snapshot: Snapshot, case: str, target: str) -> Decision | None:
-    if (stay := snapshot.stay(case)) is None or not stay.block or target not in snapshot.rulebook.places:
+    """A case's decision; None if the case is not open, or the target is yet to be declared."""
+    stay = snapshot.stay(case)
+    if stay is None or stay.block is None or target not in snapshot.rulebook.places:
         return None
     return Judge(snapshot).decision(snapshot.block(stay.block), target)
-
-
-def _visits(snapshot: Snapshot, blocks: set[int]) -> dict[int, list[tuple[str, int, int]]]:
-    """Who was in each of the blocks, from which position until which. One pass finds them all."""
-    visits: defaultdict[int, list[tuple[str, int, int]]] = defaultdict(list)
-    beyond = Stay("", snapshot.position + 1, None, "", False, False)
-    for stay, following in pairwise([*snapshot.journeys_through(blocks), beyond] if blocks else ()):
-        if stay.block in blocks:
-            until = following.position if following.case == stay.case else beyond.position
-            visits[stay.block].append((stay.case, stay.position, until))
-    return visits

@@ -9,10 +9,22 @@ from trisect.projections.judge import Judge
 from trisect.projections.result import Result
 from trisect.projections.storage.snapshot import Snapshot
 
+_PackedDecisions = bytes
+"""A block's decisions, a byte for each target: the decision's index in DECISIONS."""
+
 
 @dataclass(frozen=True, slots=True)
 class Shift(Result):
-    """So many cases that were there at both points went from one region to another."""
+    """The cases that were open at both of two points, and went from one region to another between them.
+
+    Attributes
+    ----------
+    target : str
+    before, after : {"accept", "defer", "reject"}
+        Their decision at the first point and at the second.
+    cases : int
+        How many they are.
+    """
 
     target: str
     before: Decision
@@ -21,28 +33,32 @@ class Shift(Result):
 
 
 def shifts(before: Snapshot, now: Snapshot) -> Iterator[Shift]:
+    """The net moves between two snapshots of one log: by target in the model's order, then by region."""
     if before.position == now.position:
         return
     targets = list(now.rulebook.places)
-    old, new = (_decisions(each, targets) for each in (before, now))
-    flows: Counter[tuple[bytes, bytes]] = Counter()
-    for left, entered, cases in now.flows(since=before.position):
-        flows[old[left], new[entered]] += cases
-    moved: Counter[tuple[int, int, int]] = Counter()
-    for (was_in, is_in), cases in flows.items():
-        for place, (left, entered) in enumerate(zip(was_in, is_in, strict=True)):
-            moved[place, left, entered] += cases
-    for (place, left, entered), cases in sorted(moved.items()):
-        if left != entered:
-            yield Shift(targets[place], DECISIONS[left], DECISIONS[entered], cases)
+    old_by_block = _packed_decisions(before, targets)
+    new_by_block = _packed_decisions(now, targets)
+
+    cases_by_decisions: Counter[tuple[_PackedDecisions, _PackedDecisions]] = Counter()
+    for old_block, new_block, cases in now.flows(since=before.position):
+        cases_by_decisions[old_by_block[old_block], new_by_block[new_block]] += cases
+
+    for place, target in enumerate(targets):
+        cases_by_move: Counter[tuple[int, int]] = Counter()
+        for (old_decisions, new_decisions), cases in cases_by_decisions.items():
+            cases_by_move[old_decisions[place], new_decisions[place]] += cases
+        for (old, new), cases in sorted(cases_by_move.items()):
+            if old != new:
+                yield Shift(target=target, before=DECISIONS[old], after=DECISIONS[new], cases=cases)
 
 
-def _decisions(snapshot: Snapshot, targets: list[str]) -> dict[int, bytes]:
-    """Each block's decisions, a byte for each target."""
+def _packed_decisions(snapshot: Snapshot, targets: list[str]) -> dict[int, _PackedDecisions]:
+    """Each block's decisions. There may be a block for every case, so equal ones share one object to save memory."""
     judge = Judge(snapshot)
-    shared: dict[bytes, bytes] = {}
-    found: dict[int, bytes] = {}
+    shared: dict[_PackedDecisions, _PackedDecisions] = {}
+    by_block = {}
     for block in snapshot.blocks():
-        codes = bytes(DECISIONS.index(judge.decision(block, each)) for each in targets)
-        found[block.number] = shared.setdefault(codes, codes)
-    return found
+        packed = bytes(DECISIONS.index(judge.decision(block, target)) for target in targets)
+        by_block[block.number] = shared.setdefault(packed, packed)
+    return by_block
