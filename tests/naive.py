@@ -1,19 +1,25 @@
 """The model of docs/model.md, recomputed from nothing for every question. It shares no code with Trisect.
 
-Events are plain dicts. `Naive.append` raises `Refused` for those that the engine must refuse.
+The letters (k, n, K, N, α, β and so on) are that page's. Events are plain dicts. `Naive.append` raises `Refused` for
+those that the engine must refuse.
 """
 
 import copy
+import statistics
 import unicodedata
-from datetime import timedelta
-from fractions import Fraction as F
-from math import prod
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from fractions import Fraction
+from math import inf, prod
+from typing import NamedTuple
 
+# The events that move the log's clock.
 DATED = {"opened", "revised", "migrated_in", "migrated_out", "withdrawn", "clock_advanced"}
+DEFAULT_ESTIMATOR = {"kind": "blended", "strength": 20, "floor": 10, "smoothing": 1}
 
 
 class Refused(Exception):
-    pass
+    """The engine must refuse this event."""
 
 
 def need(condition):
@@ -22,388 +28,649 @@ def need(condition):
 
 
 def number(value):
+    """Exactly as written: 0.1 is one tenth."""
     try:
-        return F(str(value))
+        return Fraction(str(value))
     except ValueError:
         raise Refused from None
 
 
-def loss_pairs(losses):
-    """For each action, its loss [if member, if not]."""
-    short = {"accept": lambda x: (0, x), "defer": lambda x: (x, x), "reject": lambda x: (x, 0)}
-    return {a: [number(x) for x in (v if isinstance(v, list) else short[a](v))] for a, v in losses.items()}
+# Cases, blocks and evidence
 
 
-def vote(stance, p):
-    """By least expected loss, not by thresholds, wherever there are losses."""
-    if p is None:
-        return "defer"
-    if stance.get("losses"):
-        pairs = loss_pairs(stance["losses"])
-        return min(("accept", "reject", "defer"), key=lambda a: pairs[a][0] * p + pairs[a][1] * (1 - p))
-    alpha, beta = alpha_beta(stance)
-    return "accept" if p >= alpha else "reject" if p <= beta else "defer"
+@dataclass
+class Case:
+    values: dict
+    outcome: str
+    opened: datetime | None = None
+    # When it reaches the horizon. None once it has, or if there is no horizon.
+    due: datetime | None = None
+    # The latest date on which each value, and the outcome, was stated.
+    value_dates: dict = field(default_factory=dict)
+    outcome_date: datetime | None = None
+
+    @property
+    def is_evidence(self):
+        return self.outcome != "pending" and self.due is None
+
+    @property
+    def last_date(self):
+        dates = [self.opened, self.outcome_date, *self.value_dates.values()]
+        return max(date for date in dates if date is not None)
 
 
-def alpha_beta(stance):
-    if not stance.get("losses"):
-        return number(stance["thresholds"]["alpha"]), number(stance["thresholds"]["beta"])
-    pairs = loss_pairs(stance["losses"])
-    (pp, pn), (bp, bn), (np, nn) = pairs["accept"], pairs["defer"], pairs["reject"]
+class Evidence(NamedTuple):
+    """All that counts about one case."""
+
+    block: tuple
+    outcome: str
+
+
+class Row(NamedTuple):
+    """How one case stands for one target."""
+
+    decision: str
+    probability: Fraction | None
+    k: int
+    n: int
+    outcome: str
+    lower: bool
+    upper: bool
+
+
+class Model:
+    """What has been declared, and so how values are compared."""
+
+    def __init__(self, declared):
+        self.targets = {}
+        self.attributes = {}
+        self.transfers = {}
+        self.use = None
+        self.estimator = DEFAULT_ESTIMATOR
+        self.policy = "conservative"
+        self.horizon = None
+        self.merge(declared)
+
+    def merge(self, change):
+        merge_by_name(self.targets, change.get("targets", {}))
+        merge_by_name(self.attributes, change.get("attributes", {}))
+        merge_by_name(self.transfers, change.get("transfers", {}))
+        self.use = change.get("use", self.use)
+        self.policy = change.get("policy", self.policy)
+        self.horizon = change.get("horizon", self.horizon)
+        estimator = change.get("estimator", self.estimator)
+        if isinstance(estimator, str):
+            estimator = {"kind": estimator}
+        self.estimator = DEFAULT_ESTIMATOR | estimator
+
+    @property
+    def in_use(self):
+        if self.use is None:
+            return list(self.attributes)
+        return self.use
+
+    def cuts(self, attribute):
+        cuts = self.attributes[attribute].get("cuts") or ()
+        return [number(cut) for cut in cuts]
+
+    def is_exact(self, attribute):
+        return bool(self.attributes[attribute].get("exact"))
+
+    def compared_as(self, attribute, value):
+        """The value's bin or category. A value on a cut is in the bin above, and 1, 1.0 and "1" are one category."""
+        if value is None:
+            return None
+        cuts = self.cuts(attribute)
+        if cuts:
+            return sum(cut <= number(value) for cut in cuts)
+        if not isinstance(value, str):
+            return number(value)
+        if not self.is_exact(attribute):
+            value = unicodedata.normalize("NFKC", value).casefold().strip()
+        if value.isdigit() and str(int(value)) == value:
+            return int(value)
+        return value
+
+    def block(self, values):
+        """Equal for cases that agree on all attributes in use."""
+        return tuple(self.compared_as(attribute, values.get(attribute)) for attribute in self.in_use)
+
+    def scheme(self):
+        """All that settles which block a case is in."""
+        scheme = []
+        for attribute in self.in_use:
+            if self.cuts(attribute):
+                scheme.append((attribute, self.cuts(attribute)))
+            else:
+                scheme.append((attribute, self.is_exact(attribute)))
+        return scheme
+
+    def holds(self, condition, values):
+        tests = condition or {}
+        return all(self.passes(attribute, test, values.get(attribute)) for attribute, test in tests.items())
+
+    def passes(self, attribute, test, value):
+        """A test is a range, a list of values or one value."""
+        if isinstance(test, dict):
+            if value is None:
+                return False
+            return test.get("at_least", -inf) <= number(value) < test.get("below", inf)
+        if not isinstance(test, list):
+            test = [test]
+        allowed = [self.compared_as(attribute, option) for option in test]
+        return self.compared_as(attribute, value) in allowed
+
+    def must_be_a_number(self, attribute):
+        """Whether it has cuts, or a transfer tests it against a range."""
+        if self.cuts(attribute):
+            return True
+        conditions = [transfer.get("when", {}) for transfer in self.transfers.values()]
+        return any(isinstance(condition.get(attribute), dict) for condition in conditions)
+
+    def is_in_only(self, outcome):
+        return self.targets.get(outcome, {}).get("direction") == "in-only"
+
+    def target(self, named):
+        """The target that an event means. It need not name one if there is only one."""
+        if named:
+            need(named in self.targets)
+            return named
+        need(len(self.targets) == 1)
+        return next(iter(self.targets))
+
+
+def merge_by_name(declared, change):
+    """A list only declares its names. In a dict, None removes a name, and anything else is added to its settings."""
+    if isinstance(change, list):
+        change = {name: {} for name in change}
+    for name, settings in change.items():
+        if settings is None:
+            need(declared.pop(name, None))
+        else:
+            declared[name] = declared.get(name, {}) | settings
+
+
+# Probability. `members` and `others` hold the block of each evidence case at the last fit.
+
+
+def ratio(k, n):
+    if n == 0:
+        return None
+    return Fraction(k, n)
+
+
+def naive_bayes(block, members, others, smoothing):
+    s = number(smoothing)
+    everyone = members + others
+    N = len(everyone)
+
+    def joint(side):
+        """P(X)·ΠP(v|X), where X is the members or the others."""
+        K = len(side)
+        result = (K + s) / (N + 2 * s)
+        for place, v in enumerate(block):
+            k_v = count_having(side, place, v)
+            V = len({other[place] for other in everyone})
+            result *= (k_v + s) / (K + s * V)
+        return result
+
+    if N == 0:
+        return None
     try:
-        alpha, beta = (pn - bn) / (pn - bn + bp - pp), (bn - nn) / (bn - nn + np - bp)
-        if alpha > beta:
-            return alpha, beta
+        return joint(members) / (joint(members) + joint(others))
     except ZeroDivisionError:
-        pass
-    return ((pn - nn) / (pn - nn + np - pp),) * 2
+        return None
 
 
-def pool(kind, values):
-    values = sorted(values)
-    middle = (values[len(values) // 2] + values[(len(values) - 1) // 2]) / 2
-    return {"min": values[0], "max": values[-1], "mean": sum(values) / len(values), "median": middle}[kind]
+def blended(block, k, n, members, others, strength, floor):
+    if len(members) < floor or len(others) < floor:
+        return None
+    m = number(strength)
+    everyone = members + others
+    b = Fraction(len(members) + 1, len(everyone) + 2)
+    rates = []
+    for place, v in enumerate(block):
+        if v is not None:
+            k_v = count_having(members, place, v)
+            n_v = count_having(everyone, place, v)
+            rates.append((k_v + m * b) / (n_v + m))
+    product = prod(odds(r_v) / odds(b) for r_v in rates)
+    product = min(max(product, Fraction(1, 20)), 20)
+    odds_q = odds(b) * product
+    q = odds_q / (1 + odds_q)
+    return (k + m * q) / (n + m)
+
+
+def count_having(blocks, place, value):
+    return sum(block[place] == value for block in blocks)
 
 
 def odds(p):
     return p / (1 - p)
 
 
+# One reviewer. A stance is a dict with either "losses" or "thresholds".
+
+
+def loss_pairs(losses):
+    """For each action, its loss [if member, if not]. A single number is the loss wherever the action is not right."""
+    pairs = {}
+    for action, loss in losses.items():
+        if isinstance(loss, list):
+            if_member, if_not = loss
+        else:
+            if_member, if_not = {"accept": (0, loss), "defer": (loss, loss), "reject": (loss, 0)}[action]
+        pairs[action] = [number(if_member), number(if_not)]
+    return pairs
+
+
+def vote(stance, p):
+    """By least expected loss, not by thresholds, wherever there are losses."""
+    if p is None:
+        return "defer"
+    if not stance.get("losses"):
+        alpha, beta = alpha_beta(stance)
+        return by_thresholds(p, alpha, beta)
+    pairs = loss_pairs(stance["losses"])
+
+    def expected_loss(action):
+        if_member, if_not = pairs[action]
+        return if_member * p + if_not * (1 - p)
+
+    return min(("accept", "reject", "defer"), key=expected_loss)  # Ties go to the first.
+
+
+def by_thresholds(p, alpha, beta):
+    if p >= alpha:
+        return "accept"
+    if p <= beta:
+        return "reject"
+    return "defer"
+
+
+def alpha_beta(stance):
+    """If α ≤ β, or either is 0/0, deferring never pays and both become γ."""
+    if not stance.get("losses"):
+        thresholds = stance["thresholds"]
+        return number(thresholds["alpha"]), number(thresholds["beta"])
+    pairs = loss_pairs(stance["losses"])
+    PP, PN = pairs["accept"]
+    BP, BN = pairs["defer"]
+    NP, NN = pairs["reject"]
+    try:
+        alpha = (PN - BN) / ((PN - BN) + (BP - PP))
+        beta = (BN - NN) / ((BN - NN) + (NP - BP))
+        if alpha > beta:
+            return alpha, beta
+    except ZeroDivisionError:
+        pass
+    gamma = (PN - NN) / ((PN - NN) + (NP - PP))
+    return gamma, gamma
+
+
+# A panel
+
+POOLS = {"min": min, "max": max, "mean": statistics.mean, "median": statistics.median}
+
+
+def panel_decision(policy, stances, weights, p):
+    if p is None or not stances:
+        return "defer"
+    if policy in ("conservative", "risky"):
+        return by_votes(policy, [vote(stance, p) for stance in stances])
+    alphas, betas = zip(*map(alpha_beta, stances), strict=True)
+    if policy == "weighted":
+        alpha = weighted_mean(alphas, weights)
+        beta = weighted_mean(betas, weights)
+    else:
+        alpha = POOLS[policy["alpha"]](alphas)
+        beta = POOLS[policy["beta"]](betas)
+    if beta > alpha and alpha <= p <= beta:  # It meets both rules.
+        return "defer"
+    return by_thresholds(p, alpha, beta)
+
+
+def by_votes(policy, votes):
+    if policy == "conservative" and set(votes) == {"accept"}:
+        return "accept"
+    if policy == "risky" and "accept" in votes:
+        return "accept"
+    if set(votes) == {"reject"}:
+        return "reject"
+    return "defer"
+
+
+def weighted_mean(values, weights):
+    return sum(weight * value for weight, value in zip(weights, values, strict=True)) / sum(weights)
+
+
 class Naive:
+    """The state of a log, and the decisions that follow from it."""
+
     def __init__(self, model):
-        self.model = {"targets": {}, "attributes": {}, "transfers": {}, "policy": "conservative"}
-        self.cases, self.reviewers, self.assessments = {}, {}, []
-        self.order, self.fit, self.unfitted, self.clock = [], [], 0, None
-        self.types, self.gone = ["configured"], {}
-        self.merge(model)
-
-    # Values and conditions
-
-    def merge(self, change):
-        for field, value in change.items():
-            if field in ("targets", "attributes", "transfers"):
-                for name, part in ({n: {} for n in value} if isinstance(value, list) else value).items():
-                    if part is None:
-                        need(self.model[field].pop(name, None))
-                    else:
-                        self.model[field][name] = self.model[field].get(name, {}) | part
-            elif field == "estimator":
-                self.model[field] = {"kind": value} if isinstance(value, str) else value
-            elif field not in ("type", "at"):
-                self.model[field] = value
-
-    @property
-    def use(self):
-        return list(self.model["attributes"]) if self.model.get("use") is None else self.model["use"]
-
-    @property
-    def estimator(self):
-        return {"kind": "blended", "strength": 20, "floor": 10, "smoothing": 1} | self.model.get("estimator", {})
-
-    def cuts(self, attribute):
-        return [number(cut) for cut in self.model["attributes"][attribute].get("cuts") or ()]
-
-    def code(self, attribute, value):
-        if value is None:
-            return None
-        if cuts := self.cuts(attribute):
-            return sum(cut <= number(value) for cut in cuts)
-        if not isinstance(value, str):
-            return number(value)
-        if not self.model["attributes"][attribute].get("exact"):
-            value = unicodedata.normalize("NFKC", value).casefold().strip()
-        return int(value) if value.isdigit() and str(int(value)) == value else value
-
-    def key(self, values):
-        return tuple(self.code(attribute, values.get(attribute)) for attribute in self.use)
-
-    def holds(self, condition, values):
-        for attribute, test in (condition or {}).items():
-            value = values.get(attribute)
-            if isinstance(test, dict):
-                if value is None or not test.get("at_least", -1e9) <= number(value) < test.get("below", 1e9):
-                    return False
-            elif self.code(attribute, value) not in [
-                self.code(attribute, each) for each in (test if isinstance(test, list) else [test])
-            ]:
-                return False
-        return True
-
-    def check_rules(self):
-        wheres = [a["where"] for a in self.assessments]
-        for exception in (e for r in self.reviewers.values() for e in r.get("exceptions", ())):
-            wheres.append(exception.get("where", {}))
-            need(exception.get("target") in (None, *self.model["targets"]))
-        for attribute, test in (clause for where in wheres for clause in where.items()):
-            need(attribute in self.use)
-            if isinstance(test, dict):
-                need(set(map(number, test.values())) <= set(self.cuts(attribute)))
-            else:
-                need(test is None or not self.cuts(attribute))
-        for transfer in self.model["transfers"].values():
-            need(transfer.get("into", transfer.get("out_of")) in self.model["targets"])
-            need(not self.in_only(transfer.get("out_of")))
-
-    def check_values(self):
-        bounded = {a for t in self.model["transfers"].values() for a, x in t.get("when", {}).items() if type(x) is dict}
-        for case in self.cases.values():
-            for attribute, value in case["values"].items():
-                need(attribute in self.model["attributes"])
-                if value is not None and (self.cuts(attribute) or attribute in bounded):
-                    number(value)
-
-    def in_only(self, outcome):
-        return self.model["targets"].get(outcome, {}).get("direction") == "in-only"
-
-    def target(self, named):
-        need(named in self.model["targets"] if named else len(self.model["targets"]) == 1)
-        return named or next(iter(self.model["targets"]))
+        self.model = Model(model)
+        self.cases = {}
+        self.reviewers = {}
+        self.assessments = []
+        self.clock = None
+        self.types = ["configured"]  # Of every event in the log, those that the engine adds included.
+        self.order = []  # Every id, in order of first opening.
+        self.withdrawn_until = {}  # For each withdrawn id, the last date that its case had.
+        self.fit = []  # The evidence at the last fit.
+        self.unfitted = 0  # The steps that have changed evidence since then.
+        self.evidence_changed = False  # By the step in hand.
 
     # Decisions
 
     def evidence(self):
-        counted = {i: c for i, c in self.cases.items() if c["outcome"] != "pending" and c["due"] is None}
-        return {i: (self.key(c["values"]), c["outcome"]) for i, c in counted.items()}
+        return {
+            case_id: Evidence(self.model.block(case.values), case.outcome)
+            for case_id, case in self.cases.items()
+            if case.is_evidence
+        }
+
+    def members(self, target):
+        return {case_id for case_id, case in self.cases.items() if case.outcome == target}
 
     def counts(self, values, target):
-        outcomes = [outcome for key, outcome in self.evidence().values() if key == self.key(values)]
+        """k and n, in the block of these values."""
+        block = self.model.block(values)
+        outcomes = [case.outcome for case in self.evidence().values() if case.block == block]
         return outcomes.count(target), len(outcomes)
 
     def probability(self, values, target):
+        """That of the latest assessment that matches, or else the estimator's. None if it gives none."""
         for assessment in reversed(self.assessments):
-            if assessment["target"] == target and self.holds(assessment["where"], values):
+            if assessment["target"] == target and self.model.holds(assessment["where"], values):
                 return number(assessment["probability"])
-        (k, n), key, settings = self.counts(values, target), self.key(values), self.estimator
-        members = [each for each, outcome in self.fit if outcome == target]
-        others = [each for each, outcome in self.fit if outcome != target]
+        block = self.model.block(values)
+        k, n = self.counts(values, target)
+        members = [case.block for case in self.fit if case.outcome == target]
+        others = [case.block for case in self.fit if case.outcome != target]
+        estimator = self.model.estimator
+        match estimator["kind"]:
+            case "ratio":
+                return ratio(k, n)
+            case "naive-bayes":
+                return naive_bayes(block, members, others, estimator["smoothing"])
+            case "blended":
+                return blended(block, k, n, members, others, estimator["strength"], estimator["floor"])
+        raise NotImplementedError(estimator["kind"])
 
-        def having(keys, place):
-            return sum(each[place] == key[place] for each in keys)
-
-        if settings["kind"] == "ratio":
-            return F(k, n) if n else None
-        if settings["kind"] == "naive-bayes":
-            s = number(settings["smoothing"])
-
-            def joint(keys):
-                kinds = [len({each[place] for each, _ in self.fit}) for place in range(len(key))]
-                likelihood = prod((having(keys, i) + s) / (len(keys) + s * kinds[i]) for i in range(len(key)))
-                return (len(keys) + s) / (len(self.fit) + 2 * s) * likelihood
-
-            try:
-                return joint(members) / (joint(members) + joint(others)) if self.fit else None
-            except ZeroDivisionError:
-                return None
-        if min(len(members), len(others)) < settings["floor"]:
-            return None
-        m, b = number(settings["strength"]), F(len(members) + 1, len(self.fit) + 2)
-        rates = [
-            (having(members, i) + m * b) / (having(members + others, i) + m)
-            for i in range(len(key))
-            if key[i] is not None
-        ]
-        q = odds(b) * min(max(prod(odds(r) / odds(b) for r in rates), F(1, 20)), 20)
-        return (k + m * q / (1 + q)) / (n + m)
+    def stance(self, reviewer, values, target):
+        """The reviewer's first exception that matches, or else their usual stance."""
+        for exception in reviewer.get("exceptions", ()):
+            if exception.get("target", target) == target and self.model.holds(exception.get("where"), values):
+                return exception
+        return reviewer
 
     def decision(self, values, target):
-        p, policy = self.probability(values, target), self.model["policy"]
-        stances = [
-            next(
-                (
-                    e
-                    for e in r.get("exceptions", ())
-                    if e.get("target", target) == target and self.holds(e.get("where"), values)
-                ),
-                r,
-            )
-            for r in self.reviewers.values()
-        ]
-        votes = [vote(stance, p) for stance in stances]
-        if p is None or not votes:
-            return "defer"
-        if policy in ("conservative", "risky"):
-            if (all if policy == "conservative" else any)(each == "accept" for each in votes):
-                return "accept"
-            return "reject" if all(each == "reject" for each in votes) else "defer"
-        alphas, betas = zip(*map(alpha_beta, stances), strict=True)
-        if policy == "weighted":
-            weights = [number(r.get("weight", 1)) for r in self.reviewers.values()]
-            alpha, beta = (sum(map(F.__mul__, weights, each)) / sum(weights) for each in (alphas, betas))
-        else:
-            alpha, beta = pool(policy["alpha"], alphas), pool(policy["beta"], betas)
-        if beta > alpha and alpha <= p <= beta:
-            return "defer"
-        return "accept" if p >= alpha else "reject" if p <= beta else "defer"
+        panel = self.reviewers.values()
+        stances = [self.stance(reviewer, values, target) for reviewer in panel]
+        weights = [number(reviewer.get("weight", 1)) for reviewer in panel]
+        return panel_decision(self.model.policy, stances, weights, self.probability(values, target))
 
     def table(self):
-        """For each case and target: decision, probability, k, n, outcome, and whether in lower and in upper."""
-        rows, evidence = {}, self.evidence()
+        """A `Row` for each case and target."""
+        rows = {}
         for case_id, case in self.cases.items():
-            for target in self.model["targets"]:
-                values, counted = case["values"], case_id in evidence
-                k, n = self.counts(values, target)
-                rows[case_id, target] = (
-                    self.decision(values, target),
-                    self.probability(values, target),
-                    *(k, n, case["outcome"], counted and k == n, counted and k > 0),
+            for target in self.model.targets:
+                k, n = self.counts(case.values, target)
+                rows[case_id, target] = Row(
+                    decision=self.decision(case.values, target),
+                    probability=self.probability(case.values, target),
+                    k=k,
+                    n=n,
+                    outcome=case.outcome,
+                    lower=case.is_evidence and k == n,
+                    upper=case.is_evidence and k > 0,
                 )
         return rows
 
-    def members(self, target):
-        return {case_id for case_id, case in self.cases.items() if case["outcome"] == target}
-
-    # Events
+    # Steps
 
     def append(self, *events):
         """The state after all the events; this one is left as it was."""
         after = copy.deepcopy(self)
         for event in events:
-            if event["type"] in DATED:
-                after.mature(event["at"])
-                after.clock = max(after.clock or event["at"], event["at"])
-            after.step(copy.deepcopy(event))
-            if event["type"] in DATED:
-                after.mature(after.clock)
+            after.submit(copy.deepcopy(event))
         return after
 
+    def submit(self, event):
+        if event["type"] not in DATED:
+            self.step(event)
+            return
+        self.mature(before=event["at"])
+        if self.clock is None or self.clock < event["at"]:
+            self.clock = event["at"]
+        self.step(event)
+        self.mature(before=self.clock)  # A case that is opened late may be past the horizon already.
+
     def mature(self, before):
-        due = [(c["due"], self.order.index(i), i) for i, c in self.cases.items() if c["due"] and c["due"] < before]
+        due = []
+        for case_id, case in self.cases.items():
+            if case.due is not None and case.due < before:
+                due.append((case.due, self.order.index(case_id), case_id))
         for _, _, case_id in sorted(due):
             self.step({"type": "matured", "case": case_id})
 
     def step(self, event):
-        self.altered = False
+        """An event with all that it causes: migrations, and a fit."""
+        self.evidence_changed = False
         self.record(event)
-        if self.estimator["kind"] != "ratio" and event["type"] == "configured":
-            self.record({"type": "fitted"})
-        self.unfitted += self.altered
-        if self.estimator["kind"] != "ratio" and self.unfitted >= max(1, F(len(self.fit), 10)):
+        if self.evidence_changed:
+            self.unfitted += 1
+        if self.model.estimator["kind"] == "ratio":
+            return
+        enough_changed = self.unfitted >= max(1, Fraction(len(self.fit), 10))
+        if event["type"] == "configured" or enough_changed:
             self.record({"type": "fitted"})
 
     def record(self, event):
         self.types.append(event["type"])
+        apply = getattr(self, f"on_{event['type']}")
         if "case" not in event:
-            getattr(self, event["type"])(event)
+            apply(event)
             self.check_rules()
             return
-        need((event["case"] in self.cases) != (event["type"] == "opened"))
-        before = self.evidence().get(event["case"])
-        getattr(self, event["type"])(event)
+        case_id = event["case"]
+        if event["type"] == "opened":
+            need(case_id not in self.cases)
+        else:
+            need(case_id in self.cases)
+        before = self.evidence().get(case_id)
+        apply(event)
         self.check_values()
-        self.altered |= before != self.evidence().get(event["case"])
+        if self.evidence().get(case_id) != before:
+            self.evidence_changed = True
 
-    def opened(self, event):
-        outcome, at, days = event.get("outcome", "pending"), event["at"], self.model.get("horizon")
-        need(outcome in ("pending", "outside", *self.model["targets"]))
-        need(all(date <= at for date in self.gone.get(event["case"], ())))
-        self.order += [event["case"]] * (event["case"] not in self.order)
-        self.cases[event["case"]] = {
-            "values": event["values"],
-            "outcome": outcome,
-            "opened": at,
-            "due": days and at + timedelta(days=int(days[:-1])),
-            "dates": dict.fromkeys(event["values"], at) | ({} if outcome == "pending" else {None: at}),
-        }
+    # What must hold after every event
+
+    def check_values(self):
+        for case in self.cases.values():
+            for attribute, value in case.values.items():
+                need(attribute in self.model.attributes)
+                if value is not None and self.model.must_be_a_number(attribute):
+                    number(value)
+
+    def check_rules(self):
+        for assessment in self.assessments:
+            self.check_takes_whole_blocks(assessment["where"])
+        for reviewer in self.reviewers.values():
+            for exception in reviewer.get("exceptions", ()):
+                need(exception.get("target") in (None, *self.model.targets))
+                self.check_takes_whole_blocks(exception.get("where", {}))
+        for transfer in self.model.transfers.values():
+            target = transfer.get("into", transfer.get("out_of"))
+            need(target in self.model.targets)
+            need(not self.model.is_in_only(transfer.get("out_of")))
+
+    def check_takes_whole_blocks(self, where):
+        for attribute, test in where.items():
+            need(attribute in self.model.in_use)
+            cuts = self.model.cuts(attribute)
+            if isinstance(test, dict):
+                need(all(number(bound) in cuts for bound in test.values()))
+            elif test is not None:
+                need(not cuts)
+
+    # Events about a case
+
+    def on_opened(self, event):
+        case_id = event["case"]
+        at = event["at"]
+        outcome = event.get("outcome", "pending")
+        need(outcome in ("pending", "outside", *self.model.targets))
+        need(self.withdrawn_until.get(case_id, at) <= at)
+        case = Case(values=event["values"], outcome=outcome, opened=at, value_dates=dict.fromkeys(event["values"], at))
+        if outcome != "pending":
+            case.outcome_date = at
+        if self.model.horizon:
+            case.due = at + timedelta(days=int(self.model.horizon.removesuffix("d")))
+        self.cases[case_id] = case
+        if case_id not in self.order:
+            self.order.append(case_id)
         self.check_values()
-        if outcome == "pending":
-            self.fire(event, None)
+        if outcome == "pending":  # An outcome stated in the event wins over transfers.
+            self.fire_transfers(event, old_values=None)
+
+    def on_revised(self, event):
+        old_values = self.cases[event["case"]].values
+        self.set_values(event)
+        self.fire_transfers(event, old_values)
 
     def set_values(self, event):
+        """An event that is older than a value may repeat it, but not change it."""
         case = self.cases[event["case"]]
-        for attribute, value in event.get("values", {}).items():
-            newest = max(case["dates"].get(attribute, event["at"]), event["at"])
-            old = case["values"].get(attribute)
-            need(newest == event["at"] or str(old).removesuffix(".0") == str(value).removesuffix(".0"))
-            case["dates"][attribute] = newest
-        case["values"] = case["values"] | event.get("values", {})
+        values = event.get("values", {})
+        for attribute, value in values.items():
+            is_late = event["at"] < case.value_dates.get(attribute, event["at"])
+            if is_late:
+                known = case.values.get(attribute)
+                need(str(known).removesuffix(".0") == str(value).removesuffix(".0"))
+            else:
+                case.value_dates[attribute] = event["at"]
+        case.values = case.values | values
         self.check_values()
 
-    def revised(self, event):
-        before = self.cases[event["case"]]["values"]
-        self.set_values(event)
-        self.fire(event, before)
+    def on_withdrawn(self, event):
+        case = self.cases.pop(event["case"])
+        self.withdrawn_until[event["case"]] = case.last_date
 
-    def fire(self, event, before):
+    def on_matured(self, event):
         case = self.cases[event["case"]]
-        turned = {
-            via: t
-            for via, t in self.model["transfers"].items()
-            if "when" in t and self.holds(t["when"], case["values"])
-            if before is None or not self.holds(t["when"], before)
-        }
-        if self.in_only(case["outcome"]):
+        case.due = None
+        if case.outcome == "pending":
+            case.outcome = "outside"
+
+    def on_acted(self, event):
+        """Acting against an accept or a reject needs a note."""
+        target = self.model.target(event.get("target"))
+        decision = self.decision(self.cases[event["case"]].values, target)
+        if decision not in ("defer", event["decision"]):
+            need(event.get("note"))
+
+    # Migration
+
+    def fire_transfers(self, event, old_values):
+        """If a way out and a way in both fire, both are recorded, in that order."""
+        case = self.cases[event["case"]]
+        turned = self.turned_true(old_values, case.values)
+        if self.model.is_in_only(case.outcome):
             return
-        outs = [via for via, t in turned.items() if t.get("out_of") == case["outcome"]]
-        ins = [via for via, t in turned.items() if t.get("into", case["outcome"]) != case["outcome"]]
-        need(len({turned[via]["into"] for via in ins}) <= 1)
-        for kind, vias in (("migrated_out", outs), ("migrated_in", ins)):
-            if vias:
-                self.record({"type": kind, "case": event["case"], "via": vias[0], "at": event["at"]})
+        ways_out = []
+        ways_in = []
+        for via, transfer in turned.items():
+            if transfer.get("out_of") == case.outcome:
+                ways_out.append(via)
+            if "into" in transfer and transfer["into"] != case.outcome:
+                ways_in.append(via)
+        targets = {turned[via]["into"] for via in ways_in}
+        need(len(targets) <= 1)
+        if ways_out:
+            self.record({"type": "migrated_out", "case": event["case"], "via": ways_out[0], "at": event["at"]})
+        if ways_in:
+            self.record({"type": "migrated_in", "case": event["case"], "via": ways_in[0], "at": event["at"]})
+
+    def turned_true(self, old_values, new_values):
+        """The transfers whose condition holds now and did not before. A new case has None for its old values."""
+        turned = {}
+        for via, transfer in self.model.transfers.items():
+            if "when" not in transfer or not self.model.holds(transfer["when"], new_values):
+                continue
+            if old_values is None or not self.model.holds(transfer["when"], old_values):
+                turned[via] = transfer
+        return turned
+
+    def on_migrated_in(self, event):
+        transfer = self.model.transfers.get(event.get("via"), {})
+        named = event.get("target")
+        if not named:
+            named = transfer.get("into")
+        target = self.model.target(named)
+        if transfer:
+            need(transfer.get("into") == target)
+        self.migrate(event, target)
+
+    def on_migrated_out(self, event):
+        transfer = self.model.transfers.get(event.get("via"))
+        if transfer:
+            need("out_of" in transfer)
+            need(self.cases[event["case"]].outcome in (transfer["out_of"], "pending"))
+        self.migrate(event, "outside")
 
     def migrate(self, event, outcome):
         case = self.cases[event["case"]]
-        need(outcome != case["outcome"] and not self.in_only(case["outcome"]))
-        need(case["dates"].get(None, event["at"]) <= event["at"])
-        case["outcome"], case["dates"][None] = outcome, event["at"]
+        need(outcome != case.outcome)
+        need(not self.model.is_in_only(case.outcome))
+        need(case.outcome_date is None or case.outcome_date <= event["at"])
+        case.outcome = outcome
+        case.outcome_date = event["at"]
         self.set_values(event)
 
-    def migrated_in(self, event):
-        declared = self.model["transfers"].get(event.get("via"), {})
-        target = self.target(event.get("target") or declared.get("into"))
-        need(not declared or declared.get("into") == target)
-        self.migrate(event, target)
+    # Events about the model and the panel
 
-    def migrated_out(self, event):
-        declared, outcome = self.model["transfers"].get(event.get("via")), self.cases[event["case"]]["outcome"]
-        need(not declared or ("out_of" in declared and outcome in (declared["out_of"], "pending")))
-        self.migrate(event, "outside")
+    def on_clock_advanced(self, event):
+        """Its date has already done all that it does."""
 
-    def withdrawn(self, event):
-        case = self.cases.pop(event["case"])
-        self.gone[event["case"]] = [case["opened"], *case["dates"].values()]
+    def on_fitted(self, event):
+        self.fit = list(self.evidence().values())
+        self.unfitted = 0
 
-    def matured(self, event):
-        case = self.cases[event["case"]]
-        case["due"], case["outcome"] = None, case["outcome"].replace("pending", "outside")
-
-    def acted(self, event):
-        said = self.decision(self.cases[event["case"]]["values"], self.target(event.get("target")))
-        need(said in ("defer", event["decision"]) or event.get("note"))
-
-    def clock_advanced(self, event):
-        pass
-
-    def fitted(self, event):
-        self.fit, self.unfitted, self.altered = list(self.evidence().values()), 0, False
-
-    def configured(self, event):
-        def scheme():
-            return [(a, self.cuts(a) or bool(self.model["attributes"][a].get("exact"))) for a in self.use]
-
-        before, horizon = scheme(), self.model.get("horizon")
-        self.merge(event)
-        need(horizon == self.model.get("horizon") or not self.order)
-        need(set(self.use) <= set(self.model["attributes"]))
+    def on_configured(self, event):
+        old_scheme = self.model.scheme()
+        old_horizon = self.model.horizon
+        self.model.merge(event)
+        if self.order:  # The first opening fixes the horizon.
+            need(self.model.horizon == old_horizon)
+        need(set(self.model.in_use) <= set(self.model.attributes))
         self.check_values()
-        if scheme() != before:
-            self.fit, self.unfitted = [], 0
+        if self.model.scheme() != old_scheme:
+            self.fit = []
+            self.unfitted = 0
 
-    def reviewer_joined(self, event):
+    def on_reviewer_joined(self, event):
         need(event["reviewer"] not in self.reviewers)
         self.reviewers[event["reviewer"]] = event
 
-    def reviewer_amended(self, event):
+    def on_reviewer_amended(self, event):
         need(event["reviewer"] in self.reviewers)
-        replaced = {"losses": None, "thresholds": None} if "losses" in event or "thresholds" in event else {}
-        self.reviewers[event["reviewer"]] |= replaced | event
+        reviewer = self.reviewers[event["reviewer"]]
+        if "losses" in event or "thresholds" in event:  # Either replaces both.
+            reviewer.update(losses=None, thresholds=None)
+        reviewer.update(event)
 
-    def reviewer_left(self, event):
-        need(self.reviewers.pop(event["reviewer"], None))
+    def on_reviewer_left(self, event):
+        need(event["reviewer"] in self.reviewers)
+        del self.reviewers[event["reviewer"]]
 
-    def assessed(self, event):
-        subject = {"target": self.target(event.get("target")), "where": event.get("where", {})}
-        others = [each for each in self.assessments if each | subject != each]
-        need(event["probability"] is not None or others != self.assessments)
-        self.assessments = others + [subject | {"probability": event["probability"]}] * (
-            event["probability"] is not None
-        )
+    def on_assessed(self, event):
+        """Replaces the assessment with the same target and condition or, with no probability, lifts it."""
+        target = self.model.target(event.get("target"))
+        where = event.get("where", {})
+        kept = [other for other in self.assessments if other["target"] != target or other["where"] != where]
+        if event["probability"] is None:
+            need(kept != self.assessments)
+        else:
+            kept.append({"target": target, "where": where, "probability": event["probability"]})
+        self.assessments = kept

@@ -6,7 +6,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 import yaml
-from naive import Naive
+from naive import Case, Naive
 from support import table
 
 import trisect
@@ -44,7 +44,8 @@ def test_the_queue_ends_as_the_naive_model_does(tmp_path):
     with (BUNDLED / "claims-queue.csv").open() as file:
         for row in csv.DictReader(file):
             outcome = {"": "pending", "honest": "outside", "fraud": "fraud"}[row.pop("finding")]
-            naive.cases[row.pop("claim")] = {"values": row, "outcome": outcome, "due": None, "dates": {}}
+            claim = row.pop("claim")
+            naive.cases[claim] = Case(values=row, outcome=outcome)
     naive.order = list(naive.cases)
     events = [step | {"at": now} for step in scenario["steps"] if step["type"] not in ("import", "expect")]
     trisect.replay("claims-queue", tmp_path / "log.db")

@@ -8,7 +8,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import pytest
-from hypothesis import settings
+from hypothesis import seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 from naive import Naive, Refused
@@ -18,11 +18,16 @@ import trisect
 from trisect.events.vocabulary import TYPES
 
 START = datetime(2020, 1, 1, tzinfo=UTC)
+# For the repeatable profile. Hypothesis would otherwise hash Machine's source, and try other events after every edit.
+SEED = 0x357E0ADCDAC4D12FA53B5007904AC5A85036B642EC18B4D2C5E1856B999F1009D5597C29CD6479B99F92485F7E02E2D7
+# What the run has met: types of event, reasons for a change, and "refused", "fired" and "late".
 SEEN = Counter()
+
 one = st.sampled_from
 
 
 def fields(required=None, **optional):
+    """Dicts with every required field and some of the optional ones."""
     return st.fixed_dictionaries(required or {}, optional=optional)
 
 
@@ -30,6 +35,13 @@ def event(kind, required=None, **optional):
     return fields({"type": st.just(kind), **(required or {})}, **optional)
 
 
+def merged(first, second):
+    return st.builds(dict.__or__, first, second)
+
+
+# Cases and conditions
+
+cases = {"case": one("ABCDEFGHIJKLMNOPQRST")}
 targets = one(["a", "a", "a", "b", "c"])
 values = fields(
     colour=one(["red", " RED", "blue", "Straße", "strasse", None]),
@@ -37,21 +49,47 @@ values = fields(
     flag=one([0, 1, 1.0, "1", "x"]),
 )
 wheres = one(
-    [{}, {"colour": "red"}, {"colour": ["blue", None]}, {"size": {"at_least": 2}}, {"flag": 1, "colour": "red"}]
+    [
+        {},
+        {"colour": "red"},
+        {"colour": ["blue", None]},
+        {"size": {"at_least": 2}},
+        {"flag": 1, "colour": "red"},
+    ]
 )
 shares = one([0, "1/4", 0.3, "1/3", 0.5, 0.6, "2/3", 1])
+vias = one(["big", "calm", "flagged", "appeal"])
+
+
+# Reviewers
+
+
+def accepting_and_rejecting_differ(losses):
+    return any(least < most for least, _, most in losses)
+
+
+def stance_from_losses(losses):
+    """Takes the losses on a member and those on a non-member, each from least to most."""
+    (pp, bp, np), (nn, bn, pn) = losses
+    return {"losses": {"accept": [pp, pn], "defer": [bp, bn], "reject": [np, nn]}}
+
+
+def stance_from_thresholds(thresholds):
+    alpha, beta = thresholds
+    return {"thresholds": {"alpha": alpha, "beta": beta}}
+
+
+reviewers = {"reviewer": one(["p", "q", "r"])}
 rising = st.lists(one([0, 0.1, 0.5, 1, 2, 5]), min_size=3, max_size=3).map(sorted)
 stances = st.one_of(
-    st.tuples(rising, rising)
-    .filter(lambda pair: any(costs[0] < costs[2] for costs in pair))
-    .map(
-        lambda x: {"losses": {"accept": [x[0][0], x[1][2]], "defer": [x[0][1], x[1][1]], "reject": [x[0][2], x[1][0]]}}
-    ),
-    one([(1, 0), (0.6, 0.3), ("2/3", "1/3"), (0.5, 0.5), (0.3, 0.25), (0.9, 0.6)]).map(
-        lambda pair: {"thresholds": {"alpha": pair[0], "beta": pair[1]}}
-    ),
+    st.tuples(rising, rising).filter(accepting_and_rejecting_differ).map(stance_from_losses),
+    one([(1, 0), (0.6, 0.3), ("2/3", "1/3"), (0.5, 0.5), (0.3, 0.25), (0.9, 0.6)]).map(stance_from_thresholds),
 )
-exceptions = st.lists(st.builds(dict.__or__, stances, fields(where=wheres, target=targets)), max_size=2)
+exceptions = st.lists(merged(stances, fields(where=wheres, target=targets)), max_size=2)
+
+
+# Models
+
 estimators = one(
     [
         {"kind": "blended", "floor": 1},
@@ -69,6 +107,7 @@ TRANSFERS = {
     "calm": {"out_of": "a", "when": {"colour": "blue"}},
     "flagged": {"into": "b", "when": {"flag": 1, "size": {"below": 5}}},
 }
+EACH_TRANSFER = [{via: transfer} for via, transfer in TRANSFERS.items()]
 model_changes = st.one_of(
     fields({"estimator": estimators}),
     fields({"policy": policies}),
@@ -76,63 +115,143 @@ model_changes = st.one_of(
     fields({"attributes": one([{"size": {"cuts": [2]}}, {"size": {"cuts": [1, 2, 5]}}, {"size": {"cuts": None}}])}),
     fields({"attributes": one([{"flag": {"cuts": [1]}}, {"colour": {"exact": True}}, {"colour": {"exact": False}}])}),
     fields({"targets": one([["b"], ["c"], {"a": {"direction": "in-only"}}, {"b": {"direction": "in-only"}}])}),
-    fields({"transfers": one([{"big": None}, *({via: each} for via, each in TRANSFERS.items())])}),
+    fields({"transfers": one([{"big": None}, *EACH_TRANSFER])}),
     fields({"horizon": st.just("4d")}),
 )
-reviewers = {"reviewer": one(["p", "q", "r"])}
-cases = {"case": one("ABCDEFGHIJKLMNOPQRST")}
-vias = one(["big", "calm", "flagged", "appeal"])
+
+
+def first_model(choices, several_targets, with_transfers):
+    model = choices | {
+        "targets": ["a"],
+        "attributes": {"colour": {}, "size": {"cuts": [2, 5]}, "flag": {}},
+        "transfers": {},
+    }
+    if several_targets:
+        model["targets"].append("b")
+    if with_transfers:
+        model["transfers"] = dict(TRANSFERS)
+        if not several_targets:
+            del model["transfers"]["flagged"]  # It leads into b.
+    return model
+
+
+# Events
+
 openings = event("opened", cases | {"values": values}, outcome=one(["a", "outside", "a", "outside", "b", "pending"]))
-joinings = st.builds(
-    dict.__or__, event("reviewer_joined", reviewers, weight=one([1, 3, 0.5]), exceptions=exceptions), stances
+revisions = event("revised", cases | {"values": values})
+migrations_in = event("migrated_in", cases, via=vias, target=targets, values=values)
+migrations_out = event("migrated_out", cases, via=vias, values=values)
+withdrawals = event("withdrawn", cases)
+actions = event("acted", cases | {"decision": one(["accept", "defer", "reject"])}, target=targets, note=st.just("why"))
+joinings = merged(event("reviewer_joined", reviewers, weight=one([1, 3, 0.5]), exceptions=exceptions), stances)
+amendments = merged(
+    event("reviewer_amended", reviewers, weight=one([2, 0.25]), exceptions=exceptions),
+    st.just({}) | stances,
 )
-EVENTS = [
+leavings = event("reviewer_left", reviewers)
+assessments = event("assessed", {"probability": shares | st.none()}, where=wheres, target=targets)
+configurings = model_changes.map(lambda change: {"type": "configured", **change})
+fits = event("fitted")
+clock_advances = event("clock_advanced")
+
+# Taken in turn, so that every run meets every kind of event.
+TURNS = [
+    revisions,
+    assessments,
+    migrations_in,
+    configurings,
     openings,
-    event("revised", cases | {"values": values}),
-    event("migrated_in", cases, via=vias, target=targets, values=values),
-    event("migrated_out", cases, via=vias, values=values),
-    event("withdrawn", cases),
-    event("acted", cases | {"decision": one(["accept", "defer", "reject"])}, target=targets, note=st.just("why")),
+    amendments,
+    migrations_out,
+    actions,
+    configurings,
+    revisions,
     joinings,
-    st.builds(
-        dict.__or__,
-        event("reviewer_amended", reviewers, weight=one([2, 0.25]), exceptions=exceptions),
-        st.just({}) | stances,
-    ),
-    event("reviewer_left", reviewers),
-    event("assessed", {"probability": shares | st.none()}, where=wheres, target=targets),
-    model_changes.map(lambda change: {"type": "configured", **change}),
-    event("fitted"),
-    event("clock_advanced"),
+    assessments,
+    migrations_in,
+    clock_advances,
+    withdrawals,
+    configurings,
+    openings,
+    fits,
+    migrations_out,
+    revisions,
+    leavings,
+    amendments,
 ]
 days = one([0, 1, 1, 2, 3, -2])
-# Taken in turn, so that every run meets every kind of event.
-TURNS = [1, 9, 2, 10, 0, 7, 3, 5, 10, 1, 6, 9, 2, 12, 4, 10, 0, 11, 3, 1, 8, 7]
+picks = one(range(7))
+LEAVE_AS_DRAWN = 6
+
+
+def likelier(event, pick, naive):
+    """The event, changed to name things that are there unless `pick` says not to, so that most events apply."""
+    if pick == LEAVE_AS_DRAWN:
+        return event
+    event = dict(event)
+    for field, names in known_names(event, naive).items():
+        if names:
+            event[field] = names[pick % len(names)]
+    lifts_an_assessment = event["type"] == "assessed" and event["probability"] is None
+    if lifts_an_assessment and naive.assessments:
+        event |= naive.assessments[pick % len(naive.assessments)]
+        event["probability"] = None
+    return event
+
+
+def known_names(event, naive):
+    """For each field that must name something existing, the names that it could take."""
+    known = {}
+    if "case" in event and event["type"] != "opened":
+        known["case"] = list(naive.cases)
+    if event["type"] in ("reviewer_amended", "reviewer_left"):
+        known["reviewer"] = list(naive.reviewers)
+    if event["type"] in ("migrated_in", "acted", "assessed"):
+        declared = list(naive.model.targets)
+        if len(declared) > 1 or "target" in event:
+            known["target"] = declared
+    return known
+
+
+def note_what_was_seen(receipt):
+    SEEN.update(types(receipt))
+    SEEN.update(change.reason for change in receipt.changes)
+    for step in receipt.steps:
+        if any(caused.type.startswith("migrated") for caused in step.events[1:]):
+            SEEN["fired"] += 1
+        if step.late:
+            SEEN["late"] += 1
+
+
+def stored_rows(path):
+    names = sql(path, "SELECT name FROM sqlite_master WHERE type = 'table'")
+    return {name: sql(path, f"SELECT * FROM {name}") for (name,) in names}
 
 
 class Machine(RuleBasedStateMachine):
+    """Gives the same events to a log on disk, to the naive model and, one at a time, to a log in memory."""
+
     engine = None
 
     @initialize(
         model=fields({"estimator": estimators, "policy": policies}, horizon=one(["3d", None])),
         several=st.booleans(),
         transfers=st.booleans(),
-        first=st.lists(openings, min_size=4, max_size=20, unique_by=lambda each: each["case"]),
+        first=st.lists(openings, min_size=4, max_size=20, unique_by=lambda opening: opening["case"]),
         panel=st.lists(joinings, min_size=1, max_size=3),
     )
     def start(self, model, several, transfers, first, panel):
-        model |= {
-            "targets": ["a", "b"][: 1 + several],
-            "attributes": {"colour": {}, "size": {"cuts": [2, 5]}, "flag": {}},
-        }
-        model |= {"transfers": dict(list(TRANSFERS.items())[: transfers * (2 + several)])}
+        model = first_model(model, several_targets=several, with_transfers=transfers)
         self.folder = Path(tempfile.mkdtemp())
         self.path = self.folder / "log.db"
-        self.engine, self.naive = trisect.create(self.path, model), Naive(model)
+        self.engine = trisect.create(self.path, model)
+        self.naive = Naive(model)
         self.one_by_one = trisect.create(":memory:", model)
-        self.day, self.turn, self.past = 0, len(first), []
-        for each in first + panel:
-            self.append([(each, 1)])
+        self.day = 0
+        self.turn = len(first)
+        self.past = []  # The position and the naive model after each accepted batch.
+        for event in first + panel:
+            self.append([self.dated(event, days_later=1)])
 
     def teardown(self):
         if self.engine:
@@ -141,41 +260,29 @@ class Machine(RuleBasedStateMachine):
 
     @rule(data=st.data(), size=one([1, 1, 1, 2, 3]), extra=one(["look back", "reconnect", "rebuild", None]))
     def act(self, data, size, extra):
-        self.turn += size
-        kinds = [EVENTS[TURNS[turn % len(TURNS)]] for turn in range(self.turn - size, self.turn)]
-        self.append([(self.likelier(data.draw(kind), data.draw(one(range(7)))), data.draw(days)) for kind in kinds])
-        self.classify(data.draw(values))
+        self.append([self.next_event(data) for _ in range(size)])
+        self.check_classify(data.draw(values))
         if extra == "look back":
-            self.look_back(data.draw(st.integers(0, 100)))
+            self.check_the_past(data.draw(st.integers(0, 100)))
         elif extra == "reconnect":
             self.engine.close()
             self.engine = trisect.connect(self.path)
         elif extra == "rebuild":
-            self.rebuilding_in_place_gives_the_same_rows()
+            self.check_rebuilding_in_place()
 
-    def likelier(self, event, pick):
-        """Mostly names things that are there, so that most events apply."""
-        naive, known = self.naive, {}
-        if pick == 6:
-            return event
-        if "case" in event and event["type"] != "opened":
-            known["case"] = list(naive.cases)
-        if event["type"] in ("reviewer_amended", "reviewer_left"):
-            known["reviewer"] = list(naive.reviewers)
-        if event["type"] in ("migrated_in", "acted", "assessed") and (
-            len(naive.model["targets"]) > 1 or "target" in event
-        ):
-            known["target"] = list(naive.model["targets"])
-        event = event | {field: names[pick % len(names)] for field, names in known.items() if names}
-        if event["type"] == "assessed" and event["probability"] is None and naive.assessments:
-            event |= naive.assessments[pick % len(naive.assessments)] | {"probability": None}
-        return event
+    def next_event(self, data):
+        kind = TURNS[self.turn % len(TURNS)]
+        self.turn += 1
+        event = data.draw(kind)
+        event = likelier(event, data.draw(picks), self.naive)
+        return self.dated(event, days_later=data.draw(days))
 
-    def append(self, batch):
-        events = []
-        for each, shift in batch:
-            self.day += shift
-            events.append(each | {"at": START + timedelta(days=self.day)})
+    def dated(self, event, days_later):
+        self.day += days_later
+        return event | {"at": START + timedelta(days=self.day)}
+
+    def append(self, events):
+        """The engine refuses what the naive model refuses, and records what it records."""
         before = self.naive
         try:
             self.naive = before.append(*events)
@@ -186,58 +293,84 @@ class Machine(RuleBasedStateMachine):
             return
         receipt = self.engine.append(*events)
         assert types(receipt) == self.naive.types[len(before.types) :]
-        assert receipt.changes == tuple(c for each in events for c in self.one_by_one.append(each).changes)
-        SEEN.update(types(receipt) + [change.reason for change in receipt.changes])
-        SEEN["fired"] += any(e.type.startswith("migrated") for step in receipt.steps for e in step.events[1:])
-        SEEN["late"] += any(step.late for step in receipt.steps)
+        assert receipt.changes == self.changes_one_by_one(events)
+        note_what_was_seen(receipt)
         if len(receipt.steps) == 1:
             self.check_changes(receipt.changes, before, events[0])
         self.past.append((receipt.position, self.naive))
 
+    def changes_one_by_one(self, events):
+        changes = []
+        for event in events:
+            changes.extend(self.one_by_one.append(event).changes)
+        return tuple(changes)
+
     def check_changes(self, changes, before, event):
-        """Each case whose decision moved is counted once, in its block."""
-        old, new = before.table(), self.naive.table()
+        """Each case whose decision moved is counted once, in its block. Only the event's own case is named."""
+        old_table = before.table()
         blocks = {verdict.case: verdict.block for verdict in self.engine.cases()}
-        moved = Counter()
-        for (case, target), (decision, *_) in new.items():
+        expected = Counter()
+        for (case, target), row in self.naive.table().items():
             if case not in before.cases:
-                was = before.decision(self.naive.cases[case]["values"], target)
+                old_decision = before.decision(self.naive.cases[case].values, target)
+            elif (case, target) in old_table:
+                old_decision = old_table[case, target].decision
             else:
-                was = old.get((case, target), ["defer"])[0]
-            if was != decision:
-                moved[target, blocks[case], was, decision, case if case == event.get("case") else None] += 1
-        assert {(c.target, c.block, c.before, c.after, c.case): c.cases for c in changes} == moved
+                old_decision = "defer"  # The target is new.
+            if old_decision != row.decision:
+                named = case if case == event.get("case") else None
+                expected[target, blocks[case], old_decision, row.decision, named] += 1
+        reported = {
+            (change.target, change.block, change.before, change.after, change.case): change.cases for change in changes
+        }
+        assert reported == expected
 
-    def classify(self, probe):
-        if probe.get("flag") != "x":
-            rule = self.engine.classify(probe, "a")
-            assert (rule.decision, rule.probability) == (
-                self.naive.decision(probe, "a"),
-                self.naive.probability(probe, "a"),
-            )
+    def check_classify(self, probe):
+        if probe.get("flag") == "x":  # Not a number, and by now flag may have cuts.
+            return
+        classified = self.engine.classify(probe, "a")
+        assert classified.decision == self.naive.decision(probe, "a")
+        assert classified.probability == self.naive.probability(probe, "a")
 
-    def look_back(self, pick):
-        position, then = self.past[pick % len(self.past)] if self.past else (self.engine.position, self.naive)
+    def check_the_past(self, pick):
+        points = self.past or [(self.engine.position, self.naive)]
+        position, then = points[pick % len(points)]
         assert table(self.engine.as_of(position)) == then.table()
+
         membership = self.engine.membership(position, "a")
         left = {move.case for move in membership.moves if not move.inwards}
-        assert (membership.before, membership.after) == (then.members("a"), self.naive.members("a"))
+        assert membership.before == then.members("a")
+        assert membership.after == self.naive.members("a")
         assert membership.kept == then.members("a") - left
-        assert all(membership.kept <= later.members("a") for at, later in self.past if at >= position)
+        for later_position, later in self.past:
+            if later_position >= position:
+                assert membership.kept <= later.members("a")
+
+    def check_rebuilding_in_place(self):
+        before = stored_rows(self.path)
+        self.engine.rebuild()
+        assert stored_rows(self.path) == before
 
     @invariant()
     def all_agree(self):
         expected = self.naive.table()
         assert table(self.engine) == expected
         assert self.engine.position == len(self.naive.types)
-        for target in self.naive.model["targets"]:
-            rows = [row for (_, each), row in expected.items() if each == target]
-            regions = self.engine.regions(target)
-            assert Counter(accept=regions.accept, defer=regions.defer, reject=regions.reject) == Counter(
-                r[0] for r in rows
-            )
-            assert (regions.lower, regions.upper) == (sum(r[5] for r in rows), sum(r[6] for r in rows))
-            assert regions.blocks == len({self.naive.key(case["values"]) for case in self.naive.cases.values()})
+        for target in self.naive.model.targets:
+            rows = [expected[case, target] for case in self.naive.cases]
+            self.check_regions(target, rows)
+        self.check_reopened()
+
+    def check_regions(self, target, rows):
+        regions = self.engine.regions(target)
+        sizes = Counter(accept=regions.accept, defer=regions.defer, reject=regions.reject)
+        assert sizes == Counter(row.decision for row in rows)
+        assert regions.lower == sum(row.lower for row in rows)
+        assert regions.upper == sum(row.upper for row in rows)
+        blocks = {self.naive.model.block(case.values) for case in self.naive.cases.values()}
+        assert regions.blocks == len(blocks)
+
+    def check_reopened(self):
         with trisect.connect(self.path, read_only=True) as reopened:
             assert reopened.cases() == self.engine.cases()
             # Being read-only, it rebuilds into tables of its own and leaves the incremental ones to go on.
@@ -245,20 +378,13 @@ class Machine(RuleBasedStateMachine):
             assert reopened.cases() == self.engine.cases()
             assert reopened.verify().ok
 
-    def rebuilding_in_place_gives_the_same_rows(self):
-        def rows():
-            names = sql(self.path, "SELECT name FROM sqlite_master WHERE type = 'table'")
-            return {name: sql(self.path, f"SELECT * FROM {name}") for (name,) in names}
-
-        before = rows()
-        self.engine.rebuild()
-        assert rows() == before
-
 
 @pytest.mark.parametrize("cramped", [False, True])
 def test_the_engine_equals_the_naive_model(cramped):
     """Cramped, the fold must write and forget its working copy all the time."""
     SEEN.clear()
+    if settings().derandomize:
+        seed(SEED)(Machine)
     limits = {"BATCH": 2, "_KEPT_BYTES": 1} if cramped else {"BATCH": 5_000}
     with (
         patch.multiple("trisect.projections.storage.workspace", **limits),
@@ -267,4 +393,4 @@ def test_the_engine_equals_the_naive_model(cramped):
         examples = settings().max_examples // 6
         run_state_machine_as_test(Machine, settings=settings(max_examples=examples, stateful_step_count=40))
     reasons = {"own", "peer", "panel", "model", "fit", "assessment"}
-    assert set(+SEEN) == {*TYPES, *reasons, "refused", "fired", "late"} - {"erased"}  # Erasure has its own tests.
+    assert set(SEEN) == {*TYPES, *reasons, "refused", "fired", "late"} - {"erased"}  # Erasure has its own tests.
