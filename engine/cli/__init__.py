@@ -1,10 +1,15 @@
-"""The `trisect` command. Each command imports what it needs when it runs, so that help is quick."""
+"""The `trisect` command.
+
+The modules in `commands` declare the commands and call the library. The `print_` modules write the results as text or
+CSV, through `terminal` and `data_output`. Each command imports what it needs when it runs, so that help is quick.
+"""
 
 import io
 import sys
 
 
 def main() -> None:
+    """Run the command line. It writes UTF-8 whatever the locale."""
     from trisect.engine.cli.commands import app
 
     for stream in (sys.stdout, sys.stderr):

@@ -1,6 +1,7 @@
 """A file of events, appended or only supposed."""
 
 from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
 
 from trisect.engine.files import text
@@ -13,30 +14,50 @@ from trisect.events.model import Model
 from trisect.projections.net_moves import Shift, shifts
 
 
-def append_file(log: str, path: Path | None, expected_position: int | None) -> tuple[Receipt, list[Shift], Model]:
-    """Append the events of a file, or of standard input; also give the net moves and the model afterwards."""
-    name = str(path or "standard input")
+@dataclass(frozen=True)
+class AppendedFile:
+    """What appending a file did."""
+
+    receipt: Receipt
+    moved: list[Shift]
+    """The net moves between regions."""
+    model: Model
+    """As it is afterwards."""
+
+
+def append_file(log: str, path: Path | None, expected_position: int | None) -> AppendedFile:
+    """Append the events of a file, or with no path those of standard input. A file without events is refused."""
+    name = _source_name(path)
     with closing(Store.open(log)) as store, text.opened(path) as file:
-        receipt = append(store, placed_events(text.lines(file, name), name), expected_position)
-        _check_some(receipt, name)
+        events = placed_events(text.lines(file, name), name)
+        receipt = append(store, events, expected_position)
+        _refuse_empty(receipt, name)
         with store.reading() as snapshot:
-            now = snapshot.at(receipt.position)
-            return receipt, list(shifts(now.at(receipt.start), now)), now.rulebook.model
+            before = snapshot.at(receipt.start)
+            after = snapshot.at(receipt.position)
+            return AppendedFile(receipt=receipt, moved=list(shifts(before, after)), model=after.rulebook.model)
 
 
 def suppose_file(view: View, path: Path | None, without: list[str]) -> WhatIf:
-    """With no file, the events are those of standard input, unless steps are to be dropped."""
-    if path is None and without:
-        return WhatIf(view, (), without)
-    path = None if path == Path("-") else path
-    name = str(path or "standard input")
+    """The log without some steps, and then with the events of a file, or with no path those of standard input.
+
+    A file without events is refused, unless there are steps to drop.
+    """
+    name = _source_name(path)
     with text.opened(path) as file:
-        supposed = WhatIf(view, placed_events(text.lines(file, name), name), without)
+        events = placed_events(text.lines(file, name), name)
+        supposed = WhatIf(view, events, without)
     if not without:
-        _check_some(supposed.receipt, name)
+        _refuse_empty(supposed.receipt, name)
     return supposed
 
 
-def _check_some(receipt: Receipt, name: str) -> None:
+def _source_name(path: Path | None) -> str:
+    if path is None:
+        return "standard input"
+    return str(path)
+
+
+def _refuse_empty(receipt: Receipt, name: str) -> None:
     if receipt.position == receipt.start and not receipt.skipped:
         raise InvalidInput(f"{name}: there are no events in it. Give them as JSON Lines or YAML.")

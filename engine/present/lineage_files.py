@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from trisect.engine.files.output import write_file
-from trisect.engine.present.text import plain
+from trisect.engine.present.display_text import plain
 
 if TYPE_CHECKING:
     from trisect.projections.lineage import Graph

@@ -1,26 +1,35 @@
-"""The commands, thin over the library."""
+"""The declarations of the commands, which are thin over the library. A command's docstring is its help."""
 
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
-from trisect.engine.cli.commands import analysis, audit, custody, query, record
-from trisect.engine.cli.commands.shared import masked
+from trisect.engine.cli.commands import (
+    analysis_commands,
+    audit_commands,
+    custody_commands,
+    query_commands,
+    record_commands,
+)
+from trisect.engine.cli.commands.shared import mask_passwords
 
 
-class _Commands(TyperGroup):
+class _PasswordMaskingGroup(TyperGroup):
+    """A usage error repeats the argument that was wrong, which may be a URL with a password in it."""
+
     def invoke(self, ctx: Any) -> Any:
         try:
             return super().invoke(ctx)
         except typer.TyperException as error:
-            if isinstance(message := getattr(error, "message", None), str):
-                vars(error)["message"] = masked(message)
+            message = getattr(error, "message", None)
+            if isinstance(message, str):
+                vars(error)["message"] = mask_passwords(message)
             raise
 
 
 app = typer.Typer(
-    cls=_Commands,
+    cls=_PasswordMaskingGroup,
     name="trisect",
     help="Exact, explainable accept / defer / reject decisions from an append-only log.\n\n"
     "Start with: trisect replay suspects",
@@ -31,9 +40,12 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 
-
-for group in (record, query, audit, analysis, custody):
-    app.add_typer(group.app)
+# Help lists the commands in this order.
+app.add_typer(record_commands.app)
+app.add_typer(query_commands.app)
+app.add_typer(audit_commands.app)
+app.add_typer(analysis_commands.app)
+app.add_typer(custody_commands.app)
 
 
 def _show_version(wanted: bool) -> None:
@@ -45,7 +57,7 @@ def _show_version(wanted: bool) -> None:
 
 
 @app.callback()
-def _before_any(
+def _global_options(
     version: Annotated[
         bool, typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True)
     ] = False,

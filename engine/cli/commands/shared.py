@@ -1,8 +1,9 @@
-"""The options and the manners that commands share."""
+"""What several commands share: arguments and options, opening the log, and reporting errors."""
 
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -10,52 +11,78 @@ import typer
 if TYPE_CHECKING:
     from trisect.engine.view import View
 
+# A password after the user's name in a URL, or among its parameters. The groups hold what comes before it.
+_PASSWORD = re.compile(r"(postgres[\w+]*:/+[^:/@\s]*:)\S*(?=@)|([?&]password=)[^&\s]*")
 
-def option(help: str, metavar: str | None = None, *names: str) -> object:
+
+def argument(metavar: str, help: str) -> object:
+    """Declare a positional argument."""
+    return typer.Argument(metavar=metavar, help=help)
+
+
+def option(help: str, *names: str, metavar: str | None = None) -> object:
+    """Declare an option whose default is not shown. With no names, it is named after its parameter."""
     return typer.Option(*names, help=help, metavar=metavar, show_default=False)
 
 
-Log = Annotated[str, typer.Argument(metavar="LOG", help="The log's file, or a postgresql:// URL.")]
-Case = Annotated[str, typer.Argument(metavar="CASE", help="The case's id.")]
-Target = Annotated[str | None, option("Answer for this target; for each if left out.", "NAME", "--target")]
-AsOf = Annotated[str | None, option("Answer as the log stood at this position, tag or time.", "POINT")]
-KnownAt = Annotated[str | None, option("Answer from what had been recorded by this time.", "TIME")]
-Json = Annotated[bool, option("Write JSON.", None, "--json")]
-Csv = Annotated[bool, option("Write CSV.", None, "--csv")]
+LogArgument = Annotated[str, argument("LOG", "The log's file, or a postgresql:// URL.")]
+CaseArgument = Annotated[str, argument("CASE", "The case's id.")]
+TargetOption = Annotated[
+    str | None, option("Answer for this target; for each if left out.", "--target", metavar="NAME")
+]
+AsOfOption = Annotated[str | None, option("Answer as the log stood at this position, tag or time.", metavar="POINT")]
+KnownAtOption = Annotated[str | None, option("Answer from what had been recorded by this time.", metavar="TIME")]
+JsonFlag = Annotated[bool, option("Write JSON.", "--json")]
+CsvFlag = Annotated[bool, option("Write CSV.", "--csv")]
 
 
-def masked(message: str) -> str:
-    """A URL may have been given where something else belongs."""
-    return re.sub(r"(postgres[\w+]*:/+[^:/@\s]*:)\S*(?=@)|([?&]password=)[^&\s]*", r"\1\2***", message)
+def check_one_format(as_json: bool, as_csv: bool) -> None:
+    """Refuse --json together with --csv."""
+    if as_json and as_csv:
+        raise typer.BadParameter("give --json or --csv, not both.")
+
+
+def file_or_stdin(file: Path | None) -> Path | None:
+    """None, which the library takes for standard input, in place of the name `-`."""
+    if file == Path("-"):
+        return None
+    return file
+
+
+def mask_passwords(message: str) -> str:
+    """Hide the password of any PostgreSQL URL. One may have been given where something else belongs."""
+    return _PASSWORD.sub(r"\1\2***", message)
 
 
 @contextmanager
-def explained() -> Iterator[None]:
-    """Trisect's errors end the command with their message and exit status 2."""
+def exit_on_error() -> Iterator[None]:
+    """End the command on any of Trisect's errors, with its message and exit status 2."""
     from trisect.engine.cli.terminal import notice
     from trisect.events.errors import TrisectError
 
     try:
         yield
     except TrisectError as error:
-        for line in masked(str(error)).split("\n"):
+        message = mask_passwords(str(error))
+        for line in message.split("\n"):
             notice(line, fg="red")
         raise typer.Exit(2) from None
 
 
 @contextmanager
-def asking(
-    log: str, as_of: str | None, known_at: str | None, as_json: bool = False, as_csv: bool = False
-) -> Iterator["View"]:
-    """The log, read-only and held at one position."""
+def open_view(log: str, as_of: str | None, known_at: str | None) -> Iterator["View"]:
+    """The log, read-only and held at one position. Inside, errors end the command as with `exit_on_error`."""
     from trisect.engine.engine import connect
 
-    if as_json and as_csv:
-        raise typer.BadParameter("give --json or --csv, not both.")
-    with explained(), connect(log, read_only=True) as engine:
+    with exit_on_error(), connect(log, read_only=True) as engine:
         view = engine.pinned() if known_at is None else engine.known_at(known_at)
-        yield view if as_of is None else view.as_of(as_of)
+        if as_of is not None:
+            view = view.as_of(as_of)
+        yield view
 
 
-def targets(view: "View", target: str | None) -> list[str]:
-    return list(view.model.targets) if target is None else [target]
+def chosen_targets(view: "View", target: str | None) -> list[str]:
+    """The target that --target names, or else all of them."""
+    if target is None:
+        return list(view.model.targets)
+    return [target]

@@ -1,127 +1,202 @@
 """What a report says of a log's whole past. The work is bounded, and each part says what it passed over."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
 
-from trisect.engine.present.text import WHY
-from trisect.events.cases import ON_THE_CLOCK, Decision
+from trisect.engine.present.display_text import REASONS
+from trisect.events.cases import Decision
 from trisect.events.clock import DAY, from_micros
 from trisect.projections.changes import last_step, rules_changed
 from trisect.projections.judge import Judge
 from trisect.projections.narration import sentence, step_sentence
 from trisect.projections.net_moves import shifts
+from trisect.projections.storage.report_queries import blocks_by_size, date_span, rule_change_positions
 from trisect.projections.storage.snapshot import Snapshot
 from trisect.projections.timeline import Timeline
 
-_MOST_SAMPLES = 160
 _JUDGEMENTS = 500_000
-"""How many blocks may be decided for each of the plot and the swings."""
+"""How many times a block may be decided for the plot of the regions, and again for the swings."""
+_FEWEST_SAMPLES = 3
+_MOST_SAMPLES = 160
 _MOST_SWINGS = 10
 _MOST_PARTITIONS = 5
-_RULES = "SELECT DISTINCT position FROM settings WHERE position > 1 AND position <= ? ORDER BY position"
 
 
-class Axis:
-    """Dates if the log's clock runs for more than a day; otherwise positions."""
+class TimeAxis:
+    """Places positions on a plot: by date if the log's clock runs for more than a day, and otherwise as they are."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
-        self._span = (
-            f"SELECT min(at), max(at) FROM events WHERE position BETWEEN ? AND ? AND type IN {tuple(ON_THE_CLOCK)}"
-        )
-        self._first, last = snapshot.db.execute(self._span, (1, snapshot.position)).fetchone()
-        self.dated = self._first is not None and last - self._first > DAY
+        self._span = date_span(snapshot, 1, snapshot.position)
 
-    def places(self, ascending: Sequence[int]) -> list[datetime] | list[int]:
-        if not self.dated:
-            return list(ascending)
-        found, clock, start = [], self._first, 1
-        for position in ascending:
-            latest = self._snapshot.db.execute(self._span, (start, position)).fetchone()[1]
-            clock, start = clock if latest is None else max(clock, latest), position
-            found.append(from_micros(clock))
-        return found
+    def places(self, positions: Sequence[int]) -> list[datetime] | list[int]:
+        """Where each position lies on the axis. The positions must be in ascending order."""
+        if self._span is None or self._span.latest - self._span.earliest <= DAY:
+            return list(positions)
+        dates = []
+        clock = self._span.earliest
+        previous = 1
+        for position in positions:
+            span = date_span(self._snapshot, previous, position)
+            if span is not None:
+                clock = max(clock, span.latest)
+            dates.append(from_micros(clock))
+            previous = position
+        return dates
 
 
-class Mark(NamedTuple):
+@dataclass(frozen=True)
+class RuleChange:
     """A change of the panel, the model or an assessment."""
 
     position: int
     kind: str
+    """What changed: "panel", "model" or "assessment"."""
     at: datetime | None
     by: str | None
     what: str
     note: str | None
 
 
-def marks(snapshot: Snapshot, most: int) -> tuple[list[Mark], int]:
-    """The latest ones, and how many there are."""
-    positions = [position for (position,) in snapshot.db.execute(_RULES, (snapshot.position,))]
-    found = []
-    for position in positions[-most:]:
-        event = snapshot.record(position).dated()
-        found.append(Mark(position, rules_changed(event), event.at, event.by, sentence(event), event.note))
-    return found, len(positions)
+def rule_changes(snapshot: Snapshot, most: int) -> tuple[list[RuleChange], int]:
+    """The latest changes in order, and how many there are in all."""
+    positions = rule_change_positions(snapshot)
+    latest = [_rule_change(snapshot, position) for position in positions[-most:]]
+    return latest, len(positions)
 
 
-def spread(first: int, last: int, count: int) -> set[int]:
-    return {first + (last - first) * step // max(1, count - 1) for step in range(count)} | {last}
+def _rule_change(snapshot: Snapshot, position: int) -> RuleChange:
+    event = snapshot.record(position).dated()
+    return RuleChange(
+        position=position,
+        kind=rules_changed(event),
+        at=event.at,
+        by=event.by,
+        what=sentence(event),
+        note=event.note,
+    )
 
 
-def over_time(snapshot: Snapshot, target: str, blocks: int, marked: list[Mark]) -> dict[int, Counter[Decision]]:
-    """The regions at evenly spaced steps, and on both sides of as many marks as there is room for."""
-    room = max(3, min(_MOST_SAMPLES, _JUDGEMENTS // max(1, blocks)))
-    sides = {each for mark in marked[::-1][: room // 4] for each in (mark.position - 1, mark.position)}
-    counts: dict[int, Counter[Decision]] = {}
-    for position in sorted(
-        {snapshot.step_end(each) for each in spread(1, snapshot.position, room - len(sides)) | sides}
-    ):
-        judge, counts[position] = Judge(then := snapshot.at(position)), Counter()
-        for block in then.blocks():
-            counts[position][judge.decision(block, target)] += block.cases
-    return counts
+def evenly_spaced(first: int, last: int, count: int) -> set[int]:
+    """About `count` positions from the first to the last. The last is always among them."""
+    gaps = max(1, count - 1)
+    positions = {first + (last - first) * number // gaps for number in range(count)}
+    positions.add(last)
+    return positions
+
+
+def step_ends(snapshot: Snapshot, positions: set[int]) -> list[int]:
+    """The ends of the steps that hold these positions, in order."""
+    return sorted({snapshot.step_end(position) for position in positions})
+
+
+def regions_over_time(
+    snapshot: Snapshot, target: str, sample_cost: int, changes: Sequence[RuleChange]
+) -> dict[int, Counter[Decision]]:
+    """How many cases each region held, by position.
+
+    The positions are evenly spaced, with more on both sides of as many of the latest changes as there is room for.
+    `sample_cost` is the work of counting at one position, in decisions of a block.
+    """
+    affordable = _JUDGEMENTS // max(1, sample_cost)
+    samples = max(_FEWEST_SAMPLES, min(_MOST_SAMPLES, affordable))
+    positions: set[int] = set()
+    latest_first = changes[::-1]
+    for change in latest_first[: samples // 4]:
+        positions.add(change.position - 1)
+        positions.add(change.position)
+    positions |= evenly_spaced(1, snapshot.position, samples - len(positions))
+    return {position: _region_sizes(snapshot.at(position), target) for position in step_ends(snapshot, positions)}
+
+
+def _region_sizes(snapshot: Snapshot, target: str) -> Counter[Decision]:
+    judge = Judge(snapshot)
+    sizes: Counter[Decision] = Counter()
+    for block in snapshot.blocks():
+        sizes[judge.decision(block, target)] += block.cases
+    return sizes
 
 
 @dataclass(frozen=True)
 class Swing:
+    """A step that changed decisions."""
+
     position: int
     at: datetime | None
     by: str | None
     what: str
     why: str
     moves: Counter[tuple[Decision, Decision]]
+    """Cases by their decision before and after."""
 
 
-def swings(snapshot: Snapshot, target: str, effort: int) -> tuple[list[Swing], int, int]:
-    """The steps that moved the most decisions, then how many blocks were followed to find them, and of how many."""
-    query = "SELECT block FROM block_counts WHERE position <= ? GROUP BY block ORDER BY max(cases) DESC, block"
-    blocks = [number for (number,) in snapshot.db.execute(query, (snapshot.position,))]
-    followed = blocks[: max(1, _JUDGEMENTS // effort // len(snapshot.epochs(0)))]
-    timeline, moved = Timeline(snapshot, target), Counter[int]()
-    for number in followed:
-        for position, _ in timeline.block_course(number)[1:]:
-            moved[position] += snapshot.at(position).block(number).cases
-    for position in snapshot.partitions()[1:][-_MOST_PARTITIONS:]:
+@dataclass(frozen=True)
+class LargestSwings:
+    """The steps that changed the most decisions, largest first, as found by following some of the blocks."""
+
+    steps: list[Swing]
+    blocks_followed: int
+    blocks: int
+
+
+def largest_swings(snapshot: Snapshot, target: str, effort: int) -> LargestSwings:
+    """Search the log for its largest swings. Each decision of a block counts `effort` times against the budget."""
+    budget = _JUDGEMENTS // effort
+    blocks = blocks_by_size(snapshot)
+    # Following a block means deciding it again at least once for each change of the rules or the fit.
+    most_followed = max(1, budget // len(snapshot.epochs(0)))
+    followed = blocks[:most_followed]
+    moved = _cases_moved(snapshot, target, followed)
+
+    # Describing a step may mean deciding every block.
+    affordable = budget // max(1, len(blocks))
+    most_swings = max(1, min(_MOST_SWINGS, affordable))
+    swings = []
+    for position, _ in moved.most_common(most_swings):
+        swing = _swing(snapshot.at(position), target)
+        if swing is not None:
+            swings.append(swing)
+    swings.sort(key=lambda swing: swing.moves.total(), reverse=True)
+    return LargestSwings(steps=swings, blocks_followed=len(followed), blocks=len(blocks))
+
+
+def _cases_moved(snapshot: Snapshot, target: str, blocks: list[int]) -> Counter[int]:
+    """By position, how many cases of these blocks changed their decision."""
+    timeline = Timeline(snapshot, target)
+    moved: Counter[int] = Counter()
+    for number in blocks:
+        for turn in timeline.block_course(number)[1:]:
+            moved[turn.position] += snapshot.at(turn.position).block(number).cases
+
+    # A new partition moves cases into new blocks, which following a block cannot see.
+    repartitions = snapshot.partitions()[1:]
+    for position in repartitions[-_MOST_PARTITIONS:]:
+        before = snapshot.at(position - 1)
         after = snapshot.at(snapshot.step_end(position))
-        moved[after.position] = sum(
-            each.cases for each in shifts(after.at(position - 1), after) if each.target == target
-        )
-    room = max(1, min(_MOST_SWINGS, _JUDGEMENTS // effort // max(1, len(blocks))))
-    found = [swing for position, _ in moved.most_common(room) for swing in _swing(snapshot.at(position), target)]
-    return sorted(found, key=lambda swing: -swing.moves.total()), len(followed), len(blocks)
+        moved[after.position] = sum(shift.cases for shift in shifts(before, after) if shift.target == target)
+    return moved
 
 
-def _swing(now: Snapshot, target: str) -> Iterator[Swing]:
-    step, moves, reasons = last_step(now), Counter[tuple[Decision, Decision]](), Counter[str]()
+def _swing(snapshot: Snapshot, target: str) -> Swing | None:
+    """The step that ends at the snapshot, if it changed any decision for the target."""
+    step = last_step(snapshot)
+    moves: Counter[tuple[Decision, Decision]] = Counter()
+    reasons: Counter[str] = Counter()
     for change in step.changes:
         if change.target == target:
             moves[change.before, change.after] += change.cases
             reasons[change.reason] += change.cases
-    if moves:
-        first, why = step.events[0], WHY[reasons.most_common(1)[0][0]]
-        yield Swing(
-            step.position, first.at, first.by, step_sentence(step.events, now.rulebook.model.labels), why, moves
-        )
+    if not moves:
+        return None
+    first_event = step.events[0]
+    main_reason = max(reasons, key=reasons.__getitem__)
+    return Swing(
+        position=step.position,
+        at=first_event.at,
+        by=first_event.by,
+        what=step_sentence(step.events, snapshot.rulebook.model.labels),
+        why=REASONS[main_reason],
+        moves=moves,
+    )

@@ -1,191 +1,279 @@
-"""The report on a log and the dossier of a case: what goes into each."""
+"""A page for an auditor, and what goes into the report on a whole log."""
 
 from base64 import b64encode
 from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
 from hashlib import sha256
 from heapq import nlargest
 from importlib.metadata import version
 from importlib.resources import files
-from itertools import chain, islice
-from typing import Any
+from itertools import islice
 
 from markupsafe import Markup
 
 from trisect.engine.analysis.backtest import backtest
 from trisect.engine.analysis.budget import Budget
+from trisect.engine.analysis.findings import Backtest
 from trisect.engine.analysis.openings import evidence_of
 from trisect.engine.analysis.requests import Aim, Holding
 from trisect.engine.analysis.tuning import tune
-from trisect.engine.present.picture import MOST_STEPS, picture
-from trisect.engine.present.rendering import templates
-from trisect.engine.present.report import overview as survey
-from trisect.engine.present.report import plots
+from trisect.engine.present.rendering import render
+from trisect.engine.present.report import overview, plots
+from trisect.engine.present.report.dossier import dossier_context
 from trisect.engine.read import decisions, listing
 from trisect.engine.read.diff import migrations
-from trisect.engine.read.explanation import explain
-from trisect.engine.read.history import history_of
-from trisect.engine.read.points import resolve
-from trisect.engine.read.verdicts import Verdict
+from trisect.engine.read.verdicts import Action, Regions, Verdict
 from trisect.events.clock import from_micros
 from trisect.events.conditions import describe
 from trisect.events.numbers import spell
 from trisect.events.panel import Losses
-from trisect.projections import lineage
 from trisect.projections.judge import Judge
 from trisect.projections.model.rulebook import Reviewer
+from trisect.projections.model.thresholds import Cutoffs
 from trisect.projections.narration import model_parts
 from trisect.projections.storage.snapshot import Snapshot
-from trisect.projections.timeline import Timeline
 
 MOST_TARGETS = 20
 MOST_CASES = 10_000
+"""In the whole report: the targets share them."""
 MOST_ROWS = 100
 _MOST_DOTS = 2_000
 _MOST_THRESHOLDS = 6
-_SAMPLES = 300
+
+
+@dataclass(frozen=True)
+class StanceRow:
+    """One row of the panel's table."""
+
+    scope: str
+    cutoffs: Cutoffs
+    losses: str
+    """Empty if the thresholds were given directly."""
+
+
+@dataclass(frozen=True)
+class ReviewerRows:
+    """One reviewer in the panel's table: each exception, then their general stance."""
+
+    name: str
+    weight: str
+    stances: list[StanceRow]
+
+
+@dataclass(frozen=True)
+class BlocksFigure:
+    """The plot of the largest blocks, and what its caption needs."""
+
+    plot: str
+    drawn: int
+    without_probability: int
+    threshold_pairs: int
+    most_pairs_drawn: int
+
+
+@dataclass(frozen=True)
+class BacktestFigures:
+    """A backtest, with the plots that can be drawn from it."""
+
+    result: Backtest
+    costs: str | None
+    calibration: str | None
+    trade_off: str | None
+
+
+@dataclass(frozen=True)
+class ReportSection:
+    """All that the report says about one target."""
+
+    regions: Regions
+    over_time: str
+    samples: int
+    """At how many positions `over_time` counts the regions."""
+    blocks: BlocksFigure
+    swings: overview.LargestSwings
+    transfers: list[tuple[tuple[str | None, bool], int]]
+    """Each transfer and whether it leads inwards, with its number of migrations."""
+    overrides: list[tuple[Verdict, Action]]
+    outdated: list[Verdict]
+    cases: list[Verdict]
+    backtest: BacktestFigures | None
 
 
 def page(snapshot: Snapshot, case: str | None, target: str | None) -> str:
-    model, last = snapshot.rulebook.model, snapshot.record(snapshot.position)
-    targets = list(model.targets) if target is None else [model.target(target)]
-    shown, axis = targets[:MOST_TARGETS], survey.Axis(snapshot)
+    """One self-contained HTML page: the report on the log, or the dossier of a case.
+
+    With no target it covers the first `MOST_TARGETS` of the model's.
+    """
+    targets = decisions.targets(snapshot, target)
+    shown = targets[:MOST_TARGETS]
+    frame = _frame_context(snapshot, targets_left_out=len(targets) - len(shown))
+    if case is None:
+        return render("report.html", **frame, **_report_context(snapshot, shown))
+    return render("dossier.html", **frame, **dossier_context(snapshot, case, shown))
+
+
+def _frame_context(snapshot: Snapshot, targets_left_out: int) -> dict[str, object]:
+    """The variables that both kinds of page use."""
+    model = snapshot.rulebook.model
+    last = snapshot.record(snapshot.position)
     script = files("trisect.engine.present").joinpath("templates/search.js").read_text("utf-8")
-    common = {
+    script_hash = sha256(script.encode()).digest()
+    return {
         "model": model,
         "described": model_parts(model, first=True),
         "labels": model.labels.by_decision(),
         "last": last,
         "recorded": from_micros(last.recorded),
         "version": version("trisect"),
-        "more_targets": len(targets) - len(shown),
+        "more_targets": targets_left_out,
         "most_rows": MOST_ROWS,
         "script": Markup(script),
-        "script_hash": b64encode(sha256(script.encode()).digest()).decode(),
+        "script_hash": b64encode(script_hash).decode(),
     }
-    if case is not None:
-        return templates().get_template("dossier.html").render(common | _dossier(snapshot, axis, case, shown))
-    marks, mark_count = survey.marks(snapshot, MOST_ROWS)
-    return (
-        templates()
-        .get_template("report.html")
-        .render(
-            common,
-            marks=marks,
-            mark_count=mark_count,
-            panel=[_reviewer(each) for each in snapshot.rulebook.reviewers.values()],
-            sections=[_section(snapshot, axis, marks, each, len(shown)) for each in shown],
-        )
-    )
 
 
-def _reviewer(reviewer: Reviewer) -> dict[str, Any]:
-    """Their general stance, then each exception."""
-    stances = [
-        (" and ".join(filter(None, (each.target, describe(each.where)))) or "everything", cutoffs, _losses(each.losses))
-        for each, (_, _, cutoffs) in zip(reviewer.joined.exceptions, reviewer.stances, strict=False)
-    ]
-    general = ("otherwise" if stances else "all cases", reviewer.stances[-1][2], _losses(reviewer.joined.losses))
-    return {"name": reviewer.joined.reviewer, "weight": spell(reviewer.joined.weight), "stances": [*stances, general]}
+def _report_context(snapshot: Snapshot, targets: list[str]) -> dict[str, object]:
+    """The variables of report.html."""
+    axis = overview.TimeAxis(snapshot)
+    changes, change_count = overview.rule_changes(snapshot, MOST_ROWS)
+    return {
+        "rule_changes": changes,
+        "rule_change_count": change_count,
+        "panel": [_reviewer_rows(reviewer) for reviewer in snapshot.rulebook.reviewers.values()],
+        "sections": [_section(snapshot, axis, changes, target, len(targets)) for target in targets],
+    }
 
 
-def _losses(losses: Losses | None) -> str:
-    each = (" / ".join(map(spell, loss)) if isinstance(loss, tuple) else spell(loss) for _, loss in losses or ())
-    return ", ".join(each)
+def _reviewer_rows(reviewer: Reviewer) -> ReviewerRows:
+    joined = reviewer.joined
+    scopes = [_scope(exception.target, describe(exception.where)) for exception in joined.exceptions]
+    scopes.append("otherwise" if scopes else "all cases")
+    stances = []
+    for place, (_, _, cutoffs) in enumerate(reviewer.stances):
+        losses = _spell_losses(reviewer.losses(place))
+        stances.append(StanceRow(scope=scopes[place], cutoffs=cutoffs, losses=losses))
+    return ReviewerRows(name=joined.reviewer, weight=spell(joined.weight), stances=stances)
+
+
+def _scope(target: str | None, condition: str) -> str:
+    """What an exception applies to, in words."""
+    parts = [part for part in (target, condition) if part]
+    if not parts:
+        return "everything"
+    return " and ".join(parts)
+
+
+def _spell_losses(losses: Losses | None) -> str:
+    if losses is None:
+        return ""
+    spelled = []
+    for loss in (losses.accept, losses.defer, losses.reject):
+        if isinstance(loss, tuple):
+            spelled.append(" / ".join(map(spell, loss)))
+        else:
+            spelled.append(spell(loss))
+    return ", ".join(spelled)
 
 
 def _section(
-    snapshot: Snapshot, axis: survey.Axis, marks: list[survey.Mark], target: str, among: int
-) -> dict[str, Any]:
-    regions, effort = decisions.regions(snapshot, target), among * max(1, len(snapshot.rulebook.model.in_use) // 10)
-    counts = survey.over_time(snapshot, target, regions.blocks * effort, marks)
-    marked = list(zip(axis.places([mark.position for mark in marks]), (mark.kind for mark in marks), strict=True))
+    snapshot: Snapshot, axis: overview.TimeAxis, changes: list[overview.RuleChange], target: str, target_count: int
+) -> ReportSection:
+    regions = decisions.regions(snapshot, target)
+    # The targets share one budget of work, and a block takes longer to decide with many attributes.
+    effort = target_count * max(1, len(snapshot.rulebook.model.in_use) // 10)
+    sizes = overview.regions_over_time(snapshot, target, regions.blocks * effort, changes)
+    change_places = axis.places([change.position for change in changes])
+    change_kinds = [change.kind for change in changes]
+    over_time = plots.regions(
+        places=axis.places(list(sizes)),
+        sizes=list(sizes.values()),
+        changes=list(zip(change_places, change_kinds, strict=True)),
+        labels=regions.labels,
+    )
     transfers = Counter((via, inwards) for _, via, inwards, _, _ in migrations(snapshot, 0, target))
-    room = MOST_CASES // among
-    pending = _cases(snapshot, target, {"outcome": "pending"}, room) if regions.cases > room else ()
-    rest = (row for row in _cases(snapshot, target, {}, room) if not pending or row.outcome != "pending")
-    return {
-        "regions": regions,
-        "over_time": plots.regions(axis.places(list(counts)), list(counts.values()), marked, regions.labels),
-        "samples": len(counts),
-        **_blocks(snapshot, target),
-        "transfers": transfers.most_common(),
-        "swings": survey.swings(snapshot, target, effort),
-        "overrides": [
-            (row, action)
-            for row in _cases(snapshot, target, {"overridden": True})
-            for action in row.actions
-            if action.override
-        ],
-        "outdated": _cases(snapshot, target, {"outdated": True}),
-        "cases": [*pending, *rest][:room],
-        **(_tested(snapshot, target) if regions.evidence > 1 else {"backtest": None}),
-    }
+    return ReportSection(
+        regions=regions,
+        over_time=over_time,
+        samples=len(sizes),
+        blocks=_blocks_figure(snapshot, target),
+        swings=overview.largest_swings(snapshot, target, effort),
+        transfers=transfers.most_common(),
+        overrides=_overrides(snapshot, target),
+        outdated=list(_verdicts(snapshot, target, {"outdated": True})),
+        cases=_listed_cases(snapshot, regions, most=MOST_CASES // target_count),
+        backtest=_backtest_figures(snapshot, regions),
+    )
 
 
-def _cases(snapshot: Snapshot, target: str, only: listing.Only, most: int | None = None) -> list[Verdict]:
-    pages = (listing.cases(snapshot, target, only, span=span) for span in listing.pages(snapshot, only))
-    return list(islice(chain.from_iterable(pages), most))
+def _verdicts(snapshot: Snapshot, target: str, only: listing.Only) -> Iterator[Verdict]:
+    for span in listing.pages(snapshot, only):
+        yield from listing.cases(snapshot, target, only, span=span)
 
 
-def _blocks(snapshot: Snapshot, target: str) -> dict[str, Any]:
+def _overrides(snapshot: Snapshot, target: str) -> list[tuple[Verdict, Action]]:
+    overrides = []
+    for verdict in _verdicts(snapshot, target, {"overridden": True}):
+        for action in verdict.actions:
+            if action.override:
+                overrides.append((verdict, action))
+    return overrides
+
+
+def _listed_cases(snapshot: Snapshot, regions: Regions, most: int) -> list[Verdict]:
+    """The cases in order of opening. If not all of them fit, the pending ones come first."""
+    first_opened = list(islice(_verdicts(snapshot, regions.target, {}), most))
+    if regions.cases <= most:
+        return first_opened
+    pending = list(islice(_verdicts(snapshot, regions.target, {"outcome": "pending"}), most))
+    settled = [verdict for verdict in first_opened if verdict.outcome != "pending"]
+    return (pending + settled)[:most]
+
+
+def _blocks_figure(snapshot: Snapshot, target: str) -> BlocksFigure:
     judge = Judge(snapshot)
-    judged = [(block, judge(block, target)) for block in nlargest(_MOST_DOTS, snapshot.blocks(), key=lambda b: b.cases)]
-    dots = [
-        plots.Dot(float(p), share.n, block.cases, decided)
-        for block, (decided, p, _, share, _) in judged
-        if p is not None
-    ]
-    limits = list(dict.fromkeys(filter(None, (judgement.panel.limits() for _, judgement in judged))))
-    return {
-        "blocks": plots.blocks(dots, limits[:_MOST_THRESHOLDS], judge.rulebook.model.labels.by_decision()),
-        "dots": len(dots),
-        "silent": len(judged) - len(dots),
-        "limits": limits,
-        "limits_shown": _MOST_THRESHOLDS,
-    }
+    largest = nlargest(_MOST_DOTS, snapshot.blocks(), key=lambda block: block.cases)
+    dots = []
+    every_limits = []
+    for block in largest:
+        judgement = judge(block, target)
+        limits = judgement.panel.limits()
+        if limits is not None:
+            every_limits.append(limits)
+        if judgement.probability is not None:
+            dot = plots.BlockDot(
+                probability=float(judgement.probability),
+                evidence=judgement.share.n,
+                cases=block.cases,
+                decision=judgement.decision,
+            )
+            dots.append(dot)
+    distinct_limits = list(dict.fromkeys(every_limits))
+    labels = snapshot.rulebook.model.labels.by_decision()
+    return BlocksFigure(
+        plot=plots.blocks(dots, distinct_limits[:_MOST_THRESHOLDS], labels),
+        drawn=len(dots),
+        without_probability=len(largest) - len(dots),
+        threshold_pairs=len(distinct_limits),
+        most_pairs_drawn=_MOST_THRESHOLDS,
+    )
 
 
-def _tested(snapshot: Snapshot, target: str) -> dict[str, Any]:
+def _backtest_figures(snapshot: Snapshot, regions: Regions) -> BacktestFigures | None:
+    """None if there is too little evidence to hold any out."""
+    if regions.evidence < 2:
+        return None
     _, trials = evidence_of(snapshot, Holding())
-    result, ladder = backtest(snapshot.rulebook, trials, target, Budget(float("inf")))
-    return {
-        "backtest": result,
-        "costs": result.cost is not None and plots.costs(result),
-        "calibration": ladder.top and plots.calibration(result),
-        "trade_off": ladder.top and plots.trade_off(tune(ladder, Aim(), target).curve, result),
-    }
-
-
-def _dossier(snapshot: Snapshot, axis: survey.Axis, case: str, targets: list[str]) -> dict[str, Any]:
-    histories = {target: history_of(snapshot, case, target, True) for target in targets}
-    stay, sections = snapshot.stay(case), []
-    for target, history in histories.items():
-        if not history:  # It was withdrawn before the target was declared.
-            continue
-        changes = {entry.position: entry.decision for entry in history if entry.decision != entry.before}
-        wanted = survey.spread(history[0].position, snapshot.position, _SAMPLES) | set(list(changes)[-_SAMPLES:])
-        positions, timeline = sorted(set(map(snapshot.step_end, wanted))), Timeline(snapshot, target)
-        moments = [_moment(snapshot.at(each), timeline, case, target, changes.get(each)) for each in positions]
-        sections.append(
-            {
-                "target": target,
-                "explanation": explain(snapshot, case, target) if stay and stay.block else None,
-                "history": history,
-                "plot": plots.probability(
-                    axis.places(positions), moments, snapshot.rulebook.model.labels.by_decision()
-                ),
-                "samples": len(positions),
-            }
-        )
-    steps = sorted({entry.event_position for history in histories.values() for entry in history})
-    since = steps[-MOST_STEPS] - 1 if len(steps) > MOST_STEPS else None
-    traced = targets if len(targets) == 1 else list(snapshot.rulebook.model.targets)
-    graph = lineage.of_case(snapshot, case, traced, resolve(snapshot, 1 if since is None else since), 200)
-    return {"case": case, "sections": sections, "lineage": picture(graph), "since": since}
-
-
-def _moment(then: Snapshot, timeline: Timeline, case: str, target: str, changed_to: Any) -> plots.Moment:
-    if not (stay := then.stay(case)) or not stay.block or target not in then.rulebook.places:
-        return plots.Moment(None, None, None)
-    judgement = timeline.judge(then.position)(then.block(stay.block), target)
-    return plots.Moment(judgement.probability, judgement.panel.limits(), changed_to)
+    result, ladder = backtest(snapshot.rulebook, trials, regions.target, Budget(float("inf")))
+    costs = None
+    if result.cost is not None:
+        costs = plots.costs(result)
+    if not ladder.top:  # No held-out case has a probability.
+        return BacktestFigures(result=result, costs=costs, calibration=None, trade_off=None)
+    curve = tune(ladder, Aim(), regions.target).curve
+    return BacktestFigures(
+        result=result,
+        costs=costs,
+        calibration=plots.calibration(result),
+        trade_off=plots.trade_off(curve, result),
+    )

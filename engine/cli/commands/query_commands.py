@@ -1,0 +1,133 @@
+"""The commands that list regions, cases and rules."""
+
+from typing import Annotated
+
+import typer
+
+from trisect.engine.cli.commands.shared import (
+    AsOfOption,
+    CsvFlag,
+    JsonFlag,
+    KnownAtOption,
+    LogArgument,
+    TargetOption,
+    check_one_format,
+    chosen_targets,
+    open_view,
+    option,
+)
+
+app = typer.Typer()
+
+DecisionOption = Annotated[
+    str | None, option("Only this region: accept, defer, reject, or its label.", metavar="REGION")
+]
+
+
+@app.command(epilog="Example: trisect regions loans.db --by region")
+def regions(
+    log: LogArgument,
+    by: Annotated[
+        str | None, option("Count within each value of this attribute, in use or not.", metavar="ATTRIBUTE")
+    ] = None,
+    target: TargetOption = None,
+    as_of: AsOfOption = None,
+    known_at: KnownAtOption = None,
+    as_json: JsonFlag = False,
+    as_csv: CsvFlag = False,
+) -> None:
+    """Count the cases in each of the three regions."""
+    from trisect.engine.cli import data_output, print_regions
+    from trisect.engine.read.groups import Group
+
+    check_one_format(as_json, as_csv)
+    groups: list[Group] = []
+    with open_view(log, as_of, known_at) as view:
+        per_target = [view.regions(name) for name in chosen_targets(view, target)]
+        if by is not None:
+            for totals in per_target:
+                groups += view.regions(totals.target, by=by)
+    if by is None:
+        if as_json:
+            data_output.write_json_answers(per_target)
+        elif as_csv:
+            print_regions.regions_csv(per_target)
+        else:
+            print_regions.show_regions(per_target)
+    elif as_json:
+        data_output.write_json_rows(groups)
+    elif as_csv:
+        print_regions.groups_csv(groups)
+    else:
+        print_regions.show_groups(groups, per_target[0].labels)
+
+
+@app.command(epilog="Example: trisect cases loans.db --unattended --outcome pending")
+def cases(
+    log: LogArgument,
+    target: TargetOption = None,
+    decision: DecisionOption = None,
+    block: Annotated[int | None, option("Only the cases of this block.", metavar="N")] = None,
+    outcome: Annotated[str | None, option("Only this outcome: a target, outside or pending.", metavar="NAME")] = None,
+    overridden: Annotated[bool, option("Only where someone went against the engine.", "--overridden")] = False,
+    outdated: Annotated[bool, option("Only actions that it would now decide otherwise.", "--outdated")] = False,
+    unattended: Annotated[bool, option("Only deferred cases not acted on, longest first.", "--unattended")] = False,
+    limit: Annotated[int | None, option("At most this many rows.", metavar="N")] = None,
+    as_of: AsOfOption = None,
+    known_at: KnownAtOption = None,
+    as_json: JsonFlag = False,
+    as_csv: CsvFlag = False,
+) -> None:
+    """List each case with its decision."""
+    from trisect.engine.cli import data_output, print_case_lists
+
+    check_one_format(as_json, as_csv)
+    with open_view(log, as_of, known_at) as view:
+        # The rows are read as they are printed, so the log stays open.
+        verdicts = view.each_case(
+            target,
+            decision=decision,
+            block=block,
+            outcome=outcome,
+            overridden=overridden,
+            outdated=outdated,
+            unattended=unattended,
+            limit=limit,
+        )
+        model = view.model
+        with_target = len(model.targets) > 1
+        if as_json:
+            data_output.write_json_rows(verdicts)
+        elif as_csv:
+            print_case_lists.cases_csv(verdicts, waiting=unattended)
+        elif unattended:
+            print_case_lists.show_waiting(verdicts, with_target)
+        elif overridden or outdated:
+            print_case_lists.show_actions(verdicts, model.labels.by_decision(), with_target, overrides=overridden)
+        else:
+            print_case_lists.show_cases(verdicts, with_target)
+
+
+@app.command(epilog="Example: trisect rules loans.db --decision accept")
+def rules(
+    log: LogArgument,
+    target: TargetOption = None,
+    decision: DecisionOption = None,
+    as_of: AsOfOption = None,
+    known_at: KnownAtOption = None,
+    as_json: JsonFlag = False,
+    as_csv: CsvFlag = False,
+) -> None:
+    """List the blocks as if-then rules."""
+    from trisect.engine.cli import data_output, print_regions
+
+    check_one_format(as_json, as_csv)
+    with open_view(log, as_of, known_at) as view:
+        matching = view.rules(target, decision=decision)
+        model = view.model
+    if as_json:
+        data_output.write_json_rows(matching)
+    elif as_csv:
+        print_regions.rules_csv(matching, model.in_use)
+    else:
+        print_regions.show_rules(matching, list(model.targets))

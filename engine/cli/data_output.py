@@ -1,0 +1,69 @@
+"""Writing JSON and CSV to standard output, for a program or a spreadsheet. Users' text stays text in both."""
+
+import csv
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
+from fractions import Fraction
+from operator import attrgetter
+
+from trisect.engine.present.display_text import plain
+from trisect.projections.result import simpler
+
+# The place before a formula's first sign. Some spreadsheets begin a new cell at a semicolon.
+_FORMULA = re.compile(r"(?:^|(?<=;))(?=[\s\"]*[=+\-@\uff1d\uff0b\uff0d\uff20])")
+_NUMBER = re.compile(r"-?\d+(\.\d+)?")
+_ONE_LINE = json.JSONEncoder(default=simpler)
+
+
+def write_json(value: object) -> None:
+    """One value, indented."""
+    print(json.dumps(value, default=simpler, indent=2))
+
+
+def write_json_answers(answers: Sequence[object]) -> None:
+    """The answer for each target: a list if there are several, and otherwise the answer itself."""
+    if len(answers) > 1:
+        write_json(answers)
+    else:
+        write_json(answers[0])
+
+
+def write_json_rows(rows: Iterable[object]) -> None:
+    """A list with a row on each line, written as the rows arrive."""
+    empty = True
+    separator = "[\n"
+    for row in rows:
+        sys.stdout.write(separator + _ONE_LINE.encode(row))
+        separator = ",\n"
+        empty = False
+    if empty:
+        print("[]")
+    else:
+        print("\n]")
+
+
+def write_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """A header and rows. A cell that a spreadsheet would take for a formula gets an apostrophe in front."""
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(map(_spreadsheet_cell, header))
+    writer.writerows(map(_spreadsheet_cell, row) for row in rows)
+
+
+def write_fields_csv(names: Sequence[str], results: Iterable[object]) -> None:
+    """A row for each result, and a column for each of two or more of its fields."""
+    write_csv(names, map(attrgetter(*names), results))
+
+
+def _spreadsheet_cell(value: object) -> object:
+    if isinstance(value, str):
+        if _NUMBER.fullmatch(value):
+            return value
+        return _FORMULA.sub("'", plain(value))
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, Fraction | datetime | timedelta):
+        return simpler(value)
+    return value

@@ -1,0 +1,135 @@
+"""Printing lists of cases: with their decisions, with what people did about them, or with how long they have waited."""
+
+from collections.abc import Iterable, Sequence
+from operator import attrgetter
+
+from trisect.engine.cli.data_output import write_csv
+from trisect.engine.cli.terminal import notice, or_blank, show_table, write_table
+from trisect.engine.present.display_text import RegionLabels, duration
+from trisect.engine.read.verdicts import Action, Verdict, Waiting
+from trisect.events.clock import spell_moment
+from trisect.events.wording import chance
+
+_SECONDS_IN_DAY = 86_400
+_VERDICT_FIELDS = (
+    "case",
+    "target",
+    "decision",
+    "label",
+    "probability",
+    "member_count",
+    "evidence_count",
+    "outcome",
+    "block",
+    "conflict",
+    "overridden",
+    "outdated",
+    "withdrawn",
+)
+_ACTION_FIELDS = ("decision", "said", "position", "at", "by", "note")
+_NO_ACTION = (None,) * len(_ACTION_FIELDS)
+_verdict_cells = attrgetter(*_VERDICT_FIELDS)
+_action_cells = attrgetter(*_ACTION_FIELDS)
+
+
+def _header(headings: Sequence[str], with_target: bool) -> tuple[str, ...]:
+    """Each table begins with the case, and then the target if the model has several."""
+    if with_target:
+        return ("case", "target", *headings)
+    return ("case", *headings)
+
+
+def _row(verdict: Verdict, cells: Sequence[str], with_target: bool) -> tuple[str, ...]:
+    if with_target:
+        return (verdict.case, verdict.target, *cells)
+    return (verdict.case, *cells)
+
+
+def _show_matches(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    if rows:
+        show_table(header, rows, gap=False)
+    else:
+        notice("No case matches.")
+
+
+def show_cases(verdicts: Iterable[Verdict], with_target: bool) -> None:
+    """Each case's decision. The header is written even if there are no cases."""
+    rows = []
+    for verdict in verdicts:
+        cells = (
+            verdict.label,
+            chance(verdict.probability),
+            str(verdict.member_count),
+            str(verdict.evidence_count),
+            verdict.outcome,
+            str(verdict.block),
+            "conflict" if verdict.conflict else "",
+        )
+        rows.append(_row(verdict, cells, with_target))
+    headings = ("decision", "#probability", "#k", "#n", "outcome", "#block", "")
+    write_table(_header(headings, with_target), rows)
+
+
+def show_actions(verdicts: Iterable[Verdict], labels: RegionLabels, with_target: bool, overrides: bool) -> None:
+    """Each action that went against the engine if `overrides`, and otherwise each case's last action."""
+    rows = []
+    for verdict in verdicts:
+        actions: Sequence[Action] = verdict.actions[-1:]
+        if overrides:
+            actions = [action for action in verdict.actions if action.override]
+        for action in actions:
+            rows.append(_row(verdict, _describe_action(verdict, action, labels), with_target))
+    headings = ("#position", "at", "by", "decided", "engine then", "engine now", "note")
+    _show_matches(_header(headings, with_target), rows)
+
+
+def _describe_action(verdict: Verdict, action: Action, labels: RegionLabels) -> list[str]:
+    engine_now = labels[verdict.decision]
+    if verdict.withdrawn:
+        engine_now = "(withdrawn)"
+    return [
+        str(action.position),
+        spell_moment(action.at),
+        or_blank(action.by),
+        labels[action.decision],
+        labels[action.said],
+        engine_now,
+        or_blank(action.note),
+    ]
+
+
+def show_waiting(verdicts: Iterable[Verdict], with_target: bool) -> None:
+    """The deferred cases on which nobody has acted, and how long each has waited."""
+    rows = []
+    for verdict in verdicts:
+        if isinstance(verdict, Waiting):
+            cells = (
+                spell_moment(verdict.since),
+                duration(verdict.waited),
+                chance(verdict.probability),
+                verdict.outcome,
+            )
+            rows.append(_row(verdict, cells, with_target))
+    headings = ("deferred since", "#waited", "#probability", "outcome")
+    _show_matches(_header(headings, with_target), rows)
+
+
+def cases_csv(verdicts: Iterable[Verdict], waiting: bool) -> None:
+    """A row for each verdict, with its last action. `waiting` says that the verdicts are `Waiting`."""
+    header = list(_VERDICT_FIELDS)
+    header += [f"action_{name}" for name in _ACTION_FIELDS]
+    if waiting:
+        header += ["since", "days_waited"]
+    write_csv(header, map(_verdict_record, verdicts))
+
+
+def _verdict_record(verdict: Verdict) -> list[object]:
+    record = list(_verdict_cells(verdict))
+    if verdict.actions:
+        record += _action_cells(verdict.actions[-1])
+    else:
+        record += _NO_ACTION
+    if isinstance(verdict, Waiting):
+        days = verdict.waited.total_seconds() / _SECONDS_IN_DAY
+        record += [verdict.since, round(days, 2)]
+    return record

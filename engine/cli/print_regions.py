@@ -1,0 +1,159 @@
+"""Printing the regions: their sizes, their sizes within groups of cases, and the rules that make them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
+
+from trisect.engine.cli.data_output import write_csv, write_fields_csv
+from trisect.engine.cli.terminal import COLOURS, aligned, notice, say, show_each, show_table
+from trisect.engine.present.display_text import RegionLabels, name_cases, share
+from trisect.engine.read.groups import Group
+from trisect.engine.read.verdicts import Regions, Rule
+from trisect.events.cases import DECISIONS, Decision
+from trisect.events.conditions import Range, describe
+from trisect.events.errors import counted
+from trisect.events.numbers import spell
+from trisect.events.wording import chance
+
+_ExampleCases = Mapping[tuple[str, str], Sequence[str]]
+"""The first few cases of each target and region."""
+
+_REGIONS_FIELDS = ("position", "head", "target", "cases", "blocks", "evidence", "members", "lower", "upper", *DECISIONS)
+_GROUP_FIELDS = ("cases", *DECISIONS, "evidence", "members", "accepted_others", "rejected_members")
+_RULE_FIELDS = (
+    "block",
+    "target",
+    "decision",
+    "label",
+    "probability",
+    "member_count",
+    "evidence_count",
+    "cases",
+    "conflict",
+)
+
+
+def show_regions(per_target: Sequence[Regions], examples: _ExampleCases | None = None) -> None:
+    """Each target's regions, then their notices. A notice that several targets share is given once."""
+    show_each(per_target, lambda regions: _show_target_regions(regions, examples))
+    notices: list[str] = []
+    for regions in per_target:
+        notices += regions.notices
+    for text in dict.fromkeys(notices):
+        notice(text)
+
+
+def _show_target_regions(regions: Regions, examples: _ExampleCases | None) -> None:
+    size = f"{counted(regions.cases, 'case')} in {counted(regions.blocks, 'block')}"
+    say(f"Target {regions.target}: {size}, at position {regions.position}", bold=True)
+    rows = [_region_row(regions, decision, examples) for decision in DECISIONS]
+    lines = aligned(rows, flush_right=(1, 2), indent="  ")
+    for decision, line in zip(DECISIONS, lines, strict=True):
+        say(line, fg=COLOURS[decision])
+    evidence = f"Evidence: {counted(regions.evidence, 'case')}, {regions.members:,} in the target."
+    approximations = f"Approximations: lower {regions.lower:,}, upper {regions.upper:,}."
+    say(f"  {evidence} {approximations}")
+
+
+def _region_row(regions: Regions, decision: Decision, examples: _ExampleCases | None) -> list[str]:
+    name = regions.labels[decision]
+    if name != decision:
+        name += f" ({decision})"
+    count = getattr(regions, decision)
+    cases = ""
+    if examples and count:
+        cases = name_cases(examples[regions.target, decision], count)
+    return [name, f"{count:,}", share(count, regions.cases), cases]
+
+
+def regions_csv(per_target: Iterable[Regions]) -> None:
+    """A row for each target."""
+    write_fields_csv(_REGIONS_FIELDS, per_target)
+
+
+def show_groups(groups: Sequence[Group], labels: RegionLabels) -> None:
+    """A table for each target. The groups of one target must be next to each other."""
+    if not groups:
+        notice("There are no cases.")
+    region_headings = [f"#{labels[decision]}" for decision in DECISIONS]
+    header = ["", "#cases", *region_headings, "#members", "#others accepted", "#members rejected"]
+    for target, target_groups in groupby(groups, key=lambda group: group.target):
+        say(f"Target {target}, by {groups[0].attribute}", bold=True)
+        show_table(header, [_group_row(group) for group in target_groups], gap=False)
+
+
+def _group_row(group: Group) -> list[str]:
+    others = group.evidence - group.members
+    return [
+        group.name,
+        f"{group.cases:,}",
+        share(group.accept, group.cases),
+        share(group.defer, group.cases),
+        share(group.reject, group.cases),
+        _share_of(group.members, group.evidence),
+        _share_of(group.accepted_others, others),
+        _share_of(group.rejected_members, group.members),
+    ]
+
+
+def _share_of(part: int, whole: int) -> str:
+    if whole == 0:
+        return ""
+    return f"{share(part, whole)} of {whole:,}"
+
+
+def groups_csv(groups: Iterable[Group]) -> None:
+    """A row for each target and group."""
+    write_csv(["target", "attribute", "value", *_GROUP_FIELDS], map(_group_record, groups))
+
+
+def _group_record(group: Group) -> list[object]:
+    counts = [getattr(group, name) for name in _GROUP_FIELDS]
+    return [group.target, group.attribute, _value_cell(group.value), *counts]
+
+
+def show_rules(rules: Iterable[Rule], targets: Sequence[str]) -> None:
+    """The rules by target in the order given, then by region, then the largest block first."""
+
+    def order(rule: Rule) -> tuple[int, int, int]:
+        return targets.index(rule.target), DECISIONS.index(rule.decision), -rule.cases
+
+    ordered = sorted(rules, key=order)
+    if not ordered:
+        notice("No block matches, so there are no rules.")
+    per_target = [list(target_rules) for _, target_rules in groupby(ordered, key=lambda rule: rule.target)]
+    show_each(per_target, _show_target_rules)
+
+
+def _show_target_rules(rules: list[Rule]) -> None:
+    say(f"Target {rules[0].target}", bold=True)
+    for rule in rules:
+        if rule.where:
+            say(f"  if {describe(rule.where)}")
+        else:
+            say("  for every case")
+        evidence = f"{rule.member_count:,} of {rule.evidence_count:,} in the evidence"
+        size = f"{counted(rule.cases, 'case')} in block {rule.block}"
+        conclusion = f"    then {rule.label}: p = {chance(rule.probability)}, {evidence}, {size}"
+        if rule.conflict:
+            conclusion += ", in conflict"
+        say(conclusion, fg=COLOURS[rule.decision])
+
+
+def rules_csv(rules: Iterable[Rule], attributes: Sequence[str]) -> None:
+    """A row for each rule, with a column for its condition on each attribute."""
+
+    def record(rule: Rule) -> list[object]:
+        fields = [getattr(rule, name) for name in _RULE_FIELDS]
+        conditions = [_value_cell(rule.where[attribute]) for attribute in attributes]
+        return [*fields, *conditions]
+
+    condition_headings = [f"if {attribute}" for attribute in attributes]
+    write_csv([*_RULE_FIELDS, *condition_headings], map(record, rules))
+
+
+def _value_cell(value: Range | str | None) -> str | None:
+    """A value as it is, or a bin by its bounds."""
+    if not isinstance(value, Range):
+        return value
+    bounds = [f"{side.replace('_', ' ')} {spell(bound)}" for side, bound in value.bounds().items()]
+    return ", ".join(bounds)

@@ -1,0 +1,99 @@
+"""Printing what an import or an append did to a log."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from trisect.engine.cli.terminal import paragraph, say
+from trisect.engine.importing.attributes import ColumnUse
+from trisect.engine.importing.summary import ImportSummary
+from trisect.engine.present.display_text import RegionLabels
+from trisect.engine.write.receipts import Receipt
+from trisect.events.errors import counted
+from trisect.events.model import Model
+from trisect.events.numbers import spell
+from trisect.projections.net_moves import Shift
+
+
+def show_import(summary: ImportSummary, indent: str = "") -> None:
+    """What was appended, what was passed over, how each column was used, and which decisions moved."""
+    say(f"{indent}Read {counted(summary.rows, 'row')} of {summary.source}: {_import_result(summary)}.", bold=True)
+    indent += "  "
+    _show_special_rows(summary, indent)
+    _show_recorded_columns(summary.columns, indent)
+    _show_columns_left_out(summary.columns, indent)
+    for text in summary.notices:
+        paragraph(text, indent)
+    labels = summary.regions[0].labels
+    _show_moves(summary.moved, labels, with_target=len(summary.regions) > 1, indent=indent)
+
+
+def _import_result(summary: ImportSummary) -> str:
+    if not summary.appended:
+        return "nothing is new, so nothing was appended"
+    counts = {
+        "opened": summary.opened,
+        "revised": summary.revised,
+        "migrated in": summary.migrated_in,
+        "migrated out": summary.migrated_out,
+        "matured": summary.matured,
+    }
+    changes = ", ".join(f"{count:,} {change}" for change, count in counts.items() if count)
+    if not changes:
+        changes = "no case changed"
+    events = counted(summary.appended, "event")
+    if summary.dry_run:
+        return f"{changes}; {events} would be appended"
+    return f"{changes}; {events} appended"
+
+
+def _show_special_rows(summary: ImportSummary, indent: str) -> None:
+    if summary.late:
+        say(f"{indent}Late: {counted(summary.late, 'event')} dated before the log's clock.")
+    if summary.superseded:
+        say(f"{indent}Passed over: {counted(summary.superseded, 'back-dated row')}, overruled by later ones.")
+    if summary.corrected:
+        say(f"{indent}Kept: changes to {counted(summary.corrected, 'case')} made since the last import.")
+    if summary.withdrawn:
+        say(f"{indent}Left alone: {counted(summary.withdrawn, 'row')} of withdrawn cases.")
+
+
+def _show_recorded_columns(uses: Sequence[ColumnUse], indent: str) -> None:
+    recorded = [use for use in uses if use.recorded]
+    compared = ", ".join(use.column for use in recorded if use.in_use)
+    if not compared:
+        compared = "none"
+    paragraph(f"Columns compared on: {compared}.", indent)
+    not_compared = ", ".join(use.column for use in recorded if not use.in_use)
+    if not_compared:
+        paragraph(f"Recorded, but not compared on: {not_compared}.", indent)
+    for use in recorded:
+        if use.cuts:
+            cuts = ", ".join(map(spell, use.cuts))
+            say(f"{indent}Cut {use.column} at {cuts} ({use.reason}).")
+
+
+def _show_columns_left_out(uses: Sequence[ColumnUse], indent: str) -> None:
+    columns_by_reason: defaultdict[str, list[str]] = defaultdict(list)
+    for use in uses:
+        if not use.recorded:
+            columns_by_reason[use.reason].append(use.column)
+    for reason, columns in columns_by_reason.items():
+        paragraph(f"Left out {', '.join(columns)} ({reason}).", indent)
+
+
+def show_receipt(receipt: Receipt, moved: Iterable[Shift], model: Model) -> None:
+    """How many events were appended, which decisions moved, and the new head."""
+    headline = f"Appended {counted(receipt.position - receipt.start, 'event')}"
+    if receipt.skipped:
+        headline += f", and skipped {receipt.skipped:,} already there"
+    say(f"{headline}.", bold=True)
+    _show_moves(moved, model.labels.by_decision(), with_target=len(model.targets) > 1, indent="  ")
+    say(f"  Position {receipt.position}, head {receipt.head}")
+
+
+def _show_moves(moved: Iterable[Shift], labels: RegionLabels, with_target: bool, indent: str) -> None:
+    for move in moved:
+        cases = counted(move.cases, "case")
+        if with_target:
+            cases += f" for {move.target}"
+        say(f"{indent}Moved {cases}: {labels[move.before]} → {labels[move.after]}.")
