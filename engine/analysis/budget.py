@@ -1,4 +1,7 @@
-"""How long a search may take, and where its parts run."""
+"""How long an analysis may take, who hears of its progress, and where its parts run.
+
+Nothing interrupts a search. It asks its budget between steps whether time is up, and the same call reports progress.
+"""
 
 import time
 from collections.abc import Callable, Sequence
@@ -9,61 +12,82 @@ from typing import Any, TypeVar
 from trisect.engine.progress import Report
 
 Done = TypeVar("Done")
-_REPORT_EVERY = 0.1
-_GRACE = 5
+
+_SECONDS_BETWEEN_REPORTS = 0.1
+_SECONDS_FOR_HEURISTICS = 5
+_ENDLESS_SECONDS = 1e9
+"""A budget this long has no meaningful share that is used up."""
 
 
 class OutOfTime(Exception):
-    """The search stops, with what it has."""
+    """The budget is spent. Whoever started the search catches this, and answers with the best so far."""
 
 
 @dataclass
 class Budget:
+    """A time limit, which starts when the budget is made."""
+
     seconds: float
     report: Report | None = None
+    """Is told the stage, and the share of the time that has been used."""
     executor: Executor | None = None
+    """Runs the tasks given to `spread`. Without one they run here, one after another."""
     stage: str = "Searching"
 
     def __post_init__(self) -> None:
         self.deadline = time.time() + self.seconds
-        self._reported = 0.0
+        self._last_report = 0.0
 
     def spent(self) -> bool:
-        self._tell(now := time.time())
+        """Whether time is up."""
+        now = time.time()
+        self._report_progress(now)
         return now >= self.deadline
 
     def check(self) -> None:
+        """Raise `OutOfTime` if time is up."""
         if self.spent():
             raise OutOfTime
 
     def for_heuristics(self) -> "Budget":
-        """However short the time, they get a few seconds: without them there would be no best so far."""
-        return self if self.seconds >= _GRACE else Budget(_GRACE, self.report)
-
-    def _tell(self, now: float) -> None:
-        if self.report and now - self._reported > _REPORT_EVERY:
-            self._reported = now
-            self.report(self.stage, min(1.0, 1 - (self.deadline - now) / self.seconds) if self.seconds < 1e9 else None)
+        """A budget of at least a few seconds. Without the heuristics there would be no best so far to answer with."""
+        if self.seconds >= _SECONDS_FOR_HEURISTICS:
+            return self
+        return Budget(_SECONDS_FOR_HEURISTICS, self.report)
 
     def portable(self) -> "Budget":
-        """The same deadline, for a task. One that runs elsewhere cannot report."""
-        copy = replace(self, report=None if self.executor else self.report, executor=None)
-        copy.deadline = self.deadline
-        return copy
+        """A budget with the same deadline, to hand to a task of `spread`."""
+        for_task = replace(self, executor=None)
+        for_task.deadline = self.deadline
+        if self.executor:
+            for_task.report = None  # A task that runs elsewhere cannot report.
+        return for_task
 
     def spread(self, work: Callable[..., Done], tasks: Sequence[tuple[Any, ...]]) -> list[Done]:
-        """Each task's result, in order: from the executor if there is one."""
+        """Call `work` with each task's arguments, on the executor if there is one. The results are in order."""
         if self.executor is None:
-            done = []
+            results = []
             for task in tasks:
-                self._tell(time.time())
-                done.append(work(*task))
-            return done
+                self._report_progress(time.time())
+                results.append(work(*task))
+            return results
+
         futures = [self.executor.submit(work, *task) for task in tasks]
         try:
-            while wait(futures, timeout=_REPORT_EVERY).not_done:
-                self._tell(time.time())
+            while wait(futures, timeout=_SECONDS_BETWEEN_REPORTS).not_done:
+                self._report_progress(time.time())
             return [future.result() for future in futures]
         finally:
             for future in futures:
                 future.cancel()
+
+    def _report_progress(self, now: float) -> None:
+        if self.report and now - self._last_report > _SECONDS_BETWEEN_REPORTS:
+            self._last_report = now
+            self.report(self.stage, self._share_used(now))
+
+    def _share_used(self, now: float) -> float | None:
+        if self.seconds >= _ENDLESS_SECONDS:
+            return None
+        seconds_left = self.deadline - now
+        return min(1.0, 1 - seconds_left / self.seconds)

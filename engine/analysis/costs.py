@@ -1,219 +1,316 @@
-"""Minimum-cost reducts. Losses and costs are scaled to whole numbers, so every comparison is exact."""
+"""Cost reducts: the sets of attributes with the least result cost and test cost.
 
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from copy import copy
+`regrets` defines the costs, and the *excess* of a set: its result cost above that of all attributes. Two greedy
+heuristics find a good set quickly. Branch and bound then starts from that set, and either beats it or proves it best.
+
+The search puts the attributes in a fixed order. A node of its tree is a set of attributes, and each child adds one
+that comes later in the order than all of the node's own. More attributes never raise the excess. So nothing below a
+child has less excess than the child together with all later attributes, and nothing there has a lower test cost than
+the child. A branch is cut when those two bounds together cannot beat the best set so far.
+
+References
+----------
+X.-A. Ma and X. R. Zhao, *Cost-sensitive three-way class-specific attribute reduction*, International Journal of
+Approximate Reasoning 105 (2019). docs/model.md says which formulas are a reconstruction.
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from math import lcm
 from typing import NamedTuple
 
 import numpy as np
 
 from trisect.engine.analysis.budget import Budget, OutOfTime
-from trisect.engine.analysis.packing import Packed, Subset, dense, members, starts
+from trisect.engine.analysis.packing import NO_ATTRIBUTES, Packed, Subset, dense, including, members, subset_of, without
+from trisect.engine.analysis.regrets import Costs, CostValue
 from trisect.engine.analysis.sample import Numbers
-from trisect.events.panel import Losses
 
-_CELLS = 1_000_000
-_SPLIT_DEPTH = 3
+_TOKEN_PRICE = Fraction(1, 1000)
+"""Added to every price, so that free attributes too can be ranked by their gain for their price."""
+_CELLS_AT_ONCE = 1_000_000
+"""Limits the size of the arrays in which a node's children are priced."""
 _PARTS = 16
+"""How many tasks a search is split into for an executor."""
+_SPLIT_DEPTH = 3
+"""The nodes with this many attributes are dealt out among the tasks. Every task visits those above."""
 _HEAD_START = 0.3
-_Node = tuple[Numbers, Numbers, int, tuple[int, ...], Subset]
-
-
-@dataclass(frozen=True)
-class Costs:
-    """The result cost of a subset is `least` plus its excess: what is lost by taking one action for merged blocks."""
-
-    rows: Packed
-    profiles: Numbers
-    """Which of the `regrets` each row has."""
-    regrets: Numbers
-    """By action, target and profile: what a block loses beyond its best action."""
-    tests: list[int]
-    least: int
-    unit: int
-    preserve: bool
-
-    @classmethod
-    def of(
-        cls, rows: Packed, counts: Numbers, losses: dict[int, Losses], costs: Sequence[Fraction], preserve: bool
-    ) -> "Costs":
-        matrices, total = [each.matrix() for each in losses.values()], int(counts.sum())
-        unit = lcm(*(each.denominator for each in (*costs, *(loss for matrix in matrices for loss in matrix))))
-        different, profiles = np.unique(counts, axis=0, return_inverse=True)
-        kind = np.int64 if sum(map(max, matrices)) * unit * total < 2**62 else object
-        k = different[:, list(losses)].T.astype(kind)
-        others = different.sum(axis=1).astype(kind) - k
-        scaled = np.array([[int(loss * unit) for loss in matrix] for matrix in matrices], kind)[:, :, None]
-        lost = np.array([scaled[:, action] * k + scaled[:, 5 - action] * others for action in range(3)])
-        least = int(lost.min(axis=0).sum(axis=0)[profiles].sum())
-        tests = [int(cost * unit) * total for cost in costs]
-        return cls(rows, profiles.ravel(), lost - lost.min(axis=0), tests, least, unit, preserve)
-
-    def test(self, subset: Subset) -> int:
-        return sum(self.tests[place] for place in members(subset))
-
-    def excess(self, subset: Subset) -> int:
-        return self.excesses(dense(self.rows.keys(subset))[None], self.profiles)[0]
-
-    def excesses(self, keys: Numbers, profiles: Numbers) -> list[int]:
-        """For each row of keys, which group the same blocks in several ways."""
-        if not (width := keys.shape[1]):
-            return [0] * len(keys)
-        bits = self.regrets.shape[2].bit_length()
-        ordered = (keys << bits) | profiles
-        ordered.sort(axis=1)
-        groups, flat = ordered >> bits, ordered.ravel() & ((1 << bits) - 1)
-        fresh = np.ones(keys.shape, bool)
-        np.not_equal(groups[:, 1:], groups[:, :-1], out=fresh[:, 1:])
-        first = np.flatnonzero(fresh)
-        lost = np.add.reduceat(self.regrets.take(flat, axis=2), first, axis=2).min(axis=0).sum(axis=0)
-        found: list[int] = np.add.reduceat(lost, np.searchsorted(first, np.arange(len(keys)) * width)).tolist()
-        return found
-
-    def value(self, excess: int, test: int) -> tuple[int, int]:
-        """What is minimised."""
-        return (excess, test) if self.preserve else (0, excess + test)
-
-    def worth(self, subset: Subset) -> tuple[int, int]:
-        return self.value(self.excess(subset), self.test(subset))
+"""The seconds for which a search runs in one piece before it is split."""
 
 
 def by_addition(costs: Costs, budget: Budget) -> list[Subset]:
-    """Add the most gain for its price until no excess is left. With no gain, as under XOR, add the cheapest."""
-    path, excess = [0], costs.excess(0)
+    """Keep adding the attribute that gains most for its price, until no excess is left.
+
+    Returns every set on the way, from the empty one. If time runs out, the last is all attributes.
+    """
+    chosen = NO_ATTRIBUTES
+    excess = costs.excess(chosen)
+    steps = [chosen]
     while excess:
         if budget.spent():
-            return [*path, costs.rows.everything]
-        after = {place: costs.excess(path[-1] | 1 << place) for place in members(costs.rows.everything ^ path[-1])}
-        price = {place: costs.tests[place] + Fraction(1, 1000) for place in after}
-        best = max(after, key=lambda place: ((excess - after[place]) / price[place], -price[place]))
-        path, excess = [*path, path[-1] | 1 << best], after[best]
-    return path
+            return [*steps, costs.rows.everything]
+        chosen, excess = _add_best_buy(costs, chosen, excess)
+        steps.append(chosen)
+    return steps
+
+
+def _add_best_buy(costs: Costs, chosen: Subset, excess: int) -> tuple[Subset, int]:
+    """The set with one more attribute, and its excess. If none gains anything, as under XOR, the cheapest is added."""
+    excess_with = {place: costs.excess(including(chosen, place)) for place in costs.rows.missing_from(chosen)}
+
+    def merit(place: int) -> tuple[Fraction, Fraction]:
+        gain = excess - excess_with[place]
+        price = costs.tests[place] + _TOKEN_PRICE
+        return gain / price, -price
+
+    best = max(excess_with, key=merit)
+    return including(chosen, best), excess_with[best]
 
 
 def by_deletion(costs: Costs, subset: Subset, budget: Budget) -> Subset:
-    """Drop attributes, the dearest first, for as long as that does no harm."""
-    worth, earlier = costs.worth(subset), None
-    while subset != earlier:
-        earlier = subset
-        for place in sorted(members(subset), key=lambda place: (-costs.tests[place], -place)):
-            if not budget.spent() and (without := costs.worth(subset ^ 1 << place)) <= worth:
-                subset, worth = subset ^ 1 << place, without
+    """Drop attributes, the dearest first, until dropping any other would do harm or time runs out."""
+    value = costs.value_of(subset)
+    before_pass = None
+    while subset != before_pass:
+        before_pass = subset
+        dearest_first = sorted(members(subset), key=lambda place: (costs.tests[place], place), reverse=True)
+        for place in dearest_first:
+            if budget.spent():
+                return subset
+            smaller = without(subset, place)
+            value_of_smaller = costs.value_of(smaller)
+            if value_of_smaller <= value:
+                subset = smaller
+                value = value_of_smaller
     return subset
 
 
-class Found(NamedTuple):
-    """Ordered as they are preferred: by value, by size, and then as one search would meet them."""
+def cheapest(costs: Costs, among: Subset, seed: Subset, ties: bool, budget: Budget) -> tuple[list[Subset], bool]:
+    """Search by branch and bound for the set with the least value.
 
-    value: tuple[int, int]
+    Parameters
+    ----------
+    among
+        The attributes that may be used.
+    seed
+        The set to beat. The better it is, the sooner branches are cut.
+    ties
+        Whether to keep the sets that tie, some of which may contain others. Otherwise only the shortest is kept.
+    budget
+        If it has an executor, the tree is searched in parts. A search that finishes has the same answer either way.
+
+    Returns
+    -------
+    The best sets that were found, and whether the whole tree was searched in time.
+    """
+    tree = _SubsetTree(costs=costs, order=_strongest_first(costs, among, budget), ties=ties)
+    to_beat = [_RankedSubset(value=costs.value_of(seed), size=seed.bit_count(), path=(), subset=seed)]
+    if budget.executor:
+        best, complete = _search_in_parts(tree, to_beat, budget)
+    else:
+        best, complete = _search_part(tree, to_beat, budget)
+
+    winner = best[0]
+    if not ties:
+        return [winner.subset], complete
+    return [ranked.subset for ranked in best if ranked.value == winner.value], complete
+
+
+def _strongest_first(costs: Costs, among: Subset, budget: Budget) -> list[int]:
+    """Order the attributes so that a branch which leaves out the early ones is soon cut.
+
+    The order is built from its end, by taking out the weakest again and again. Any that time leaves go first.
+    """
+    weakest_first = []
+    while among and not budget.spent():
+        weakest = _weakest(costs, among)
+        weakest_first.append(weakest)
+        among = without(among, weakest)
+    return [*members(among), *reversed(weakest_first)]
+
+
+def _weakest(costs: Costs, among: Subset) -> int:
+    """The attribute that is least missed. Among equals: the one with the narrowest codes, then the most lopsided."""
+
+    def strength(place: int) -> tuple[int, int, int]:
+        excess_without = costs.excess(without(among, place))
+        rows_by_code = np.bincount(costs.rows.column(place))
+        pairs_not_told_apart = int(rows_by_code @ rows_by_code)
+        return excess_without, costs.rows.fields[place].width, -pairs_not_told_apart
+
+    return min(members(among), key=strength)
+
+
+@dataclass(frozen=True)
+class _SubsetTree:
+    """What is searched. It is sent to every task, and never changes."""
+
+    costs: Costs
+    order: list[int]
+    """The places of the attributes. Within the search, an attribute goes by its index in this list."""
+    ties: bool
+
+
+class _RankedSubset(NamedTuple):
+    """These sort as they are preferred: by value, by size, and then as a search in one piece would meet them."""
+
+    value: CostValue
     size: int
     path: tuple[int, ...]
     subset: Subset
 
 
-class Search:
-    """Branch and bound. Below a node, nothing has less excess than all the attributes that are still open."""
+class _Branch(NamedTuple):
+    """A node of the tree whose children are worth looking at."""
 
-    def __init__(self, costs: Costs, among: Subset, seed: Subset, every: bool, budget: Budget) -> None:
-        self._costs, self._every = costs, every
-        self._order = self._strongest_first(among, budget)
-        self._tests = [costs.tests[place] for place in self._order]
-        self._cheapest = [min(self._tests[start:], default=0) for start in range(len(self._order) + 1)]
-        self._found = [Found(costs.worth(seed), seed.bit_count(), (), seed)]
+    path: tuple[int, ...]
+    """The indexes of its attributes, ascending."""
+    test: int
+    rows: Numbers
+    """Only the rows whose block still has some excess."""
+    blocks: Numbers
+    """The block of each of those rows."""
 
-    def _strongest_first(self, among: Subset, budget: Budget) -> list[int]:
-        """The weakest is the one least missed among those left. Leaving strong ones out then soon ends a branch."""
-        order: list[int] = []
-        with suppress(OutOfTime):
-            while among:
-                budget.check()
-                without = {place: self._costs.excess(among ^ 1 << place) for place in members(among)}
-                order.append(min(without, key=lambda p: (without[p], self._costs.rows.fields[p][2], self._balance(p))))
-                among ^= 1 << order[-1]
-        return [*members(among), *reversed(order)]
 
-    def _balance(self, place: int) -> int:
-        counts = np.bincount(self._costs.rows.column(place))
-        return -int(counts @ counts)
+def _search_in_parts(
+    tree: _SubsetTree, to_beat: list[_RankedSubset], budget: Budget
+) -> tuple[list[_RankedSubset], bool]:
+    # A moment here settles a small tree, and gives the parts of a large one a better bound to start from.
+    head_start = Budget(min(_HEAD_START, budget.seconds))
+    to_beat, complete = _search_part(tree, to_beat, head_start)
+    if complete:
+        return to_beat, True
 
-    def run(self, budget: Budget) -> tuple[list[Found], bool]:
-        """The best, and whether the whole tree was searched."""
-        if not budget.executor:
-            return self._part_of(0, 1, self._found, budget)
-        # A moment here settles a small tree, and gives the parts of a large one a better bound to start from.
-        found, complete = self._part_of(0, 1, self._found, Budget(min(_HEAD_START, budget.seconds)))
-        if complete:
-            return found, True
-        parts = budget.spread(self._part_of, [(part, _PARTS, found, budget.portable()) for part in range(_PARTS)])
-        return sorted(each for found, _ in parts for each in found), all(complete for _, complete in parts)
+    tasks = [(tree, to_beat, budget.portable(), part, _PARTS) for part in range(_PARTS)]
+    best = []
+    complete = True
+    for best_of_part, part_complete in budget.spread(_search_part, tasks):
+        best += best_of_part
+        if not part_complete:
+            complete = False
+    return sorted(best), complete
 
-    def _part_of(self, part: int, parts: int, best: list[Found], budget: Budget) -> tuple[list[Found], bool]:
-        search = copy(self)  # Threads may be running the other parts.
-        search._found = list(best)
-        return search._searched(part, parts, budget)
 
-    def _searched(self, part: int, parts: int, budget: Budget) -> tuple[list[Found], bool]:
-        rows, order, self._part = self._costs.rows, self._order, (part, parts)
-        self._columns = np.array([rows.column(place) for place in order], np.int32).reshape(len(order), len(rows))
-        self._open = self._columns.copy()  # The blocks that all attributes from each on make together.
-        for index in reversed(range(len(order) - 1)):
-            self._open[index] = dense(self._open[index + 1].astype(np.int64) << 31 | self._columns[index])
-        self._span = int(max(self._columns.max(initial=0), self._open.max(initial=0))) + 1
-        self._consider(self._costs.excess(0), 0, (), 0)
-        stack = [self._children(np.arange(len(rows)), np.zeros(len(rows), np.int64), 0, (), 0)]
-        try:
-            while stack:
-                budget.check()
-                stack.append(self._children(*child)) if (child := next(stack[-1], None)) else stack.pop()
-        except OutOfTime:
-            return self._found, False
-        return self._found, True
+def _search_part(
+    tree: _SubsetTree, to_beat: list[_RankedSubset], budget: Budget, part: int = 0, parts: int = 1
+) -> tuple[list[_RankedSubset], bool]:
+    """The best sets in one part of the tree, and whether all of that part was searched."""
+    search = _BranchAndBound(tree, to_beat, part, parts)
+    try:
+        search.run(budget)
+    except OutOfTime:
+        return search.best, False
+    return search.best, True
+
+
+class _BranchAndBound:
+    """One depth-first walk through a part of the tree."""
+
+    def __init__(self, tree: _SubsetTree, to_beat: list[_RankedSubset], part: int, parts: int) -> None:
+        self.best = list(to_beat)  # A copy, since threads may be running the other parts.
+        self._costs = tree.costs
+        self._order = tree.order
+        self._ties = tree.ties
+        self._part = part
+        self._parts = parts
+
+        self._tests = [tree.costs.tests[place] for place in tree.order]
+        self._cheapest_from = [min(self._tests[index:], default=0) for index in range(len(tree.order) + 1)]
+        self._codes = _codes_in_order(tree.costs.rows, tree.order)
+        self._joint_codes = _joint_codes(self._codes)
+        # A block's number times this, plus a code, is a key for the blocks that the code splits it into.
+        self._span = int(max(self._codes.max(initial=0), self._joint_codes.max(initial=0))) + 1
+
+    def run(self, budget: Budget) -> None:
+        """Leave the best sets in `best`. Raises `OutOfTime` when the budget is spent."""
+        excess = self._costs.excess(NO_ATTRIBUTES)
+        if self._may_win(excess, test=0, size=0):
+            self._keep(excess, test=0, path=())
+
+        rows = len(self._costs.rows)
+        root = _Branch(path=(), test=0, rows=np.arange(rows), blocks=np.zeros(rows, np.int64))
+        stack = [self._children(root)]
+        while stack:
+            budget.check()
+            child = next(stack[-1], None)
+            if child is None:
+                stack.pop()
+            else:
+                stack.append(self._children(child))
+
+    def _children(self, node: _Branch) -> Iterator[_Branch]:
+        """Price each attribute that could be added, keep any new best, and yield the children worth going below."""
+        first = node.path[-1] + 1 if node.path else 0
+        size = len(node.path) + 1
+        bounds = self._excesses(node, self._joint_codes, first, len(self._order))
+        hopeful = [
+            index
+            for index, bound in enumerate(bounds, first)
+            if self._may_win(bound, node.test + self._tests[index], size)
+        ]
+        if not hopeful:
+            return
+
+        excesses = self._excesses(node, self._codes, first, hopeful[-1] + 1)
+        for index in hopeful:
+            path = (*node.path, index)
+            if size == _SPLIT_DEPTH and not self._is_in_this_part(path):
+                continue
+            test = node.test + self._tests[index]
+            excess = excesses[index - first]
+            if self._may_win(excess, test, size):
+                self._keep(excess, test, path)
+
+            bound = bounds[index - first]
+            least_test_below = test + self._cheapest_from[index + 1]
+            if excess > bound and self._may_win(bound, least_test_below, size + 1):
+                keys = node.blocks * self._span + self._codes[index, node.rows]
+                rows, blocks = self._costs.unsettled(node.rows, keys)
+                yield _Branch(path, test, rows, blocks)
+
+    def _excesses(self, node: _Branch, codes: Numbers, first: int, end: int) -> list[int]:
+        """The excess that is left when the node's blocks are split by each of `codes[first:end]` on its own."""
+        targets = self._costs.regrets.shape[1]
+        at_once = max(1, _CELLS_AT_ONCE // (len(node.rows) * targets))
+        excesses = []
+        for start in range(first, end, at_once):
+            stop = min(start + at_once, end)
+            keys = node.blocks * self._span + codes[start:stop, node.rows]
+            excesses += self._costs.excesses(keys, self._costs.profiles[node.rows])
+        return excesses
+
+    def _is_in_this_part(self, path: tuple[int, ...]) -> bool:
+        """Neighbouring nodes are dealt to different parts, so that the parts take about as long as each other."""
+        first, second, third = path
+        return (5 * first + 3 * second + third) % self._parts == self._part
 
     def _may_win(self, excess: int, test: int, size: int) -> bool:
-        best, value = self._found[0], self._costs.value(excess, test)
-        return value <= best.value if self._every else (value, size) < best[:2]
+        """Whether a set with these costs and this many attributes would be kept."""
+        best = self.best[0]
+        value = self._costs.value(excess, test)
+        if value != best.value:
+            return value < best.value
+        return self._ties or size < best.size
 
-    def _consider(self, excess: int, test: int, path: tuple[int, ...], subset: Subset) -> None:
-        if self._may_win(excess, test, len(path)):
-            found = Found(self._costs.value(excess, test), len(path), path, subset)
-            if self._every and found.value == self._found[0].value:
-                self._found.append(found)
-            else:
-                self._found = [found]
+    def _keep(self, excess: int, test: int, path: tuple[int, ...]) -> None:
+        subset = subset_of(self._order[index] for index in path)
+        ranked = _RankedSubset(value=self._costs.value(excess, test), size=len(path), path=path, subset=subset)
+        if self._ties and ranked.value == self.best[0].value:
+            self.best.append(ranked)
+        else:
+            self.best = [ranked]
 
-    def _excesses(self, table: Numbers, indexes: range, rows: Numbers, groups: Numbers) -> list[int]:
-        found, at_once = [], max(1, _CELLS // (len(rows) * self._costs.regrets.shape[1]))
-        for start in range(indexes.start, indexes.stop, at_once):
-            keys = groups * self._span + table[start : min(start + at_once, indexes.stop), rows]
-            found += self._costs.excesses(keys, self._costs.profiles[rows])
-        return found
 
-    def _children(
-        self, rows: Numbers, groups: Numbers, test: int, path: tuple[int, ...], subset: Subset
-    ) -> Iterator[_Node]:
-        """Weigh each attribute that could be added, and give the nodes that are worth going below."""
-        start, size = path[-1] + 1 if path else 0, len(path) + 1
-        bounds = self._excesses(self._open, range(start, len(self._order)), rows, groups)
-        hopeful = [i for i, bound in enumerate(bounds, start) if self._may_win(bound, test + self._tests[i], size)]
-        excesses = self._excesses(self._columns, range(start, hopeful[-1] + 1), rows, groups) if hopeful else []
-        for index in hopeful:
-            node = test + self._tests[index], (*path, index), subset | 1 << self._order[index]
-            if size == _SPLIT_DEPTH and (path[0] * 5 + path[1] * 3 + index) % self._part[1] != self._part[0]:
-                continue
-            excess, bound = excesses[index - start], bounds[index - start]
-            self._consider(excess, *node)
-            if excess > bound and self._may_win(bound, node[0] + self._cheapest[index + 1], size + 1):
-                yield (*self._unsettled(rows, groups * self._span + self._columns[index, rows]), *node)
+def _codes_in_order(rows: Packed, order: list[int]) -> Numbers:
+    """The codes, by an attribute's index in the order and then by row."""
+    codes = np.array([rows.column(place) for place in order], np.int32)
+    return codes.reshape(len(order), len(rows))  # With no attributes, numpy could not tell the shape.
 
-    def _unsettled(self, rows: Numbers, keys: Numbers) -> tuple[Numbers, Numbers]:
-        """The rows whose blocks have some excess, and those blocks' numbers. The rest cannot matter again."""
-        order = keys.argsort()
-        rows, first = rows[order], starts(keys[order])
-        regrets = self._costs.regrets.take(self._costs.profiles[rows], axis=2)
-        open_ = np.add.reduceat(regrets, first, axis=2).min(axis=0).any(axis=0)
-        groups = np.repeat(np.arange(len(first)), np.diff(first, append=len(rows)))
-        kept = open_[groups]
-        return rows[kept], groups[kept]
+
+def _joint_codes(codes: Numbers) -> Numbers:
+    """For each index, each row's block on the attribute there together with all later ones."""
+    joint = codes.copy()
+    for index in reversed(range(len(codes) - 1)):
+        later = joint[index + 1].astype(np.int64)
+        joint[index] = dense((later << 31) | codes[index])
+    return joint
