@@ -1,10 +1,21 @@
-"""Thresholds from an aim, not from losses. Both cuts are searched exactly over the probabilities that occurred."""
+"""Thresholds from an aim, not from losses.
+
+A case is accepted if its probability is at least α, rejected if it is at most β, and otherwise deferred. An aim is
+either a review budget, within which errors are minimised, or two error rates, within which deferrals are.
+
+Only the probabilities that held-out cases really had can change what a pair of thresholds does. Sorted, they are the
+*rungs* of a ladder. With running totals of the members and the others below each rung, the errors and deferrals of
+any pair of cuts take a few subtractions. The search tries every lower cut and finds the best upper cut for it by
+bisection, so its answer is exact.
+"""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from itertools import accumulate, groupby
 from math import ceil, floor
+from operator import itemgetter
+from typing import NamedTuple
 
 from trisect.engine.analysis.findings import Setting, Tuning
 from trisect.engine.analysis.requests import Aim
@@ -13,150 +24,319 @@ from trisect.events.numbers import MAX_DIGITS
 from trisect.events.wording import percent
 from trisect.projections.result import Rows
 
-_STEPS = 20
+Rung = tuple[int, int, int, int]
+"""A probability's numerator and denominator, then how many members and how many others had it.
+
+There may be one for each case, so it is a plain tuple.
+"""
 Pair = tuple[int, int]
-"""Reject below the first rung, and accept from the second."""
+"""Two cuts, `low` and `high`: reject the rungs below `low`, and accept those from `high` up."""
+
+_ACCEPT_ALL: Pair = (0, 0)
+_CURVE_STEPS = 20
+_SHORT_DENOMINATOR = 1_000
+"""A threshold with a larger denominator is rounded to a decimal, where that changes no decision."""
+_FEWEST_DECIMALS = 3
+
+
+class SilentCases(NamedTuple):
+    """The held-out cases that had no probability. They defer under any thresholds."""
+
+    members: int
+    others: int
 
 
 class Ladder:
-    """The different probabilities, ascending, with how many members and others lie below each."""
+    """The different probabilities of held-out cases, ascending, with how many cases lie below each.
 
-    def __init__(self, chances: Iterable[tuple[int, int, int, int]]) -> None:
-        self.rungs: list[tuple[int, int, int, int]] = []
-        self.silent = [0, 0]
-        """The members and the others that have no probability."""
-        known = []
-        for chance in chances:
-            if chance[1]:
-                known.append((chance[0] / chance[1], chance))
-            else:
-                self.silent = [self.silent[0] + chance[2], self.silent[1] + chance[3]]
-        known.sort(key=lambda each: each[0])
-        for _, alike in groupby(known, key=lambda each: each[0]):
-            self.rungs += _merged([chance for _, chance in alike])
-        self.members, self.others = ([0, *accumulate(rung[side] for rung in self.rungs)] for side in (2, 3))
+    It is made from `chances` in the form of rungs, in any order. A denominator of 0 stands for no probability.
+
+    Attributes
+    ----------
+    rungs
+        One for each different probability.
+    top
+        The number of rungs. A cut is a number from 0 to `top`: how many rungs lie below it.
+    members, others, below
+        For each cut, how many members, other cases and cases of either sort lie below it.
+    silent
+        The cases that are on no rung.
+    cases
+        The number of cases, with the silent ones.
+    """
+
+    def __init__(self, chances: Iterable[Rung]) -> None:
+        self.rungs, self.silent = _rungs_of(chances)
+        self.top = len(self.rungs)
+        self.members = [0, *accumulate(members for _, _, members, _ in self.rungs)]
+        self.others = [0, *accumulate(others for _, _, _, others in self.rungs)]
         self.below = [members + others for members, others in zip(self.members, self.others, strict=True)]
-        self.top, self.cases = len(self.rungs), self.below[-1] + sum(self.silent)
+        self._silent_cases = sum(self.silent)
+        self.cases = self.below[-1] + self._silent_cases
+
         # Thresholds lie from 0 to 1, so p = 1 is always accepted, and p = 0 is rejected unless all is accepted.
-        self._lowest = int(bool(self.rungs) and self.rungs[0][0] == 0)
-        self._highest = self.top - int(bool(self.rungs) and self.rungs[-1][0] == self.rungs[-1][1])
+        self._lowest_cut = 0
+        self._highest_cut = self.top
+        if self.rungs and self._probability(0) == 0:
+            self._lowest_cut += 1
+        if self.rungs and self._probability(self.top - 1) == 1:
+            self._highest_cut -= 1
 
     def deferred(self, pair: Pair) -> int:
-        return self.below[pair[1]] - self.below[pair[0]] + sum(self.silent)
+        """How many cases lie between the cuts, or have no probability."""
+        low, high = pair
+        return self.below[high] - self.below[low] + self._silent_cases
 
     def errors(self, pair: Pair) -> int:
-        return self.members[pair[0]] + self.others[-1] - self.others[pair[1]]
+        """How many members are rejected, and others accepted."""
+        low, high = pair
+        return self.members[low] + self.others[-1] - self.others[high]
 
     def reject_error(self, low: int) -> Fraction:
-        return Fraction(self.members[low], self.below[low] or 1)
+        """The share of members among the cases below a cut."""
+        return _share(self.members[low], self.below[low])
 
     def accept_error(self, high: int) -> Fraction:
-        return Fraction(self.others[-1] - self.others[high], (self.below[-1] - self.below[high]) or 1)
+        """The share of non-members among the cases above a cut."""
+        return _share(self.others[-1] - self.others[high], self.below[-1] - self.below[high])
 
-    def within(self, budget: Fraction) -> Pair | None:
-        """The fewest errors, and then the fewest deferrals, within a review budget."""
-        if (room := floor(budget * self.cases) - sum(self.silent)) < 0:
+    def within_budget(self, budget: Fraction) -> Pair | None:
+        """The cuts with the fewest errors, and then the fewest deferrals, that defer at most this share of cases.
+
+        None if the cases without a probability are already too many.
+        """
+        may_defer = floor(budget * self.cases) - self._silent_cases
+        if may_defer < 0:
             return None
-        best, least = (0, 0), (self.others[-1], 0)
-        for low in range(self._lowest, self._highest + 1):
-            high = min(bisect_right(self.below, self.below[low] + room) - 1, self._highest)
-            if (errors := self.members[low] + self.others[-1] - self.others[high]) <= least[0]:
-                high = max(low, bisect_left(self.others, self.others[high]))
-                if (found := (errors, self.below[high] - self.below[low])) < least:
-                    best, least = (low, high), found
+
+        best = _ACCEPT_ALL
+        fewest_errors = self.errors(best)
+        fewest_between = 0
+        # This runs for every rung at every step of the curve, so it counts errors and deferrals without calls.
+        for low in range(self._lowest_cut, self._highest_cut + 1):
+            furthest = bisect_right(self.below, self.below[low] + may_defer) - 1
+            high = min(furthest, self._highest_cut)
+            errors = self.members[low] + self.others[-1] - self.others[high]
+            if errors > fewest_errors:
+                continue
+            # Rungs just under the upper cut that hold only members can be accepted without another error.
+            high = max(low, bisect_left(self.others, self.others[high]))
+            between = self.below[high] - self.below[low]
+            if errors < fewest_errors or between < fewest_between:
+                best = (low, high)
+                fewest_errors = errors
+                fewest_between = between
         return best
 
-    def under(self, accept_error: Fraction, reject_error: Fraction) -> Pair | None:
-        """The fewest deferrals, and then the fewest errors, within two error rates."""
-        highs = [high for high in range(self._highest + 1) if self.accept_error(high) <= accept_error]
-        pairs = [(0, 0)] if highs[:1] == [0] else []
-        for low in range(self._lowest, self._highest + 1):
-            if self.reject_error(low) <= reject_error and (place := bisect_left(highs, low)) < len(highs):
-                pairs.append((low, highs[place]))
+    def within_error_rates(self, accept_error: Fraction, reject_error: Fraction) -> Pair | None:
+        """The cuts with the fewest deferrals, and then the fewest errors, that keep within both rates, if any do."""
+        highs = [high for high in range(self._highest_cut + 1) if self.accept_error(high) <= accept_error]
+        pairs = []
+        if self.accept_error(0) <= accept_error:
+            pairs.append(_ACCEPT_ALL)
+        for low in range(self._lowest_cut, self._highest_cut + 1):
+            if self.reject_error(low) <= reject_error:
+                nearest = bisect_left(highs, low)
+                if nearest < len(highs):
+                    pairs.append((low, highs[nearest]))
         return min(pairs, key=lambda pair: (self.deferred(pair), self.errors(pair)), default=None)
 
-    def reachable(self) -> str:
-        accept = min(map(self.accept_error, range(min(self._highest + 1, self.top))))
-        reject = min(map(self.reject_error, range(1, self._highest + 1)), default=None)
-        rejecting = "nothing can be rejected" if reject is None else f"{_at_least(reject)} among rejected cases"
-        return f"The least error that can be reached is {_at_least(accept)} among accepted cases, and {rejecting}."
+    def least_accept_error(self) -> Fraction:
+        """The lowest accept error of any cut that accepts something."""
+        last_cut = min(self._highest_cut, self.top - 1)
+        return min(self.accept_error(high) for high in range(last_cut + 1))
+
+    def least_reject_error(self) -> Fraction | None:
+        """The lowest reject error of any cut that rejects something; None if no cut does."""
+        return min((self.reject_error(low) for low in range(1, self._highest_cut + 1)), default=None)
 
     def setting(self, pair: Pair) -> Setting:
+        """Thresholds that make these cuts, and what they do to the held-out cases."""
         low, high = pair
-        alpha = self._between(high, upper=True)
-        deferred, errors = self.deferred(pair), self.errors(pair)
+        alpha = self._alpha_at(high)
+        beta = alpha if low == high else self._beta_at(low)
+        deferred = self.deferred(pair)
+        errors = self.errors(pair)
         return Setting(
             alpha=alpha,
-            beta=alpha if low == high else self._between(low, upper=False),
+            beta=beta,
             deferred=Fraction(deferred, self.cases),
             errors=errors,
-            error=Fraction(errors, (self.cases - deferred) or 1),
+            error=_share(errors, self.cases - deferred),
             accepted=self.below[-1] - self.below[high],
             accept_error=self.accept_error(high),
             rejected=self.below[low],
             reject_error=self.reject_error(low),
         )
 
-    def _between(self, rung: int, upper: bool) -> Fraction:
-        """A threshold that parts a rung from the one below: the one's own p or the other's, or a short decimal."""
-        if rung == (self.top if upper else 0):
-            return Fraction(upper)
-        own = Fraction(*self.rungs[rung - (not upper)][:2])
-        beyond = rung - 1 if upper else rung
-        other = Fraction(*self.rungs[beyond][:2]) if 0 <= beyond < self.top else Fraction(-1 if upper else 2)
-        for places in range(3, MAX_DIGITS // 2) if own.denominator > 1_000 else ():
-            rounded = Fraction((floor if upper else ceil)(own * 10**places), 10**places)
-            if (rounded > other) if upper else (rounded < other):
+    def _alpha_at(self, cut: int) -> Fraction:
+        """The lowest probability above the cut, or a short decimal under it that accepts the same rungs."""
+        if cut == self.top:
+            return Fraction(1)
+        lowest_accepted = self._probability(cut)
+        for rounded in _decimals_near(lowest_accepted, floor):
+            if cut == 0 or rounded > self._probability(cut - 1):
                 return rounded
-        return own
+        return lowest_accepted
+
+    def _beta_at(self, cut: int) -> Fraction:
+        """The highest probability below the cut, or a short decimal over it that rejects the same rungs."""
+        if cut == 0:
+            return Fraction(0)
+        highest_rejected = self._probability(cut - 1)
+        for rounded in _decimals_near(highest_rejected, ceil):
+            if cut == self.top or rounded < self._probability(cut):
+                return rounded
+        return highest_rejected
+
+    def _probability(self, rung: int) -> Fraction:
+        numerator, denominator, _, _ = self.rungs[rung]
+        return Fraction(numerator, denominator)
 
 
-def _at_least(share: Fraction) -> str:
-    """Rounded up, so that asking for it succeeds."""
-    return percent(Fraction(ceil(share * 1000), 1000))
+def _share(part: int, whole: int) -> Fraction:
+    if whole == 0:
+        return Fraction(0)
+    return Fraction(part, whole)
 
 
-def _merged(alike: list[tuple[int, int, int, int]]) -> Iterator[tuple[int, int, int, int]]:
-    """Probabilities that round to the same float, told apart exactly."""
-    sums: dict[tuple[int, int], tuple[int, int]] = {}
-    for numerator, denominator, members, others in alike:
-        before = sums.get((numerator, denominator), (0, 0))
-        sums[numerator, denominator] = before[0] + members, before[1] + others
-    if len(sums) == 1:
-        yield from ((*p, *counts) for p, counts in sums.items())
+def _decimals_near(probability: Fraction, rounding: Callable[[Fraction], int]) -> Iterator[Fraction]:
+    """Ever closer roundings of a long fraction. A short one needs none."""
+    if probability.denominator <= _SHORT_DENOMINATOR:
         return
-    for p, same in groupby(sorted((Fraction(*p), counts) for p, counts in sums.items()), key=lambda each: each[0]):
-        members, others = map(sum, zip(*(counts for _, counts in same), strict=True))
-        yield p.numerator, p.denominator, members, others
+    for decimals in range(_FEWEST_DECIMALS, MAX_DIGITS // 2):
+        scale = 10**decimals
+        yield Fraction(rounding(probability * scale), scale)
+
+
+def _rungs_of(chances: Iterable[Rung]) -> tuple[list[Rung], SilentCases]:
+    """Sort and merge the chances that have a probability, and count the cases of the rest.
+
+    Comparing fractions is slow. So the sort is by floats, and only those that tie are compared exactly.
+    """
+    silent_members = 0
+    silent_others = 0
+    with_floats = []
+    for chance in chances:
+        numerator, denominator, members, others = chance
+        if denominator:
+            with_floats.append((numerator / denominator, chance))
+        else:
+            silent_members += members
+            silent_others += others
+
+    by_float = itemgetter(0)
+    with_floats.sort(key=by_float)
+    rungs = []
+    for _, tied in groupby(with_floats, key=by_float):
+        rungs += _merged([chance for _, chance in tied])
+    return rungs, SilentCases(silent_members, silent_others)
+
+
+def _merged(tied: list[Rung]) -> list[Rung]:
+    """One rung for each exact probability among chances that round to the same float, ascending."""
+    if len(tied) == 1:
+        return tied
+    rungs = _added_up(tied)
+    if len(rungs) == 1:
+        return rungs  # They were all written alike, so no fraction has to be reduced.
+
+    in_lowest_terms = []
+    for numerator, denominator, members, others in rungs:
+        probability = Fraction(numerator, denominator)
+        in_lowest_terms.append((probability, members, others))
+    in_lowest_terms.sort()
+    return _added_up((p.numerator, p.denominator, members, others) for p, members, others in in_lowest_terms)
+
+
+def _added_up(chances: Iterable[Rung]) -> list[Rung]:
+    """Add up the cases of the chances that have the same numerator and denominator, keeping their order."""
+    totals: dict[tuple[int, int], Rung] = {}
+    for numerator, denominator, members, others in chances:
+        key = (numerator, denominator)
+        _, _, earlier_members, earlier_others = totals.get(key, (0, 0, 0, 0))
+        totals[key] = (numerator, denominator, earlier_members + members, earlier_others + others)
+    return list(totals.values())
 
 
 def tune(ladder: Ladder, aim: Aim, target: str | None, remedy: str = "Give some.") -> Tuning:
-    if not ladder.top:
+    """The thresholds that meet an aim on held-out cases, and the trade-off between deferrals and errors.
+
+    Raises `InvalidInput` if the aim cannot be met, or if no case has a probability. In that case the message ends
+    with the `remedy`.
+    """
+    if not ladder.rungs:
         raise InvalidInput(f"no held-out case has a probability, so no thresholds would decide anything. {remedy}")
-    chosen = None if (pair := _meeting(ladder, aim)) is None else ladder.setting(pair)
-    pairs = dict.fromkeys(ladder.within(Fraction(step, _STEPS)) for step in range(_STEPS + 1))
-    notices = [
-        f"These thresholds {verb} no held-out case."
-        for verb, count in (("accept", chosen and chosen.accepted), ("reject", chosen and chosen.rejected))
-        if count == 0
-    ]
-    curve = Rows(ladder.setting(each) for each in pairs if each)
-    alpha, beta = (chosen.alpha, chosen.beta) if chosen else (None, None)
-    return Tuning(target, ladder.cases, alpha, beta, chosen, curve, tuple(notices))
+
+    chosen = _setting_for(ladder, aim)
+    alpha = beta = None
+    notices = []
+    if chosen is not None:
+        alpha = chosen.alpha
+        beta = chosen.beta
+        if chosen.accepted == 0:
+            notices.append("These thresholds accept no held-out case.")
+        if chosen.rejected == 0:
+            notices.append("These thresholds reject no held-out case.")
+
+    return Tuning(
+        target=target,
+        cases=ladder.cases,
+        alpha=alpha,
+        beta=beta,
+        chosen=chosen,
+        curve=_curve(ladder),
+        notices=tuple(notices),
+    )
 
 
-def _meeting(ladder: Ladder, aim: Aim) -> Pair | None:
+def _curve(ladder: Ladder) -> Rows[Setting]:
+    """The best setting for each of a series of review budgets, without repeats."""
+    pairs = []
+    for step in range(_CURVE_STEPS + 1):
+        pair = ladder.within_budget(Fraction(step, _CURVE_STEPS))
+        if pair is not None and pair not in pairs:
+            pairs.append(pair)
+    return Rows(ladder.setting(pair) for pair in pairs)
+
+
+def _setting_for(ladder: Ladder, aim: Aim) -> Setting | None:
     if aim.budget is not None:
-        if (pair := ladder.within(aim.budget)) is None:
-            least = _at_least(Fraction(sum(ladder.silent), ladder.cases))
-            raise InvalidInput(
-                f"no thresholds defer as little as {percent(aim.budget)}: {sum(ladder.silent):,} of {ladder.cases:,} "
-                f"held-out cases have no probability, and always defer. The least budget that can be met is {least}."
-            )
-        return pair
-    if aim.accept_error is None or aim.reject_error is None:
-        return None
-    pair = ladder.under(aim.accept_error, aim.reject_error)
-    if pair is None or ladder.deferred(pair) == ladder.cases:
-        raise InvalidInput(f"no thresholds that decide anything keep within those error rates. {ladder.reachable()}")
-    return pair
+        return _setting_for_budget(ladder, aim.budget)
+    if aim.accept_error is not None and aim.reject_error is not None:
+        return _setting_for_error_rates(ladder, aim.accept_error, aim.reject_error)
+    return None
+
+
+def _setting_for_budget(ladder: Ladder, budget: Fraction) -> Setting:
+    pair = ladder.within_budget(budget)
+    if pair is not None:
+        return ladder.setting(pair)
+
+    silent = sum(ladder.silent)
+    least_budget = _percent_rounded_up(Fraction(silent, ladder.cases))
+    raise InvalidInput(
+        f"no thresholds defer as little as {percent(budget)}: {silent:,} of {ladder.cases:,} held-out cases "
+        f"have no probability, and always defer. The least budget that can be met is {least_budget}."
+    )
+
+
+def _setting_for_error_rates(ladder: Ladder, accept_error: Fraction, reject_error: Fraction) -> Setting:
+    pair = ladder.within_error_rates(accept_error, reject_error)
+    if pair is not None and ladder.deferred(pair) < ladder.cases:
+        return ladder.setting(pair)
+
+    accepting = f"{_percent_rounded_up(ladder.least_accept_error())} among accepted cases"
+    rejecting = "nothing can be rejected"
+    least_reject_error = ladder.least_reject_error()
+    if least_reject_error is not None:
+        rejecting = f"{_percent_rounded_up(least_reject_error)} among rejected cases"
+    raise InvalidInput(
+        "no thresholds that decide anything keep within those error rates. "
+        f"The least error that can be reached is {accepting}, and {rejecting}."
+    )
+
+
+def _percent_rounded_up(share: Fraction) -> str:
+    """Rounded up, so that asking for the figure that is shown succeeds."""
+    return percent(Fraction(ceil(share * 1000), 1000))
