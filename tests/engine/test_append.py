@@ -1,3 +1,5 @@
+"""Appending events: refusals, keys, receipts, derived events and dates."""
+
 import dataclasses
 import random
 import re
@@ -12,6 +14,17 @@ from trisect.events import Opened
 
 JOIN = {"type": "reviewer_joined", "reviewer": "s"}
 A = {"case": "A-100"}
+
+
+def start_of_message(parameter):
+    """The id of a test parameter: the start of a message, and nothing for an event."""
+    if isinstance(parameter, str):
+        return parameter[:30]
+    return ""
+
+
+def whole_state(engine, path):
+    return table(engine), engine.regions(), sql(path, "SELECT * FROM events")
 
 
 @pytest.mark.parametrize(
@@ -64,26 +77,38 @@ A = {"case": "A-100"}
         ({"type": "configured", "horizon": "1d"}, "the horizon cannot change"),
         ({"type": "configured", "format": 2}, "format"),
     ],
-    ids=lambda each: each[:30] if isinstance(each, str) else "",
+    ids=start_of_message,
 )
 def test_bad_input_is_named_and_leaves_everything_as_it_was(tmp_path, event, message):
+    """The bad event comes second in a batch, so the good one before it must be undone."""
     path = tmp_path / "log.db"
     with trisect.create(path, MODEL) as engine:
         assessed = {"type": "assessed", "probability": 0, "where": {"size": {"at_least": 20}}}
         engine.append(REVIEWER, opened("A-100", "t", colour="red") | {"tag": "first"}, assessed)
-        before = table(engine), engine.regions(), sql(path, "SELECT * FROM events")
+        before = whole_state(engine, path)
+
         with pytest.raises(trisect.InvalidInput, match=f"^event 2: .*{re.escape(message)}"):
             engine.append(opened("new", "outside", colour="blue"), event)
-        assert (table(engine), engine.regions(), sql(path, "SELECT * FROM events")) == before
-        assert engine.append(opened("new", "outside", colour="red")).position == 5
-        assert (engine.decide("new").probability, engine.verify().ok) == (Fraction(1, 2), True)
+        assert whole_state(engine, path) == before
+
+        receipt = engine.append(opened("new", "outside", colour="red"))
+        assert receipt.position == 5
+        assert engine.decide("new").probability == Fraction(1, 2)
+        assert engine.verify().ok
 
 
 def test_a_key_skips_the_same_event_and_refuses_another():
-    engine, event = given(), opened("A", size=1) | {"key": "k"}
+    engine = given()
+    event = opened("A", size=1) | {"key": "k"}
     first = engine.append(event, event)
+    assert first.skipped == 1
+
     again = engine.append(Opened(case="A", values={"size": 1.0}, key="k"), expected_position=1)
-    assert (first.skipped, again.skipped, again.position, again.head, again.steps) == (1, 1, 2, first.head, ())
+    assert again.skipped == 1
+    assert again.position == 2
+    assert again.head == first.head
+    assert again.steps == ()
+
     for other, field in [(opened("A", size=2), "values"), (opened("A", size=1, at="2020-01-01"), "at")]:
         with pytest.raises(trisect.Conflict, match=f'key "k" belongs to event 2, which differs in "{field}"'):
             engine.append(other | {"key": "k"}, expected_position=1)
@@ -95,7 +120,8 @@ def test_a_key_skips_the_same_event_and_refuses_another():
 def test_a_retried_action_is_skipped_though_the_engine_added_to_it():
     acted = {"type": "acted", "case": "A", "decision": "reject", "note": "appeal", "key": "k"}
     engine = given(REVIEWER, opened("A", "t"))
-    assert engine.append(acted).steps[0].events[0].said == "accept"
+    receipt = engine.append(acted)
+    assert receipt.steps[0].events[0].said == "accept"
     assert engine.append(acted).skipped == 1
 
 
@@ -104,8 +130,11 @@ def test_a_receipt_tells_what_moved_then_even_after_more_events_and_closing(tmp_
         engine.append(REVIEWER, opened("A"), opened("B"), opened("C"))
         receipt = engine.append({"type": "migrated_in", "case": "A", "via": "found"})
         engine.append({"type": "reviewer_left", "reviewer": "r"})
-    told = [(c.position, c.reason, c.case, c.cases, c.before, c.after) for c in receipt.changes]
-    assert told == [(6, "own", "A", 1, "defer", "accept"), (6, "peer", None, 2, "defer", "accept")]
+    changes = [
+        (change.position, change.reason, change.case, change.cases, change.before, change.after)
+        for change in receipt.changes
+    ]
+    assert changes == [(6, "own", "A", 1, "defer", "accept"), (6, "peer", None, 2, "defer", "accept")]
 
 
 def test_results_are_immutable():
@@ -121,24 +150,23 @@ def test_results_are_immutable():
 
 
 def test_several_targets_must_be_named_and_may_conflict():
-    engine = given(
-        REVIEWER, opened("A", "t"), {"type": "assessed", "probability": 1, "target": "u"}, targets=["t", "u"]
-    )
+    assessed = {"type": "assessed", "probability": 1, "target": "u"}
+    engine = given(REVIEWER, opened("A", "t"), assessed, targets=["t", "u"])
     with pytest.raises(trisect.InvalidInput, match='Name one of "t", "u"'):
         engine.decide("A")
-    assert [(v.target, v.decision, v.conflict) for v in engine.cases()] == [
-        ("t", "accept", True),
-        ("u", "accept", True),
-    ]
+    verdicts = [(verdict.target, verdict.decision, verdict.conflict) for verdict in engine.cases()]
+    assert verdicts == [("t", "accept", True), ("u", "accept", True)]
 
 
 def test_a_fired_transfer_names_its_cause_and_is_not_fired_again(tmp_path):
     path = tmp_path / "log.db"
-    with trisect.create(
-        path, MODEL | {"transfers": {"big": {"into": "t", "when": {"size": {"at_least": 5}}}}}
-    ) as engine:
+    transfers = {"big": {"into": "t", "when": {"size": {"at_least": 5}}}}
+    with trisect.create(path, MODEL | {"transfers": transfers}) as engine:
         engine.append(opened("A", size=1), {"type": "revised", "case": "A", "values": {"size": 5}, "tag": "grown"})
-        assert engine.as_of("grown").position == engine.as_of(3).position == 4
+        # The revision at 3 and the transfer that it fired at 4 are one step.
+        assert engine.as_of("grown").position == 4
+        assert engine.as_of(3).position == 4
+
         engine.append({"type": "migrated_out", "case": "A"}, {"type": "revised", "case": "A", "values": {"size": 6}})
         engine.rebuild()
         assert engine.decide("A").outcome == "outside"
@@ -147,14 +175,21 @@ def test_a_fired_transfer_names_its_cause_and_is_not_fired_again(tmp_path):
 
 def test_fits_come_when_a_tenth_of_the_evidence_has_changed():
     engine = given(estimator="blended")
-    fits = [n for n in range(1, 41) if "fitted" in types(engine.append(opened(n, "t")))]
-    assert fits == [*range(1, 12), 13, 15, 17, 19, 21, 24, 27, 30, 33, 37]
+    fitted_after = []
+    for number in range(1, 41):
+        receipt = engine.append(opened(number, "t"))
+        if "fitted" in types(receipt):
+            fitted_after.append(number)
+    assert fitted_after == [*range(1, 12), 13, 15, 17, 19, 21, 24, 27, 30, 33, 37]
 
 
 def test_events_are_undated_before_the_first_case_and_now_after_it():
     start = datetime.now(UTC)
-    steps = given().append(REVIEWER, opened("A"), {"type": "fitted"}).steps
-    assert [step.events[0].at and step.events[0].at >= start for step in steps] == [None, True, True]
+    receipt = given().append(REVIEWER, opened("A"), {"type": "fitted"})
+    joining, opening, fit = [step.events[0] for step in receipt.steps]
+    assert joining.at is None
+    assert opening.at >= start
+    assert fit.at >= start
 
 
 def test_under_a_horizon_cases_mature_on_the_logs_clock():
@@ -162,13 +197,13 @@ def test_under_a_horizon_cases_mature_on_the_logs_clock():
     assert types(engine.append(REVIEWER | {"reviewer": "s"})) == ["reviewer_joined"]
     assert types(engine.append({"type": "clock_advanced", "at": "2020-01-11"})) == ["clock_advanced"]
     assert split(engine) == (0, 2, 0)
+
     receipt = engine.append({"type": "clock_advanced", "at": "2020-02-01"})
-    assert [(step.events[0].type, step.events[0].at.day) for step in receipt.steps] == [
-        ("matured", 11),
-        ("matured", 12),
-        ("clock_advanced", 1),
-    ]
-    assert (engine.decide("B").outcome, engine.decide("B").probability) == ("outside", Fraction(1, 2))
+    days = [(step.events[0].type, step.events[0].at.day) for step in receipt.steps]
+    assert days == [("matured", 11), ("matured", 12), ("clock_advanced", 1)]
+    assert engine.decide("B").outcome == "outside"
+    assert engine.decide("B").probability == Fraction(1, 2)
+
     with pytest.raises(trisect.InvalidInput, match="needs a date"):
         engine.append({"type": "migrated_in", "case": "B"})
     engine.append({"type": "migrated_in", "case": "B", "at": "2020-03-01"})
@@ -176,11 +211,11 @@ def test_under_a_horizon_cases_mature_on_the_logs_clock():
 
 
 def test_a_late_event_applies_unless_it_overwrites_something_newer():
-    engine = given(
-        opened("A", at="2020-01-01"), {"type": "revised", "case": "A", "values": {"size": 1}, "at": "2020-03-01"}
-    )
+    newer = {"type": "revised", "case": "A", "values": {"size": 1}, "at": "2020-03-01"}
     late = {"type": "revised", "case": "A", "at": "2020-02-01"}
-    assert engine.append(late | {"values": {"colour": "red"}}).steps[0].late
+    engine = given(opened("A", at="2020-01-01"), newer)
+    receipt = engine.append(late | {"values": {"colour": "red"}})
+    assert receipt.steps[0].late
     with pytest.raises(trisect.InvalidInput, match=r'overwrite the value of "size" .* from 2020-03-01'):
         engine.append(late | {"values": {"size": 2}})
 
@@ -209,6 +244,7 @@ def test_a_write_cannot_begin_inside_a_read_nor_a_read_inside_a_write(tmp_path):
 
 
 def test_what_is_appended_is_what_a_replay_reads():
+    """An event cannot be altered past its checks, and a number is stored exactly."""
     event = Opened(case="A")
     with pytest.raises(TypeError):
         event.values["colour"] = "red"
@@ -228,19 +264,39 @@ def test_a_late_reopening_cannot_replace_newer_facts():
         engine.append(opened("A", at="2020-01-02"))
 
 
-def test_a_time_is_the_log_just_before_the_first_step_dated_after_it():
-    chance, start = random.Random(1), datetime(2020, 1, 1, tzinfo=UTC)
-    dates = [start + timedelta(hours=n * 6 + chance.choice([0, 0, 0, -100]) * (n > 20)) for n in range(600)]
-    engine = given(estimator="blended")
-    ends = [engine.append(opened(n, "t", at)).position for n, at in enumerate(dates)]
+def mostly_rising_dates(start):
+    """600 times, six hours apart. After the first few, about one in four is 100 hours earlier."""
+    chance = random.Random(1)
+    dates = []
+    for number in range(600):
+        hours = number * 6
+        shift = chance.choice([0, 0, 0, -100])
+        if number > 20:
+            hours += shift
+        dates.append(start + timedelta(hours=hours))
+    return dates
 
-    def expected(time):
-        return next((ends[n - 1] for n, at in enumerate(dates) if at > time), ends[-1])
+
+def test_a_time_is_the_log_just_before_the_first_step_dated_after_it():
+    start = datetime(2020, 1, 1, tzinfo=UTC)
+    dates = mostly_rising_dates(start)
+    engine = given(estimator="blended")
+    ends = []
+    for number, at in enumerate(dates):
+        receipt = engine.append(opened(number, "t", at))
+        ends.append(receipt.position)
+
+    def position_at(time):
+        for number, at in enumerate(dates):
+            if at > time:
+                return ends[number - 1]
+        return ends[-1]
 
     for day in range(155):
         midnight = start + timedelta(days=day)
-        assert engine.as_of(midnight).position == expected(midnight)
-        assert engine.as_of(midnight.date()).position == expected(midnight + timedelta(hours=23))
+        assert engine.as_of(midnight).position == position_at(midnight)
+        # A date with no time means the end of that day.
+        assert engine.as_of(midnight.date()).position == position_at(midnight + timedelta(hours=23))
     assert engine.as_of("2020-01-01T07:00+01:00").position == ends[1]
     with pytest.raises(trisect.InvalidInput, match="Choose 2020-01-01 or later"):
         engine.as_of("2019-12-31")

@@ -5,6 +5,7 @@ import json
 import zipfile
 from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
 import openpyxl
 import pandas as pd
@@ -40,25 +41,46 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+class Opening(NamedTuple):
+    seconds: int
+    body: dict
+
+
 def imported(source, **options):
+    """Import into log.db, and return every opening that the log then holds."""
     trisect.import_table("log.db", source, **OPTIONS | options)
     rows = sql("log.db", "SELECT at / 1000000, json_remove(body, '$.by') FROM events WHERE type = 'opened'")
-    return [(at, json.loads(body)) for at, body in rows]
+    return [Opening(seconds, json.loads(body)) for seconds, body in rows]
 
 
 def saved(content, name="t.csv"):
-    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    """Write text or bytes to a file, and return its name."""
+    if isinstance(content, str):
+        content = content.encode()
+    Path(name).write_bytes(content)
     return name
 
 
+def delimited_line(cells, separator):
+    """A cell that holds the separator is quoted. Cells that are None are left empty."""
+    written = []
+    for cell in cells:
+        if cell is None:
+            written.append("")
+        elif separator.strip(" ") in cell:
+            written.append(f'"{cell}"')
+        else:
+            written.append(cell)
+    return separator.join(written) + "\n"
+
+
 def text(separator=",", date="%Y-%m-%d %H:%M", amounts=("1200.5", "80", "-0.25"), header=HEADER):
-    rows = [
-        [row[0], row[1].strftime(date), row[2] or "", amount, row[4] or ""]
-        for row, amount in zip(ROWS, amounts, strict=True)
-    ]
-    return "".join(
-        separator.join(f'"{c}"' if separator.strip(" ") in c else c for c in row) + "\n" for row in [header, *rows]
-    )
+    """The table as delimited text, with its dates in this format and its amounts spelled like this."""
+    lines = [delimited_line(header, separator)]
+    for record, amount in zip(RECORDS, amounts, strict=True):
+        cells = [record["id"], record["when"].strftime(date), record["town"], amount, record["outcome"]]
+        lines.append(delimited_line(cells, separator))
+    return "".join(lines)
 
 
 SAVED = {
@@ -96,12 +118,14 @@ def test_text_as_it_is_saved(way):
 
 def test_a_later_file_may_spell_its_header_otherwise():
     imported(saved(text()))
-    again = trisect.import_table("log.db", saved(text(";", header=["ID", " When", "TOWN ", "Amount", "Outcome"])))
+    respelled = text(";", header=["ID", " When", "TOWN ", "Amount", "Outcome"])
+    again = trisect.import_table("log.db", saved(respelled))
     assert again.appended == 0
 
 
 @pytest.mark.parametrize("name", ["t.xlsx", "t.xlsx.gz"])
 def test_a_workbook(name):
+    """The table is on the second sheet, under a title and one column in. Its id "007" is the number 7, formatted."""
     book = openpyxl.Workbook()
     book.active.append(["About this file"])
     sheet = book.create_sheet("Claims")
@@ -109,8 +133,10 @@ def test_a_workbook(name):
         sheet.append([None, *row])
     sheet["B4"].number_format = "000"
     book.save("t.xlsx")
-    saved(gzip.compress(Path("t.xlsx").read_bytes()), "t.xlsx.gz")
+    compressed = gzip.compress(Path("t.xlsx").read_bytes())
+    saved(compressed, "t.xlsx.gz")
     assert imported(name) == EXPECTED
+
     book.copy_worksheet(sheet)
     book.save("t.xlsx")
     with pytest.raises(trisect.InvalidInput, match="--sheet"):
@@ -118,28 +144,41 @@ def test_a_workbook(name):
     assert trisect.import_table("log.db", "t.xlsx", sheet="claims").rows == 3
 
 
+def without_blanks(record):
+    return {column: value for column, value in record.items() if value is not None}
+
+
 def test_json_lines():
-    lines = [json.dumps({k: v for k, v in record.items() if v is not None}, default=str) for record in RECORDS[::-1]]
-    assert imported(saved("\n\n".join(lines), "t.jsonl")) == EXPECTED
+    lines = [json.dumps(without_blanks(record), default=str) for record in reversed(RECORDS)]
+    file = saved("\n\n".join(lines), "t.jsonl")
+    assert imported(file) == EXPECTED
 
 
 def test_arff():
-    head = "% invented\n@relation r\n" + "".join(
-        f"@attribute {n} {'real' if n == 'amount' else 'string'}\n" for n in HEADER
-    )
-    rows = "".join(",".join("?" if cell is None else f"'{cell}'" for cell in row) + "\n" for row in ROWS)
-    assert imported(saved(f"{head}@data\n{rows}", "t.arff")) == EXPECTED
+    content = "% invented\n@relation r\n"
+    for column in HEADER:
+        kind = "real" if column == "amount" else "string"
+        content += f"@attribute {column} {kind}\n"
+    content += "@data\n"
+    for row in ROWS:
+        cells = ["?" if cell is None else f"'{cell}'" for cell in row]
+        content += ",".join(cells) + "\n"
+    assert imported(saved(content, "t.arff")) == EXPECTED
+
+
+def xes_trace(record):
+    kinds = {"when": "date", "amount": "float"}
+    attributes = ""
+    for column, value in without_blanks(record).items():
+        kind = kinds.get(column, "string")
+        attributes += f'<{kind} key="{column}" value="{value}"/>'
+    return f'<trace><string key="concept:name" value="{record["id"]}"/><event>{attributes}</event></trace>'
 
 
 def test_xes():
-    kinds = {"when": "date", "amount": "float"}
-    traces = "".join(
-        f'<trace><string key="concept:name" value="{record["id"]}"/><event>'
-        + "".join(f'<{kinds.get(k, "string")} key="{k}" value="{v}"/>' for k, v in record.items() if v is not None)
-        + "</event></trace>"
-        for record in RECORDS
-    )
-    assert imported(saved(f'<log xmlns="http://www.xes-standard.org/">{traces}</log>', "t.xes"), id=None) == EXPECTED
+    traces = "".join(xes_trace(record) for record in RECORDS)
+    file = saved(f'<log xmlns="http://www.xes-standard.org/">{traces}</log>', "t.xes")
+    assert imported(file, id=None) == EXPECTED
 
 
 @pytest.mark.parametrize(
@@ -157,37 +196,51 @@ def test_rows_and_frames(source):
 
 def test_offsets_are_honoured():
     rows = [
-        {"id": n, "when": when, "outcome": "fraud"}
-        for n, when in enumerate(["2024-03-04T10:30+01:00", "4 Mar 2024 10:30 GMT+1"])
+        {"id": 0, "when": "2024-03-04T10:30+01:00", "outcome": "fraud"},
+        {"id": 1, "when": "4 Mar 2024 10:30 GMT+1", "outcome": "fraud"},
     ]
-    assert [at for at, _ in imported(rows, use=[], cuts=None)] == [1709544600] * 2
+    openings = imported(rows, use=[], cuts=None)
+    assert [opening.seconds for opening in openings] == [1709544600] * 2
 
 
 def test_the_order_of_day_and_month_comes_from_the_column_the_option_or_earlier_files():
-    either = saved("id,when,outcome\nA,03/04/2024,fraud\n", "either.csv")
-    plain = {"use": [], "cuts": None}
-    assert imported(either, date_format="%m/%d/%Y", **plain)[0][0] == 1709510400
+    ambiguous = saved("id,when,outcome\nA,03/04/2024,fraud\n", "either.csv")
+    no_attributes = {"use": [], "cuts": None}
+    openings = imported(ambiguous, date_format="%m/%d/%Y", **no_attributes)
+    assert openings[0].seconds == 1709510400  # 4 March
+
     Path("log.db").unlink()
-    imported(saved("id,when,outcome\nB,13/03/2024,fraud\n"), **plain)
-    assert imported(either, **plain)[1][0] == 1712102400
+    day_first = saved("id,when,outcome\nB,13/03/2024,fraud\n")
+    imported(day_first, **no_attributes)
+    openings = imported(ambiguous, **no_attributes)
+    assert openings[1].seconds == 1712102400  # 3 April
 
 
 def test_a_number_that_reads_two_ways_needs_the_decimal_mark():
     file = saved(text(";", amounts=("1.200", "80", "5")))
     with pytest.raises(trisect.InvalidInput, match=r'"1.200" in column "amount" .* --decimal'):
         imported(file)
-    assert imported(file, decimal="comma")[0][1]["values"]["amount"] == 1200
+    openings = imported(file, decimal="comma")
+    assert openings[0].body["values"]["amount"] == 1200
 
 
 def zipped(size):
+    """An archive with one part of a workbook in it, which unpacks to this many bytes."""
     with zipfile.ZipFile("made.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", bytes(size))
     return Path("made.zip").read_bytes()
 
 
-ENTITIES = "<!DOCTYPE log [<!ENTITY a0 'xxxxxxxxxx'>" + "".join(
-    f"<!ENTITY a{n + 1} '{f'&a{n};' * 10}'>" for n in range(9)
-)
+def nested_entities():
+    """The start of a document type in which the entity a9 expands to ten billion characters."""
+    declarations = "<!DOCTYPE log [<!ENTITY a0 'xxxxxxxxxx'>"
+    for level in range(9):
+        ten_references = f"&a{level};" * 10
+        declarations += f"<!ENTITY a{level + 1} '{ten_references}'>"
+    return declarations
+
+
+ENTITIES = nested_entities()
 
 
 @pytest.mark.parametrize(
@@ -251,5 +304,6 @@ def test_a_formula_that_was_never_worked_out_is_not_a_blank():
 
 def test_narrow_floats_mean_what_they_show():
     frame = pd.DataFrame(RECORDS).assign(amount=[0.7, None, 1.1]).astype({"amount": "float32"})
-    assert [body["values"].get("amount") for _, body in imported(frame)] == [0.7, None, 1.1]
+    amounts = [opening.body["values"].get("amount") for opening in imported(frame)]
+    assert amounts == [0.7, None, 1.1]
     assert frame["amount"].dtype == "float32"

@@ -5,7 +5,10 @@ import os
 import random
 import shutil
 import sqlite3
+from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 from hypothesis import given as drawn
@@ -33,8 +36,6 @@ ODD = [
     "1/0",
     "9" * 5000,
     "x" * 2000,
-]
-ODD += [
     "0001-01-01",
     "9999-12-31T23:59-23:59",
     "2020-02-30",
@@ -81,7 +82,10 @@ ENGINE = given(REVIEWER, opened("A", "t", at="2020-01-01", size=1), opened("B", 
 
 
 def attempt(action, *arguments, **options):
-    """A fault that was caught as damage does not count as handled: nothing here is damaged."""
+    """Call the action, which must succeed or raise a TrisectError of a readable length.
+
+    The engine reports an unexpected fault as a damaged log. That does not pass here, because the log is sound.
+    """
     try:
         action(*arguments, **options)
     except trisect.TrisectError as error:
@@ -149,61 +153,79 @@ def test_a_huge_number_is_refused_not_computed(number):
 
 
 def spoiled(value, chance):
-    """With one part of it replaced."""
-    if not isinstance(value, dict | list) or not value or chance.random() < 0.1:
+    """A copy of the value with one part of it, at any depth, replaced by something odd."""
+    has_parts = isinstance(value, dict | list) and len(value) > 0
+    if not has_parts or chance.random() < 0.1:
         return chance.choice(ODD)
-    value, key = copy.copy(value), chance.choice(list(value) if isinstance(value, dict) else range(len(value)))
-    value[key] = spoiled(value[key], chance)
-    return value
+    keys = list(value) if isinstance(value, dict) else range(len(value))
+    key = chance.choice(keys)
+    result = copy.copy(value)
+    result[key] = spoiled(value[key], chance)
+    return result
 
 
 def test_events_and_models():
-    (model, events), chance = story(1), random.Random(0)
+    model, events = story(1)
+    chance = random.Random(0)
     engine = trisect.create(":memory:", model)
+
+    def suppose(event):
+        engine.what_if(parse_event(event)).cases()
+
     for event in events:
         for _ in ROUNDS[::6]:
             attempt(trisect.create, ":memory:", spoiled(model, chance))
-            attempt(lambda event=event: engine.what_if(parse_event(spoiled(event, chance))).cases())
+            attempt(suppose, spoiled(event, chance))
         engine.append(event)
 
 
 def garbled(data, chance):
+    """The bytes with some stretches replaced by a space, noise, an earlier stretch or a character of syntax."""
     data = bytearray(data)
-    for _ in range(chance.choice([1, 1, 3, 20])):
-        at, length = chance.randrange(len(data)), chance.choice([1, 1, 4, 50])
-        data[at : at + length] = (
-            chance.choice(
-                [b"", chance.randbytes(length), data[at // 2 :][:length], bytes([chance.choice(b'{}[]:,"&*!\n-9')])]
-            )
-            or b" "
-        )
+    stretches = chance.choice([1, 1, 3, 20])
+    for _ in range(stretches):
+        start = chance.randrange(len(data))
+        length = chance.choice([1, 1, 4, 50])
+        noise = chance.randbytes(length)
+        earlier = data[start // 2 :][:length]
+        syntax = bytes([chance.choice(b'{}[]:,"&*!\n-9')])
+        data[start : start + length] = chance.choice([b" ", noise, earlier, syntax])
     return bytes(data)
 
 
 @pytest.mark.parametrize("name", ["suspects", "panel", "triage"])
 def test_scenarios(name, tmp_path):
+    whole = (ROOT / "scenarios" / f"{name}.yaml").read_bytes()
+    path = tmp_path / "s.yaml"
     for seed in ROUNDS:
-        (tmp_path / "s.yaml").write_bytes(
-            garbled((ROOT / "scenarios" / f"{name}.yaml").read_bytes(), random.Random(seed))
-        )
-        attempt(trisect.replay, tmp_path / "s.yaml")
+        path.write_bytes(garbled(whole, random.Random(seed)))
+        attempt(trisect.replay, path)
+
+
+class SoundLog(NamedTuple):
+    path: Path
+    export: Path
+    cases: Sequence
 
 
 @pytest.fixture(scope="module")
 def log(tmp_path_factory):
-    engine, _, _ = told(0, path := tmp_path_factory.mktemp("fuzz") / "log.db", length=40)
+    """An undamaged log with an erasure in it, its export, and the verdicts that it gives."""
+    path = tmp_path_factory.mktemp("fuzz") / "log.db"
+    export = path.with_suffix(".jsonl")
+    engine, _, _ = told(0, path, length=40)
     with engine:
         engine.erase(engine.cases()[0].case)
-        engine.export(path.with_suffix(".jsonl"))
-        return path, engine.cases()
+        engine.export(export)
+        return SoundLog(path=path, export=export, cases=engine.cases())
 
 
-def use(path, sound):
-    """If it verifies, its answers are the right ones."""
+def use_damaged_log(path, sound_cases):
+    """Anything may raise a TrisectError, and nothing else. If the log verifies, its answers must be the right ones."""
     with suppress(trisect.TrisectError), trisect.connect(path) as engine:
         if engine.verify().ok:
-            assert engine.cases() == sound
-        case = sound[0].case
+            assert engine.cases() == sound_cases
+        case = sound_cases[0].case
         for ask in (
             engine.cases,
             engine.changes,
@@ -221,34 +243,40 @@ def use(path, sound):
 
 
 def test_exports(log, tmp_path):
+    whole = log.export.read_bytes()
+    path = tmp_path / "e.jsonl"
     for seed in ROUNDS:
-        (tmp_path / "e.jsonl").write_bytes(garbled(log[0].with_suffix(".jsonl").read_bytes(), random.Random(seed)))
+        path.write_bytes(garbled(whole, random.Random(seed)))
         with suppress(trisect.TrisectError):
-            assert trisect.restore(":memory:", tmp_path / "e.jsonl").cases() == log[1]
+            assert trisect.restore(":memory:", path).cases() == log.cases
 
 
 def test_log_files(log, tmp_path):
-    whole = log[0].read_bytes()
-    used = [place for place, byte in enumerate(whole) if byte]
+    whole = log.path.read_bytes()
+    used_places = [place for place, byte in enumerate(whole) if byte]
     for seed in ROUNDS:
-        chance, data = random.Random(seed), bytearray(whole)
-        for place in chance.sample(used, chance.choice([1, 2, 20])):
+        chance = random.Random(seed)
+        data = bytearray(whole)
+        count = chance.choice([1, 2, 20])
+        for place in chance.sample(used_places, count):
             data[place] = chance.randrange(256)
-        (path := tmp_path / f"{seed}.db").write_bytes(data)
-        use(path, log[1])
+        path = tmp_path / f"{seed}.db"
+        path.write_bytes(data)
+        use_damaged_log(path, log.cases)
 
 
 def test_cells_of_a_log(log, tmp_path):
-    columns = sql(
-        log[0], "SELECT m.name, c.name FROM sqlite_master m, pragma_table_info(m.name) c WHERE m.type = 'table'"
-    )
+    """In one column of one table, the least or the greatest value is overwritten."""
+    every_column = "SELECT m.name, c.name FROM sqlite_master m, pragma_table_info(m.name) c WHERE m.type = 'table'"
+    columns = sql(log.path, every_column)
+    odd_values = ["NULL", "-1", "0", "1e300", "9223372036854775807", "'x'", "'[]'", "'{}'", "'[[9]]'", "x'ff'"]
     for seed in ROUNDS:
-        chance, path = random.Random(seed), shutil.copy(log[0], tmp_path / f"{seed}.db")
+        chance = random.Random(seed)
+        path = shutil.copy(log.path, tmp_path / f"{seed}.db")
         table, column = chance.choice(columns)
-        value = chance.choice(
-            ["NULL", "-1", "0", "1e300", "9223372036854775807", "'x'", "'[]'", "'{}'", "'[[9]]'", "x'ff'"]
-        )
-        one = f'(SELECT {chance.choice(["min", "max"])}("{column}") FROM {table})'
+        new_value = chance.choice(odd_values)
+        extreme = chance.choice(["min", "max"])
+        old_value = f'(SELECT {extreme}("{column}") FROM {table})'
         with suppress(sqlite3.IntegrityError):
-            tamper(path, f'UPDATE {table} SET "{column}" = {value} WHERE "{column}" = {one}')
-        use(path, log[1])
+            tamper(path, f'UPDATE {table} SET "{column}" = {new_value} WHERE "{column}" = {old_value}')
+        use_damaged_log(path, log.cases)

@@ -17,24 +17,47 @@ BASIC = ("--id", "id", "--outcome", "outcome", "--target", "fraud")
 
 
 def events(path="log.db"):
+    """Each stored event about a case, as a tuple: its type, its case, then its other fields but "by"."""
     rows = sql(path, "SELECT type, body FROM events WHERE json_extract(body, '$.case') IS NOT NULL")
-    return [(kind, *(value for field, value in json.loads(body).items() if field != "by")) for kind, body in rows]
+    stored = []
+    for kind, body in rows:
+        fields = json.loads(body)
+        fields.pop("by", None)
+        stored.append((kind, *fields.values()))
+    return stored
+
+
+def case_ids():
+    return [case for _, case, *_ in events()]
+
+
+def types_and_cases():
+    return [(kind, case) for kind, case, *_ in events()]
+
+
+def headlines():
+    return [f"{kind} {case}" for kind, case in types_and_cases()]
+
+
+def values_of(opening):
+    _, _, values, *_ = opening
+    return values
 
 
 def load(run, text, *options, status=0):
+    """Save the text as a CSV file and import it into log.db."""
     Path("t.csv").write_text(text)
     return run("import", "log.db", "t.csv", *options, status=status)
 
 
 def test_ids_are_text(run):
     run("import", "log.db", INPUTS / "ids.csv", *BASIC)
-    assert [event[1] for event in events()] == ["NA", "007", "7"]
+    assert case_ids() == ["NA", "007", "7"]
 
 
 def test_an_excel_export(run):
-    summary = json.loads(
-        run("import", "log.db", INPUTS / "excel-export.csv", *BASIC, "--use", "region", "--json").stdout
-    )
+    result = run("import", "log.db", INPUTS / "excel-export.csv", *BASIC, "--use", "region", "--json")
+    summary = json.loads(result.stdout)
     assert summary["regions"][0]["blocks"] == 1
     assert events() == [
         ("opened", "1", {"Region": "Zürich", "Amount": 1200.5}, "fraud"),
@@ -44,13 +67,15 @@ def test_an_excel_export(run):
 
 def test_another_encoding_is_read_when_named(run):
     run("import", "log.db", INPUTS / "windows-1252.csv", *BASIC, "--encoding", "cp1252")
-    assert events()[0][2] == {"region": "Genève"}
+    assert values_of(events()[0]) == {"region": "Genève"}
 
 
 def test_one_and_one_point_zero_share_a_block(run):
     run("import", "log.db", INPUTS / "zero-one.csv", "--id", "id", "--outcome", "outcome", "--target", "1")
-    assert [(event[2]["priors"], event[3]) for event in events()] == [(0, "1"), (1, "outside"), (1, "1")]
-    assert [row["block"] for row in json.loads(run("cases", "log.db", "--json").stdout)] == [1, 2, 2]
+    openings = [(values["priors"], outcome) for _, _, values, outcome in events()]
+    assert openings == [(0, "1"), (1, "outside"), (1, "1")]
+    rows = json.loads(run("cases", "log.db", "--json").stdout)
+    assert [row["block"] for row in rows] == [1, 2, 2]
 
 
 def test_a_history_is_sorted_by_time_then_line(run):
@@ -64,11 +89,9 @@ def test_a_history_is_sorted_by_time_then_line(run):
 
 def test_an_inconsistent_table(run):
     run("import", "log.db", INPUTS / "inconsistent.csv", "--outcome", "outcome")
-    found = json.loads(run("regions", "log.db", "--json").stdout)
-    assert [(each["target"], each["blocks"], each["lower"], each["upper"]) for each in found] == [
-        ("p", 3, 1, 5),
-        ("q", 3, 0, 4),
-    ]
+    regions = json.loads(run("regions", "log.db", "--json").stdout)
+    counts = [(row["target"], row["blocks"], row["lower"], row["upper"]) for row in regions]
+    assert counts == [("p", 3, 1, 5), ("q", 3, 0, 4)]
 
 
 @pytest.mark.parametrize(
@@ -103,39 +126,50 @@ def test_a_refusal_names_its_cause_and_leaves_no_log(run, file, options, message
 
 
 def test_several_problems_are_named_at_once(run):
-    rows = [f"{n},{n * 3},fraud" for n in range(1, 30)] + ["40,12 mo,fraud", ",5,fraud", "41,NaN,", "1,1,", "1,2"]
-    lines = load(run, "id,months,outcome\n" + "\n".join(rows), *BASIC, status=2).stderr.splitlines()
-    assert [line.split(":")[0] for line in lines] == [f"t.csv, line {n}" for n in (31, 32, 33, 34, 35)]
-    assert '"12 mo" in column "months" is not a number' in lines[0]
-    assert "--categorical" in lines[0]
+    good_rows = [f"{n},{n * 3},fraud" for n in range(1, 30)]
+    bad_rows = ["40,12 mo,fraud", ",5,fraud", "41,NaN,", "1,1,", "1,2"]
+    text = "id,months,outcome\n" + "\n".join(good_rows + bad_rows)
+    problems = load(run, text, *BASIC, status=2).stderr.splitlines()
+    places = [problem.split(":")[0] for problem in problems]
+    assert places == [f"t.csv, line {n}" for n in (31, 32, 33, 34, 35)]
+    assert '"12 mo" in column "months" is not a number' in problems[0]
+    assert "--categorical" in problems[0]
 
 
 def test_which_columns_are_attributes_and_where_they_are_cut():
     rows = [
-        {"row_id": n, "name": f"person {n}", "born": f"1980-01-{n % 28 + 1:02}", "empty": "", "zip": f"0{n % 15}"}
-        | {"age": n, "children": n % 3, "debts": max(0, n - 80), "y": n % 2}
+        {
+            "row_id": n,
+            "name": f"person {n}",
+            "born": f"1980-01-{n % 28 + 1:02}",
+            "empty": "",
+            "zip": f"0{n % 15}",
+            "age": n,
+            "children": n % 3,
+            "debts": max(0, n - 80),
+            "y": n % 2,
+        }
         for n in range(100)
     ]
     summary = trisect.import_table(":memory:", rows, outcome="y", target=1)
-    assert {use.column: use.cuts if use.recorded else use.reason for use in summary.columns} == {
+    cuts = {use.column: use.cuts for use in summary.columns if use.recorded}
+    assert cuts == {"zip": (), "age": (25, 50, 75), "children": (), "debts": (1, 7, 13)}
+    left_out = {use.column: use.reason for use in summary.columns if not use.recorded}
+    assert left_out == {
         "row_id": "numbered like an id",
         "name": "text that differs on nearly every row",
         "born": "dates",
         "empty": "empty",
-        "zip": (),
-        "age": (25, 50, 75),
-        "children": (),
-        "debts": (1, 7, 13),
         "y": "the --outcome column",
     }
+
     named = trisect.import_table(":memory:", rows, outcome="y", attributes="name,age", categorical=True)
     assert [(use.column, use.cuts) for use in named.columns if use.recorded] == [("name", ()), ("age", ())]
 
 
 def test_a_table_with_one_outcome_says_what_it_lacks():
-    summary = trisect.import_table(
-        ":memory:", [{"a": a, "y": "yes"} for a in (1, 1, 2)], outcome="y", estimator="ratio"
-    )
+    rows = [{"a": a, "y": "yes"} for a in (1, 1, 2)]
+    summary = trisect.import_table(":memory:", rows, outcome="y", estimator="ratio")
     assert 'No case in the evidence is a non-member of "yes", so its shares say little.' in summary.regions[0].notices
 
 
@@ -158,11 +192,13 @@ def test_importing_again_appends_only_the_differences(run):
     load(run, first, *options)
     assert "nothing is new" in load(run, first).stdout
     assert "nothing is new" in load(run, first, *options).stdout
+
     run("append", "log.db", input="{type: withdrawn, case: W}")
     second = "ID,Outcome,Region\nA,,NORTH\nB,clean,north\nC,clean,?\nW,fraud,east\nE,,north\n"
     before = Path("log.db").read_bytes()
     dry = load(run, second, "--dry-run")
     assert Path("log.db").read_bytes() == before
+
     shown = load(run, second).stdout
     assert shown == dry.stdout.replace("would be ", "")
     assert events()[7:] == [
@@ -179,12 +215,12 @@ def test_a_later_file_may_lack_columns_but_not_for_a_new_case(run):
     load(run, "id,outcome\nA,clean\n")
     assert "no outcome was read" in load(run, "id,region\nC,south\n").stdout
     assert 'there is no column for "region"' in load(run, "id,outcome\nD,clean\n", status=2).stderr
-    assert [event[:2] for event in events()[2:]] == [("migrated_out", "A"), ("opened", "C")]
+    assert types_and_cases()[2:] == [("migrated_out", "A"), ("opened", "C")]
 
 
 def test_row_numbers_serve_as_ids_only_in_a_new_log(run):
     load(run, "a,y\nx,p\nx,q\n", "--outcome", "y")
-    assert [event[1] for event in events()] == ["1", "2"]
+    assert case_ids() == ["1", "2"]
     assert "--id" in load(run, "a,y\nx,p\n", status=2).stderr
 
 
@@ -193,36 +229,43 @@ def test_options_given_later_change_the_model_and_the_first_reviewer(run):
     load(run, text, "--id", "id", "--outcome", "y", "--losses", "1,0.4,5")
     load(run, text + "3,x,5,r\n", "--cuts", "n=3", "--use", "n", "--estimator", "ratio", "--thresholds", "0.5,0.1")
     with trisect.connect("log.db") as engine:
-        assert (list(engine.model.targets), engine.model.use, engine.model.attributes["n"].cuts) == (
-            ["p", "q", "r"],
-            ("n",),
-            (3,),
-        )
+        assert list(engine.model.targets) == ["p", "q", "r"]
+        assert engine.model.use == ("n",)
+        assert engine.model.attributes["n"].cuts == (3,)
         assert engine.decide("2", "r").thresholds == {"default": trisect.Cutoffs(Fraction(1, 2), Fraction(1, 10))}
 
 
 def test_a_model_file_gives_the_model_and_the_panel(run):
+    """The file's cases are not imported. Its transfer moves A, but not B or C, whose outcomes the table states."""
     steps = [REVIEWER, opened("invented")]
-    Path("m.json").write_text(
-        json.dumps(MODEL | {"steps": steps, "transfers": {"big": {"into": "t", "when": {"size": 30}}}})
-    )
+    transfers = {"big": {"into": "t", "when": {"size": 30}}}
+    Path("m.json").write_text(json.dumps(MODEL | {"steps": steps, "transfers": transfers}))
+
     text = "id,Colour,Size,other,y\nA,red,30,x,\nB,red,30,x,no\nC,red,5,x,T\n"
     load(run, text, "--id", "id", "--outcome", "y", "--model", "m.json")
     text = text.replace("C,red,5,x,T", "C,red,5,x,no")
     load(run, text)
-    load(run, text := text.replace("C,red,5", "C,red,30"))
+    text = text.replace("C,red,5", "C,red,30")
+    load(run, text)
     assert "nothing is new" in load(run, text, "--model", "m.json").stdout
+
     with trisect.connect("log.db") as engine:
-        assert {v.case: v.outcome for v in engine.cases()} == {"A": "t", "B": "outside", "C": "outside"}
+        outcomes = {verdict.case: verdict.outcome for verdict in engine.cases()}
+        assert outcomes == {"A": "t", "B": "outside", "C": "outside"}
         assert list(engine.decide("A").votes) == ["r"]
+
+
+def contents(folder):
+    return {file.name: file.read_bytes() for file in folder.iterdir()}
 
 
 @pytest.mark.parametrize("exists", [False, True])
 def test_ctrl_c_leaves_things_as_they_were(tmp_path, exists):
-    path, rows = tmp_path / "log.db", [{"id": n, "y": n % 2} for n in range(7000)]
+    path = tmp_path / "log.db"
+    rows = [{"id": n, "y": n % 2} for n in range(7000)]
     if exists:
         trisect.import_table(path, rows[:10], id="id", outcome="y")
-    before = {each.name: each.read_bytes() for each in tmp_path.iterdir()}
+    before = contents(tmp_path)
 
     def interrupt(stage, share):
         if stage == "Recording" and share > 0.8:
@@ -230,7 +273,7 @@ def test_ctrl_c_leaves_things_as_they_were(tmp_path, exists):
 
     with pytest.raises(KeyboardInterrupt):
         trisect.import_table(path, rows, id="id", outcome="y", progress=interrupt)
-    assert {each.name: each.read_bytes() for each in tmp_path.iterdir()} == before
+    assert contents(tmp_path) == before
 
 
 def test_a_last_row_that_the_engine_refuses_undoes_the_import():
@@ -245,39 +288,46 @@ def test_a_dry_run_makes_no_log(run):
     assert os.listdir() == []
 
 
-DATED = ("--id", "id", "--time", "on", "--use", "a", "--outcome", "y", "--target", "bad", "--estimator", "ratio")
+HISTORY_COLUMNS = ("--id", "id", "--time", "on", "--use", "a")
+DATED = (*HISTORY_COLUMNS, "--outcome", "y", "--target", "bad", "--estimator", "ratio")
 
 
 def test_outcome_times_and_the_horizon(run):
     text = "id,on,a,y,then\nA,2020-01-01 09:00,x,bad,2020-01-01\nB,2020-01-02,x,good,\nC,2020-03-01,x,,\n"
     assert "--horizon" in load(run, text, *DATED, "--outcome-time", "then", status=2).stderr
+
     options = (*DATED, "--outcome-time", "then", "--horizon", "30d")
-    assert (
-        'line 4: the outcome "bad" has no time' in load(run, text.replace(",,\n", ",bad,\n"), *options, status=2).stderr
-    )
-    assert "before its first row" in load(run, text.replace("bad,2020", "bad,2019"), *options, status=2).stderr
+    undated_outcome = text.replace(",,\n", ",bad,\n")
+    assert 'line 4: the outcome "bad" has no time' in load(run, undated_outcome, *options, status=2).stderr
+    early_outcome = text.replace("bad,2020", "bad,2019")
+    assert "before its first row" in load(run, early_outcome, *options, status=2).stderr
+
     load(run, text, *options)
-    kinds = ["opened A", "migrated_in A", "opened B", "matured A", "matured B", "opened C"]
-    assert [" ".join(event[:2]) for event in events()] == kinds
+    assert headlines() == ["opened A", "migrated_in A", "opened B", "matured A", "matured B", "opened C"]
     load(run, "id,on,a,y,then\nC,2020-06-01,x,,\n")
     assert events()[6:] == [("matured", "C")]
 
 
 def test_entering_wins_over_leaving(run):
     text = "id,on,a,state,late\nA,2020-01-01,x,new,no\nA,2020-01-02,,closed,YES\nB,2020-01-03,x,Closed,no\n"
-    load(run, text, *DATED[:6], "--target", "breach", "--enters", "late=yes", "--leaves", "state=closed")
-    assert [" ".join(event[:2]) for event in events()] == ["opened A", "migrated_in A", "opened B", "migrated_out B"]
+    load(run, text, *HISTORY_COLUMNS, "--target", "breach", "--enters", "late=yes", "--leaves", "state=closed")
+    assert headlines() == ["opened A", "migrated_in A", "opened B", "migrated_out B"]
 
 
 def test_late_rows(run):
-    head, rows = "id,on,a,y\n", ["A,2020-01-01,x,bad\n", "A,2020-03-01,z,\n"]
-    load(run, head + "".join(rows), *DATED)
-    assert "nothing is new" in load(run, head + rows[0]).stdout
-    assert "Late: 1 event" in load(run, head + "B,2020-02-01,x,\n").stdout
-    back_dated = "A,2020-02-01,y,\n"
-    assert 'line 2: this is late, and would overwrite the value of "a"' in load(run, head + back_dated, status=2).stderr
-    assert "Passed over: 1 back-dated row" in load(run, head + back_dated + rows[1]).stdout
-    assert [event[:2] for event in events()] == [("opened", "A"), ("revised", "A"), ("opened", "B")]
+    """A back-dated row is refused if it would overwrite a newer value, unless the newer row comes with it."""
+    header = "id,on,a,y\n"
+    january = "A,2020-01-01,x,bad\n"
+    february = "A,2020-02-01,y,\n"
+    march = "A,2020-03-01,z,\n"
+    load(run, header + january + march, *DATED)
+    assert "nothing is new" in load(run, header + january).stdout
+    assert "Late: 1 event" in load(run, header + "B,2020-02-01,x,\n").stdout
+
+    refused = load(run, header + february, status=2)
+    assert 'line 2: this is late, and would overwrite the value of "a"' in refused.stderr
+    assert "Passed over: 1 back-dated row" in load(run, header + february + march).stdout
+    assert types_and_cases() == [("opened", "A"), ("revised", "A"), ("opened", "B")]
 
 
 history = st.lists(
@@ -300,11 +350,14 @@ def test_a_history_in_two_parts_ends_as_it_does_whole(rows, cut, horizon):
     options = {"id": "id", "time": "on", "outcome": "y", "target": "t"}
     in_order = sorted(rows, key=lambda row: row["on"])
     whole, parts = (given(REVIEWER, horizon=horizon, layout=options | {"target": ["t"]}) for _ in range(2))
+
     trisect.import_table(whole, rows)
     trisect.import_table(parts, in_order[:cut])
     trisect.import_table(parts, rows)
     assert (table(parts), split(parts)) == (table(whole), split(whole))
     assert [trisect.import_table(engine, rows).appended for engine in (whole, parts)] == [0, 0]
+
+    # Each case ends with the last colour and the last outcome that its rows state.
     for verdict in whole.cases():
         own = [row for row in in_order if row["id"] == verdict.case]
         assert verdict.where["colour"] == next((row["colour"] for row in reversed(own) if row["colour"]), None)
@@ -313,10 +366,12 @@ def test_a_history_in_two_parts_ends_as_it_does_whole(rows, cut, horizon):
 
 
 def blocks(run):
-    return {row["case"]: row["block"] for row in json.loads(run("cases", "log.db", "--json").stdout)}
+    rows = json.loads(run("cases", "log.db", "--json").stdout)
+    return {row["case"]: row["block"] for row in rows}
 
 
 def test_a_cell_means_the_same_in_a_later_file(run):
+    """The first file settles that codes and rates are text, and that amounts have a decimal comma."""
     head = "id,code,rate,amount,outcome\n"
     load(run, head + 'A,250.10,5%,"1.200,50",fraud\nB,V45,10%,80,clean\n', *BASIC, "--cuts", "amount=500")
     load(run, head + "A,250.10,5%,1.200,\nC,250.10,5%,1.300,\nD,250.1,tbd,5,\n")
@@ -357,24 +412,30 @@ def test_a_non_answer_is_not_taken_for_a_value(run, row):
 
 def test_renamed_columns_and_mangled_ids_are_pointed_out(run):
     load(run, "id,region,outcome\n001,north,fraud\n", *BASIC)
-    assert 'Did you mean "regions"?' in " ".join(load(run, "id,regions,outcome\n001,south,\n").stdout.split())
+    shown = load(run, "id,regions,outcome\n001,south,\n").stdout
+    unwrapped = " ".join(shown.split())
+    assert 'Did you mean "regions"?' in unwrapped
     assert "None of these ids was in the log" in load(run, "id,region,outcome\n1,north,\n").stdout
     assert "rounded by a spreadsheet" in load(run, "id,region,outcome\n1.23457E+11,north,\n", status=2).stderr
 
 
 def test_a_row_that_repeats_a_columns_name_is_not_the_header(run):
     load(run, ",grade,churn\n0,a,stay\n1,a,churn\n2,b,stay\n", "--outcome", "churn", "--target", "churn")
-    assert [event[2] for event in events()] == [{"grade": "a"}, {"grade": "a"}, {"grade": "b"}]
+    assert [values_of(event) for event in events()] == [{"grade": "a"}, {"grade": "a"}, {"grade": "b"}]
 
 
 def test_an_outcome_stated_at_one_time_wins_over_transfers_at_that_time():
     engine = given(transfers={"calm": {"out_of": "t", "when": {"colour": "blue"}}}, attributes=["colour"])
-    rows = [{"id": "A", "on": "2020-01-01", "colour": colour, "y": y} for colour, y in (("red", "t"), ("blue", ""))]
+    rows = [
+        {"id": "A", "on": "2020-01-01", "colour": "red", "y": "t"},
+        {"id": "A", "on": "2020-01-01", "colour": "blue", "y": ""},
+    ]
     trisect.import_table(engine, rows, id="id", time="on", outcome="y")
-    assert (engine.decide("A").outcome, trisect.import_table(engine, rows).appended) == ("t", 0)
+    assert engine.decide("A").outcome == "t"
+    assert trisect.import_table(engine, rows).appended == 0
 
 
 def test_a_history_holds_no_event_dated_today(run):
-    load(run, "id,on,a,y\nA,2020-01-01,x,p\n", *DATED[:8])
+    load(run, "id,on,a,y\nA,2020-01-01,x,p\n", *HISTORY_COLUMNS, "--outcome", "y")
     load(run, "id,on,a,y\nB,2020-02-01,x,q\n", "--thresholds", "0.6,0.3")
     assert sql("log.db", "SELECT date(max(at) / 1000000, 'unixepoch') FROM events") == [("2020-02-01",)]

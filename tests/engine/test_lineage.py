@@ -1,6 +1,9 @@
+"""The lineage graph against brute force, and the files that it is written to."""
+
 import csv
 import io
 import json
+from typing import NamedTuple
 from xml.etree import ElementTree
 
 import networkx as nx
@@ -11,95 +14,142 @@ from support import MODEL, NASTY, REVIEWER, given, opened
 import trisect
 
 
-def decided(graph, nodes=None):
-    return {
-        (node["position"], node["case"], node["target"], node["decision"])
-        for name, node in graph.nodes(data=True)
-        if node["kind"] == "decision" and (nodes is None or name in nodes)
-    }
+class Decided(NamedTuple):
+    position: int
+    case: str
+    target: str
+    decision: str
+
+
+def nodes_of_kind(graph, kind):
+    return {name: node for name, node in graph.nodes(data=True) if node["kind"] == kind}
+
+
+def decided(graph, among=None):
+    """The decisions in the graph, or those among the named nodes."""
+    decisions = set()
+    for name, node in nodes_of_kind(graph, "decision").items():
+        if among is None or name in among:
+            decisions.add(Decided(node["position"], node["case"], node["target"], node["decision"]))
+    return decisions
+
+
+def changed_decisions(position, before, after):
+    """Compare two tables of decisions by case and target. A target added since `before` starts out deferred."""
+    new_targets = set()
+    if before:
+        new_targets = {target for _, target in after} - {target for _, target in before}
+    changed = set()
+    for (case, target), decision in after.items():
+        previous = "defer" if target in new_targets else before.get((case, target))
+        if decision != previous:
+            changed.add(Decided(position, case, target, decision))
+    return changed
+
+
+def check_against_history(graph, engine, case):
+    """The graph holds the case's decisions on target "a", and the latest descends from the events behind them all."""
+    history = [entry for entry in engine.history(case, "a") if entry.decision]
+    in_graph = {decision for decision in decided(graph) if decision.case == case}
+    assert in_graph == {Decided(entry.position, case, "a", entry.decision) for entry in history}
+
+    decision_nodes = nodes_of_kind(graph, "decision")
+    positions = {name: node["position"] for name, node in decision_nodes.items() if node["case"] == case}
+    latest = max(positions, key=positions.get)
+    causes = {f"event:{entry.event_position}" for entry in history}
+    assert causes <= nx.ancestors(graph, latest)
 
 
 @pytest.mark.parametrize("seed", range(15))
 def test_descendants_say_whom_and_ancestors_why(seed, tmp_path):
+    """A step's descendants are the decisions that it changed. A decision's ancestors include the events behind it."""
     engine, _, receipts = told(seed, length=50)
-    last, everything, start = {}, set(), 2
+    decisions = {}
+    every_change = set()
+    start = 2
     for end in step_ends(receipts):
-        now = {(row.case, row.target): row.decision for row in engine.as_of(end).cases()}
-        new_target = {target for _, target in now} - {target for _, target in last} if last else ()
-        changed = {
-            (end, *key, decision)
-            for key, decision in now.items()
-            if decision != last.get(key, "defer" if key[1] in new_target else None)
-        }
+        before = decisions
+        decisions = {(row.case, row.target): row.decision for row in engine.as_of(end).cases()}
+        changed = changed_decisions(end, before, decisions)
         graph = engine.lineage(event=end)
-        assert decided(graph, nx.descendants(graph, f"event:{start}")) == decided(graph) == changed
-        last, everything, start = now, everything | changed, end + 1
+        descendants = nx.descendants(graph, f"event:{start}")
+        assert decided(graph, among=descendants) == changed
+        assert decided(graph) == changed
+        every_change |= changed
+        start = end + 1
+
     whole = engine.lineage()
     assert nx.is_directed_acyclic_graph(whole)
-    assert decided(whole) == everything
-    for case in {case for case, _ in last}:
+    assert decided(whole) == every_change
+
+    for case in {case for case, _ in decisions}:
         graph = engine.lineage(case, target="a")
-        history = [entry for entry in engine.history(case, "a") if entry.decision]
-        assert {each for each in decided(graph) if each[1] == case} == {
-            (e.position, case, "a", e.decision) for e in history
-        }
-        latest = max(
-            (name for name, node in graph.nodes(data=True) if node["kind"] == "decision" and node["case"] == case),
-            key=lambda name: graph.nodes[name]["position"],
-        )
-        assert {f"event:{entry.event_position}" for entry in history} <= nx.ancestors(graph, latest)
+        check_against_history(graph, engine, case)
         assert nx.is_directed_acyclic_graph(graph)
-    for graph_of in (whole, graph):
-        trisect.write_lineage(graph_of, tmp_path / "picture.svg")
-        assert ElementTree.parse(tmp_path / "picture.svg").getroot().tag.endswith("svg")
+
+    picture = tmp_path / "picture.svg"
+    for drawn in (whole, graph):
+        trisect.write_lineage(drawn, picture)
+        assert ElementTree.parse(picture).getroot().tag.endswith("svg")
 
 
 def test_past_its_limit_it_counts_cases_in_a_group():
-    engine = given(REVIEWER, *(opened(f"c{number}") for number in range(30)), opened("last", "t"))
+    pending = [opened(f"c{number}") for number in range(30)]
+    engine = given(REVIEWER, *pending, opened("last", "t"))
     graph = engine.lineage(event=engine.position, limit=10)
-    groups = [node["cases"] for _, node in graph.nodes(data=True) if node["kind"] == "group"]
-    assert (len(decided(graph)), groups, graph.graph["unnamed"]) == (11, [20], 20)
+    group_sizes = [node["cases"] for node in nodes_of_kind(graph, "group").values()]
+    assert len(decided(graph)) == 11
+    assert group_sizes == [20]
+    assert graph.graph["unnamed"] == 20
+
+
+def csv_cells(text):
+    cells = []
+    for row in csv.reader(io.StringIO(text)):
+        cells.extend(row)
+    return cells
 
 
 def test_users_text_stays_text_in_graph_files_the_terminal_and_csv(run):
+    signed = {"note": NASTY, "by": NASTY}
     with trisect.create("log.db", MODEL) as engine:
-        engine.append(
-            REVIEWER, opened(NASTY, "t", colour=NASTY) | {"note": NASTY, "by": NASTY}, opened("B", colour=NASTY)
-        )
-        engine.append({"type": "acted", "case": NASTY, "decision": "reject", "note": NASTY, "by": NASTY})
+        engine.append(REVIEWER, opened(NASTY, "t", colour=NASTY) | signed, opened("B", colour=NASTY))
+        engine.append({"type": "acted", "case": NASTY, "decision": "reject"} | signed)
         graph = engine.lineage(NASTY)
     for name in ("g.graphml", "g.json", "g.svg"):
         run("lineage", "log.db", NASTY, "-o", name)
-    read = nx.read_graphml("g.graphml")
-    assert (len(read), read.size(), read.nodes["event:3"]["note"]) == (
-        len(graph),
-        graph.size(),
-        NASTY.replace("\x1b", "\\x1b"),
-    )
+
+    from_graphml = nx.read_graphml("g.graphml")
+    assert len(from_graphml) == len(graph)
+    assert from_graphml.size() == graph.size()
+    assert from_graphml.nodes["event:3"]["note"] == NASTY.replace("\x1b", "\\x1b")
+
     with open("g.json") as file:
-        assert nx.utils.graphs_equal(nx.node_link_graph(json.load(file), edges="edges"), graph)
-    assert not [each for each in ElementTree.parse("g.svg").iter() if each.tag.endswith(("script", "img"))]
-    for command in (
+        from_json = nx.node_link_graph(json.load(file), edges="edges")
+    assert nx.utils.graphs_equal(from_json, graph)
+
+    for element in ElementTree.parse("g.svg").iter():
+        assert not element.tag.endswith(("script", "img"))
+
+    for command, *arguments in (
         ["explain", NASTY],
         ["history", NASTY, "--events"],
         ["lineage", NASTY],
         ["diff", 1],
         ["cases", "--overridden"],
     ):
-        shown = run(command[0], "log.db", *command[1:]).stdout
-        assert ("\x1b" in shown, "[bold]" in shown) == (False, True)
-    for command in (
+        shown = run(command, "log.db", *arguments).stdout
+        assert "\x1b" not in shown
+        assert "[bold]" in shown
+
+    for command, *arguments in (
         ["history", NASTY, "--events"],
         ["diff", 1],
         ["cases"],
         ["regions", "--by", "colour"],
         ["what-if", "--without", 3],
     ):
-        cells = [
-            cell
-            for row in csv.reader(io.StringIO(run(command[0], "log.db", *command[1:], "--csv").stdout))
-            for cell in row
-        ]
+        cells = csv_cells(run(command, "log.db", *arguments, "--csv").stdout)
         assert any(cell.startswith("'=") for cell in cells)
         assert not any(cell.startswith("=") for cell in cells)
 
@@ -108,7 +158,7 @@ def test_users_text_stays_text_in_graph_files_the_terminal_and_csv(run):
     ("name", "message"), [("log.db", "End it in"), ("log.json", "never overwritten"), ("no/g.svg", "folder")]
 )
 def test_a_graph_file_never_replaces_a_log(run, name, message):
-    for each in ("log.db", "log.json"):
-        trisect.create(each, MODEL).close()
+    for log in ("log.db", "log.json"):
+        trisect.create(log, MODEL).close()
     assert message in run("lineage", "log.db", "-o", name, status=2).stderr
     run("verify", "log.db")
