@@ -1,1 +1,1 @@
-"""Files in and out: text, documents, tables and scenarios."""
+"""Files in and out: reading text and documents within limits, and writing a file safely."""

@@ -23,10 +23,13 @@ MAX_RATIO = 250
 FREE_UNPACKED = 100_000_000
 """Up to this size a packed file may have any ratio."""
 _CHUNK = 1 << 16
+_GZIP_SIGNATURE = b"\x1f\x8b"
 
 
 def check_unpacked(name: str, packed: int, unpacked: int) -> None:
-    if unpacked > min(MAX_UNPACKED, max(FREE_UNPACKED, packed * MAX_RATIO)):
+    """Refuse a file that unpacks to so many bytes that it could fill the disk."""
+    allowed_by_ratio = max(FREE_UNPACKED, packed * MAX_RATIO)
+    if unpacked > min(MAX_UNPACKED, allowed_by_ratio):
         raise InvalidInput(
             f"{name}: it unpacks to more than {MAX_UNPACKED // 10**9} GB, or to over {MAX_RATIO} times its size. "
             "If that is right, unpack it yourself or save it as CSV."
@@ -35,39 +38,71 @@ def check_unpacked(name: str, packed: int, unpacked: int) -> None:
 
 @contextmanager
 def opened(path: Path | None) -> Iterator[IO[bytes]]:
-    """The bytes of a file or of standard input, unpacked if gzipped. A pipe is read to its end first."""
-    name = str(path or "standard input")
+    """The bytes of a file, or with no path those of standard input, unpacked if they are gzipped.
+
+    The result can always seek, because a pipe is first copied to a temporary file.
+    Raises InvalidInput if the file cannot be read.
+    """
+    name = "standard input" if path is None else str(path)
     with ExitStack() as stack:
         try:
-            file: IO[bytes] = stack.enter_context(path.open("rb")) if path else sys.stdin.buffer
-            if not (path and file.seekable()):
-                shutil.copyfileobj(file, file := stack.enter_context(tempfile.TemporaryFile()))
-                file.seek(0)
-            if file.read(2) == b"\x1f\x8b":
-                _unpack(name, file, file := stack.enter_context(tempfile.TemporaryFile()))
+            file = _open_seekable(path, stack)
+            if file.read(len(_GZIP_SIGNATURE)) == _GZIP_SIGNATURE:
+                file = _unpack(name, file, stack)
             file.seek(0)
         except FileNotFoundError:
             assert path
-            near = suggestion(path.name, (each.name for each in path.parent.glob("*")))
-            raise InvalidInput(f"{name}: there is no such file. {near or 'Check the name.'}") from None
+            raise _no_such_file(path) from None
         except (gzip.BadGzipFile, EOFError, zlib.error):
             raise InvalidInput(f"{name}: the gzip data is damaged or cut short. Copy the file again.") from None
         except (OSError, ValueError) as error:
-            cause = getattr(error, "strerror", None) or error
+            cause = str(error)
+            if isinstance(error, OSError) and error.strerror:
+                cause = error.strerror
             raise InvalidInput(f"{name}: {cause}. Name a file that you can read.") from None
         yield file
 
 
-def _unpack(name: str, file: IO[bytes], into: IO[bytes]) -> None:
-    packed = size(file)
+def _open_seekable(path: Path | None, stack: ExitStack) -> IO[bytes]:
+    if path is None:
+        return _copy(sys.stdin.buffer, stack)
+    file = stack.enter_context(path.open("rb"))
+    if file.seekable():
+        return file
+    return _copy(file, stack)
+
+
+def _temporary_file(stack: ExitStack) -> IO[bytes]:
+    return stack.enter_context(tempfile.TemporaryFile())
+
+
+def _copy(pipe: IO[bytes], stack: ExitStack) -> IO[bytes]:
+    copy = _temporary_file(stack)
+    shutil.copyfileobj(pipe, copy)
+    copy.seek(0)
+    return copy
+
+
+def _unpack(name: str, file: IO[bytes], stack: ExitStack) -> IO[bytes]:
+    unpacked = _temporary_file(stack)
+    packed_size = size(file)
     with gzip.open(file) as source:
         while chunk := source.read(_CHUNK):
-            into.write(chunk)
-            check_unpacked(name, packed, into.tell())
+            unpacked.write(chunk)
+            check_unpacked(name, packed_size, unpacked.tell())
+    return unpacked
+
+
+def _no_such_file(path: Path) -> InvalidInput:
+    neighbours = [neighbour.name for neighbour in path.parent.glob("*")]
+    remedy = suggestion(path.name, neighbours)
+    if not remedy:
+        remedy = "Check the name."
+    return InvalidInput(f"{path}: there is no such file. {remedy}")
 
 
 def size(file: IO[bytes]) -> int:
-    """The file's length. It is left at its start."""
+    """The file's length in bytes. This rewinds the file to its start."""
     length = file.seek(0, os.SEEK_END)
     file.seek(0)
     return length
@@ -76,26 +111,42 @@ def size(file: IO[bytes]) -> int:
 def lines(
     file: IO[bytes], name: str, encoding: str | None = None, remedy: str = "", longest: int = MAX_LINE
 ) -> Iterator[str]:
-    """Lines that end in a line feed, whatever ended them. A byte order mark overrides `encoding`."""
-    if not (codec := webencodings.lookup(encoding or "utf-8")):
-        raise InvalidInput(f"unknown encoding {quoted(encoding)}. Try utf-8, windows-1252, utf-16 or shift_jis.")
+    """A file's lines, each ending in a line feed whatever ended it in the file.
+
+    The `encoding` is UTF-8 by default, and a byte order mark overrides it. Raises InvalidInput if a line has more than
+    `longest` characters, or if the file is not in that encoding; `remedy` is added to the advice in the second case.
+    """
+    codec = _codec(encoding)
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
-    done, rest = 0, ""
+    byte_chunks = iter(partial(file.read, _CHUNK), b"")
+    lines_read = 0
+    unfinished = ""
     try:
-        chunks, codec = webencodings.iter_decode(iter(partial(file.read, _CHUNK), b""), codec, errors="strict")
+        chunks, codec = webencodings.iter_decode(byte_chunks, codec, errors="strict")
         for chunk in chunks:
             if "\0" in chunk:
                 raise InvalidInput(f"{name}: this is not text in the encoding {codec.name}. Save it as UTF-8{remedy}.")
-            *whole, rest = (rest + newlines.decode(chunk)).split("\n")
-            for line in whole:
+            text = unfinished + newlines.decode(chunk)
+            *finished, unfinished = text.split("\n")
+            for line in finished:
                 yield line + "\n"
-            done += len(whole)
-            if len(rest) > longest:
-                raise InvalidInput(f"{name}, line {done + 1}: it is over {longest:,} characters long. Split it.")
+            lines_read += len(finished)
+            if len(unfinished) > longest:
+                raise InvalidInput(f"{name}, line {lines_read + 1}: it is over {longest:,} characters long. Split it.")
     except UnicodeDecodeError as error:
-        line_number = done + 1 + error.object[: error.start].count(b"\n")
+        sound_bytes = error.object[: error.start]
+        line_number = lines_read + sound_bytes.count(b"\n") + 1
         raise InvalidInput(
             f"{name}, line {line_number}: the file's encoding is not {codec.name}. Save it as UTF-8{remedy}."
         ) from None
-    if rest:
-        yield rest + "\n"
+    if unfinished:
+        yield unfinished + "\n"
+
+
+def _codec(encoding: str | None) -> webencodings.Encoding:
+    if not encoding:
+        return webencodings.UTF8
+    codec = webencodings.lookup(encoding)
+    if codec is None:
+        raise InvalidInput(f"unknown encoding {quoted(encoding)}. Try utf-8, windows-1252, utf-16 or shift_jis.")
+    return codec
