@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 
-from trisect.engine.importing.columns import Column, Reader
-from trisect.engine.importing.layout import Columns, flag, parts
-from trisect.engine.importing.numerals import Mark, quantile_cuts
+from trisect.engine.importing.columns import CellReader, Column
+from trisect.engine.importing.decimal_marks import DecimalMarks
+from trisect.engine.importing.layout import TableColumns, flag
+from trisect.engine.importing.numerals import quantile_cuts
 from trisect.engine.importing.options import ImportOptions
 from trisect.engine.importing.source_table import column_key
 from trisect.events.conditions import Range
@@ -14,10 +15,37 @@ from trisect.events.errors import InvalidInput, located, quoted, suggestion
 from trisect.events.model import Attribute, Layout, ModelFields
 from trisect.projections.result import Result
 
+_REMEDY = "Correct it, or if it means missing, pass it to --missing."
+_REMEDY_IF_CUT_UNASKED = "Correct it, pass it to --missing if it means missing, or pass --categorical."
+
 
 @dataclass(frozen=True, slots=True)
 class ColumnUse(Result):
-    """What became of one column, and why."""
+    """What became of one column of an imported table, and why.
+
+    Attributes
+    ----------
+    column : str
+        The attribute's name if the column is recorded, and otherwise the column's own. One with no name is called
+        "column 3", say.
+    recorded : bool
+        Whether its values are recorded as an attribute.
+    in_use : bool
+        Whether cases are compared on that attribute.
+    cuts : tuple of Fraction
+        Where its numbers are cut into bins. Empty if they are not.
+    reason : str
+        Why the column is not recorded, or where its cuts came from. Empty for an attribute with no cuts.
+
+    Examples
+    --------
+    >>> import trisect
+    >>> engine = trisect.create(":memory:", {"targets": ["defaulted"]})
+    >>> rows = [{"loan": "L1", "months": 6}, {"loan": "L2", "months": 36}]
+    >>> summary = trisect.import_table(engine, rows, id="loan", cuts={"months": [12]})
+    >>> [(use.column, use.recorded, use.reason) for use in summary.columns]
+    [('loan', False, 'the --id column'), ('months', True, 'as given')]
+    """
 
     column: str
     recorded: bool
@@ -26,134 +54,179 @@ class ColumnUse(Result):
     reason: str
 
 
-class Attributes:
-    def __init__(self, columns: Columns, layout: Layout, options: ImportOptions, base: ModelFields) -> None:
-        self._columns, self._layout, self._options, self._base = columns, layout, options, base
-        self._declared = {column_key(name): name for name in base.attributes}
-        self._numbers = dict(layout.numbers)
-        self._shown: set[Mark] = set()
-        self.reasons: dict[int, str] = {}
-        self.columns = self._chosen()
+class AttributeColumns:
+    """Settles which of a table's columns give attributes, and how each is read. `base` is the model so far."""
+
+    def __init__(self, columns: TableColumns, layout: Layout, options: ImportOptions, base: ModelFields) -> None:
+        self._table_columns = columns
+        self._layout = layout
+        self._options = options
+        self._base = base
+        self._declared_names = {column_key(name): name for name in base.attributes}
+        self._holds_numbers = dict(layout.numbers)
+        self._marks = DecimalMarks(columns, given=options.decimal, remembered=layout.decimal)
+        self._why_unsuited: dict[int, str] = {}
+        self._cut_at_quantiles: set[int] = set()
+
+        self.columns = self._choose_columns()
         """The column of each attribute that this table gives."""
+        self.use: tuple[str, ...] | None = None
+        """The attributes to compare cases on, if the options name them."""
+        if options.use is not None:
+            self.use = tuple(self._attribute_name(name, "use") for name in options.use)
+        self.readers: dict[str, CellReader] = {}
+        """How to read the cells of each of `columns`."""
         self.changes: dict[str, Attribute] = {}
-        """The attributes that are new, or newly cut."""
-        self.readers: dict[str, Reader] = {}
-        self.use = options.use and tuple(self._name(each, "use") for each in options.use)
-        given = {self._name(name, "cuts"): cuts for name, cuts in options.cuts.items()}
-        for name, cuts in given.items():
+        """What the model is to be amended with, so that it has these attributes and their new cuts."""
+
+        given_cuts = self._given_cuts()
+        for name, column in self.columns.items():
+            self._settle(name, column, given_cuts.get(name, Attribute()))
+        self.changes |= given_cuts
+
+    def _attribute_name(self, given: str, option: str) -> str:
+        """The name of an attribute that an option gives: as the model spells it, or else as the file does."""
+        if declared := self._declared_names.get(column_key(given)):
+            return declared
+        return self._table_columns.get(given, option).name
+
+    def _given_cuts(self) -> dict[str, Attribute]:
+        cuts_by_name = {self._attribute_name(name, "cuts"): cuts for name, cuts in self._options.cuts.items()}
+        attributes = {}
+        for name, cuts in cuts_by_name.items():
             with located(f"--cuts {name}"):
-                self.changes[name] = Attribute(cuts=cuts)
-        self.changes = {name: self._read(name, column) for name, column in self.columns.items()} | self.changes
+                attributes[name] = Attribute(cuts=cuts)
+        return attributes
 
-    def _name(self, given: str, option: str) -> str:
-        """An attribute's name: as the model has it, or else as the file does."""
-        return self._declared.get(column_key(given)) or self._columns.get(given, option).name
+    def _choose_columns(self) -> dict[str, Column]:
+        chosen = self._columns_to_record()
+        # Naming a new attribute in --use or --cuts also records it.
+        for option, names in (("use", self._options.use), ("cuts", self._options.cuts)):
+            if names:
+                new_names = [name for name in names if column_key(name) not in self._declared_names]
+                chosen |= self._columns_named(new_names, option)
+        return chosen
 
-    def _chosen(self) -> dict[str, Column]:
-        columns, options = self._columns, self._options
-        if options.attributes is not None:
-            chosen = {self._name(name, "attributes"): columns.get(name, "attributes") for name in options.attributes}
-        elif self._declared:
-            chosen = {name: column for name in self._base.attributes if (column := columns.find(name))}
-        elif not self._layout.time:
-            chosen = self._suitable()
-        elif options.use is None and self._base.layout is None:
+    def _columns_to_record(self) -> dict[str, Column]:
+        if self._options.attributes is not None:
+            return self._columns_named(list(self._options.attributes), "attributes")
+        if self._declared_names:
+            return self._declared_columns()
+        if not self._layout.time:
+            return self._suitable_columns()
+        if self._options.use is None and self._base.layout is None:
             raise InvalidInput(
-                f"{columns.table.name}: a dated export often has columns that were filled in afterwards, and they "
-                "would give the outcome away. Name those known at the time with --attributes or --use."
+                f"{self._table_columns.table.name}: a dated export often has columns that were filled in afterwards, "
+                "and they would give the outcome away. Name those known at the time with --attributes or --use."
             )
-        else:
-            chosen = {}
-        for option, names in (("use", options.use or ()), ("cuts", options.cuts)):
-            for name in names:
-                if column_key(name) not in self._declared:
-                    chosen[self._name(name, option)] = columns.get(name, option)
-        return chosen
+        return {}
 
-    def _suitable(self) -> dict[str, Column]:
-        taken = {column.place for _, name in parts(self._layout) if (column := self._columns.find(name))}
+    def _columns_named(self, names: list[str], option: str) -> dict[str, Column]:
+        return {self._attribute_name(name, option): self._table_columns.get(name, option) for name in names}
+
+    def _declared_columns(self) -> dict[str, Column]:
         chosen = {}
-        for column in self._columns.all:
-            if column.name and column.place not in taken:
-                if reason := column.unsuited():
-                    self.reasons[column.place] = reason
-                else:
-                    chosen[column.name] = column
+        for name in self._base.attributes:
+            if column := self._table_columns.find(name):
+                chosen[name] = column
         return chosen
 
-    def _read(self, name: str, column: Column) -> Attribute:
-        """Settle how a column is read, and what the model needs to say of it."""
-        declared, change = self._base.attributes.get(name), self.changes.get(name, Attribute())
-        bounded = any(isinstance((each.when or {}).get(name), Range) for each in self._base.transfers.values() if each)
-        remedy = "Correct it, or if it means missing, pass it to --missing."
-        numeric = bool(change.cuts or bounded or (declared and declared.cuts))
-        if not numeric and not declared and not self._layout.categorical and column.many_valued:
-            numeric, change = True, Attribute(cuts=quantile_cuts(column.numbers(self._mark(column))))
-            remedy = "Correct it, pass it to --missing if it means missing, or pass --categorical."
-            self.reasons[column.place] = f"quantiles of its {column.profile.different_numerals:,} different numbers"
-        as_is = bool(declared and declared.exact)
-        if not numeric and not as_is and column.profile.filled:
-            self._numbers.setdefault(name, column.all_numbers)
-        lenient = not numeric and not as_is and self._numbers.get(name, False)
-        mark = self._mark(column) if numeric or lenient else None
-        self.readers[name] = Reader(column, mark, remedy, as_is, lenient)
-        return change
+    def _suitable_columns(self) -> dict[str, Column]:
+        roles = self._table_columns.roles()
+        chosen = {}
+        for column in self._table_columns.all:
+            if not column.name or column.place in roles:
+                continue
+            if reason := column.why_unsuited():
+                self._why_unsuited[column.place] = reason
+            else:
+                chosen[column.name] = column
+        return chosen
 
-    def _mark(self, column: Column) -> Mark:
-        """The decimal mark: as the column shows it, as the user says, or as other columns and earlier files agree."""
-        if shown := column.profile.marks:
-            self._shown.add(mark := shown.most_common(1)[0][0])
-            return mark
-        if not (numeral := column.profile.ambiguous):
-            return "point"
-        if self._options.decimal:
-            return self._options.decimal
-        texts = {column_key(name) for name, numbers in self._numbers.items() if not numbers}
-        others = [each for each in self._columns.all if column_key(each.name) not in texts and each.all_numbers]
-        signs = {mark for each in others for mark in each.profile.marks}
-        if self._layout.decimal:
-            signs.add(self._layout.decimal)
-        if len(signs) == 1:
-            self._shown |= signs
-            return signs.pop()
-        if not signs and "." in numeral and self._columns.table.separator != ";":
-            return "point"
-        raise InvalidInput(
-            f"{self._columns.table.name}: {quoted(numeral)} in column {quoted(column.name)} could be a decimal or "
-            "have thousands, and nothing else settles it. Name the decimal mark: --decimal point or --decimal comma."
-        )
+    def _settle(self, name: str, column: Column, given: Attribute) -> None:
+        """Settle how an attribute's column is read, and what the model needs to say of it."""
+        declared = self._base.attributes.get(name)
+        as_is = declared is not None and declared.exact
+        change = given
+        if given.cuts or self._model_needs_numbers(name):
+            mark = self._marks.of(column, self._holds_numbers)
+            reader = CellReader(column, mark=mark, remedy=_REMEDY, as_is=as_is, lenient=False)
+        elif declared is None and not self._layout.categorical and column.many_valued:
+            mark = self._marks.of(column, self._holds_numbers)
+            reader = CellReader(column, mark=mark, remedy=_REMEDY_IF_CUT_UNASKED, as_is=False, lenient=False)
+            change = Attribute(cuts=quantile_cuts(column.numbers(mark)))
+            self._cut_at_quantiles.add(column.place)
+        elif not as_is and self._categories_are_numbers(name, column):
+            mark = self._marks.of(column, self._holds_numbers)
+            reader = CellReader(column, mark=mark, remedy=_REMEDY, as_is=False, lenient=True)
+        else:
+            reader = CellReader(column, mark=None, remedy=_REMEDY, as_is=as_is, lenient=False)
+        self.readers[name] = reader
+        self.changes[name] = change
 
-    @property
+    def _model_needs_numbers(self, name: str) -> bool:
+        """Whether the model cuts the attribute, or has a transfer that compares it with a range."""
+        declared = self._base.attributes.get(name)
+        if declared and declared.cuts:
+            return True
+        for transfer in self._base.transfers.values():
+            if transfer and transfer.when and isinstance(transfer.when.get(name), Range):
+                return True
+        return False
+
+    def _categories_are_numbers(self, name: str, column: Column) -> bool:
+        """Whether an attribute without cuts is read as numbers. The first file that fills it settles that for good."""
+        if column.profile.filled:
+            self._holds_numbers.setdefault(name, column.all_numbers)
+        return self._holds_numbers.get(name, False)
+
     def learned(self) -> dict[str, object]:
         """What the layout should remember, so that a later file's cells are read as this one's are."""
-        settled = len(self._shown) == 1 and not self._options.decimal
-        return {"numbers": self._numbers, "decimal": next(iter(self._shown)) if settled else None}
+        return {"numbers": self._holds_numbers, "decimal": self._marks.learned()}
 
-    @property
     def notices(self) -> Iterator[str]:
-        read = {column.place for column in self.columns.values()}
-        unread = [column.name for column in self._columns.all if column.place not in read]
-        for name in self._base.attributes if self._options.attributes is None else ():
+        """A notice for each of the model's attributes that has no column, unless the user chose the columns."""
+        if self._options.attributes is not None:
+            return
+        places_read = {column.place for column in self.columns.values()}
+        unread = [column.name for column in self._table_columns.all if column.place not in places_read]
+        for name in self._base.attributes:
             if name not in self.columns:
                 near = suggestion(name, unread)
                 yield f"There is no column {quoted(name)}, so that attribute was not read. {near}".strip()
 
     def uses(self, model: ModelFields) -> tuple[ColumnUse, ...]:
-        recorded = {column.place: name for name, column in self.columns.items()}
-        roles = {c.place: option for option, name in parts(self._layout) if (c := self._columns.find(name))}
-        found = []
-        for column in self._columns.all:
-            reason = self.reasons.get(column.place, "")
-            if name := recorded.get(column.place):
-                cuts = model.attributes[name].cuts or ()
-                if cuts and not reason.startswith("quantiles"):
-                    reason = "as given" if self.changes[name].cuts else "as in the model"
-                in_use = model.use is None or name in model.use
-                found.append(ColumnUse(name, True, in_use, cuts, reason if cuts else ""))
-            elif column.place in roles:
-                found.append(ColumnUse(column.name, False, False, (), f"the {flag(roles[column.place])} column"))
-            elif column.name:
-                found.append(ColumnUse(column.name, False, False, (), reason or "not among the attributes"))
+        """What became of each of the table's columns, given the model after the import."""
+        names_by_place = {column.place: name for name, column in self.columns.items()}
+        roles = self._table_columns.roles()
+        uses = []
+        for column in self._table_columns.all:
+            if column.place in names_by_place:
+                uses.append(self._recorded_use(names_by_place[column.place], column, model))
             else:
-                found.append(ColumnUse(f"column {column.place + 1}", False, False, (), "no name"))
-        return tuple(found)
+                uses.append(self._unrecorded_use(column, roles.get(column.place)))
+        return tuple(uses)
+
+    def _recorded_use(self, name: str, column: Column, model: ModelFields) -> ColumnUse:
+        in_use = model.use is None or name in model.use
+        cuts = model.attributes[name].cuts
+        if not cuts:
+            return ColumnUse(column=name, recorded=True, in_use=in_use, cuts=(), reason="")
+        if column.place in self._cut_at_quantiles:
+            reason = f"quantiles of its {column.profile.different_numerals:,} different numbers"
+        elif self.changes[name].cuts:
+            reason = "as given"
+        else:
+            reason = "as in the model"
+        return ColumnUse(column=name, recorded=True, in_use=in_use, cuts=cuts, reason=reason)
+
+    def _unrecorded_use(self, column: Column, role: str | None) -> ColumnUse:
+        name = column.name
+        if role:
+            reason = f"the {flag(role)} column"
+        elif name:
+            reason = self._why_unsuited.get(column.place, "not among the attributes")
+        else:
+            name = f"column {column.place + 1}"
+            reason = "no name"
+        return ColumnUse(column=name, recorded=False, in_use=False, cuts=(), reason=reason)

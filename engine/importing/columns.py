@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 
-from trisect.engine.importing.numerals import MARKS, Mark, read_number
+from trisect.engine.importing.numerals import DecimalMark, read_number
 from trisect.engine.importing.source_table import column_key
 from trisect.engine.importing.spool import Spool
 from trisect.events.dates import looks_like_a_date
@@ -17,14 +17,16 @@ from trisect.events.values import Raw, category, folded, raw
 MANY = 10
 """A number column with more different values than this is cut."""
 NEARLY_ALL = 0.9
-_NOT_FINITE = re.compile(r"[+-]?(nan|inf|infinity|[\d.]+e[+-]?\d{3,})", re.IGNORECASE)
 SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|(DIV/0|REF|VALUE|NUM|NULL|SPILL|CALC)!)", re.IGNORECASE)
+_NOT_FINITE = re.compile(r"[+-]?(nan|inf|infinity|[\d.]+e[+-]?\d{3,})", re.IGNORECASE)
 _CODE = re.compile(r"0\d+")
+_UNNAMED_BY_PANDAS = re.compile(r"Unnamed: \d+")
 _ID_WORDS = {"id", "no", "no.", "nr", "nr.", "number", "#", "index", "key"}
+_REMEMBERED_CELLS = 2_000
 
 
 @dataclass
-class Profile:
+class ColumnProfile:
     """Counts of a column's cells that are not missing."""
 
     filled: int = 0
@@ -33,83 +35,120 @@ class Profile:
     """Digits with a zero in front, such as 007."""
     dates: int = 0
     not_finite: int = 0
-    marks: Counter[Mark] = field(default_factory=Counter)
+    marks: Counter[DecimalMark] = field(default_factory=Counter)
     """Numerals that can be read with only one of the decimal marks."""
     ambiguous: str | None = None
-    """A numeral such as 1,234, which the two marks read differently."""
+    """The first numeral such as 1,234, which the two marks read differently."""
     different_numerals: int = 0
     different_texts: int = 0
     whole: bool = True
+    """Whether every numeral is a whole number."""
+
+
+def _profile_of(cells: Iterable[tuple[Raw, int]]) -> ColumnProfile:
+    profile = ColumnProfile()
+    numbers = set()
+    text_hashes = set()  # The texts themselves could fill the memory.
+    for cell, count in cells:
+        profile.filled += count
+        number = cell
+        if isinstance(cell, str):
+            number = _count_spelling(profile, cell, count)
+            if number is None:
+                text_hashes.add(hash(folded(cell)))
+                continue
+        elif not isinstance(cell, int):
+            profile.whole = False
+        profile.numerals += count
+        numbers.add(number)
+    profile.different_numerals = len(numbers)
+    profile.different_texts = len(text_hashes)
+    return profile
+
+
+def _count_spelling(profile: ColumnProfile, text: str, count: int) -> Raw:
+    """Add to the profile what a text's spelling shows, and return its number if either decimal mark gives one."""
+    with_point = read_number(text, "point")
+    with_comma = None
+    if "," in text or text[-4:-3] == ".":  # It has a comma, or a point that may stand before the thousands.
+        with_comma = read_number(text, "comma")
+
+    if with_point is None and with_comma is None:
+        if looks_like_a_date(text):
+            profile.dates += count
+        if _NOT_FINITE.fullmatch(text):
+            profile.not_finite += count
+        return None
+
+    if not isinstance(with_point, int):
+        profile.whole = False
+    if _CODE.fullmatch(text):
+        profile.codes += count
+    if with_point is None:
+        profile.marks["comma"] += count
+        return with_comma
+    if with_comma is None:
+        if "," in text or "." in text:
+            profile.marks["point"] += count
+    elif with_point != with_comma and profile.ambiguous is None:
+        profile.ambiguous = text
+    return with_point
 
 
 class Column:
+    """One column of a table in the spool. `missing` holds the folded spellings that the user says mean missing."""
+
     def __init__(self, spool: Spool, place: int, name: str, missing: Collection[str]) -> None:
-        self._spool = spool
         self.place = place
         self.name = name
+        self._spool = spool
         self._missing = missing
 
     def clean(self, cell: Raw) -> Raw:
-        """A cell without stray spaces; None if it is missing."""
-        if isinstance(cell, str) and (cell := cell.strip()) in ("", "?"):
+        """A cell without stray spaces, or None if it is missing."""
+        if isinstance(cell, str):
+            cell = cell.strip()
+            if cell in ("", "?"):
+                return None
+        if self._missing and category(cell) in self._missing:
             return None
-        return None if self._missing and category(cell) in self._missing else cell
+        return cell
 
     def cells(self) -> Iterator[tuple[Raw, int]]:
+        """The clean cells that are not missing, with their counts. One cell may come more than once."""
         for cell, count in self._spool.cells(self.place):
-            if (cell := self.clean(cell)) is not None:
+            cell = self.clean(cell)
+            if cell is not None:
                 yield cell, count
 
     @cached_property
-    def profile(self) -> Profile:
-        profile, numerals, texts = Profile(), set(), set()
-        for cell, count in self.cells():
-            profile.filled += count
-            point = comma = cell
-            if isinstance(cell, str):
-                point = read_number(cell, "point")
-                comma = read_number(cell, "comma") if "," in cell or "." in cell[-4:-3] else None
-            if point is None and comma is None:
-                text = str(cell)
-                texts.add(hash(folded(text)))
-                profile.dates += count * looks_like_a_date(text)
-                profile.not_finite += count * bool(_NOT_FINITE.fullmatch(text))
-                continue
-            profile.numerals += count
-            numerals.add(comma if point is None else point)
-            profile.whole &= isinstance(point, int)
-            if not isinstance(cell, str):
-                continue
-            profile.codes += count * bool(_CODE.fullmatch(cell))
-            if point is not None and comma is not None:
-                profile.ambiguous = profile.ambiguous or (cell if point != comma else None)
-            elif "," in cell or "." in cell:
-                profile.marks[MARKS[point is None]] += count
-        profile.different_numerals, profile.different_texts = len(numerals), len(texts)
-        return profile
+    def profile(self) -> ColumnProfile:
+        """What kinds of cell it holds, and how many of each."""
+        return _profile_of(self.cells())
 
     @property
     def many_valued(self) -> bool:
-        """It holds many different numbers, and at most a few things that are not."""
+        """Whether it holds many different numbers, and at most a few things that are not numbers."""
         profile = self.profile
-        return (
-            profile.different_numerals > MANY
-            and profile.different_texts <= max(3, profile.different_numerals // 10)
-            and not profile.codes
-        )
+        if profile.codes or profile.different_numerals <= MANY:
+            return False
+        a_few = max(3, profile.different_numerals // 10)
+        return profile.different_texts <= a_few
 
     @property
     def all_numbers(self) -> bool:
-        """NaN and infinity count, so that they are refused rather than taken for categories."""
+        """Whether it holds only numbers. NaN and infinity count, so that they are refused and not made categories."""
         profile = self.profile
-        return 0 < profile.numerals == profile.filled - profile.not_finite and not profile.codes
+        if profile.codes or not profile.numerals:
+            return False
+        return profile.numerals + profile.not_finite == profile.filled
 
-    def unsuited(self) -> str | None:
-        """Why it is no attribute unless it is named."""
+    def why_unsuited(self) -> str | None:
+        """Why it does not become an attribute unless the user names it, or None if it does."""
         profile = self.profile
         if not profile.filled:
             return "empty"
-        if re.fullmatch(r"Unnamed: \d+", self.name):
+        if _UNNAMED_BY_PANDAS.fullmatch(self.name):
             return "no name"
         if profile.dates >= NEARLY_ALL * profile.filled:
             return "dates"
@@ -118,39 +157,60 @@ class Column:
             return None
         if not (self.many_valued or self.all_numbers):
             return "text that differs on nearly every row"
-        words = column_key(re.sub("(?<=[a-z])(?=[A-Z])", " ", self.name)).split()
-        if profile.whole and different == profile.filled and words[-1] in _ID_WORDS:
+        if profile.whole and different == profile.filled and _last_word(self.name) in _ID_WORDS:
             return "numbered like an id"
         return None
 
-    def numbers(self, mark: Mark) -> Counter[int | float]:
+    def numbers(self, mark: DecimalMark) -> Counter[int | float]:
         """How often each number occurs."""
         counts: Counter[int | float] = Counter()
         for cell, count in self.cells():
-            if (number := read_number(cell, mark) if isinstance(cell, str) else cell) is not None:
-                counts[float(Fraction(number)) if isinstance(number, str) else number] += count
+            number = cell
+            if isinstance(cell, str):
+                number = read_number(cell, mark)
+            if isinstance(number, str):  # It has more digits than a float holds.
+                number = float(Fraction(number))
+            if number is not None:
+                counts[number] += count
         return counts
 
 
-class Reader(dict[Raw, Raw]):
-    """The value of each cell of one attribute's column, worked out when first met.
+def _last_word(name: str) -> str:
+    """The last word of a name such as "Loan ID", "loan_id" or "loanId", in lower case."""
+    spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", name)
+    return column_key(spaced).split()[-1]
 
-    With a decimal `mark` cells are numbers. Those that are not are errors or, if it is `lenient`, text.
+
+class CellReader(dict[Raw, Raw]):
+    """`reader[cell]` is the value of a cell in one attribute's column. Raises InvalidInput if it has none.
+
+    This is a dict that works a value out when it first meets the cell, so that a repeated cell costs no call.
+
+    With a decimal `mark`, cells are read as numbers. One that is not a number is kept as text if the reader is
+    `lenient`, and is otherwise refused with the advice in `remedy`. With `as_is`, text keeps the spaces at its ends.
     """
 
-    def __init__(self, column: Column, mark: Mark | None, remedy: str, as_is: bool, lenient: bool) -> None:
-        self._column, self._mark, self._remedy, self._as_is, self._lenient = column, mark, remedy, as_is, lenient
+    def __init__(self, column: Column, *, mark: DecimalMark | None, remedy: str, as_is: bool, lenient: bool) -> None:
+        self._column = column
+        self._mark = mark
+        self._remedy = remedy
+        self._as_is = as_is
+        self._lenient = lenient
 
     def __missing__(self, cell: Raw) -> Raw:
-        if len(self) > 2_000:
+        if len(self) > _REMEMBERED_CELLS:
             self.clear()
         value = self._column.clean(cell)
-        self[cell] = value = self._read(value, cell) if isinstance(value, str) else value
+        if isinstance(value, str):
+            value = self._read(value, cell)
+        self[cell] = value
         return value
 
     def _read(self, text: str, cell: Raw) -> Raw:
+        """The value of a `cell` whose clean form is `text`."""
         if self._mark and not (self._lenient and _CODE.fullmatch(text)):
-            if (number := read_number(text, self._mark)) is not None:
+            number = read_number(text, self._mark)
+            if number is not None:
                 return number
             if not self._lenient or _NOT_FINITE.fullmatch(text):
                 raise InvalidInput(

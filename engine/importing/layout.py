@@ -1,75 +1,121 @@
 """Which columns play which part: the options given now, over those that the model has kept."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from trisect.engine.importing.columns import Column
 from trisect.engine.importing.options import ImportOptions
-from trisect.engine.importing.source_table import Table, column_key
+from trisect.engine.importing.source_table import SourceTable, column_key
 from trisect.engine.importing.spool import Spool
-from trisect.events.errors import InvalidInput, located, unknown
+from trisect.events.errors import InvalidInput, unknown
 from trisect.events.model import Layout, ModelFields
 from trisect.events.values import folded
 
-_COLUMN_OPTIONS = ("id", "outcome", "time", "outcome_time")
-
 
 def flag(option: str) -> str:
+    """An option as the command spells it."""
     return "--" + option.replace("_", "-")
 
 
+def without_empty(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields of a layout that say something."""
+    return {name: value for name, value in fields.items() if value not in (None, (), {})}
+
+
 def merged_layout(base: ModelFields, options: ImportOptions) -> Layout:
-    kept = base.layout.given() if base.layout else {}
+    """The layout that the model has kept, changed by the options."""
+    kept = {}
+    if base.layout:
+        kept = base.layout.given()
     given = {name: value for name, value in options.given().items() if name in Layout.model_fields}
+
     # The two ways of giving outcomes exclude each other, so naming one drops the other.
     if options.outcome:
         kept |= {"enters": {}, "leaves": {}}
     elif options.enters or options.leaves:
         kept |= {"outcome": None, "outcome_time": None}
+
+    # Spellings of missing and targets are added to those kept, because they cannot be taken away.
     if options.missing:
-        given["missing"] = tuple(dict.fromkeys((*kept.get("missing", ()), *options.missing)))
-    if kept.get("target") and options.target:  # A target cannot be taken away.
-        known = set(map(folded, kept["target"]))
-        given["target"] = (*kept["target"], *(each for each in options.target if folded(each) not in known))
-    return Layout.parse({name: value for name, value in (kept | given).items() if value not in (None, (), {})})
+        spellings = [*kept.get("missing", ()), *options.missing]
+        given["missing"] = tuple(dict.fromkeys(spellings))
+    if kept.get("target") and options.target:
+        known_targets = {folded(target) for target in kept["target"]}
+        new_targets = [target for target in options.target if folded(target) not in known_targets]
+        given["target"] = (*kept["target"], *new_targets)
+
+    return Layout.parse(without_empty(kept | given))
 
 
-def parts(layout: Layout) -> Iterator[tuple[str, str]]:
-    """Each option that names a column, and that column."""
-    for option in _COLUMN_OPTIONS:
-        if column := getattr(layout, option):
-            yield option, column
-    for option in ("enters", "leaves"):
-        yield from ((option, column) for column in getattr(layout, option))
+def _named_columns(layout: Layout) -> Iterator[tuple[str, str]]:
+    """Each option that names a column, with that column's name."""
+    for option in ("id", "outcome", "time", "outcome_time"):
+        if name := getattr(layout, option):
+            yield option, name
+    for name in layout.enters:
+        yield "enters", name
+    for name in layout.leaves:
+        yield "leaves", name
 
 
 def wanted_columns(base: ModelFields, options: ImportOptions, layout: Layout) -> set[str]:
-    names = [*(column for _, column in parts(layout)), *base.attributes, *options.cuts]
-    return set(map(column_key, [*names, *(options.attributes or ()), *(options.use or ())]))
+    """The keys of all the columns that the model or the options name. They tell the header from the other rows."""
+    names = [name for _, name in _named_columns(layout)]
+    for more_names in (base.attributes, options.cuts, options.attributes, options.use):
+        if more_names:
+            names.extend(more_names)
+    return {column_key(name) for name in names}
 
 
 def check_layout(layout: Layout) -> None:
+    """Refuse options that contradict each other, or that cannot work."""
     if layout.outcome and (layout.enters or layout.leaves):
         raise InvalidInput("--enters and --leaves take the place of --outcome. Give one or the other.")
     if layout.outcome_time and not (layout.outcome and layout.time):
         raise InvalidInput("--outcome-time dates the outcome of a dated row. Give --outcome and --time with it.")
-    if (pattern := layout.date_format) and not ("%y" in pattern.lower() and ("%d" in pattern or "%j" in pattern)):
+    if layout.date_format and not _has_year_and_day(layout.date_format):
         raise InvalidInput("--date-format needs a year and a day. Write one such as %d/%m/%Y or '%m/%d/%Y %H:%M'.")
 
 
-class Columns:
-    """A table's columns by name."""
+def _has_year_and_day(date_format: str) -> bool:
+    has_year = "%y" in date_format.lower()
+    has_day = "%d" in date_format or "%j" in date_format
+    return has_year and has_day
 
-    def __init__(self, table: Table, spool: Spool, layout: Layout) -> None:
+
+class TableColumns:
+    """The columns of a table that is in the spool."""
+
+    def __init__(self, table: SourceTable, spool: Spool, layout: Layout) -> None:
         self.table = table
-        missing = set(map(folded, layout.missing))
+        self._layout = layout
+        missing = {folded(spelling) for spelling in layout.missing}
         self.all = [Column(spool, place, name, missing) for place, name in enumerate(table.columns)]
 
+    def names(self) -> list[str]:
+        """The names of the columns that have one."""
+        return [name for name in self.table.columns if name]
+
     def find(self, name: str | None) -> Column | None:
-        place = self.table.find(name) if name else None
-        return None if place is None else self.all[place]
+        """The column with this name, if there is one."""
+        if not name:
+            return None
+        place = self.table.find(name)
+        if place is None:
+            return None
+        return self.all[place]
 
     def get(self, name: str, option: str) -> Column:
-        if column := self.find(name):
-            return column
-        with located(f"{self.table.name}, {flag(option)}"):
-            raise unknown("column", name, filter(None, self.table.columns))
+        """The column that an option names. Raises InvalidInput if there is none."""
+        column = self.find(name)
+        if column is None:
+            raise unknown("column", name, self.names()).at(f"{self.table.name}, {flag(option)}")
+        return column
+
+    def roles(self) -> dict[int, str]:
+        """For the place of each column that the layout names, the option that names it."""
+        roles = {}
+        for option, name in _named_columns(self._layout):
+            if column := self.find(name):
+                roles[column.place] = option
+        return roles

@@ -11,64 +11,122 @@ from trisect.events.errors import InvalidInput
 from trisect.events.numbers import exact
 from trisect.events.values import Raw, raw
 
-Mark = Literal["point", "comma"]
-MARKS: tuple[Mark, ...] = ("point", "comma")
+DecimalMark = Literal["point", "comma"]
 BINS = 4
+_LONGEST_NUMERAL = 100
 
-_WRAPPED = re.compile(
-    r"(\()?([-+−–]?) ?[$€£¥₹]? ?([-+−–]?)([\d.,][\d.,'’ ]*?)([eE][-+]?\d+)? ?([$€£¥₹%]?)(-?)(?(1)\))", re.ASCII
+_PLAIN_DECIMAL = re.compile(r"-?\d{1,7}\.\d{1,8}", re.ASCII)
+"""It has at most 15 digits, so a float holds it without loss."""
+
+_NUMERAL = re.compile(
+    r"""
+    (?P<bracket> \( )?                          # Accountants put a negative amount in brackets.
+    (?P<sign> [-+−–]? ) [ ]?
+    [$€£¥₹]? [ ]?
+    (?P<inner_sign> [-+−–]? )
+    (?P<digits> [\d.,] [\d.,'’ ]*? )
+    (?P<exponent> [eE] [-+]? \d+ )? [ ]?
+    (?P<unit> [$€£¥₹%]? )
+    (?P<trailing_sign> -? )
+    (?(bracket) \) )
+    """,
+    re.ASCII | re.VERBOSE,
 )
-_DIGITS = {
-    mark: re.compile(
-        rf"(\d*|[1-9]\d{{0,2}}(?:([{group}'’ ])\d{{3}})(?:\2\d{{3}})*|[1-9]\d?(?:,\d\d)+,\d{{3}})(?:[{point}](\d*))?"
+
+
+def _digits_pattern(decimal_mark: str, thousands_mark: str) -> re.Pattern[str]:
+    return re.compile(
+        rf"""
+        (?P<whole>
+            \d*
+            | [1-9] \d{{0,2}} (?P<gap> [{thousands_mark}'’ ] ) \d{{3}} (?: (?P=gap) \d{{3}} )*    # 1,234,567
+            | [1-9] \d? (?: ,\d\d )+ ,\d{{3}}                                                     # 12,34,567
+        )
+        (?: [{decimal_mark}] (?P<decimals> \d* ) )?
+        """,
+        re.VERBOSE,
     )
-    for mark, point, group in (("point", ".", ","), ("comma", ",", "."))
+
+
+_DIGITS = {
+    "point": _digits_pattern(decimal_mark=".", thousands_mark=","),
+    "comma": _digits_pattern(decimal_mark=",", thousands_mark="."),
 }
-# Spaces that do not break, and the full-width forms of ASCII.
-_TO_ASCII = dict.fromkeys((0xA0, 0x202F, 0x2009), 0x20) | {code + 0xFEE0: code for code in range(0x21, 0x7F)}
-_PLAIN = re.compile(r"-?\d{1,7}\.\d{1,8}", re.ASCII)
+_NOT_A_DIGIT = re.compile(r"[^0-9]")
+
+_SPECIAL_SPACES = dict.fromkeys((0xA0, 0x202F, 0x2009), ord(" "))
+_FULL_WIDTH_FORMS = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
+_TO_ASCII = _SPECIAL_SPACES | _FULL_WIDTH_FORMS
 
 
-def read_number(text: str, mark: Mark) -> Raw:
-    """The number that this is with that decimal mark, or None.
+def read_number(text: str, mark: DecimalMark) -> Raw:
+    """The number that a text stands for with this decimal mark, or None if it is not a number.
 
     >>> [read_number(text, "comma") for text in ("1.200,50", "12 %", "(3,5)", "12 mo")]
     [1200.5, 0.12, -3.5, None]
     """
-    if text.isascii() and text.isdigit() and len(text) < 100:
+    # Nearly every numeral takes one of these two short cuts.
+    if text.isascii() and text.isdigit() and len(text) < _LONGEST_NUMERAL:
         return int(text)
-    if mark == "point" and _PLAIN.fullmatch(text):
+    if mark == "point" and _PLAIN_DECIMAL.fullmatch(text):
         return raw(float(text))
-    if len(text) > 100 or not (outer := _WRAPPED.fullmatch(text.translate(_TO_ASCII))):
+
+    if len(text) > _LONGEST_NUMERAL:
         return None
-    bracket, sign, inner_sign, digits, exponent, unit, late_sign = outer.groups()
-    signs = (bracket or "") + sign + inner_sign + late_sign
-    if len(signs) > 1 or not (parts := _DIGITS[mark].fullmatch(digits)) or not (parts[1] or parts[3]):
+    numeral = _NUMERAL.fullmatch(text.translate(_TO_ASCII))
+    if numeral is None:
         return None
+    bracket, sign, inner_sign, digits, exponent, unit, trailing_sign = numeral.groups(default="")
+    signs = bracket + sign + inner_sign + trailing_sign
+    if len(signs) > 1:
+        return None
+    number = _magnitude(digits, exponent, mark)
+    if number is None:
+        return None
+    if signs not in ("", "+"):
+        number = -number
+    if unit == "%":
+        number /= 100
+    return raw(number)
+
+
+def _magnitude(digits: str, exponent: str, mark: DecimalMark) -> Fraction | None:
+    parts = _DIGITS[mark].fullmatch(digits)
+    if parts is None:
+        return None
+    whole, decimals = parts.group("whole", "decimals")
+    if not whole and not decimals:
+        return None
+    whole = _NOT_A_DIGIT.sub("", whole)
+    if not decimals:
+        decimals = "0"
     try:
-        number = exact(f"0{re.sub(r'[^0-9]', '', parts[1])}.{parts[3] or 0}{exponent or ''}")
+        return exact(f"0{whole}.{decimals}{exponent}")
     except InvalidInput:
         return None
-    return raw((number if signs in ("", "+") else -number) / (100 if unit == "%" else 1))
 
 
 def quantile_cuts(counts: Mapping[int | float, int]) -> tuple[Fraction, ...]:
-    """Cuts that make the bins as even as ties allow. None is at the minimum, so no bin is empty.
+    """Cuts that make the bins as even as ties allow, given how often each number occurs.
 
-    Each bin takes its share of what the earlier ones left, so a column that is mostly 0 still gets all four.
+    No cut is at the minimum, so no bin is empty. Each bin takes its share of what the earlier ones left, so a column
+    that is mostly 0 still gets all four.
 
     >>> [int(cut) for cut in quantile_cuts({0: 80, 1: 8, 2: 6, 3: 3, 9: 3})]
     [1, 2, 3]
     """
     values = sorted(counts)
-    below = [0, *accumulate(counts[value] for value in values)]
-    cuts, start = [], 0
-    for bins in range(BINS, 1, -1):
-        aim = below[start] + Fraction(below[-1] - below[start], bins)
-        above = bisect_left(below, aim)
-        near = [index for index in (above - 1, above) if start < index < len(values)]
-        if not near:
+    count_below = [0, *accumulate(counts[value] for value in values)]
+    total = count_below[-1]
+    cuts = []
+    bin_start = 0  # The index of the least value in the bin that is being filled.
+    for bins_left in range(BINS, 1, -1):
+        already_binned = count_below[bin_start]
+        ideal = already_binned + Fraction(total - already_binned, bins_left)
+        above = bisect_left(count_below, ideal)
+        candidates = [index for index in (above - 1, above) if bin_start < index < len(values)]
+        if not candidates:
             break
-        start = min(near, key=lambda index: abs(below[index] - aim))
-        cuts.append(exact(values[start]))
+        bin_start = min(candidates, key=lambda index: abs(count_below[index] - ideal))
+        cuts.append(exact(values[bin_start]))
     return tuple(cuts)

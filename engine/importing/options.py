@@ -2,10 +2,11 @@
 
 import csv
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from trisect.engine.importing.numerals import DecimalMark
 from trisect.events.base import Patch
 from trisect.events.clock import Duration
 from trisect.events.errors import InvalidInput, quoted
@@ -16,54 +17,79 @@ from trisect.events.values import Name
 
 
 def _split(text: str) -> list[str]:
-    """Items between commas; quotes keep a comma inside one."""
+    """The items between commas, without the blank ones. Quotes keep a comma inside an item."""
     try:
-        return [item for item in next(csv.reader([text], skipinitialspace=True), []) if item.strip()]
+        items = next(csv.reader([text], skipinitialspace=True), [])
     except csv.Error:
         raise InvalidInput(f"{quoted(text)} is not a list. Write A,B on one line.") from None
+    return [item for item in items if item.strip()]
 
 
 def _one_or_more(given: object) -> list[object]:
-    items = list(given) if isinstance(given, list | tuple) else [given]
-    return [str(item).lower() if isinstance(item, bool) else item for item in items]
+    """A list of what was given once or in a list. True and False become the text that a cell would hold."""
+    if not isinstance(given, list | tuple):
+        given = [given]
+    items = []
+    for item in given:
+        if isinstance(item, bool):
+            item = str(item).lower()
+        items.append(item)
+    return items
 
 
 def _names(given: object) -> object:
-    return _split(given) if isinstance(given, str) else _one_or_more(given)
+    if isinstance(given, str):
+        return _split(given)
+    return _one_or_more(given)
 
 
-def _assignments(given: object) -> object:
-    """COL=1,4 or COL=V,COL=W, once or in a list, as a list of values for each column."""
+def _values_by_column(given: object) -> object:
+    """A list of values for each column, from a mapping, or from one or more texts such as COL=1,4."""
     if isinstance(given, Mapping):
         return {column: _one_or_more(values) for column, values in given.items()}
-    found: dict[str, list[str]] = {}
+    values_by_column: dict[str, list[str]] = {}
     for text in _one_or_more(given):
-        column = None
-        for item in _split(str(text)) or [""]:
-            name, equals, value = item.partition("=")
-            column = name.strip() if equals else column
-            if column is None:
-                raise InvalidInput(f"{quoted(text)} names no column. Write COLUMN=VALUE.")
-            found.setdefault(column, []).append(value if equals else item)
-    return found
+        for column, value in _assignments(text):
+            values_by_column.setdefault(column, []).append(value)
+    return values_by_column
+
+
+def _assignments(text: object) -> list[tuple[str, str]]:
+    """Each column and value in COL=1,4 or COL=V,COL=W. A value on its own belongs to the column before it."""
+    items = _split(str(text))
+    if not items or "=" not in items[0]:
+        raise InvalidInput(f"{quoted(text)} names no column. Write COLUMN=VALUE.")
+    assignments = []
+    for item in items:
+        value = item
+        if "=" in item:
+            column, value = item.split("=", maxsplit=1)
+        assignments.append((column.strip(), value))
+    return assignments
 
 
 def _positional(*names: str) -> BeforeValidator:
-    def named(given: object) -> object:
-        items = _split(given) if isinstance(given, str) else given
-        if not isinstance(items, list | tuple):
+    """Lets the fields with these names be given in this order, in a list or between commas."""
+
+    def by_name(given: object) -> object:
+        if isinstance(given, str):
+            given = _split(given)
+        if not isinstance(given, list | tuple):
             return given
-        if len(items) != len(names):
-            raise InvalidInput(f"give {len(names)} numbers with decimal points: {','.join(names).upper()}.")
-        return dict(zip(names, items, strict=True))
+        if len(given) != len(names):
+            pattern = ",".join(names).upper()
+            raise InvalidInput(f"give {len(names)} numbers with decimal points: {pattern}.")
+        return dict(zip(names, given, strict=True))
 
-    return BeforeValidator(named, json_schema_input_type=str | list[Any] | dict[str, Any])
-
-
-Names = Annotated[tuple[Name, ...], BeforeValidator(_names, json_schema_input_type=Name | list[Name])]
-_BY_COLUMN = BeforeValidator(_assignments, json_schema_input_type=str | list[str] | dict[str, Any])
+    return BeforeValidator(by_name, json_schema_input_type=str | list[Any] | dict[str, Any])
 
 
+_NameList = Annotated[tuple[Name, ...], BeforeValidator(_names, json_schema_input_type=Name | list[Name])]
+_ONE_OR_MORE = BeforeValidator(_one_or_more, json_schema_input_type=Name | list[Name])
+_BY_COLUMN = BeforeValidator(_values_by_column, json_schema_input_type=str | list[str] | dict[str, Any])
+
+
+# The docstrings in this class are published in the JSON Schema of scenario files.
 class ImportOptions(Patch):
     """Those that are left out come from the log's model, where an earlier import put them."""
 
@@ -71,13 +97,13 @@ class ImportOptions(Patch):
     """The column of case ids. Without it they are 1, 2, … by row."""
     outcome: Name | None = None
     """The column of outcomes. Blank is pending."""
-    target: Annotated[tuple[Name, ...], BeforeValidator(_one_or_more, json_schema_input_type=Name | list[Name])] = ()
+    target: Annotated[tuple[Name, ...], _ONE_OR_MORE] = ()
     """The outcomes that are targets; the others are outside. Without it each is one."""
-    attributes: Names | None = None
+    attributes: _NameList | None = None
     """The columns to record."""
-    use: Names | None = None
+    use: _NameList | None = None
     """The attributes to compare cases on."""
-    missing: Names = ()
+    missing: _NameList = ()
     """Spellings of missing, besides blank and ?."""
     cuts: Annotated[dict[Name, tuple[Exact, ...]], _BY_COLUMN] = Field(default_factory=dict)
     categorical: bool = False
@@ -98,7 +124,7 @@ class ImportOptions(Patch):
     """The rows on which a case migrates in."""
     leaves: Annotated[dict[Name, tuple[Name, ...]], _BY_COLUMN] = Field(default_factory=dict)
     """The rows on which a case migrates out."""
-    decimal: Literal["point", "comma"] | None = None
+    decimal: DecimalMark | None = None
     """How to read numbers such as 1,234."""
     sheet: Name | None = None
     encoding: Name | None = None
@@ -111,7 +137,7 @@ class ImportOptions(Patch):
         return {str(name).replace("-", "_"): value for name, value in given.items() if value is not None}
 
     @model_validator(mode="after")
-    def _one_stance(self) -> Self:
+    def _losses_or_thresholds(self) -> Self:
         if self.losses and self.thresholds:
             raise InvalidInput("give --losses or --thresholds, not both.")
         return self

@@ -1,11 +1,12 @@
 """Which outcome each row states, and which targets there are."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 from trisect.engine.importing.columns import SPREADSHEET_ERROR, Column
-from trisect.engine.importing.layout import Columns
+from trisect.engine.importing.layout import TableColumns
 from trisect.engine.importing.numerals import read_number
 from trisect.engine.importing.options import ImportOptions
 from trisect.events.cases import OUTSIDE, PENDING
@@ -14,118 +15,230 @@ from trisect.events.model import MAX_TARGETS, Layout, ModelFields
 from trisect.events.values import Raw, category
 
 _NO_ANSWER = {"n/a", "na", "nan", "null"}
+_MOST_VALUES_COUNTED = 100_000
+_MOST_VALUES_SUGGESTED_FROM = 1_000
+_MOST_VALUES_IN_NOTICE = 6
+
+_OutcomeReader = Callable[[Sequence[Raw]], str | None]
 
 
 @lru_cache(maxsize=1024)
-def same(cell: Raw) -> str | None:
+def _outcome_key(cell: Raw) -> str | None:
     """What outcomes are compared by: neither letter case nor the 0 of 1.0 counts."""
-    if isinstance(cell, str) and cell.endswith((".0", ",0", ".00", ",00")):
-        number = read_number(cell, "comma" if "," in cell[-3:] else "point")
-        cell = cell if number is None else number
-    return category(cell)
+    number = None
+    if isinstance(cell, str):
+        if cell.endswith((".0", ".00")):
+            number = read_number(cell, "point")
+        elif cell.endswith((",0", ",00")):
+            number = read_number(cell, "comma")
+    if number is None:
+        return category(cell)
+    return category(number)
 
 
-def _values(column: Column) -> dict[str | None, tuple[str, int]]:
-    """The column's different values, commonest first: each one's usual spelling, and its count."""
-    spellings: dict[str | None, Counter[str]] = {}
+class _ColumnValue(NamedTuple):
+    spelling: str
+    """The commonest way in which it is written."""
+    rows: int
+
+
+_ValuesByKey = dict[str | None, _ColumnValue]
+
+
+def _different_values(column: Column) -> _ValuesByKey:
+    """A column's different values by their keys, commonest first."""
+    spellings_by_key: dict[str | None, Counter[str]] = {}
     for cell, count in column.cells():
-        key = same(cell)
-        spelling = str(cell) if key == category(cell) else str(key)
-        spellings.setdefault(key, Counter())[spelling] += count
-        if len(spellings) > 100_000:
+        key = _outcome_key(cell)
+        spelling = str(cell)
+        if key != category(cell):  # 1.0 is spelled 1.
+            spelling = str(key)
+        spellings_by_key.setdefault(key, Counter())[spelling] += count
+        if len(spellings_by_key) > _MOST_VALUES_COUNTED:
             break
-    found = {key: (min(each, key=lambda s: (-each[s], s)), each.total()) for key, each in spellings.items()}
-    return dict(sorted(found.items(), key=lambda item: (-item[1][1], item[1][0])))
+
+    values = {}
+    for key, spellings in spellings_by_key.items():
+        commonest = max(sorted(spellings), key=spellings.__getitem__)
+        values[key] = _ColumnValue(spelling=commonest, rows=spellings.total())
+    keys = sorted(values, key=lambda key: (-values[key].rows, values[key].spelling))
+    return {key: values[key] for key in keys}
 
 
-def _absent(table: str, option: str, value: str, column: Column) -> InvalidInput:
-    there = [spelling for spelling, _ in _values(column).values()]
-    sentences = (
-        f"{table}, {option}: column {quoted(column.name)} has no value {quoted(value)}.",
-        suggestion(value, there[:1000]),
-        f"Its values are {listed(there)}." if there else "It is empty.",
-    )
-    return InvalidInput(" ".join(filter(None, sentences)))
+class _RowCondition:
+    """The condition of `--enters` or `--leaves`: the keys that are allowed in each of some columns."""
+
+    def __init__(self, allowed_keys: list[tuple[Column, set[str | None]]]) -> None:
+        self._allowed_keys = allowed_keys
+
+    def holds(self, cells: Sequence[Raw]) -> bool:
+        """Whether a row meets it. No row meets a condition that names no column."""
+        for column, allowed in self._allowed_keys:
+            if _outcome_key(column.clean(cells[column.place])) not in allowed:
+                return False
+        return bool(self._allowed_keys)
 
 
-class Outcomes:
-    """`of(cells)` is the outcome that a row states: a target, outside, or None if it states none."""
+class OutcomeColumns:
+    """Settles a table's targets, and how a row states its outcome. `base` is the model so far."""
 
-    of: Callable[[Sequence[Raw]], str | None]
+    def __init__(self, columns: TableColumns, layout: Layout, options: ImportOptions, base: ModelFields) -> None:
+        self._columns = columns
+        self._layout = layout
+        self._options = options
+        self._base = base
+        self._table_name = columns.table.name
+        self._declared = {_outcome_key(target): target for target in base.targets}
 
-    def __init__(self, columns: Columns, layout: Layout, options: ImportOptions, base: ModelFields) -> None:
-        self._name = columns.table.name
-        self._declared = {same(target): target for target in base.targets}
-        self.chosen = layout.target
-        """The targets that the model is to keep as its --target."""
-        self.targets = [self._declared.get(same(target), target) for target in layout.target]
+        self.chosen_targets = layout.target
+        """What the layout is to keep as its `--target`. If this is empty, every outcome is a target."""
+        self.targets = [self._as_declared(target) for target in layout.target]
+        """The targets that the model must have for this table."""
         self.notices: list[str] = []
-        self.of = lambda cells: None
+        self.of = self._choose_reader()
+        """`of(cells)` is the outcome that a row states: a target, outside, or None if it states none."""
+        if not self.targets and not base.targets:
+            raise self._nothing_to_decide()
+
+    def _as_declared(self, target: str) -> str:
+        """A target as the model spells it, if the model has it."""
+        return self._declared.get(_outcome_key(target), target)
+
+    def _choose_reader(self) -> _OutcomeReader:
+        layout = self._layout
         if layout.enters or layout.leaves:
-            self._by_condition(columns, layout, options, base)
-        elif column := columns.find(layout.outcome):
-            self._by_column(column, options, first=base.layout is None or not base.layout.outcome)
-        elif layout.outcome and options.outcome:
-            columns.get(layout.outcome, "outcome")
-        elif layout.outcome:
+            return self._reader_of_conditions()
+        if layout.outcome and self._options.outcome:
+            return self._reader_of_column(self._columns.get(layout.outcome, "outcome"))
+        # A column that is only remembered from an earlier import may be absent.
+        if column := self._columns.find(layout.outcome):
+            return self._reader_of_column(column)
+        if layout.outcome:
             self.notices.append(f"There is no column {quoted(layout.outcome)}, so no outcome was read.")
-        if not (self.targets or base.targets):
+        return lambda cells: None
+
+    def _reader_of_column(self, column: Column) -> _OutcomeReader:
+        values = _different_values(column)
+        self._settle_targets(column, values)
+
+        outcomes: dict[str | None, str | None] = {None: None, PENDING: None}
+        outcomes.update(self._declared)
+        for target in self.targets:
+            outcomes[_outcome_key(target)] = target
+        outside_values = [value for key, value in values.items() if key not in outcomes]
+        if outside_values:
+            self.notices.append(_outside_notice(outside_values))
+
+        def outcome_of(cells: Sequence[Raw]) -> str | None:
+            cell = column.clean(cells[column.place])
+            return outcomes.get(_outcome_key(cell), OUTSIDE)
+
+        return outcome_of
+
+    def _settle_targets(self, column: Column, values: _ValuesByKey) -> None:
+        is_first_import = self._base.layout is None or not self._base.layout.outcome
+        if is_first_import and self._declared and not self.targets:
+            self.targets = list(self._declared.values())
+            self.chosen_targets = tuple(self.targets)
+            if values and values.keys().isdisjoint(self._declared):
+                raise self._no_such_value("the model's targets", self.targets[0], column)
+
+        for target in self._options.target:
+            key = _outcome_key(target)
+            must_occur = is_first_import or key not in self._declared
+            if must_occur and values and key not in values:
+                raise self._no_such_value("--target", target, column)
+
+        self._check_all_are_outcomes(column, values)
+        if not self.chosen_targets:
+            self.targets = self._all_as_targets(column, values)
+
+    def _check_all_are_outcomes(self, column: Column, values: _ValuesByKey) -> None:
+        """Refuse the likes of N/A, which would otherwise count as outside or become a target."""
+        target_keys = {_outcome_key(target) for target in self.targets}
+        target_keys.update(self._declared)
+        for key, value in values.items():
+            if key in target_keys:
+                continue
+            if key in _NO_ANSWER or SPREADSHEET_ERROR.fullmatch(value.spelling):
+                raise InvalidInput(
+                    f"{self._table_name}: column {quoted(column.name)} has {quoted(value.spelling)} in "
+                    f"{counted(value.rows, 'row')}, which is no outcome. "
+                    "If it means not known yet, pass it to --missing; if not, rename it."
+                )
+
+    def _all_as_targets(self, column: Column, values: _ValuesByKey) -> list[str]:
+        spellings = [value.spelling for key, value in values.items() if key not in (PENDING, OUTSIDE)]
+        if len(spellings) > MAX_TARGETS:
             raise InvalidInput(
-                f"{self._name}: nothing says what is to be decided. Name the column of outcomes with --outcome; "
-                f"the columns are {listed(filter(None, columns.table.columns), most=30)}."
-                if not layout.outcome
-                else f"{self._name}: no row has an outcome yet. Name the outcome to decide on with --target."
+                f"{self._table_name}: column {quoted(column.name)} has over {MAX_TARGETS} different outcomes. "
+                "Check --outcome, or choose among them with --target."
             )
+        return [self._as_declared(spelling) for spelling in sorted(spellings)]
 
-    def _by_column(self, column: Column, options: ImportOptions, first: bool) -> None:
-        values = _values(column)
-        if first and not self.targets and self._declared:
-            self.chosen = tuple(self._declared.values())
-            self.targets = list(self.chosen)
-            if values and not values.keys() & self._declared.keys():
-                raise _absent(self._name, "the model's targets", self.targets[0], column)
-        for target in options.target:
-            if values and same(target) not in values and (first or same(target) not in self._declared):
-                raise _absent(self._name, "--target", target, column)
-        named = {*self._declared, *map(same, self.targets)}
-        for key, (spelling, count) in values.items():
-            if key not in named and (key in _NO_ANSWER or SPREADSHEET_ERROR.fullmatch(spelling)):
-                raise InvalidInput(
-                    f"{self._name}: column {quoted(column.name)} has {quoted(spelling)} in {counted(count, 'row')}, "
-                    "which is no outcome. If it means not known yet, pass it to --missing; if not, rename it."
-                )
-        if not self.chosen:
-            found = sorted(spelling for key, (spelling, _) in values.items() if key not in (PENDING, OUTSIDE))
-            if len(found) > MAX_TARGETS:
-                raise InvalidInput(
-                    f"{self._name}: column {quoted(column.name)} has over {MAX_TARGETS} different outcomes. "
-                    "Check --outcome, or choose among them with --target."
-                )
-            self.targets = [self._declared.get(same(target), target) for target in found]
-        meaning: dict[str | None, str | None] = {None: None, PENDING: None}
-        meaning |= self._declared | {same(target): target for target in self.targets}
-        others = [(spelling, count) for key, (spelling, count) in values.items() if key not in meaning]
-        if others:
-            counts = ", ".join(f"{quoted(spelling)} ({count:,})" for spelling, count in others[:6])
-            more = f" and {len(others) - 6:,} more" if len(others) > 6 else ""
-            self.notices.append(f"Counted as outside: {counts}{more}.")
-        self.of = lambda cells: meaning.get(same(column.clean(cells[column.place])), OUTSIDE)
-
-    def _by_condition(self, columns: Columns, layout: Layout, options: ImportOptions, base: ModelFields) -> None:
-        if len(targets := self.targets or list(base.targets)) != 1:
+    def _reader_of_conditions(self) -> _OutcomeReader:
+        if not self.targets:
+            self.targets = list(self._base.targets)
+        if len(self.targets) != 1:
             raise InvalidInput("--enters and --leaves need one --target: the name of the set that cases enter.")
-        self.targets = targets
+        (target,) = self.targets
+        enters = self._condition("enters")
+        leaves = self._condition("leaves")
 
-        def matcher(option: str, condition: Mapping[str, tuple[str, ...]]) -> Callable[[Sequence[Raw]], bool]:
-            tests = []
-            for name, values in condition.items():
-                column = columns.get(name, option)
-                kept = base.layout and getattr(base.layout, option) == condition
-                for value in () if kept else values:
-                    if not any(same(cell) == same(value) for cell, _ in column.cells()):
-                        raise _absent(self._name, f"--{option}", value, column)
-                tests.append((column, set(map(same, values))))
-            return lambda cells: bool(tests) and all(same(c.clean(cells[c.place])) in allowed for c, allowed in tests)
+        def outcome_of(cells: Sequence[Raw]) -> str | None:
+            if enters.holds(cells):
+                return target
+            if leaves.holds(cells):
+                return OUTSIDE
+            return None
 
-        enters, leaves = matcher("enters", layout.enters), matcher("leaves", layout.leaves)
-        self.of = lambda cells: targets[0] if enters(cells) else OUTSIDE if leaves(cells) else None
+        return outcome_of
+
+    def _condition(self, option: str) -> _RowCondition:
+        """The condition of an option. Unless an earlier import had the same one, all its values must occur."""
+        values_by_column = getattr(self._layout, option)
+        kept_layout = self._base.layout
+        is_new = kept_layout is None or getattr(kept_layout, option) != values_by_column
+        allowed_keys = []
+        for name, values in values_by_column.items():
+            column = self._columns.get(name, option)
+            if is_new:
+                for value in values:
+                    self._check_occurs(option, value, column)
+            keys = {_outcome_key(value) for value in values}
+            allowed_keys.append((column, keys))
+        return _RowCondition(allowed_keys)
+
+    def _check_occurs(self, option: str, value: str, column: Column) -> None:
+        key = _outcome_key(value)
+        if not any(_outcome_key(cell) == key for cell, _ in column.cells()):
+            raise self._no_such_value(f"--{option}", value, column)
+
+    def _no_such_value(self, named_by: str, value: str, column: Column) -> InvalidInput:
+        spellings = [present.spelling for present in _different_values(column).values()]
+        sentences = [f"{self._table_name}, {named_by}: column {quoted(column.name)} has no value {quoted(value)}."]
+        if near := suggestion(value, spellings[:_MOST_VALUES_SUGGESTED_FROM]):
+            sentences.append(near)
+        if spellings:
+            sentences.append(f"Its values are {listed(spellings)}.")
+        else:
+            sentences.append("It is empty.")
+        return InvalidInput(" ".join(sentences))
+
+    def _nothing_to_decide(self) -> InvalidInput:
+        if self._layout.outcome:
+            return InvalidInput(
+                f"{self._table_name}: no row has an outcome yet. Name the outcome to decide on with --target."
+            )
+        return InvalidInput(
+            f"{self._table_name}: nothing says what is to be decided. Name the column of outcomes with --outcome; "
+            f"the columns are {listed(self._columns.names(), most=30)}."
+        )
+
+
+def _outside_notice(values: list[_ColumnValue]) -> str:
+    shown = values[:_MOST_VALUES_IN_NOTICE]
+    counts = ", ".join(f"{quoted(value.spelling)} ({value.rows:,})" for value in shown)
+    if len(values) > len(shown):
+        counts += f" and {len(values) - len(shown):,} more"
+    return f"Counted as outside: {counts}."

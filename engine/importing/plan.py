@@ -1,155 +1,171 @@
 """Everything that can be settled before the log is locked: the model, and what each row says."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping
+from dataclasses import dataclass
 
-from trisect.engine.importing.attributes import Attributes
-from trisect.engine.importing.formats import Hints, Source, read_table
-from trisect.engine.importing.layout import Columns, check_layout, merged_layout, wanted_columns
+from trisect.engine.importing.attributes import AttributeColumns
+from trisect.engine.importing.entries import EntryReader
+from trisect.engine.importing.formats import Source, read_table
+from trisect.engine.importing.layout import TableColumns, check_layout, merged_layout, wanted_columns, without_empty
 from trisect.engine.importing.options import ImportOptions
-from trisect.engine.importing.outcomes import Outcomes
-from trisect.engine.importing.spool import Entry, Spool
-from trisect.engine.importing.times import Times
+from trisect.engine.importing.outcomes import OutcomeColumns
+from trisect.engine.importing.source_table import ReadingHints, SourceTable
+from trisect.engine.importing.spool import Spool
+from trisect.engine.importing.times import TimeReader
 from trisect.engine.progress import Report
-from trisect.events.cases import OUTSIDE
-from trisect.events.clock import DAY
 from trisect.events.errors import InvalidInput, located, quoted
 from trisect.events.model import Configured, Layout, Model, ModelFields
-from trisect.events.values import Raw, name
 
-_ROUNDED = re.compile(r"\d[.,]\d+E\+\d\d")
+_SPELLING_FIELDS = ("day_first", "decimal", "numbers")
+"""The fields of a layout that remember how files write their dates and numbers."""
+_FIELDS_OF_NAMED_PARTS = ("targets", "attributes", "transfers")
+"""The fields of a model that an event changes name by name, and not as a whole."""
 
 
-class Plan:
-    """Reads a table into the spool. `base` is the model so far; `model` is what it must become."""
+@dataclass(frozen=True, kw_only=True)
+class ImportPlan:
+    """A table that has been read and checked, with its entries in the spool."""
 
-    def __init__(self, source: Source, options: ImportOptions, base: ModelFields, spool: Spool, report: Report) -> None:
-        self.options, self.spool = options, spool
-        self._undated_outside = False
-        layout = merged_layout(base, options)
-        with read_table(source, Hints(wanted_columns(base, options, layout), options.encoding, layout.sheet)) as table:
-            if base.layout is None:
-                layout = Layout.parse({**table.defaults, **layout.given()})
-            check_layout(layout)
-            self.table, self.problems = table, table.problems
-            spool.fill(table, report)
-        if not spool.length:
-            self.problems.check()
-            raise InvalidInput(f"{table.name}: there are no rows to import. Check that it is the right file.")
-        report("Looking at the columns", None)
-        try:
-            self._settle(base, layout)
-        except InvalidInput as error:  # Broken rows may be the very cause, so they come first.
-            self.problems.check(str(error))
-        spool.keep(self._entries(report))
-        if not self.layout.time and self.layout.id:
-            for case, first, last in spool.repeats():
-                self.problems.add(
-                    last,
-                    f"id {quoted(case)} is also on {table.unit} {first}. "
-                    "Remove one, or pass --time if the rows are a history.",
-                )
-        self.problems.check()
+    table: SourceTable
+    spool: Spool
+    options: ImportOptions
+    model: Model
+    """What the log's model must become."""
+    layout: Layout
+    """The layout in that model."""
+    attributes: AttributeColumns
+    outcomes: OutcomeColumns
 
-    def _settle(self, base: ModelFields, layout: Layout) -> None:
-        options, columns = self.options, Columns(self.table, self.spool, layout)
-        self._id, self._time = (
-            columns.get(column, option) if (column := getattr(layout, option)) else None for option in ("id", "time")
-        )
-        self.outcomes = Outcomes(columns, layout, options, base)
-        self._outcome_time = None
-        if layout.outcome_time and columns.find(layout.outcome):
-            self._outcome_time = columns.get(layout.outcome_time, "outcome_time")
-        self.attributes = Attributes(columns, layout, options, base)
-        self._times = Times(self.table.name, [each for each in (self._time, self._outcome_time) if each], layout)
-        learned = {"target": self.outcomes.chosen, "day_first": self._times.day_first, **self.attributes.learned}
-        self.layout = Layout.parse(layout.given() | {k: v for k, v in learned.items() if v not in (None, (), {})})
-        change = {
-            "targets": self.outcomes.targets,
-            "attributes": self.attributes.changes,
-            "layout": self.layout,
-            **({} if self.attributes.use is None else {"use": self.attributes.use}),
-            **({"horizon": options.horizon} if options.horizon else {}),
-            **({"estimator": options.estimator} if options.estimator not in (None, base.estimator.kind) else {}),
-        }
-        with located("the model"):
-            self.model = base.amended(ModelFields.parse(change))
-
-    def only_learned(self, model: Model) -> bool:
-        """Whether the model would change only in what it remembers of how files are spelled."""
-        if model.layout is None:
+    def changes_only_spelling(self, current: Model) -> bool:
+        """Whether the current model would change only in what it remembers of how files are spelled."""
+        if current.layout is None:
             return False
-        spelling = {field: getattr(model.layout, field) for field in ("day_first", "decimal", "numbers")}
-        return self.model.model_copy(update={"layout": self.layout.model_copy(update=spelling)}) == model
-
-    def _entries(self, report: Report) -> Iterator[Entry]:
-        width, dated = len(self.table.columns), self._time is not None
-        readers = [(each, self.attributes.columns[each].place, read) for each, read in self.attributes.readers.items()]
-        for number, (line, cells) in enumerate(self.spool.rows(), 1):
-            if len(cells) < width:
-                cells = [*cells, *[None] * (width - len(cells))]
-            values = {}
-            for attribute, place, read in readers:
-                try:
-                    # In a history a blank is no change. Otherwise the row is the case's whole state.
-                    if (value := read[cells[place]]) is not None or not dated:
-                        values[attribute] = value
-                except InvalidInput as error:
-                    self.problems.add(line, error)
-            try:
-                entries = self._said(self._case(cells, number), line, cells, values)
-            except InvalidInput as error:
-                self.problems.add(line, error)
-            else:
-                yield from entries
-            if number % 2_000 == 0:
-                report("Checking", number / self.spool.length)
-
-    def _case(self, cells: Sequence[Raw], number: int) -> str:
-        if self._id is None:
-            return str(number)
-        if (cell := cells[self._id.place]) is None or not str(cell).strip():
-            raise InvalidInput(f"the id in column {quoted(self._id.name)} is blank. Fill it in, or remove the row.")
-        if isinstance(cell, str) and "+" in cell and _ROUNDED.fullmatch(cell.strip()):
-            raise InvalidInput(f"the id {quoted(cell)} was rounded by a spreadsheet. Export the column as text.")
-        return name(cell)
-
-    def _said(self, case: str, line: int, cells: Sequence[Raw], values: dict[str, Raw]) -> list[Entry]:
-        outcome = self.outcomes.of(cells)
-        if self._time is None:
-            return [Entry(case, None, line, values, outcome)]
-        if (at := self._times.of(self._time, cells)) is None:
-            raise InvalidInput(f"the time in column {quoted(self._time.name)} is blank. Fill it in, or remove the row.")
-        if self._outcome_time is None or outcome is None:
-            return [Entry(case, at, line, values, outcome)]
-        then = self._times.of(self._outcome_time, cells)
-        entries = [Entry(case, at, line, values, None, undated_outside=then is None)]
-        if then is not None:
-            # A bare date on the row's own day means that day, not the midnight before the row.
-            entries.append(Entry(case, at if then == at - at % DAY else then, line, None, outcome))
-        elif outcome != OUTSIDE:
-            raise InvalidInput(
-                f"the outcome {quoted(outcome)} has no time in column {quoted(self._outcome_time.name)}. "
-                "Fill it in, or blank the outcome."
-            )
-        elif not self.model.horizon and not self._undated_outside:
-            self._undated_outside = True  # One remedy serves them all, so it is said once.
-            raise InvalidInput(
-                f"the case is outside, but column {quoted(self._outcome_time.name)} does not say since when, and "
-                "counting only dated outcomes would inflate every share. Date them all, or pass --horizon, such as "
-                "730d: the age at which a case with no outcome is outside."
-            )
-        return entries
+        current_spelling = {field: getattr(current.layout, field) for field in _SPELLING_FIELDS}
+        layout = self.layout.model_copy(update=current_spelling)
+        return self.model.model_copy(update={"layout": layout}) == current
 
 
-def configuring(old: Model, new: Model) -> Configured | None:
-    """The event that takes one model to the other, saying no more than it must."""
+def plan_import(source: Source, options: ImportOptions, base: ModelFields, spool: Spool, report: Report) -> ImportPlan:
+    """Read a table into an empty spool, and check it against `base`, the model so far.
+
+    Raises InvalidInput with everything that was found wrong, up to a limit.
+    """
+    table, layout = _read_into_spool(source, options, base, spool, report)
+    report("Looking at the columns", None)
+    try:
+        plan, reader = _settle_columns(table, layout, options, base, spool)
+    except InvalidInput as error:
+        table.problems.check(str(error))  # Broken rows may be the very cause, so they come first.
+        raise
+    spool.add_entries(reader.entries(spool, report))
+    if layout.id and not layout.time:
+        _note_repeated_ids(table, spool)
+    table.problems.check()
+    return plan
+
+
+def _read_into_spool(
+    source: Source, options: ImportOptions, base: ModelFields, spool: Spool, report: Report
+) -> tuple[SourceTable, Layout]:
+    """Spool the rows. Return the table, and its layout with what the format implies."""
+    layout = merged_layout(base, options)
+    hints = ReadingHints(wanted=wanted_columns(base, options, layout), encoding=options.encoding, sheet=layout.sheet)
+    with read_table(source, hints) as table:
+        if base.layout is None:
+            layout = Layout.parse({**table.defaults, **layout.given()})
+        check_layout(layout)
+        spool.add_rows(table, report)
+    if not spool.row_count:
+        table.problems.check()
+        raise InvalidInput(f"{table.name}: there are no rows to import. Check that it is the right file.")
+    return table, layout
+
+
+def _settle_columns(
+    table: SourceTable, layout: Layout, options: ImportOptions, base: ModelFields, spool: Spool
+) -> tuple[ImportPlan, EntryReader]:
+    """Settle from whole columns what the model must become, and how to read a row."""
+    columns = TableColumns(table, spool, layout)
+    id_column = None
+    if layout.id:
+        id_column = columns.get(layout.id, "id")
+    time_column = None
+    if layout.time:
+        time_column = columns.get(layout.time, "time")
+    outcomes = OutcomeColumns(columns, layout, options, base)
+    outcome_time_column = None
+    if layout.outcome_time and columns.find(layout.outcome):
+        outcome_time_column = columns.get(layout.outcome_time, "outcome_time")
+    attributes = AttributeColumns(columns, layout, options, base)
+    time_columns = [column for column in (time_column, outcome_time_column) if column]
+    times = TimeReader(table.name, time_columns, layout)
+
+    learned = {"target": outcomes.chosen_targets, "day_first": times.day_first, **attributes.learned()}
+    layout = Layout.parse(layout.given() | without_empty(learned))
+    model = _amended_model(base, options, layout, attributes, outcomes)
+
+    plan = ImportPlan(
+        table=table,
+        spool=spool,
+        options=options,
+        model=model,
+        layout=layout,
+        attributes=attributes,
+        outcomes=outcomes,
+    )
+    reader = EntryReader(
+        table=table,
+        id_column=id_column,
+        time_column=time_column,
+        outcome_time_column=outcome_time_column,
+        attributes=attributes,
+        outcomes=outcomes,
+        times=times,
+        has_horizon=bool(model.horizon),
+    )
+    return plan, reader
+
+
+def _amended_model(
+    base: ModelFields, options: ImportOptions, layout: Layout, attributes: AttributeColumns, outcomes: OutcomeColumns
+) -> Model:
+    change: dict[str, object] = {"targets": outcomes.targets, "attributes": attributes.changes, "layout": layout}
+    if attributes.use is not None:
+        change["use"] = attributes.use
+    if options.horizon:
+        change["horizon"] = options.horizon
+    if options.estimator not in (None, base.estimator.kind):
+        change["estimator"] = options.estimator
+    with located("the model"):
+        return base.amended(ModelFields.parse(change))
+
+
+def _note_repeated_ids(table: SourceTable, spool: Spool) -> None:
+    for case, first_line, last_line in spool.repeated_ids():
+        table.problems.add(
+            last_line,
+            f"id {quoted(case)} is also on {table.unit} {first_line}. "
+            "Remove one, or pass --time if the rows are a history.",
+        )
+
+
+def model_change(old: Model, new: Model) -> Configured | None:
+    """The event that takes one model to the other and says no more than it must, or None if they are the same."""
     change = {}
     for field in ModelFields.model_fields:
-        was, now = getattr(old, field), getattr(new, field)
-        if field in ("targets", "attributes", "transfers"):
-            if parts := {key: now.get(key) for key in {**was, **now} if was.get(key) != now.get(key)}:
+        old_value = getattr(old, field)
+        new_value = getattr(new, field)
+        if field in _FIELDS_OF_NAMED_PARTS:
+            if parts := _changed_parts(old_value, new_value):
                 change[field] = parts
-        elif was != now:
-            change[field] = now
-    return Configured.parse(change) if change else None
+        elif old_value != new_value:
+            change[field] = new_value
+    if not change:
+        return None
+    return Configured.parse(change)
+
+
+def _changed_parts(old: Mapping[str, object], new: Mapping[str, object]) -> dict[str, object]:
+    """The parts that differ, by name. One that was removed is None."""
+    names = {**old, **new}
+    return {name: new.get(name) for name in names if old.get(name) != new.get(name)}

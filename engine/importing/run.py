@@ -4,138 +4,207 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from datetime import datetime
+from typing import Any
 
+from trisect.engine.arguments import raised_by_caller
 from trisect.engine.importing.formats import Source
 from trisect.engine.importing.model_file import ModelFile
 from trisect.engine.importing.options import ImportOptions
-from trisect.engine.importing.plan import Plan, configuring
+from trisect.engine.importing.plan import ImportPlan, model_change, plan_import
 from trisect.engine.importing.spool import Spool
 from trisect.engine.importing.summary import ImportSummary
-from trisect.engine.importing.updates import Differences
+from trisect.engine.importing.updates import CaseUpdater
 from trisect.engine.progress import Report, quietly
-from trisect.engine.read import decisions as queries
+from trisect.engine.read import decisions
 from trisect.engine.write.store import Store, drafting
 from trisect.engine.write.writer import Writer
 from trisect.events.base import Event
 from trisect.events.clock import from_micros
 from trisect.events.errors import Conflict, InvalidInput, LogError, counted, located
 from trisect.events.log.locations import Location
-from trisect.events.model import Model, ModelFields
+from trisect.events.model import Configured, Model, ModelFields
 from trisect.events.panel import FIRST_REVIEWER, ReviewerAmended, ReviewerJoined
-from trisect.projections.model.rulebook import Rulebook
-from trisect.projections.net_moves import shifts
+from trisect.projections.net_moves import Shift, shifts
+
+_OUT_OF_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN)
 
 
-class Import:
-    """A table that has been read and checked against a model, ready to be written."""
+class PreparedImport:
+    """A table that has been read and checked against a model, ready to be written. `prepared` makes one."""
 
-    def __init__(
-        self,
-        source: Source,
-        options: ImportOptions,
-        base: ModelFields,
-        model_file: ModelFile | None,
-        spool: Spool,
-        report: Report,
-    ) -> None:
-        self._options, self._base, self._report = options, base, report
-        self._panel: list[tuple[str, Event]] = []
-        self._notices: list[str] = []
-        if model_file:
-            self._panel = model_file.panel
-            if model_file.other_steps:
-                others = counted(model_file.other_steps, "other step")
-                self._notices.append(f"{model_file.name} gave its model and panel, but not {others}.")
-            with located(model_file.name):
-                base = base.amended(model_file.model) if isinstance(base, Model) else model_file.model
-        self._plan = Plan(source, options, base, spool, report)
-        self.model = self._plan.model
+    def __init__(self, plan: ImportPlan, base: ModelFields, model_file: ModelFile | None, report: Report) -> None:
+        self.model = plan.model
+        """The model that the log must have for this table. A new log can start with it."""
+        self._plan = plan
+        self._base = base
+        self._model_file = model_file
+        self._report = report
 
     def write(self, writer: Writer, dry_run: bool = False) -> ImportSummary:
-        plan, before = self._plan, Counter(writer.recorded)
-        start, had_cases, model = writer.position, writer.case_count, writer.rulebook.model
-        if isinstance(self._base, Model) and model != self._base:
+        """Record the model, a first panel and the cases, as far as the log does not have them.
+
+        `dry_run` only goes into the summary: it is for the caller to roll the transaction back.
+        Raises InvalidInput if the table does not suit the log, and Conflict if the log's model has changed.
+        """
+        self._check_suits(writer)
+        start = writer.position
+        had_cases = writer.case_count > 0
+        recorded_before = Counter(writer.recorded)
+
+        at = self._date_of_settings(writer)
+        spelling_change = self._write_model(writer, at)
+        self._write_panel(writer, at)
+        updater = CaseUpdater(self._plan, writer, spelling_change)
+        updater.write(self._report)
+
+        self._report("Deciding", None)
+        now = writer.snapshot()
+        recorded = Counter(writer.recorded) - recorded_before
+        appended = now.position
+        if isinstance(self._base, Model):  # Otherwise the log was made for this import, so its first event counts.
+            appended -= start
+        moved: tuple[Shift, ...] = ()
+        if had_cases:
+            moved = tuple(shifts(now.at(start), now))
+        return ImportSummary(
+            source=self._plan.table.name,
+            rows=self._plan.spool.row_count,
+            appended=appended,
+            opened=recorded["opened"],
+            revised=recorded["revised"],
+            migrated_in=recorded["migrated_in"],
+            migrated_out=recorded["migrated_out"],
+            matured=recorded["matured"],
+            late=recorded["late"],
+            superseded=updater.superseded,
+            corrected=updater.corrected,
+            withdrawn=updater.withdrawn,
+            columns=self._plan.attributes.uses(self.model),
+            moved=moved,
+            regions=tuple(decisions.regions(now, target) for target in self.model.targets),
+            notices=tuple(self._notices(only_new_ids=had_cases and not updater.knew_a_case)),
+            dry_run=dry_run,
+        )
+
+    def _check_suits(self, writer: Writer) -> None:
+        layout = self._plan.layout
+        if isinstance(self._base, Model) and writer.rulebook.model != self._base:
             raise Conflict(f"{writer.name}: its model changed while the table was being read. Import it again.")
-        if had_cases and not plan.layout.id:
+        if writer.case_count and not layout.id:
             raise InvalidInput(
                 f"{writer.name} has cases already, and row numbers cannot say which rows are which. "
                 "Name the column of ids with --id, or import into a new log."
             )
-        if self.model.horizon and not (plan.layout.time or writer.scripted):
+        if self.model.horizon and not (layout.time or writer.scripted):
             raise InvalidInput("a horizon counts from each case's date. Name the column of dates with --time.")
-        # In a history, a change of rules that bore today's date would stand before rows of earlier days.
-        clock = writer.clock
-        at = from_micros(clock) if plan.layout.time and clock is not None else None
-        change, learned = configuring(model, self.model), None
-        if change and plan.only_learned(model):
-            learned = change
-        elif change:
-            with located("the model"):
-                writer.submit(change.model_copy(update={"at": at}))
-        for place, event in self._panel_events(writer.rulebook, writer.name):
-            with located(place):
-                writer.submit(event.model_copy(update={"at": event.at or at}))
-        differences = Differences(plan, writer, learned)
-        differences.write(self._report)
-        notices = [*plan.table.notices, *self._notices, *plan.attributes.notices, *plan.outcomes.notices]
-        if had_cases and not differences.knew_a_case:
-            notices.append("None of these ids was in the log. If some should be, check how they are written.")
-        if not plan.layout.id:
-            notices.append("The ids are row numbers. To import into this log again, it would need --id.")
-        self._report("Deciding", None)
-        now, recorded = writer.snapshot(), Counter(writer.recorded) - before
-        return ImportSummary(
-            source=plan.table.name,
-            rows=plan.spool.length,
-            appended=now.position - (start if isinstance(self._base, Model) else 0),
-            **{
-                kind: recorded[kind] for kind in ("opened", "revised", "migrated_in", "migrated_out", "matured", "late")
-            },
-            superseded=differences.superseded,
-            corrected=differences.corrected,
-            withdrawn=differences.withdrawn,
-            columns=plan.attributes.uses(self.model),
-            moved=tuple(shifts(now.at(start), now)) if had_cases else (),
-            regions=tuple(queries.regions(now, target) for target in self.model.targets),
-            notices=tuple(notices),
-            dry_run=dry_run,
-        )
 
-    def _panel_events(self, rulebook: Rulebook, log: str) -> list[tuple[str, Event]]:
-        """A first panel; importing again with the same options changes nothing."""
-        options, reviewers = self._options, rulebook.reviewers
-        events = [] if reviewers else list(self._panel)
-        stance = {name: value for name in ("losses", "thresholds") if (value := getattr(options, name))}
-        if not stance:
-            return events
-        if not reviewers:
-            return [*events, (log, ReviewerJoined(reviewer=FIRST_REVIEWER, **stance))]
-        if (first := reviewers.get(FIRST_REVIEWER)) is None:
-            raise InvalidInput(
-                f"{log} has a panel already, and --losses and --thresholds only give it a first reviewer. "
-                "Leave them out, or append reviewer_joined."
-            )
-        same = (first.joined.losses, first.joined.thresholds) == (options.losses, options.thresholds)
-        return [] if same else [(log, ReviewerAmended(reviewer=FIRST_REVIEWER, **stance))]
+    def _date_of_settings(self, writer: Writer) -> datetime | None:
+        """In a history, changes to the model and the panel take the log's clock as their date.
+
+        With today's date they would stand before rows of earlier days.
+        """
+        if self._plan.layout.time and writer.clock is not None:
+            return from_micros(writer.clock)
+        return None
+
+    def _write_model(self, writer: Writer, at: datetime | None) -> Configured | None:
+        """Record any change to the model. One that is only about spelling is not worth an event yet, so return it."""
+        current = writer.rulebook.model
+        change = model_change(current, self.model)
+        if change is None:
+            return None
+        if self._plan.changes_only_spelling(current):
+            return change
+        with located("the model"):
+            writer.submit(change.model_copy(update={"at": at}))
+        return None
+
+    def _write_panel(self, writer: Writer, at: datetime | None) -> None:
+        """Record a first panel. Importing again with the same options changes nothing."""
+        placed_events = []
+        if self._model_file and not writer.rulebook.reviewers:
+            placed_events.extend(self._model_file.panel)
+        if event := _first_reviewer_event(self._plan.options, writer):
+            placed_events.append((writer.name, event))
+        for place, event in placed_events:
+            with located(place):
+                if event.at is None:
+                    event = event.model_copy(update={"at": at})
+                writer.submit(event)
+
+    def _notices(self, only_new_ids: bool) -> Iterator[str]:
+        yield from self._plan.table.notices
+        if self._model_file and self._model_file.other_steps:
+            other_steps = counted(self._model_file.other_steps, "other step")
+            yield f"{self._model_file.name} gave its model and panel, but not {other_steps}."
+        yield from self._plan.attributes.notices()
+        yield from self._plan.outcomes.notices
+        if only_new_ids:
+            yield "None of these ids was in the log. If some should be, check how they are written."
+        if not self._plan.layout.id:
+            yield "The ids are row numbers. To import into this log again, it would need --id."
+
+
+def _first_reviewer_event(options: ImportOptions, writer: Writer) -> Event | None:
+    """The event that `--losses` or `--thresholds` calls for, if any."""
+    stance: dict[str, Any]
+    if options.losses:
+        stance = {"losses": options.losses}
+    elif options.thresholds:
+        stance = {"thresholds": options.thresholds}
+    else:
+        return None
+
+    reviewers = writer.rulebook.reviewers
+    if not reviewers:
+        return ReviewerJoined(reviewer=FIRST_REVIEWER, **stance)
+    if FIRST_REVIEWER not in reviewers:
+        raise InvalidInput(
+            f"{writer.name} has a panel already, and --losses and --thresholds only give it a first reviewer. "
+            "Leave them out, or append reviewer_joined."
+        )
+    current = reviewers[FIRST_REVIEWER].joined
+    if current.losses == options.losses and current.thresholds == options.thresholds:
+        return None
+    return ReviewerAmended(reviewer=FIRST_REVIEWER, **stance)
 
 
 @contextmanager
 def prepared(
     source: Source, options: ImportOptions, base: ModelFields, model_file: ModelFile | None, report: Report = quietly
-) -> Iterator[Import]:
+) -> Iterator[PreparedImport]:
+    """Read and check a table without touching any log. It can be written inside the `with` block.
+
+    `base` is the log's `Model` or, if there is no log yet, the fields that its model is to start from.
+    `model_file` is what the file in `options.model` holds: the caller reads it.
+    """
     try:
         with closing(Spool()) as spool:
-            yield Import(source, options, base, model_file, spool, report)
+            plan = plan_import(source, options, _with_model_file(base, model_file), spool, report)
+            yield PreparedImport(plan, base, model_file, report)
     except sqlite3.OperationalError as error:
-        if error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN):
+        if raised_by_caller(error):
+            raise
+        primary_code = error.sqlite_errorcode & 0xFF
+        if primary_code not in _OUT_OF_ROOM:
             raise
         raise LogError(
             f"{error}, so nothing was imported. Make room beside the log and in the temporary folder."
         ) from None
 
 
-class _DryRun(Exception):
-    """Takes the transaction back."""
+def _with_model_file(base: ModelFields, model_file: ModelFile | None) -> ModelFields:
+    if model_file is None:
+        return base
+    if not isinstance(base, Model):
+        return model_file.model
+    with located(model_file.name):
+        return base.amended(model_file.model)
+
+
+class _AbandonedImport(Exception):
+    """Rolls the transaction back and discards a new log. No layer that it passes through rewords it."""
 
 
 def run_import(
@@ -152,12 +221,22 @@ def run_import(
     if isinstance(log, Store):
         with log.reading() as snapshot:
             base = snapshot.rulebook.model
-    with suppress(_DryRun), ExitStack() as stack:
+
+    callers_error = None
+    with suppress(_AbandonedImport), ExitStack() as stack:
         ready = stack.enter_context(prepared(source, options, base, model_file, report))
         if not isinstance(log, Store):
             log = stack.enter_context(drafting(log, ready.model))
-        with log.writing() as writer:
+        writer = stack.enter_context(log.writing())
+        try:
             summary = ready.write(writer, dry_run)
-            if dry_run:
-                raise _DryRun
+        except Exception as error:
+            if not raised_by_caller(error):
+                raise
+            # The log would take an error from the caller's own database for one of its own, so it must not see this.
+            callers_error = error
+        if dry_run or callers_error is not None:
+            raise _AbandonedImport
+    if callers_error is not None:
+        raise callers_error
     return summary

@@ -7,16 +7,41 @@ from collections.abc import Iterable, Iterator
 from itertools import islice, zip_longest
 from typing import NamedTuple
 
-from trisect.engine.importing.source_table import Row, Table
+from trisect.engine.importing.source_table import SourceRow, SourceTable
 from trisect.engine.progress import Report
 from trisect.events.values import Raw
 
 _CELLS_A_PAGE = 50_000
+_LEAST_ASSUMED_WIDTH = 25
+"""Some formats have named few columns, or none, when the size of a page is chosen."""
 _COUNTED_IN_MEMORY = 300_000
 
+_SCHEMA = """
+    PRAGMA journal_mode = OFF;
+    PRAGMA cache_size = -16000;
+    CREATE TABLE pages (rows BLOB);
+    CREATE TABLE tallies (place INTEGER, counts BLOB);
+    CREATE INDEX tallies_by_place ON tallies (place);
+    CREATE TABLE entries (id TEXT, at INTEGER, outcome_only INTEGER, line INTEGER, content BLOB);
+    CREATE TABLE backdated (id, at, line, subject, value, newest);
+"""
+_UNDATED_ENTRIES = "SELECT id, at, line, content, 1 AS is_last FROM entries"
+_DATED_ENTRIES = """
+    SELECT id, at, line, content, rowid = (
+        SELECT rowid FROM entries
+        WHERE at = entry.at AND id = entry.id
+        ORDER BY outcome_only DESC, rowid DESC LIMIT 1
+    ) AS is_last
+    FROM entries AS entry
+    ORDER BY at, outcome_only, rowid
+"""
 
-class Entry(NamedTuple):
-    """What one row says of one case at one time."""
+Subject = str | None
+"""What a cell is about: the name of an attribute, or None for the outcome."""
+
+
+class TableEntry(NamedTuple):
+    """What one row says of one case at one time. A row that dates its outcome separately makes two entries."""
 
     case: str
     at: int | None
@@ -28,90 +53,115 @@ class Entry(NamedTuple):
     """The row says that the case is outside, but not since when."""
 
 
-class Doubt(NamedTuple):
-    """A row's word on an attribute, or with None on the outcome, that is older than the log's `newest`."""
+class BackdatedValue(NamedTuple):
+    """A row's value that differs from the log's, and is older."""
 
     case: str
     at: int
     line: int
-    subject: str | None
+    subject: Subject
     value: str | None
     newest: int
+    """The time of the log's value."""
 
 
 class Spool:
+    """Holds a table's rows, the counts of each column's cells, and the entries that are made from the rows."""
+
     def __init__(self) -> None:
-        self.length = 0
-        self.entries = 0
-        self._db = sqlite3.connect("")
-        self._db.executescript(
-            """PRAGMA journal_mode = OFF; PRAGMA cache_size = -16000;
-            CREATE TABLE pages (rows BLOB);
-            CREATE TABLE tallies (place INTEGER, counts BLOB);
-            CREATE INDEX tallies_by_place ON tallies (place);
-            CREATE TABLE doubts (id, at, line, subject, value, newest);
-            CREATE TABLE entries (id TEXT, at INTEGER, second INTEGER, line INTEGER, said BLOB);"""
-        )
+        self.row_count = 0
+        self.entry_count = 0
+        self._db = sqlite3.connect("")  # With no name, SQLite makes a temporary file and deletes it on closing.
+        self._db.executescript(_SCHEMA)
 
     def close(self) -> None:
+        """Delete the temporary database."""
         self._db.close()
 
-    def fill(self, table: Table, report: Report) -> None:
-        """Keep the rows, and count each column's different cells."""
+    def add_rows(self, table: SourceTable, report: Report) -> None:
+        """Keep all of a table's rows, and count each column's different cells."""
         rows = iter(table.rows)
         counters: list[Counter[Raw]] = []
-        while page := list(islice(rows, 1 + _CELLS_A_PAGE // max(len(table.columns), 25))):
+        while page := list(islice(rows, _rows_a_page(table))):
             self._db.execute("INSERT INTO pages VALUES (?)", (marshal.dumps(page),))
-            self.length += len(page)
-            counters += [Counter() for _ in range(len(table.columns) - len(counters))]
-            for counter, cells in zip(counters, zip_longest(*(cells for _, cells in page)), strict=False):
-                counter.update(cells)
-            if sum(map(len, counters)) > _COUNTED_IN_MEMORY:
-                self._spill(counters)
-            report("Reading", table.share_read())
-        self._spill(counters)
+            self.row_count += len(page)
 
-    def _spill(self, counters: list[Counter[Raw]]) -> None:
+            while len(counters) < len(table.columns):
+                counters.append(Counter())
+            _count_cells(page, counters)
+            if sum(map(len, counters)) > _COUNTED_IN_MEMORY:
+                self._move_to_disk(counters)
+            report("Reading", table.share_read())
+        self._move_to_disk(counters)
+
+    def _move_to_disk(self, counters: list[Counter[Raw]]) -> None:
         for place, counter in enumerate(counters):
-            self._db.execute("INSERT INTO tallies VALUES (?, ?)", (place, marshal.dumps(dict(counter))))
+            counts = marshal.dumps(dict(counter))
+            self._db.execute("INSERT INTO tallies VALUES (?, ?)", (place, counts))
             counter.clear()
 
     def cells(self, place: int) -> Iterator[tuple[Raw, int]]:
-        """A column's cells with their counts. In a long table one cell may come more than once."""
+        """A column's different cells with their counts. In a long table one cell may come more than once."""
         for (counts,) in self._db.execute("SELECT counts FROM tallies WHERE place = ?", (place,)):
             yield from marshal.loads(counts).items()
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[SourceRow]:
+        """The rows, in the order of the table."""
         for (page,) in self._db.execute("SELECT rows FROM pages"):
             yield from marshal.loads(page)
 
-    def keep(self, entries: Iterable[Entry]) -> None:
-        rows = ((e.case, e.at, e.values is None, e.line, marshal.dumps(e[3:])) for e in entries)
-        self.entries = self._db.executemany("INSERT INTO entries VALUES (?, ?, ?, ?, ?)", rows).rowcount
-        self._db.execute("CREATE INDEX entries_by_case ON entries (id, at, second)")
+    def add_entries(self, entries: Iterable[TableEntry]) -> None:
+        """Keep all the entries. This is called once."""
+        cursor = self._db.executemany("INSERT INTO entries VALUES (?, ?, ?, ?, ?)", _packed(entries))
+        self.entry_count = cursor.rowcount
+        self._db.execute("CREATE INDEX entries_by_case ON entries (id, at, outcome_only)")
 
-    def repeats(self) -> Iterator[tuple[str, int, int]]:
-        """Each id that is on several lines, with the first and the last of them."""
+    def repeated_ids(self) -> Iterator[tuple[str, int, int]]:
+        """Each id that is on several lines, with the first and the last of those lines."""
         return self._db.execute(
-            "SELECT id, min(line), max(line) FROM entries GROUP BY id HAVING count(*) > 1 ORDER BY 3"
+            "SELECT id, min(line), max(line) AS last FROM entries GROUP BY id HAVING count(*) > 1 ORDER BY last"
         )
 
-    def in_order(self, dated: bool) -> Iterator[tuple[Entry, bool]]:
-        """By time, then as in the file; each with whether it is its case's last entry at that time."""
-        query = "SELECT id, at, line, said, 1 FROM entries"
-        if dated:
-            query = """SELECT id, at, line, said, rowid = (
-                SELECT rowid FROM entries WHERE at = e.at AND id = e.id ORDER BY second DESC, rowid DESC LIMIT 1
-            ) FROM entries e ORDER BY at, second, rowid"""
-        for case, at, line, said, last in self._db.execute(query):
-            yield Entry(case, at, line, *marshal.loads(said)), last
+    def entries_in_order(self, dated: bool) -> Iterator[tuple[TableEntry, bool]]:
+        """The entries by time and then as in the file, each with whether it is its case's last one at that time.
 
-    def of_case(self, case: str) -> Iterator[Entry]:
-        query = "SELECT at, line, said FROM entries WHERE id = ? ORDER BY at, second, rowid"
-        return (Entry(case, at, line, *marshal.loads(said)) for at, line, said in self._db.execute(query, (case,)))
+        At any one time, the entries that only date an outcome come after the others.
+        """
+        query = _DATED_ENTRIES if dated else _UNDATED_ENTRIES
+        for case, at, line, content, is_last in self._db.execute(query):
+            yield TableEntry(case, at, line, *marshal.loads(content)), is_last
 
-    def doubt(self, doubt: Doubt) -> None:
-        self._db.execute("INSERT INTO doubts VALUES (?, ?, ?, ?, ?, ?)", doubt)
+    def entries_of(self, case: str) -> Iterator[TableEntry]:
+        """One case's entries, in the same order."""
+        query = "SELECT at, line, content FROM entries WHERE id = ? ORDER BY at, outcome_only, rowid"
+        for at, line, content in self._db.execute(query, (case,)):
+            yield TableEntry(case, at, line, *marshal.loads(content))
 
-    def doubts(self) -> Iterator[Doubt]:
-        return map(Doubt._make, self._db.execute("SELECT * FROM doubts ORDER BY id"))
+    def add_backdated(self, value: BackdatedValue) -> None:
+        """Set a value aside, to be judged when all the entries have been gone through."""
+        self._db.execute("INSERT INTO backdated VALUES (?, ?, ?, ?, ?, ?)", value)
+
+    def backdated_values(self) -> Iterator[BackdatedValue]:
+        """The values that were set aside, case by case."""
+        return map(BackdatedValue._make, self._db.execute("SELECT * FROM backdated ORDER BY id"))
+
+
+def _rows_a_page(table: SourceTable) -> int:
+    width = max(len(table.columns), _LEAST_ASSUMED_WIDTH)
+    return 1 + _CELLS_A_PAGE // width
+
+
+def _count_cells(page: list[SourceRow], counters: list[Counter[Raw]]) -> None:
+    """Count column by column, which keeps the loop over the cells out of Python."""
+    cells_by_row = [cells for _, cells in page]
+    cells_by_column = zip_longest(*cells_by_row)
+    for counter, cells in zip(counters, cells_by_column, strict=False):
+        counter.update(cells)
+
+
+def _packed(entries: Iterable[TableEntry]) -> Iterator[tuple[str, int | None, bool, int, bytes]]:
+    """Entries as rows of their table. The fields that no query needs share one blob, in the order of the class."""
+    for case, at, line, values, outcome, undated_outside in entries:
+        outcome_only = values is None
+        content = marshal.dumps((values, outcome, undated_outside))
+        yield case, at, outcome_only, line, content

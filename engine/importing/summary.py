@@ -10,23 +10,59 @@ from trisect.projections.result import Result
 
 @dataclass(frozen=True, slots=True)
 class ImportSummary(Result):
+    """What `import_table` did or, in a dry run, would have done.
+
+    Attributes
+    ----------
+    source : str
+        The file's path, "the rows" or "the frame".
+    rows : int
+        How many rows were read, not counting the header and empty rows.
+    appended : int
+        How many events of every type were appended, derived ones included.
+    opened, revised, migrated_in, migrated_out, matured : int
+        How many of them were of each of these types.
+    late : int
+        How many of them were dated before the log's clock.
+    superseded : int
+        How many back-dated rows were left out, because both the log and the file have a newer value for the same thing.
+    corrected : int
+        How many rows repeat the last import for a case that was changed since. The change stands.
+    withdrawn : int
+        How many rows were ignored because their case is withdrawn.
+    columns : tuple of ColumnUse
+        What became of each column.
+    moved : tuple of Shift
+        How the decisions changed, if the log had cases before.
+    regions : tuple of Regions
+        The regions of each target afterwards.
+    notices : tuple of str
+        What the user should check, in sentences.
+    dry_run : bool
+        Whether this was a dry run, so that nothing was written.
+
+    Examples
+    --------
+    >>> import trisect
+    >>> engine = trisect.create(":memory:", {"targets": ["defaulted"]})
+    >>> first = trisect.import_table(engine, [{"loan": "L1", "income": "low"}], id="loan")
+    >>> second = trisect.import_table(engine, [{"loan": "L1", "income": "high"}, {"loan": "L2", "income": "low"}])
+    >>> second.rows, second.opened, second.revised
+    (2, 1, 1)
+    """
+
     source: str
     rows: int
     appended: int
-    """Events of every type, derived ones included."""
     opened: int
     revised: int
     migrated_in: int
     migrated_out: int
     matured: int
     late: int
-    """Events dated before the log's clock."""
     superseded: int
-    """Back-dated rows that were left out because the log, like the file, has a newer word on the same thing."""
     corrected: int
-    """Rows that repeat the last import, on cases that were changed since. The change stands."""
     withdrawn: int
-    """Rows that were left alone because their case is withdrawn."""
     columns: tuple[ColumnUse, ...]
     moved: tuple[Shift, ...]
     regions: tuple[Regions, ...]

@@ -1,92 +1,133 @@
-"""Where a row differs from the log, which of the two is the newer word.
+"""Where a row differs from the log, which of the two is the newer.
 
-In an undated table a row that says what the last import said is no news, so a correction appended since then
-stands. In a history, a row that is older than what the log holds was most likely imported before. If it was not,
-it cannot take effect: it is passed over if its own file goes on to overrule it, and refused if not.
+In an undated table, a cell that has not changed since the last import is ignored. So a correction that was appended
+in between stands.
+
+In a history, a row that is older than the log's value was most likely imported before. If it was not, it is too late
+to take effect. It is then left out as superseded if a later row of its own file overrules it, and refused if none does.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
 from typing import NamedTuple
 
-from trisect.engine.importing.source_table import Problems
-from trisect.engine.importing.spool import Doubt, Entry, Spool
-from trisect.engine.write.writer import Writer
+from trisect.engine.importing.source_table import RowProblems
+from trisect.engine.importing.spool import BackdatedValue, Spool, Subject, TableEntry
 from trisect.events.cases import Migration, Opened, Revised
 from trisect.events.clock import from_micros, spell_moment
 from trisect.events.errors import quoted
 from trisect.events.values import Raw, category
+from trisect.projections.storage.snapshot import Snapshot
 
 AUTHOR = "import"
 """The `by` of the case events that an import writes."""
-Subject = str | None
-"""An attribute, or with None the outcome."""
+THE_OUTCOME: None = None
+"""The subject that stands for a case's outcome."""
 
 
-class _Fact(NamedTuple):
+class _LoggedValue(NamedTuple):
+    """A value that an event gave to one of a case's attributes, or the outcome that it left the case with."""
+
     subject: Subject
     value: Raw
     at: int | None
     imported: bool
 
 
-class Hindsight:
-    """Looks only at the log as it was before the import."""
+class SupersededRows:
+    """Finds the rows that the log has overruled. It looks only at `before`, the log as it was before the import."""
 
-    def __init__(self, writer: Writer, spool: Spool) -> None:
-        self._before, self._spool = writer.snapshot(), spool
+    def __init__(self, before: Snapshot, spool: Spool) -> None:
+        self._before = before
+        self._spool = spool
 
-    def _facts(self, case: str) -> Iterator[_Fact]:
+    def last_imported(self, case: str) -> dict[Subject, Raw]:
+        """The last value that an earlier import gave to each of a case's subjects."""
+        return {logged.subject: logged.value for logged in self._logged_values(case) if logged.imported}
+
+    def retracts(self, case: str, outcome: str) -> bool:
+        """Whether an earlier import gave the case this outcome, and this file dates no outcome for it."""
+        if self.last_imported(case).get(THE_OUTCOME) != outcome:
+            return False
+        return THE_OUTCOME not in self._last_rows(case)
+
+    def set_aside(self, entry: TableEntry, subject: Subject, value: Raw, newest: int) -> None:
+        """Keep for `count` an entry's value that differs from the log's, which is from the later time `newest`."""
+        assert entry.at is not None
+        # Importing a history again comes here for most cells, and keywords would be slower.
+        backdated = BackdatedValue(entry.case, entry.at, entry.line, subject, category(value), newest)
+        self._spool.add_backdated(backdated)
+
+    def count(self, problems: RowProblems) -> int:
+        """How many of the rows set aside were not imported before. Those to be refused are added to `problems`.
+
+        They are taken case by case, so that each history is read once.
+        """
+        lines = set()
+        for case, backdated_values in groupby(self._spool.backdated_values(), key=lambda backdated: backdated.case):
+            new_values = self._not_imported_before(case, backdated_values)
+            if not new_values:
+                continue
+            last_rows = self._last_rows(case)
+            for backdated in new_values:
+                lines.add(backdated.line)
+                overruled = last_rows[backdated.subject] > (backdated.at, backdated.line)
+                if not overruled:
+                    problems.add(backdated.line, _too_late(backdated))
+        return len(lines)
+
+    def _not_imported_before(self, case: str, backdated_values: Iterable[BackdatedValue]) -> list[BackdatedValue]:
+        """The values that the log did not yet have for the case at the time of their row."""
+        first_logged: dict[tuple[Subject, str | None], int] = {}
+        for subject, value, at, _ in self._logged_values(case):
+            if at is None:
+                continue
+            key = (subject, category(value))
+            if key not in first_logged or at < first_logged[key]:
+                first_logged[key] = at
+
+        new_values = []
+        for backdated in backdated_values:
+            first_at = first_logged.get((backdated.subject, backdated.value))
+            if first_at is None or first_at > backdated.at:
+                new_values.append(backdated)
+        return new_values
+
+    def _logged_values(self, case: str) -> Iterator[_LoggedValue]:
+        """All that the log says of a case, in the order of its events."""
         for stay in self._before.journeys(case):
             record = self._before.record(stay.position)
             event = record.event()
             imported = event.by == AUTHOR
-            values = dict(event.values) if isinstance(event, Opened | Revised | Migration) else {}
-            if isinstance(event, Opened):
-                values = dict.fromkeys(self._before.rulebook.model.attributes) | values
+            values: Mapping[str, Raw] = {}
+            if isinstance(event, Opened):  # An opening also says that the attributes it leaves out are missing.
+                values = dict.fromkeys(self._before.rulebook.model.attributes) | dict(event.values)
+            elif isinstance(event, Revised | Migration):
+                values = event.values
             for name, value in values.items():
-                yield _Fact(name, value, record.at, imported)
-            yield _Fact(None, stay.outcome, record.at, imported and not isinstance(event, Revised))
+                yield _LoggedValue(name, value, record.at, imported)
+            outcome_imported = imported and not isinstance(event, Revised)
+            yield _LoggedValue(THE_OUTCOME, stay.outcome, record.at, outcome_imported)
 
-    def last_imported(self, case: str) -> dict[Subject, Raw]:
-        return {fact.subject: fact.value for fact in self._facts(case) if fact.imported}
+    def _last_rows(self, case: str) -> dict[Subject, tuple[int, int]]:
+        """The time and the line of the file's last row on each of a case's subjects. The file must be dated."""
+        last_rows: dict[Subject, tuple[int, int]] = {}
+        for entry in self._spool.entries_of(case):
+            assert entry.at is not None
+            time_and_line = (entry.at, entry.line)
+            if entry.values:
+                last_rows.update(dict.fromkeys(entry.values, time_and_line))
+            if entry.outcome:
+                last_rows[THE_OUTCOME] = time_and_line
+        return last_rows
 
-    def outdated(self, entry: Entry, subject: Subject, value: Raw, newest: int | None) -> bool:
-        """Whether the log has a newer word, from the time `newest`, than this differing one."""
-        if entry.at is None or newest is None or newest <= entry.at:
-            return False
-        self._spool.doubt(Doubt(entry.case, entry.at, entry.line, subject, category(value), newest))
-        return True
 
-    def passed_over(self, problems: Problems) -> int:
-        """How many outdated rows were new. They are taken case by case, so each history is read once."""
-        lines = set()
-        for case, doubts in groupby(self._spool.doubts(), key=lambda doubt: doubt.case):
-            first: dict[tuple[Subject, str | None], int] = {}
-            for subject, value, at, _ in self._facts(case):
-                if at is not None:
-                    first[subject, category(value)] = min(at, first.get((subject, category(value)), at))
-            new = [doubt for doubt in doubts if first.get((doubt.subject, doubt.value), doubt.newest) > doubt.at]
-            last_word = self._last_words(case) if new else {}
-            for doubt in new:
-                lines.add(doubt.line)
-                if last_word[doubt.subject] <= (doubt.at, doubt.line):
-                    what = f"value of {quoted(doubt.subject)}" if doubt.subject else "outcome"
-                    problems.add(
-                        doubt.line,
-                        f"this is late, and would overwrite the {what} that case {quoted(case)} has from "
-                        f"{spell_moment(from_micros(doubt.newest))}. Remove the row, or correct its date.",
-                    )
-        return len(lines)
-
-    def _last_words(self, case: str) -> dict[Subject, tuple[int, int]]:
-        """The time and line of the file's last row on each subject."""
-        return {
-            subject: (entry.at or 0, entry.line)
-            for entry in self._spool.of_case(case)
-            for subject in (*(entry.values or ()), *([None] if entry.outcome else ()))
-        }
-
-    def retracts(self, case: str, outcome: str) -> bool:
-        """Whether an earlier import gave the case this outcome, and this file dates no outcome for it."""
-        return self.last_imported(case).get(None) == outcome and None not in self._last_words(case)
+def _too_late(backdated: BackdatedValue) -> str:
+    what = "outcome"
+    if backdated.subject is not THE_OUTCOME:
+        what = f"value of {quoted(backdated.subject)}"
+    newest = spell_moment(from_micros(backdated.newest))
+    return (
+        f"this is late, and would overwrite the {what} that case {quoted(backdated.case)} has from {newest}. "
+        "Remove the row, or correct its date."
+    )

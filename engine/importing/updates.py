@@ -1,12 +1,13 @@
 """What a table's entries say that the log does not, as events."""
 
-from collections.abc import Iterable
-from contextlib import nullcontext, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
-from trisect.engine.importing.plan import Plan
-from trisect.engine.importing.spool import Entry
-from trisect.engine.importing.superseded import AUTHOR, Hindsight, Subject
+from trisect.engine.importing.entries import ROWS_BETWEEN_REPORTS
+from trisect.engine.importing.plan import ImportPlan
+from trisect.engine.importing.spool import Subject, TableEntry
+from trisect.engine.importing.superseded import AUTHOR, THE_OUTCOME, SupersededRows
 from trisect.engine.progress import Report
 from trisect.engine.write.writer import Writer
 from trisect.events.base import Event
@@ -15,152 +16,245 @@ from trisect.events.clock import from_micros
 from trisect.events.errors import InvalidInput, listed, quoted
 from trisect.events.model import Configured
 from trisect.events.values import Raw, category, quantity
-from trisect.projections.storage.rows import Case
+from trisect.projections.storage.rows import Case, Facts
 
 
-class Differences:
-    """`learned` is what the model should remember of this file's spelling, if the file has any news."""
+class CaseUpdater:
+    """Opens, revises and migrates cases until the log agrees with a table.
 
-    def __init__(self, plan: Plan, writer: Writer, learned: Configured | None) -> None:
-        self._plan, self._writer, self._learned = plan, writer, learned
+    `spelling_change` is what the model should remember of how this file is spelled. It is recorded just before the
+    first event about a case, so a file that changes no case appends nothing.
+    """
+
+    def __init__(self, plan: ImportPlan, writer: Writer, spelling_change: Configured | None) -> None:
+        self._plan = plan
+        self._writer = writer
+        self._spelling_change = spelling_change
+        self._problems = plan.table.problems
         self._rulebook = writer.rulebook
-        self._as_migration = bool(plan.layout.enters or plan.layout.leaves)
-        named = plan.options.attributes is not None
-        self._lacking = [] if named else [n for n in self._rulebook.model.in_use if n not in plan.attributes.columns]
-        self._hindsight = Hindsight(writer, plan.spool)
-        self.withdrawn = self.superseded = self.corrected = 0
+        self._dated = bool(plan.layout.time)
+        self._outcomes_are_migrations = bool(plan.layout.enters or plan.layout.leaves)
+        self._superseded_rows = SupersededRows(writer.snapshot(), plan.spool)
+        self._earlier_case_count = writer.case_count
+        self._lacking_columns: list[str] = []
+        if plan.options.attributes is None:
+            in_use = self._rulebook.model.in_use
+            self._lacking_columns = [name for name in in_use if name not in plan.attributes.columns]
+
+        # The counts of the same names in ImportSummary.
+        self.superseded = 0
+        self.corrected = 0
+        self.withdrawn = 0
         self.knew_a_case = False
-        self._first_new = writer.case_count + 1
+        """Whether any row is about a case that the log had before."""
 
     def write(self, report: Report) -> None:
-        plan, writer = self._plan, self._writer
-        dated, horizon, at = bool(plan.layout.time), self._rulebook.model.horizon, None
+        """Record the events, and a fit if they changed the evidence. Raises InvalidInput if a row is refused."""
+        writer = self._writer
         start = writer.position
-        with nullcontext() if dated else writer.without_fits():
-            for number, entry in enumerate(self._settled(plan.spool.in_order(dated))):
-                at = entry.at
-                try:
-                    if horizon and at is not None:
-                        writer.mature(before=at)
-                    self._apply(entry)
-                except InvalidInput as error:
-                    raise error.at(plan.problems.place(entry.line)) from None
-                if number % 2_000 == 0:
-                    report("Recording", number / plan.spool.entries)
-            self.superseded = self._hindsight.passed_over(plan.problems)
-            plan.problems.check()
-            if horizon and at is not None and writer.clock is not None and at > writer.clock:
-                writer.submit(ClockAdvanced(at=from_micros(at)))
-        writer.fit_if_changed(start, None if at is None else from_micros(max(at, writer.clock or at)))
+        if not self._dated:
+            with writer.without_fits():  # The order of undated rows must not matter.
+                self._apply_all(report)
+            writer.fit_if_changed(start, None)
+            return
 
-    def _submit(self, event: Event) -> None:
-        if self._learned:
-            self._writer.submit(self._learned.model_copy(update={"at": event.at}))
-            self._learned = None
-        self._writer.submit(event)
+        end = self._apply_all(report)
+        assert end is not None
+        if self._rulebook.model.horizon and writer.clock is not None and end > writer.clock:
+            writer.submit(ClockAdvanced(at=from_micros(end)))
+        if writer.clock:
+            end = max(end, writer.clock)
+        writer.fit_if_changed(start, from_micros(end))
 
-    def _settled(self, entries: Iterable[tuple[Entry, bool]]) -> Iterable[Entry]:
-        """A case's rows at one time share the outcome that one of them has stated.
+    def _apply_all(self, report: Report) -> int | None:
+        """Apply the entries in order, and return the time of the last one."""
+        spool = self._plan.spool
+        horizon = self._rulebook.model.horizon
+        entries = self._merge_simultaneous(spool.entries_in_order(self._dated))
+        at = None
+        for number, entry in enumerate(entries):
+            at = entry.at
+            try:
+                if horizon and at is not None:
+                    self._writer.mature(before=at)
+                self._apply(entry)
+            except InvalidInput as error:
+                raise error.at(self._problems.place(entry.line)) from None
+            if number % ROWS_BETWEEN_REPORTS == 0:
+                report("Recording", number / spool.entry_count)
+        self.superseded = self._superseded_rows.count(self._problems)
+        self._problems.check()
+        return at
 
-        If they tie with what the log already has they may have been seen in part, so only their sum counts.
+    def _merge_simultaneous(self, entries: Iterable[tuple[TableEntry, bool]]) -> Iterator[TableEntry]:
+        """Join up the entries that one case has at one time. Each comes with whether it is the last of them.
+
+        An outcome that one of them states also holds for those after it. If the log has already reached that time for
+        the case, some of them may have been imported before, so they become one entry with their values combined.
         """
-        held: dict[str, tuple[Entry, bool]] = {}
-        for entry, last in entries:
-            seen = False
-            if entry.case in held:
-                earlier, seen = held.pop(entry.case)
-                values = (earlier.values or {}) | (entry.values or {}) if seen else entry.values
-                entry = entry._replace(values=values, outcome=entry.outcome or earlier.outcome)
-            elif not last and (case := self._writer.case(entry.case)):
-                latest = self._writer.facts(case).latest(case.stated)
-                seen = latest is not None and entry.at is not None and latest >= entry.at
-            if not last:
-                held[entry.case] = entry, seen
-            if last or not seen:
+        unfinished: dict[str, tuple[TableEntry, bool]] = {}
+        for entry, is_last in entries:
+            combine = False
+            if entry.case in unfinished:
+                earlier, combine = unfinished.pop(entry.case)
+                entry = _carry_over(earlier, entry, with_values=combine)
+            elif not is_last:
+                combine = self._log_has_reached(entry)
+            if not is_last:
+                unfinished[entry.case] = (entry, combine)
+            if is_last or not combine:
                 yield entry
 
-    def _apply(self, entry: Entry) -> None:
+    def _log_has_reached(self, entry: TableEntry) -> bool:
+        """Whether the log has something about the entry's case from the entry's time or later."""
         case = self._writer.case(entry.case)
-        common: dict[str, Any] = {"case": entry.case, "by": AUTHOR}
-        if entry.at is not None:
-            common["at"] = from_micros(entry.at)
-        if case is None:
-            self._open(entry, common)
-            return
-        self.knew_a_case |= case.number < self._first_new
-        if case.block is None:
-            self.withdrawn += entry.values is not None
-            return
-        news = self._news(entry, case)
-        outcome = news.pop(None, None)
-        values = {name: value for name, value in news.items() if name}
-        if outcome:
-            self._migrate(str(outcome), common | ({"values": values} if values else {}))
-        elif values:
-            self._submit(Revised(values=values, **common, **self._firing(entry)))
+        if case is None or entry.at is None:
+            return False
+        latest = self._writer.facts(case).latest(case.stated)
+        return latest is not None and latest >= entry.at
 
-    def _news(self, entry: Entry, case: Case) -> dict[Subject, Raw]:
-        """What the entry says that differs from the log, and is newer."""
-        hindsight, facts = self._hindsight, self._writer.facts(case)
-        news: dict[Subject, Raw] = {
-            name: value
-            for name, value in (entry.values or {}).items()
-            if self._differ(name, facts.values.get(name), value)
-        }
+    def _apply(self, entry: TableEntry) -> None:
+        case = self._writer.case(entry.case)
+        if case is None:
+            self._open(entry)
+            return
+        if case.number <= self._earlier_case_count:
+            self.knew_a_case = True
+        if case.block is None:
+            if entry.values is not None:  # A row that made two entries counts once.
+                self.withdrawn += 1
+            return
+
+        facts = self._writer.facts(case)
+        changes = self._differences(entry, case, facts)
+        if entry.undated_outside:
+            self._check_keeps_outcome(entry, case)
+        if not changes:
+            return
+        if entry.at is None:
+            changes = self._without_repeats(changes, case)
+        else:
+            changes = self._without_backdated(changes, entry, case, facts)
+
+        values = {subject: value for subject, value in changes.items() if subject is not None}
+        if THE_OUTCOME in changes:
+            self._migrate(entry, values)
+        elif values:
+            self._submit(Revised(values=values, **self._event_fields(entry, may_fire=True)))
+
+    def _differences(self, entry: TableEntry, case: Case, facts: Facts) -> dict[Subject, Raw]:
+        """What the entry says that differs from the case as it stands."""
+        differences: dict[Subject, Raw] = {}
+        if entry.values:
+            for name, value in entry.values.items():
+                current = facts.values.get(name)
+                if current != value and self._differ(name, current, value):  # Most cells are spared the call.
+                    differences[name] = value
         if entry.outcome not in (None, case.outcome):
-            news[None] = entry.outcome
-        if (
-            entry.undated_outside
-            and case.outcome not in (PENDING, OUTSIDE)
-            and hindsight.retracts(case.id, case.outcome)
-        ):
-            self._plan.problems.add(
-                entry.line,
-                f"case {quoted(case.id)} was imported as {quoted(case.outcome)}, and this says that it is outside "
-                "but not since when. Give the outcome a time.",
-            )
-        if entry.at is not None:
-            return {
-                subject: value
-                for subject, value in news.items()
-                if not hindsight.outdated(entry, subject, value, facts.given_at(subject) if subject else case.stated)
-            }
-        last = hindsight.last_imported(case.id) if news else {}
-        stale = {each for each, value in news.items() if each in last and not self._differ(each, last[each], value)}
-        self.corrected += bool(stale)
-        return {subject: value for subject, value in news.items() if subject not in stale}
+            differences[THE_OUTCOME] = entry.outcome
+        return differences
 
     def _differ(self, subject: Subject, old: Raw, new: Raw) -> bool:
-        if old == new or subject is None:
-            return old != new
+        """Whether two values differ in more than their spelling."""
+        if old == new:
+            return False
+        if subject is None:
+            return True
         if subject in self._rulebook.triggers.numeric:
             with suppress(InvalidInput):  # It may have been text before the attribute was cut.
                 return quantity(old) != quantity(new)
         as_is = self._rulebook.model.attributes[subject].exact
         return category(old, as_is) != category(new, as_is)
 
-    def _open(self, entry: Entry, common: dict[str, Any]) -> None:
+    def _check_keeps_outcome(self, entry: TableEntry, case: Case) -> None:
+        """An outside with no time cannot take back an outcome that an earlier import gave."""
+        if case.outcome in (PENDING, OUTSIDE):
+            return
+        if self._superseded_rows.retracts(case.id, case.outcome):
+            self._problems.add(
+                entry.line,
+                f"case {quoted(case.id)} was imported as {quoted(case.outcome)}, and this says that it is outside "
+                "but not since when. Give the outcome a time.",
+            )
+
+    def _without_repeats(self, changes: dict[Subject, Raw], case: Case) -> dict[Subject, Raw]:
+        """Drop the cells that are as they were in the last import, because the case was corrected since."""
+        last_imported = self._superseded_rows.last_imported(case.id)
+        kept = {}
+        for subject, value in changes.items():
+            if subject not in last_imported or self._differ(subject, last_imported[subject], value):
+                kept[subject] = value
+        if len(kept) < len(changes):
+            self.corrected += 1
+        return kept
+
+    def _without_backdated(
+        self, changes: dict[Subject, Raw], entry: TableEntry, case: Case, facts: Facts
+    ) -> dict[Subject, Raw]:
+        """Set aside the cells for which the log has a newer value."""
+        assert entry.at is not None
+        kept = {}
+        for subject, value in changes.items():
+            logged_at = case.stated if subject is None else facts.given_at(subject)
+            if logged_at is not None and logged_at > entry.at:
+                self._superseded_rows.set_aside(entry, subject, value, logged_at)
+            else:
+                kept[subject] = value
+        return kept
+
+    def _open(self, entry: TableEntry) -> None:
         if entry.values is None:
             raise InvalidInput(
                 f"the outcome of case {quoted(entry.case)} is dated before its first row. Correct the dates."
             )
-        if self._lacking:
+        if self._lacking_columns:
             raise InvalidInput(
-                f"case {quoted(entry.case)} is new, but there is no column for {listed(self._lacking)}, which the "
-                "model uses. Add the column or, to leave it missing, list the other columns with --attributes."
+                f"case {quoted(entry.case)} is new, but there is no column for {listed(self._lacking_columns)}, which "
+                "the model uses. Add the column or, to leave it missing, list the other columns with --attributes."
             )
         values: dict[str, Raw] = {name: value for name, value in entry.values.items() if value is not None}
-        stated: dict[str, Any] = {"outcome": entry.outcome} if entry.outcome and not self._as_migration else {}
-        self._submit(Opened(values=values, **(stated or self._firing(entry)), **common))
-        if entry.outcome and self._as_migration:
+        if entry.outcome and not self._outcomes_are_migrations:
+            self._submit(Opened(values=values, outcome=entry.outcome, **self._event_fields(entry)))
+            return
+        self._submit(Opened(values=values, **self._event_fields(entry, may_fire=True)))
+        if entry.outcome:
             self._apply(entry._replace(values=None))
 
-    def _firing(self, entry: Entry) -> dict[str, Any]:
-        """A row that states an outcome wins over transfers, even where its event does not carry that outcome."""
-        return {"fires": False} if entry.outcome is not None and self._rulebook.model.transfers else {}
-
-    def _migrate(self, outcome: str, fields: dict[str, Any]) -> None:
-        if outcome == OUTSIDE:
+    def _migrate(self, entry: TableEntry, values: dict[str, Raw]) -> None:
+        fields = self._event_fields(entry)
+        if values:
+            fields["values"] = values
+        if entry.outcome == OUTSIDE:
             self._submit(MigratedOut(via=AUTHOR, **fields))
         else:
-            self._submit(MigratedIn(via=AUTHOR, target=outcome, **fields))
+            self._submit(MigratedIn(via=AUTHOR, target=entry.outcome, **fields))
+
+    def _event_fields(self, entry: TableEntry, may_fire: bool = False) -> dict[str, Any]:
+        """The fields that an entry's events share. `may_fire` is for an event that could set off a transfer."""
+        fields: dict[str, Any] = {"case": entry.case, "by": AUTHOR}
+        if entry.at is not None:
+            fields["at"] = from_micros(entry.at)
+        # A row that states an outcome wins over transfers, even where its event does not carry that outcome.
+        if may_fire and entry.outcome is not None and self._rulebook.model.transfers:
+            fields["fires"] = False
+        return fields
+
+    def _submit(self, event: Event) -> None:
+        if self._spelling_change:
+            self._writer.submit(self._spelling_change.model_copy(update={"at": event.at}))
+            self._spelling_change = None
+        self._writer.submit(event)
+
+
+def _carry_over(earlier: TableEntry, entry: TableEntry, with_values: bool) -> TableEntry:
+    """An entry, with what it does not say itself taken from the one before it."""
+    outcome = entry.outcome
+    if outcome is None:
+        outcome = earlier.outcome
+    if not with_values:
+        return entry._replace(outcome=outcome)
+    values: dict[str, Raw] = {}
+    for more_values in (earlier.values, entry.values):
+        if more_values:
+            values.update(more_values)
+    return entry._replace(values=values, outcome=outcome)

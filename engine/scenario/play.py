@@ -1,51 +1,58 @@
-"""Playing a scenario, step by step."""
+"""Playing a scenario, step by step. Each step leaves scenes, from which the command tells the story."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
-from fractions import Fraction
-from itertools import islice
 from pathlib import Path
+from typing import assert_never
 
-from frozendict import frozendict
-
-from trisect.engine.importing.run import Import, prepared
+from trisect.engine.importing.run import PreparedImport, prepared
 from trisect.engine.importing.summary import ImportSummary
-from trisect.engine.read import decisions as queries
-from trisect.engine.read import listing as selection
-from trisect.engine.read.diff import membership
-from trisect.engine.read.points import resolve
+from trisect.engine.read import decisions
 from trisect.engine.read.verdicts import Regions, Rule
-from trisect.engine.scenario.script import SETS, Expect, ImportStep, find_scenario, read_model_file, read_scenario
+from trisect.engine.scenario import expectations
+from trisect.engine.scenario.roster import Roster, region_examples
+from trisect.engine.scenario.script import (
+    Expect,
+    ImportStep,
+    Scenario,
+    ScenarioStep,
+    find_scenario,
+    read_model_file,
+    read_scenario,
+)
 from trisect.engine.write.store import drafting
 from trisect.engine.write.writer import Writer
+from trisect.events.base import Event
 from trisect.events.cases import CaseEvent
-from trisect.events.errors import listed, located
+from trisect.events.errors import located
 from trisect.events.log.database import MEMORY
 from trisect.events.log.locations import Location
 from trisect.events.model import Model, ModelFields
-from trisect.events.numbers import spell
 from trisect.projections.changes import Change, Step, steps
 from trisect.projections.judge import Judge
 from trisect.projections.storage.snapshot import Snapshot
 
-_NAMED = 6
-
 
 @dataclass(frozen=True, slots=True)
 class Effect:
-    """A change with its block's rule before and after the step, and the first few of its cases."""
+    """A change of decision that a step caused, with what is needed to tell it."""
 
     change: Change
     label: str
     """The model's word for the earlier decision."""
     was: Rule | None
+    """The rule that decided these cases before the step. None if the step made new blocks, or added the target."""
     rule: Rule
+    """The rule that decides them after the step."""
     cases: tuple[str, ...]
+    """The first few of the cases, if it is known which they are."""
 
 
 @dataclass(frozen=True, slots=True)
 class Played:
+    """The scene of one step in the log: an event, those derived from it, and the decisions that changed."""
+
     step: Step
     effects: tuple[Effect, ...]
     standing: tuple[Rule, ...]
@@ -54,160 +61,266 @@ class Played:
 
 @dataclass(frozen=True, slots=True)
 class Checked:
+    """The scene of an `expect` step."""
+
     place: str
+    """Where the step is in the scenario's file."""
     expect: Expect
     failures: tuple[str, ...]
+    """A message for each thing that was not as expected."""
 
 
 @dataclass(frozen=True, slots=True)
 class Imported:
+    """The scene of an `import` step."""
+
     file: str
+    """The table's path, as the scenario gives it."""
     note: str | None
     summary: ImportSummary
 
 
 @dataclass(frozen=True, slots=True)
 class Replay:
+    """What happened when `replay` played a scenario.
+
+    Attributes
+    ----------
+    name : str
+        The model's name or, if it has none, the file's name without its suffix.
+    description : str or None
+        The scenario's own description.
+    model : Model
+        The model as it was at the start.
+    scenes : tuple
+        What the steps did, in order. An event gives a `Played` scene, and so does each case that it makes mature. An
+        ``expect`` step gives a `Checked` scene, and an ``import`` step an `Imported` one.
+    regions : tuple of Regions
+        The regions of each target at the end.
+    examples : mapping
+        The first few cases of each region at the end, by ``(target, decision)``.
+
+    Examples
+    --------
+    >>> import trisect
+    >>> played = trisect.replay("suspects")
+    >>> played.ok, played.failures
+    (True, ())
+    """
+
     name: str
     description: str | None
     model: Model
-    """As it was at the start."""
     scenes: tuple[Played | Checked | Imported, ...]
     regions: tuple[Regions, ...]
     examples: Mapping[tuple[str, str], tuple[str, ...]]
-    """The first few cases of each target and region."""
 
     @property
     def failures(self) -> tuple[str, ...]:
-        checks = (scene for scene in self.scenes if isinstance(scene, Checked))
-        return tuple(f"{check.place}: {failure}" for check in checks for failure in check.failures)
+        """A message for each thing that an ``expect`` step found otherwise, beginning with the step's place."""
+        messages = []
+        for scene in self.scenes:
+            if isinstance(scene, Checked):
+                for failure in scene.failures:
+                    messages.append(f"{scene.place}: {failure}")
+        return tuple(messages)
 
     @property
     def ok(self) -> bool:
+        """Whether every ``expect`` step was met."""
         return not self.failures
 
 
 def replay(scenario: str | Path, log: Location = MEMORY) -> Replay:
-    """Play a scenario file, or a bundled one by name, into a new log. A failed `expect` does not stop it."""
+    """Play a scenario into a new log.
+
+    A failed ``expect`` step does not stop the scenario: look at the result's `ok` and `failures`.
+
+    Parameters
+    ----------
+    scenario : str or pathlib.Path
+        A YAML or JSON file, or the name of a bundled scenario, such as "suspects".
+    log : str or path, default ":memory:"
+        The file or ``postgresql://`` URL at which to keep the events. By default they are not kept.
+
+    Returns
+    -------
+    Replay
+        What each step did, and the regions at the end.
+
+    Raises
+    ------
+    InvalidInput
+        If there is no such scenario, or its model or one of its steps cannot be accepted. No log is then created.
+    Conflict
+        If two different events in it have the same key.
+    LogError
+        If the log exists already, or cannot be created.
+
+    Examples
+    --------
+    >>> import trisect
+    >>> trisect.replay("suspects").ok
+    True
+    """
     script = read_scenario(find_scenario(scenario))
-    scenes: list[Played | Checked | Imported] = []
     with ExitStack() as stack:
         # A scenario that begins with an import may leave its model to that import.
-        first = None
-        if script.steps and isinstance(step := script.steps[0][1], ImportStep):
-            with located(script.steps[0][0]):
-                first = stack.enter_context(_prepared(script.path, step, script.model))
-        with located(str(scenario)):
-            model = first.model if first else Model.parse(script.model.given())
-        writer = stack.enter_context(stack.enter_context(drafting(log, model)).writing(scripted=True))
-        roster = _Roster()
-        for place, each in script.steps:
+        opening_import = _prepare_opening_import(script, stack)
+        if opening_import:
+            model = opening_import.model
+        else:
+            with located(str(scenario)):
+                model = Model.parse(script.model.given())
+
+        store = stack.enter_context(drafting(log, model))
+        writer = stack.enter_context(store.writing(scripted=True))
+        player = _Player(script, writer, opening_import)
+        for place, step in script.steps:
             with located(place):
-                if isinstance(each, Expect):
-                    scenes.append(Checked(place, each, tuple(_failures(each, writer))))
-                elif isinstance(each, ImportStep):
-                    base = writer.rulebook.model
-                    with nullcontext(first) if first else _prepared(script.path, each, base) as ready:
-                        scenes.append(Imported(each.file, each.note, ready.write(writer)))
-                    first = None
-                    roster.refill(writer.snapshot())
-                else:
-                    start = writer.position
-                    writer.submit(each)
-                    scenes += _played(writer, start, roster)
+                player.play(place, step)
+
         end = writer.snapshot()
-        regions = tuple(queries.regions(end, target) for target in end.rulebook.places)
-        return Replay(model.name or script.path.stem, script.description, model, tuple(scenes), regions, _examples(end))
+        return Replay(
+            name=model.name if model.name else script.path.stem,
+            description=script.description,
+            model=model,
+            scenes=tuple(player.scenes),
+            regions=tuple(decisions.regions(end, target) for target in end.rulebook.places),
+            examples=region_examples(end),
+        )
 
 
-def _prepared(scenario: Path, step: ImportStep, base: ModelFields) -> AbstractContextManager[Import]:
-    model_file = read_model_file(str(scenario.parent / step.model)) if step.model else None
-    return prepared(scenario.parent / step.file, step, base, model_file)
+def _prepare_opening_import(script: Scenario, stack: ExitStack) -> PreparedImport | None:
+    if not script.steps:
+        return None
+    place, step = script.steps[0]
+    if not isinstance(step, ImportStep):
+        return None
+    with located(place):
+        return stack.enter_context(_prepare(script, step, script.model))
 
 
-def _examples(snapshot: Snapshot) -> Mapping[tuple[str, str], tuple[str, ...]]:
-    found: dict[tuple[str, str], tuple[str, ...]] = {}
-    for row in selection.cases(snapshot, None, {}):
-        if len(cases := found.get((row.target, row.decision), ())) < _NAMED:
-            found[row.target, row.decision] = (*cases, row.case)
-    return frozendict(found)
+def _prepare(script: Scenario, step: ImportStep, base: ModelFields) -> AbstractContextManager[PreparedImport]:
+    """An import step's paths are relative to the scenario."""
+    folder = script.path.parent
+    model_file = None
+    if step.model:
+        model_file = read_model_file(str(folder / step.model))
+    return prepared(folder / step.file, step, base, model_file)
 
 
-class _Roster:
-    """Who is in which block, so that naming a block's cases does not mean searching them all."""
+class _Player:
+    """Gives a scenario's steps to a writer, and gathers their scenes."""
 
-    def __init__(self) -> None:
-        self._blocks: dict[str, int | None] = {}
-        self._cases: dict[int | None, dict[str, None]] = {}
+    def __init__(self, script: Scenario, writer: Writer, opening_import: PreparedImport | None) -> None:
+        self.scenes: list[Played | Checked | Imported] = []
+        self._script = script
+        self._writer = writer
+        self._opening_import = opening_import
+        self._roster = Roster()
 
-    def refill(self, snapshot: Snapshot) -> None:
-        self._blocks, self._cases = {}, {}
-        for stay in snapshot.stays():
-            self.move(stay.case, stay.block)
+    def play(self, place: str, step: ScenarioStep) -> None:
+        match step:
+            case Expect():
+                failures = expectations.failures(step, self._writer.snapshot())
+                self.scenes.append(Checked(place=place, expect=step, failures=tuple(failures)))
+            case ImportStep():
+                self.scenes.append(self._import(step))
+            case Event():
+                self.scenes.extend(self._submit(step))
+            case _:
+                assert_never(step)
 
-    def move(self, case: str, block: int | None) -> None:
-        if (old := self._blocks.get(case)) != block:
-            self._cases.get(old, {}).pop(case, None)
-            self._cases.setdefault(block, {})[case] = None
-            self._blocks[case] = block
+    def _import(self, step: ImportStep) -> Imported:
+        preparation: AbstractContextManager[PreparedImport]
+        if self._opening_import:
+            preparation = nullcontext(self._opening_import)
+            self._opening_import = None
+        else:
+            preparation = _prepare(self._script, step, self._writer.rulebook.model)
+        with preparation as ready:
+            summary = ready.write(self._writer)
+        self._roster.refill(self._writer.snapshot())
+        return Imported(file=step.file, note=step.note, summary=summary)
 
-    def some(self, block: int, but: str | None) -> tuple[str, ...]:
-        return tuple(islice((case for case in self._cases[block] if case != but), _NAMED))
-
-
-def _played(writer: Writer, start: int, roster: _Roster) -> Iterator[Played]:
-    end = writer.snapshot()
-    before = end.at(start)
-    for step in steps(end, start):
-        now, event = end.at(step.position), step.events[0]
-        old, new = Judge(before), Judge(now)
-        case, standing, left = None, [], None
-        if isinstance(event, CaseEvent) and (stay := now.stay(event.case)):
-            case = stay.case
-            roster.move(case, stay.block)
-            left = earlier.block if (earlier := before.stay(case)) else None
-            standing = queries.block_rules(new, now.block(stay.block), list(now.rulebook.places)) if stay.block else []
-        if repartitioned := before.fit.partition != now.fit.partition:
-            roster.refill(now)
-        effects = []
-        for change in step.changes:
-            block, was = now.block(change.block), None
-            if not repartitioned and change.target in before.rulebook.places:
-                origin = before.block(left) if change.case and left else before.block_with(old.fit.partition, block.key)
-                (was,) = queries.block_rules(old, origin, [change.target])
-            (rule,) = queries.block_rules(new, block, [change.target])
-            cases = (change.case,) if change.case else roster.some(block.number, but=case)
-            # Where blocks have merged, only some of the new block's cases may have changed.
-            named = cases if not repartitioned or change.cases == block.cases else ()
-            effects.append(Effect(change, getattr(now.rulebook.model.labels, change.before), was, rule, named))
-        yield Played(step, tuple(effects), tuple(standing))
-        before = now
+    def _submit(self, event: Event) -> Iterator[Played]:
+        """One event can make several steps in the log, because cases may mature before and after it."""
+        start = self._writer.position
+        self._writer.submit(event)
+        end = self._writer.snapshot()
+        before = end.at(start)
+        for step in steps(end, start):
+            after = end.at(step.position)
+            yield _SceneMaker(step, before, after, self._roster).played()
+            before = after
 
 
-def _failures(expect: Expect, writer: Writer) -> Iterator[str]:
-    snapshot, model = writer.snapshot(), writer.rulebook.model
-    only_conflict = not expect.probability and all(getattr(expect, each) is None for each in SETS if each != "conflict")
-    target = model.target(expect.target or (next(iter(model.targets)) if only_conflict else None))
-    found: dict[str, set[str]] = {each: set() for each in SETS}
-    for row in selection.cases(snapshot, target, {}):
-        found[row.decision].add(row.case)
-        flags = {"members": row.outcome == target, "lower": row.lower, "upper": row.upper, "conflict": row.conflict}
-        for each in filter(flags.get, flags):
-            found[each].add(row.case)
-    if expect.since:
-        since = resolve(snapshot, expect.since)
-        found["kept"] = set(membership(snapshot, snapshot.at(since), target).kept)
-    for each in SETS:
-        wanted, actual = getattr(expect, each), found[each]
-        if isinstance(wanted, int) and wanted != len(actual):
-            yield f"{each}: expected {wanted:,}, found {len(actual):,}{': ' if actual else ''}{listed(sorted(actual))}"
-        elif isinstance(wanted, frozenset) and wanted != actual:
-            sides = {"expected but not there": wanted - actual, "there but not expected": actual - wanted}
-            yield f"{each}: " + "; ".join(f"{side}: {listed(sorted(ids))}" for side, ids in sides.items() if ids)
-    for case, wanted in expect.probability.items():
-        if (p := queries.decide(snapshot, case, target).probability) != wanted:
-            yield f"probability of {case}: expected {_shown(wanted)}, found {_shown(p)}"
+class _SceneMaker:
+    """Compares the log before and after one of its steps."""
 
+    def __init__(self, step: Step, before: Snapshot, after: Snapshot, roster: Roster) -> None:
+        self._step = step
+        self._before = before
+        self._after = after
+        self._roster = roster
+        self._judge_before = Judge(before)
+        self._judge_after = Judge(after)
+        self._repartitioned = before.fit.partition != after.fit.partition
 
-def _shown(p: Fraction | None) -> str:
-    return "none" if p is None else spell(p) if p.denominator < 10**40 else f"about {float(p)}"
+        # The case that the step is about, if there is one, and its blocks on either side.
+        self._case: str | None = None
+        self._old_block: int | None = None
+        self._new_block: int | None = None
+        event = step.events[0]
+        if isinstance(event, CaseEvent):
+            self._locate(event.case)
+
+    def _locate(self, case: str) -> None:
+        stay = self._after.stay(case)
+        if stay is None:
+            return
+        self._case = stay.case
+        self._new_block = stay.block
+        if earlier_stay := self._before.stay(stay.case):
+            self._old_block = earlier_stay.block
+
+    def played(self) -> Played:
+        """The step's scene. This also brings the roster up to the end of the step."""
+        if self._repartitioned:
+            self._roster.refill(self._after)
+        elif self._case is not None:
+            self._roster.move(self._case, self._new_block)
+        standing = self._standing()
+        effects = tuple(self._effect(change) for change in self._step.changes)
+        return Played(step=self._step, effects=effects, standing=standing)
+
+    def _standing(self) -> tuple[Rule, ...]:
+        if not self._new_block:
+            return ()
+        block = self._after.block(self._new_block)
+        targets = list(self._after.rulebook.places)
+        return tuple(decisions.block_rules(self._judge_after, block, targets))
+
+    def _effect(self, change: Change) -> Effect:
+        block = self._after.block(change.block)
+        (rule,) = decisions.block_rules(self._judge_after, block, [change.target])
+
+        cases: tuple[str, ...]
+        if self._repartitioned and change.cases != block.cases:
+            cases = ()  # Blocks have merged and only some of the new block's cases changed. Which ones is not known.
+        elif change.case:
+            cases = (change.case,)
+        else:
+            cases = self._roster.first_cases(block.number, but=self._case)
+
+        earlier_rule = None
+        if not self._repartitioned and change.target in self._before.rulebook.places:
+            if change.case and self._old_block:
+                origin = self._before.block(self._old_block)
+            else:
+                origin = self._before.block_with(self._judge_before.fit.partition, block.key)
+            (earlier_rule,) = decisions.block_rules(self._judge_before, origin, [change.target])
+
+        earlier_label = getattr(self._after.rulebook.model.labels, change.before)
+        return Effect(change=change, label=earlier_label, was=earlier_rule, rule=rule, cases=cases)
