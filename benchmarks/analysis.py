@@ -18,7 +18,7 @@ from sklearn.preprocessing import OneHotEncoder
 
 import trisect
 from trisect.engine.analysis.executors import executor
-from trisect.engine.analysis.trials import Folds
+from trisect.engine.analysis.folds import Folds
 from trisect.events import Losses
 from trisect.projections.model.thresholds import from_losses
 

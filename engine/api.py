@@ -12,7 +12,8 @@ from trisect.engine.imports import import_table
 from trisect.engine.present.lineage_files import write_lineage
 from trisect.engine.present.notebook import enable_notebook_display
 from trisect.engine.read.diff import Comparison, Diff, Difference, Flow, Tally
-from trisect.engine.read.explanation import Explanation, Flip, Opinion, Pull
+from trisect.engine.read.explanation import Explanation, Opinion, Pull
+from trisect.engine.read.flips import Flip
 from trisect.engine.read.groups import Group
 from trisect.engine.read.history import Entry, Logged
 from trisect.engine.read.prospects import Prospect

@@ -6,7 +6,7 @@ returns the value in the form that the rest of the code expects, or raises `Inva
 
 import io
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Executor, Future
 from contextlib import contextmanager, suppress
 from datetime import date
@@ -18,8 +18,9 @@ from typing import IO, Any, TypeVar, cast
 from trisect.events.base import Event
 from trisect.events.errors import InvalidInput, LogError, located, quoted
 from trisect.events.numbers import exact
-from trisect.events.values import name, text
+from trisect.events.values import Raw, name, quantity, text
 from trisect.events.vocabulary import parse_event
+from trisect.projections.model.rulebook import Rulebook
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -203,3 +204,18 @@ class _CallersExecutor(Executor):
             # Waiting and cancelling need the executor's own future. A done callback would mark the error too late.
             future.result = callers_code()(future.result)  # type: ignore[method-assign]
         return future
+
+
+def check_values(values: Mapping[str, Raw], rulebook: Rulebook) -> None:
+    """Refuse a case's values if an attribute is not declared, or has text where a number is needed."""
+    model = rulebook.model
+    if not model.attributes.keys() >= values.keys():
+        for attribute in values:
+            model.attribute(attribute)
+    numeric = rulebook.triggers.numeric
+    if not numeric:
+        return
+    for attribute, value in values.items():
+        if type(value) is str and attribute in numeric:
+            with located(f"attribute {quoted(attribute)}"):
+                quantity(value)

@@ -19,7 +19,8 @@ OUTSIDE: Final = "outside"
 
 ON_THE_CLOCK = frozenset({"opened", "revised", "migrated_in", "migrated_out", "withdrawn", "clock_advanced"})
 """The events whose dates move the log's clock."""
-ABOUT_A_CASE = ON_THE_CLOCK - {"clock_advanced"} | {"acted", "matured", "erased"}
+BY_IMPORT: Final = "import"
+"""The `by` of the case events that an import writes, and the `via` of its migrations."""
 _NO_VALUES: Values = frozendict()
 
 

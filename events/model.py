@@ -1,9 +1,9 @@
 """The model: what is decided, on which attributes, and how."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from itertools import pairwise
-from typing import Annotated, Any, Literal, Self, TypeVar, get_args
+from typing import Annotated, Any, Final, Literal, Self, TypeVar, get_args
 
 from frozendict import frozendict
 from pydantic import BeforeValidator, Field, field_validator, model_validator
@@ -34,7 +34,10 @@ class Attribute(Patch):
     @field_validator("cuts")
     @classmethod
     def _ascending(cls, cuts: tuple[Fraction, ...] | None) -> tuple[Fraction, ...] | None:
-        if cuts is not None and (not cuts or any(low >= high for low, high in pairwise(cuts))):
+        if cuts is None:
+            return None
+        ascending = all(low < high for low, high in pairwise(cuts))
+        if not cuts or not ascending:
             raise InvalidInput("give at least one cut, in ascending order, each once.")
         return cuts
 
@@ -54,10 +57,6 @@ class Transfer(Patch):
     when: Condition | None = None
     """Fires when an opening or a revision turns this from false to true."""
 
-    def merged(self, patch: Self) -> Self:
-        direction = patch if patch.into or patch.out_of else self
-        return self.parse(self.given() | patch.given() | {"into": direction.into, "out_of": direction.out_of})
-
 
 class Labels(Patch):
     """The model's own words for the three regions."""
@@ -67,16 +66,21 @@ class Labels(Patch):
     reject: Name = "reject"
 
     def by_decision(self) -> Mapping[Decision, str]:
-        return frozendict({each: getattr(self, each) for each in DECISIONS})
+        """The label of each region."""
+        return frozendict({decision: getattr(self, decision) for decision in DECISIONS})
 
 
-EstimatorKind = Annotated[Literal["blended", "ratio", "naive-bayes"], AnyCase]
+EstimatorName = Literal["blended", "ratio", "naive-bayes"]
+"""Each has a class in `trisect.projections.model.estimators`."""
+EstimatorKind = Annotated[EstimatorName, AnyCase]
+DEFAULT_ESTIMATOR: Final = "blended"
+_SETTING_OWNERS = {"strength": "blended", "floor": "blended", "smoothing": "naive-bayes"}
 
 
 class Estimator(Strict):
     """How a block's probability is found."""
 
-    kind: EstimatorKind = "blended"
+    kind: EstimatorKind = DEFAULT_ESTIMATOR
     strength: Positive = Fraction(20)
     """blended: how many cases the prior is worth."""
     floor: int = Field(default=10, ge=0)
@@ -86,10 +90,18 @@ class Estimator(Strict):
 
     @model_validator(mode="after")
     def _settings_apply(self) -> Self:
-        for setting, kind in (("strength", "blended"), ("floor", "blended"), ("smoothing", "naive-bayes")):
-            if kind != self.kind and getattr(self, setting) != Estimator.model_fields[setting].default:
-                raise InvalidInput(f"{setting} belongs to {kind}, not to {self.kind}. Remove it.")
+        for setting, owner in _SETTING_OWNERS.items():
+            default = Estimator.model_fields[setting].default
+            if owner != self.kind and getattr(self, setting) != default:
+                raise InvalidInput(f"{setting} belongs to {owner}, not to {self.kind}. Remove it.")
         return self
+
+
+def _estimator(given: object) -> object:
+    """A bare kind takes every default."""
+    if isinstance(given, str):
+        return {"kind": given}
+    return given
 
 
 Pool = Annotated[Literal["min", "max", "mean", "median"], AnyCase]
@@ -108,8 +120,9 @@ NamedPolicy = Literal["conservative", "risky", "weighted"]
 def _policy(given: object) -> object:
     if not isinstance(given, str):
         return Pooling.parse(given)
-    if folded(given) not in get_args(NamedPolicy):
-        raise unknown("policy", given, get_args(NamedPolicy))
+    policies = get_args(NamedPolicy)
+    if folded(given) not in policies:
+        raise unknown("policy", given, policies)
     return folded(given)
 
 
@@ -139,21 +152,27 @@ class Layout(Patch):
 def _by_name(given: object) -> object:
     """A list of names, or a name with nothing after it, takes every default."""
     if isinstance(given, list | tuple):
-        pairs = [(name(each), None) for each in given]
+        names = list(map(name, given))
+        parts = [None] * len(names)
     elif isinstance(given, Mapping):
-        pairs = [(name(each), part) for each, part in given.items()]
+        names = list(map(name, given))
+        parts = list(given.values())
     else:
         return given
-    _once_each([each for each, _ in pairs])
-    return {each: {} if part is None else part for each, part in pairs}
+    _check_once_each(names)
+    by_name: dict[str, object] = dict(zip(names, parts, strict=True))
+    for key, part in by_name.items():
+        if part is None:
+            by_name[key] = {}
+    return by_name
 
 
-def _once_each(names: list[str]) -> None:
+def _check_once_each(names: Iterable[str]) -> None:
     seen: set[str] = set()
-    for each in names:
-        if each in seen:
-            raise InvalidInput(f"{quoted(each)} is given twice. Remove one.")
-        seen.add(each)
+    for given in names:
+        if given in seen:
+            raise InvalidInput(f"{quoted(given)} is given twice. Remove one.")
+        seen.add(given)
 
 
 class ModelFields(Patch):
@@ -176,10 +195,7 @@ class ModelFields(Patch):
     """Null removes one."""
     estimator: Annotated[
         Estimator,
-        BeforeValidator(
-            lambda given: {"kind": given} if isinstance(given, str) else given,
-            json_schema_input_type=EstimatorKind | Estimator,
-        ),
+        BeforeValidator(_estimator, json_schema_input_type=EstimatorKind | Estimator),
     ] = Field(default_factory=Estimator)
     policy: Annotated[NamedPolicy | Pooling, BeforeValidator(_policy)] = "conservative"
     horizon: Duration | None = None
@@ -187,17 +203,38 @@ class ModelFields(Patch):
     layout: Layout | None = None
 
     def model_part(self) -> dict[str, Any]:
-        """The model's fields among those that were given."""
-        return {key: value for key, value in self.given().items() if key in ModelFields.model_fields}
+        """The model's fields among those that were given.
+
+        Examples
+        --------
+        >>> Configured(policy="risky", by="audit").model_part()
+        {'policy': 'risky'}
+        """
+        return {field: value for field, value in self.given().items() if field in ModelFields.model_fields}
 
     def amended(self, change: "ModelFields") -> "Model":
-        merged = {
-            "targets": _merged(self.targets, change.targets),
-            "attributes": _merged(self.attributes, change.attributes),
-            "transfers": _merged({k: v for k, v in self.transfers.items() if v}, change.transfers),
-            "labels": self.labels.merged(change.labels),
-        }
-        return Model.parse(self.model_part() | change.model_part() | merged)
+        """The model that a change would leave.
+
+        Parameters
+        ----------
+        change : Configured or Model
+            Its attributes, targets, transfers and labels merge by name. Its other given fields replace these.
+
+        Raises
+        ------
+        InvalidInput
+            If the result would not be consistent, or the change removes a transfer that is not there.
+
+        Examples
+        --------
+        >>> model = Model(targets=["fraud"], attributes=["kind"])
+        >>> list(model.amended(Configured(attributes=["channel"])).attributes)
+        ['kind', 'channel']
+        """
+        for via, transfer in change.transfers.items():
+            if transfer is None and not self.transfers.get(via):
+                raise unknown("transfer", via, self.transfers)
+        return Model.parse(merged_fields(self, change))
 
 
 class Configured(ModelFields, Event):
@@ -207,69 +244,168 @@ class Configured(ModelFields, Event):
     format: int | None = None
     """The log's format version. The engine puts it in the first event."""
 
+    def __eq__(self, other: object) -> bool:
+        """Giving a field its default is a change, and leaving it out is none."""
+        if not isinstance(other, Configured) or not super().__eq__(other):
+            return False
+        changing = set(ModelFields.model_fields)
+        return self.model_dump(include=changing) == other.model_dump(include=changing)
+
+    @property
+    def only_layout(self) -> bool:
+        """Whether all it changes is how tables are imported, which moves no decision."""
+        return self.model_part().keys() == {"layout"}
+
+
+def merged_fields(model: ModelFields, change: ModelFields) -> dict[str, Any]:
+    """The fields of a model after a change, with no check that they are consistent."""
+    merged = {
+        "targets": _merged_by_name(model.targets, change.targets),
+        "attributes": _merged_by_name(model.attributes, change.attributes),
+        "transfers": _merged_by_name(model.transfers, change.transfers),
+        "labels": _merged(model.labels, change.labels),
+    }
+    return model.model_part() | change.model_part() | merged
+
 
 Part = TypeVar("Part", bound=Patch)
 
 
-def _merged(old: Mapping[str, Part], new: Mapping[str, Part | None]) -> dict[str, Part]:
-    parts = dict(old)
-    for key, part in new.items():
-        if part is not None:
-            parts[key] = parts[key].merged(part) if key in parts else part
-        elif parts.pop(key, None) is None:
-            raise unknown("transfer", key, old)
+def _merged_by_name(old: Mapping[str, Part | None], changes: Mapping[str, Part | None]) -> dict[str, Part]:
+    parts = {key: part for key, part in old.items() if part is not None}
+    for key, change in changes.items():
+        if change is None:
+            parts.pop(key, None)
+        elif key in parts:
+            parts[key] = _merged(parts[key], change)
+        else:
+            parts[key] = change
     return parts
 
 
+def _merged(old: Part, change: Part) -> Part:
+    fields = old.given() | change.given()
+    if isinstance(old, Transfer) and isinstance(change, Transfer):
+        # A transfer leads one way, so a new direction replaces the old one.
+        leading = change if change.into or change.out_of else old
+        fields |= {"into": leading.into, "out_of": leading.out_of}
+    return type(old).model_construct(**fields)
+
+
 class Model(ModelFields):
-    """A whole model, consistent in itself."""
+    """What is decided, on which attributes, and how. It is consistent in itself.
+
+    Its fields are those of a `configured` event, and docs/events.md describes each. Only `targets` must be given.
+
+    Raises
+    ------
+    InvalidInput
+        If a field is unknown or cannot be accepted, or one names a target or an attribute that is not declared.
+
+    Examples
+    --------
+    >>> model = Model(targets=["defaulted"], attributes={"history": {}, "months": {"cuts": [12, 24]}})
+    >>> model.in_use
+    ('history', 'months')
+    """
 
     transfers: Mapping[Name, Transfer] = Field(default_factory=dict)
 
     @property
     def in_use(self) -> tuple[str, ...]:
-        return tuple(self.attributes) if self.use is None else self.use
+        """The attributes that cases are compared on."""
+        if self.use is None:
+            return tuple(self.attributes)
+        return self.use
+
+    @property
+    def first_target(self) -> str:
+        """The target that a recorded event means if it names none. There was no other when it was accepted."""
+        return next(iter(self.targets))
 
     def target(self, named: str | None) -> str:
-        """The target that is meant; it may go unnamed when there is only one."""
+        """The name of the target that is meant.
+
+        Parameters
+        ----------
+        named : str or None
+            It may be None when there is only one.
+
+        Raises
+        ------
+        InvalidInput
+            If there is no such target, or there are several and none is named.
+
+        Examples
+        --------
+        >>> Model(targets=["fraud"]).target(None)
+        'fraud'
+        """
         if named is None:
             if len(self.targets) > 1:
                 raise InvalidInput(f"there are several targets. Name one of {listed(self.targets)}.")
-            return next(iter(self.targets))
+            return self.first_target
         if not isinstance(named, str) or named not in self.targets:
             raise unknown("target", named, self.targets)
         return named
 
     def attribute(self, named: str) -> Attribute:
+        """How an attribute is declared.
+
+        Parameters
+        ----------
+        named : str
+            Its name.
+
+        Raises
+        ------
+        InvalidInput
+            If there is no such attribute.
+
+        Examples
+        --------
+        >>> Model(targets=["fraud"], attributes={"amount": {"cuts": [500]}}).attribute("amount").cuts
+        (Fraction(500, 1),)
+        """
         if not isinstance(named, str) or named not in self.attributes:
             raise unknown("attribute", named, self.attributes)
         return self.attributes[named]
 
     def first_event(self) -> Configured:
-        """The whole model with every default spelled out, so that a log stands on its own."""
-        return Configured.parse(self.model_dump(context=WHOLE) | {"format": FORMAT})
+        """The event that a log begins with: the whole model with every default spelled out, so that it stands alone.
+
+        Examples
+        --------
+        >>> Model(targets=["fraud"]).first_event().given()["policy"]
+        'conservative'
+        """
+        fields = self.model_dump(context=WHOLE)
+        return Configured.parse(fields | {"format": FORMAT})
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if not 0 < len(self.targets) <= MAX_TARGETS:
-            raise InvalidInput(f"targets: there are {len(self.targets):,}. Name from 1 to {MAX_TARGETS}.")
+        self._check_targets()
         if len(self.attributes) > MAX_ATTRIBUTES:
             raise InvalidInput(f"attributes: there are more than {MAX_ATTRIBUTES:,}. Declare fewer.")
-        for target in self.targets:
-            if target.casefold() in (PENDING, OUTSIDE):
-                raise InvalidInput(f"targets: {quoted(target)} is an outcome of its own. Use another name.")
         with located("labels"):
-            _once_each([getattr(self.labels, decision) for decision in DECISIONS])
+            _check_once_each(self.labels.by_decision().values())
         with located("use"):
-            _once_each(list(self.in_use))
+            _check_once_each(self.in_use)
             for attribute in self.in_use:
                 self.attribute(attribute)
         for via, transfer in self.transfers.items():
             with located(f"transfers.{via}"):
-                self._check(transfer)
+                self._check_transfer(transfer)
         return self
 
-    def _check(self, transfer: Transfer) -> None:
+    def _check_targets(self) -> None:
+        if not 0 < len(self.targets) <= MAX_TARGETS:
+            raise InvalidInput(f"targets: there are {len(self.targets):,}. Name from 1 to {MAX_TARGETS}.")
+        for target in self.targets:
+            if target.casefold() in (PENDING, OUTSIDE):
+                raise InvalidInput(f"targets: {quoted(target)} is an outcome of its own. Use another name.")
+
+    def _check_transfer(self, transfer: Transfer) -> None:
         if (transfer.into is None) == (transfer.out_of is None):
             raise InvalidInput("give either into or out_of.")
         target = self.target(transfer.into or transfer.out_of)

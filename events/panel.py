@@ -1,7 +1,7 @@
 """Events about reviewers, their losses, and probabilities supplied from outside."""
 
 from fractions import Fraction
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, PlainSerializer, PlainValidator, model_validator
 
@@ -20,14 +20,32 @@ def _loss(given: object) -> Fraction | tuple[Fraction, Fraction]:
         return exact(given)
     if len(given) != 2:
         raise InvalidInput("give one number, or a pair [if member, if not].")
-    return exact(given[0]), exact(given[1])
+    if_member, if_not = given
+    return exact(if_member), exact(if_not)
+
+
+def _spell_loss(loss: Fraction | tuple[Fraction, Fraction]) -> object:
+    if isinstance(loss, tuple):
+        return list(map(spell, loss))
+    return spell(loss)
 
 
 Loss = Annotated[
     Fraction | tuple[Fraction, Fraction],
     PlainValidator(_loss, json_schema_input_type=float | str | tuple[float | str, float | str]),
-    PlainSerializer(lambda loss: list(map(spell, loss)) if isinstance(loss, tuple) else spell(loss)),
+    PlainSerializer(_spell_loss),
 ]
+
+
+class LossMatrix(NamedTuple):
+    """The papers' λ. The first letter is the action (p accept, b defer, n reject), the second the truth (p member)."""
+
+    pp: Fraction
+    bp: Fraction
+    np: Fraction
+    nn: Fraction
+    bn: Fraction
+    pn: Fraction
 
 
 class Losses(Strict):
@@ -40,30 +58,48 @@ class Losses(Strict):
     reject: Loss
     """As one number, the cost of a wrong reject."""
 
-    def matrix(self) -> tuple[Fraction, Fraction, Fraction, Fraction, Fraction, Fraction]:
-        """PP, BP, NP, NN, BN, PN: the action (P accept, B defer, N reject), then the truth."""
-        zero = Fraction(0)
-        pp, pn = self.accept if isinstance(self.accept, tuple) else (zero, self.accept)
-        bp, bn = self.defer if isinstance(self.defer, tuple) else (self.defer, self.defer)
-        np, nn = self.reject if isinstance(self.reject, tuple) else (self.reject, zero)
-        return pp, bp, np, nn, bn, pn
+    def matrix(self) -> LossMatrix:
+        """All six losses.
+
+        Examples
+        --------
+        >>> Losses(accept=2, defer=1, reject=8).matrix().np
+        Fraction(8, 1)
+        """
+        nothing = Fraction(0)
+        pp, pn = _pair(self.accept, if_member=nothing)
+        bp, bn = _pair(self.defer)
+        np, nn = _pair(self.reject, if_not=nothing)
+        return LossMatrix(pp=pp, bp=bp, np=np, nn=nn, bn=bn, pn=pn)
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
         pp, bp, np, nn, bn, pn = self.matrix()
-        for who, right, wrong, costs in (
-            ("member", "accepting", "rejecting", (pp, bp, np)),
-            ("non-member", "rejecting", "accepting", (nn, bn, pn)),
-        ):
-            if not 0 <= costs[0] <= costs[1] <= costs[2]:
-                least, middle, most = map(spell, costs)
-                raise InvalidInput(
-                    f"the losses are out of order: for a {who}, {right} costs {least}, deferring {middle} "
-                    f"and {wrong} {most}. Make 0 ≤ {right} ≤ deferring ≤ {wrong}."
-                )
-        if (pp, pn) == (np, nn):
+        _check_order("member", right="accepting", wrong="rejecting", costs=(pp, bp, np))
+        _check_order("non-member", right="rejecting", wrong="accepting", costs=(nn, bn, pn))
+        if pp == np and pn == nn:
             raise InvalidInput("accepting and rejecting cost the same. Make a wrong decision cost more.")
         return self
+
+
+def _pair(loss: Loss, if_member: Fraction | None = None, if_not: Fraction | None = None) -> tuple[Fraction, Fraction]:
+    """A loss as [if member, if not]. One number stands for each side that is not given here."""
+    if isinstance(loss, tuple):
+        return loss
+    if if_member is None:
+        if_member = loss
+    if if_not is None:
+        if_not = loss
+    return if_member, if_not
+
+
+def _check_order(who: str, right: str, wrong: str, costs: tuple[Fraction, Fraction, Fraction]) -> None:
+    least, middle, most = costs
+    if not 0 <= least <= middle <= most:
+        raise InvalidInput(
+            f"the losses are out of order: for a {who}, {right} costs {spell(least)}, deferring {spell(middle)} "
+            f"and {wrong} {spell(most)}. Make 0 ≤ {right} ≤ deferring ≤ {wrong}."
+        )
 
 
 class Thresholds(Strict):
@@ -121,16 +157,6 @@ class ReviewerAmended(Patch, Event):
     thresholds: Thresholds | None = None
     exceptions: tuple[Special, ...] | None = None
     """Replaces the whole list; [] clears it."""
-
-    def applied_to(self, reviewer: ReviewerJoined) -> ReviewerJoined:
-        stance = self if self.losses or self.thresholds else reviewer
-        return ReviewerJoined(
-            reviewer=self.reviewer,
-            weight=self.weight or reviewer.weight,
-            losses=stance.losses,
-            thresholds=stance.thresholds,
-            exceptions=reviewer.exceptions if self.exceptions is None else self.exceptions,
-        )
 
 
 class ReviewerLeft(Event):

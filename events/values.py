@@ -16,13 +16,15 @@ from trisect.events.numbers import exact, spell
 
 MAX_NAME = 1_000
 MAX_TEXT = 100_000
+_LARGEST_FLOAT = 1e15
+"""Below this, a float holds every whole number exactly."""
 
 Raw = str | int | float | None
 """An attribute's value as the log keeps it. None is missing."""
 
 
 def text(value: object, limit: int = MAX_TEXT) -> str:
-    """Text as given; a number becomes its digits."""
+    """A caller's text, as given. A number becomes its digits."""
     if isinstance(value, Real | Decimal) and not isinstance(value, bool):
         exact(value)
         value = str(value)
@@ -35,55 +37,81 @@ def text(value: object, limit: int = MAX_TEXT) -> str:
             value.encode()
         except UnicodeEncodeError:
             raise InvalidInput(f"{value[:80]!a} is not valid Unicode. Check its encoding.") from None
-    return str.__str__(value)
+    return str.__str__(value)  # A subclass, such as an enum's member, becomes a plain string.
 
 
 def name(value: object) -> str:
-    """An id or a name: trimmed, otherwise exact, and never empty."""
+    """A caller's id or name: trimmed, otherwise exact, and never empty."""
     if type(value) is not str or len(value) > MAX_NAME or not value.isascii():
         value = text(value, MAX_NAME)
-    if trimmed := value.strip():
-        return trimmed
-    raise InvalidInput("it is empty. Give a name.")
+    trimmed = value.strip()
+    if not trimmed:
+        raise InvalidInput("it is empty. Give a name.")
+    return trimmed
 
 
 def raw(value: object) -> Raw:
-    """A value in a form that JSON holds without loss."""
+    """A caller's value, in a form that JSON holds without loss.
+
+    Booleans become text, because `1`, `1.0` and `True` would be one key in a dict.
+
+    >>> raw(True), raw(2.0), raw(Fraction(1, 3))
+    ('true', 2, '1/3')
+    """
     if value is None:
         return None
     if isinstance(value, bool):
-        return "true" if value else "false"
+        return str(value).lower()
     if isinstance(value, str):
         return text(value)
-    if isinstance(value, float) and 1e-30 < abs(value) < 1e15:
-        return int(value) if value.is_integer() else float(value)
+    if isinstance(value, float) and 1e-30 < abs(value) < _LARGEST_FLOAT:
+        if value.is_integer():
+            return int(value)
+        return float(value)
     if not isinstance(value, Real | Decimal):
         raise InvalidInput(f"{quoted(value)} is not a value. Give text, a number, or null for missing.")
-    number = exact(value)
+    return _raw_number(exact(value))
+
+
+def _raw_number(number: Fraction) -> Raw:
     if number.denominator == 1:
         return number.numerator
-    return float(number) if abs(number) < 1e15 and Fraction(str(float(number))) == number else spell(number)
+    if abs(number) < _LARGEST_FLOAT and Fraction(str(float(number))) == number:
+        return float(number)
+    return spell(number)
 
 
-def _values(given: Any) -> Mapping[str, Raw]:
+def raw_values(given: Any) -> Mapping[str, Raw]:
+    """A caller's mapping from attributes to values, each as `raw` gives it."""
     if type(given) is not dict and not isinstance(given, Mapping):
         raise InvalidInput(f"{quoted(given)} is not a mapping. Write {{attribute: value}}.")
     try:
         "".join(given).encode()
     except (TypeError, UnicodeError):
         given = {text(attribute): value for attribute, value in given.items()}
+    converted = _converted(given)
+    if converted:
+        return frozendict({**given, **converted})
+    return frozendict(given)
+
+
+def _converted(given: Mapping[str, Any]) -> dict[str, Raw]:
+    """The values that `raw` might change. Every append passes here, so the usual kinds are let by without a call."""
     converted = {}
     for attribute, value in given.items():
         kind = type(value)
         if kind is str and len(value) <= MAX_TEXT and value.isascii():
             continue
-        if value is None or ((kind is int or (kind is float and value % 1 > 1e-9)) and -1e15 < value < 1e15):
+        if value is None:
+            continue
+        is_plain_number = kind is int or (kind is float and value % 1 > 1e-9)
+        if is_plain_number and abs(value) < _LARGEST_FLOAT:
             continue
         try:
             converted[attribute] = raw(value)
         except InvalidInput as error:
             raise error.at(quoted(attribute)) from None
-    return frozendict({**given, **converted} if converted else given)
+    return converted
 
 
 def folded(value: str) -> str:
@@ -92,15 +120,27 @@ def folded(value: str) -> str:
 
 
 def category(value: Raw, as_is: bool = False) -> str | None:
-    """What a value is compared by. Blank text is missing."""
+    """What a value is compared by. Blank text is missing.
+
+    >>> category(" Thin "), category(" Thin ", as_is=True), category(1), category("")
+    ('thin', ' Thin ', '1', None)
+    """
+    if value is None:
+        return None
     if not isinstance(value, str):
-        return None if value is None else spell(exact(value))
-    return (value if as_is else folded(value)) or None
+        return spell(Fraction(str(value)))
+    if not as_is:
+        value = folded(value)
+    return value or None
 
 
 def quantity(value: Raw) -> Fraction | None:
-    """A value read as a number. Blank text is missing."""
-    return None if value is None or (isinstance(value, str) and not value.strip()) else exact(value)
+    """A caller's value read as a number. Blank text is missing, and other text raises `InvalidInput`."""
+    if value is None:
+        return None
+    if isinstance(value, str) and not value.strip():
+        return None
+    return exact(value)
 
 
 def _checked_by(function: Callable[[Any], object], written_as: Any, kept_as: Any) -> GetPydanticSchema:
@@ -116,12 +156,19 @@ def _checked_by(function: Callable[[Any], object], written_as: Any, kept_as: Any
 
 def keyword(value: object) -> object:
     """One of Trisect's own words, in any letter case."""
-    return folded(value) if isinstance(value, str) else value
+    if isinstance(value, str):
+        return folded(value)
+    return value
 
 
 AnyCase = BeforeValidator(keyword)
-Name = Annotated[str, _checked_by(name, str | float, core_schema.str_schema())]
-Text = Annotated[str, _checked_by(text, str | float, core_schema.str_schema())]
+Name = Annotated[str, _checked_by(name, written_as=str | float, kept_as=core_schema.str_schema())]
+Text = Annotated[str, _checked_by(text, written_as=str | float, kept_as=core_schema.str_schema())]
 Values = Annotated[
-    Mapping[str, Raw], _checked_by(_values, dict[str, Raw | bool], core_schema.dict_schema(core_schema.str_schema()))
+    Mapping[str, Raw],
+    _checked_by(
+        raw_values,
+        written_as=dict[str, Raw | bool],
+        kept_as=core_schema.dict_schema(core_schema.str_schema()),
+    ),
 ]

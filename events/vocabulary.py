@@ -1,12 +1,13 @@
-"""Every type of event, and how one is read from plain data and kept in the log."""
+"""Every type of event, and how one is read from a caller's plain data."""
 
 from collections.abc import Mapping
-from typing import TypeVar, cast
+from typing import TypeVar, cast, get_args
 
 from trisect.events.base import Event, Strict
 from trisect.events.cases import (
     Acted,
     ClockAdvanced,
+    Effaced,
     Erased,
     Fitted,
     Matured,
@@ -21,55 +22,73 @@ from trisect.events.model import Configured
 from trisect.events.panel import Assessed, ReviewerAmended, ReviewerJoined, ReviewerLeft
 from trisect.events.values import folded
 
-_CLASSES: tuple[type[Event], ...] = (
-    Configured,
-    Opened,
-    Revised,
-    MigratedIn,
-    MigratedOut,
-    Withdrawn,
-    ReviewerJoined,
-    ReviewerAmended,
-    ReviewerLeft,
-    Assessed,
-    Acted,
-    Fitted,
-    ClockAdvanced,
-    Matured,
-    Erased,
+NewEvent = (
+    Configured
+    | Opened
+    | Revised
+    | MigratedIn
+    | MigratedOut
+    | Withdrawn
+    | ReviewerJoined
+    | ReviewerAmended
+    | ReviewerLeft
+    | Assessed
+    | Acted
+    | Fitted
+    | ClockAdvanced
+    | Matured
+    | Erased
 )
+"""An event that can be recorded. Add a class here, and mypy names each `match` that has yet to deal with it."""
+AnyEvent = NewEvent | Effaced
+"""An event that a log can hold."""
+
+TYPES: dict[str, type[Event]] = {each.model_fields["type"].default: each for each in get_args(NewEvent)}
 ENGINES_OWN = ("matured", "erased")
 MAX_BODY = 5_000_000
-TYPES: dict[str, type[Event]] = {each.model_fields["type"].default: each for each in _CLASSES}
+_CLASSES = frozenset(TYPES.values())
 Typed = TypeVar("Typed", bound=Strict)
-_KNOWN = frozenset(_CLASSES)
-_IN_COLUMNS = {"type", "at"}
 
 
 def parse_typed(given: object, types: Mapping[str, type[Typed]]) -> Typed:
-    """An instance of the class that a mapping's `type` names."""
+    """An instance of the class that a mapping's `type` names, in any letter case."""
     if not isinstance(given, Mapping):
         raise InvalidInput(f"{quoted(given)} is not an event. Give each as a mapping with a type.")
-    if (kind := given.get("type")) is None:
+    kind = given.get("type")
+    if kind is None:
         raise InvalidInput(f'"type" is missing. Add one of {listed(types, most=20)}.')
-    if not isinstance(kind, str) or kind not in types:
-        if not isinstance(kind, str) or folded(kind) not in types:
-            raise unknown("type", kind, types)
-        given = {**given, "type": (kind := folded(kind))}
-    return types[kind].parse(given)
+    if not isinstance(kind, str):
+        raise unknown("type", kind, types)
+    if kind in types:
+        return types[kind].parse(given)
+    if folded(kind) not in types:
+        raise unknown("type", kind, types)
+    return types[folded(kind)].parse({**given, "type": folded(kind)})
 
 
-def parse_event(given: object) -> Event:
-    """An event from a mapping with a `type`, or the event itself."""
-    return cast(Event, given) if type(given) in _KNOWN else parse_typed(given, TYPES)
+def parse_event(given: object) -> NewEvent:
+    """Check plain data, and make an event of it.
 
+    Parameters
+    ----------
+    given : mapping or Event
+        A mapping with a `type` and that type's fields. An event is returned as it is.
 
-def encode(event: Event) -> str:
-    """The fields that were given, as JSON. The type and the time have columns of their own."""
-    return event.__pydantic_serializer__.to_json(event, exclude=_IN_COLUMNS, exclude_unset=True).decode()
+    Returns
+    -------
+    Event
+        An instance of the class for that type.
 
+    Raises
+    ------
+    InvalidInput
+        If the type or a field is unknown, or a value cannot be accepted.
 
-def decode(kind: str, body: str) -> Event:
-    if kind not in TYPES:
-        raise InvalidInput(f"this release does not know events of type {quoted(kind)}. Upgrade Trisect.")
-    return TYPES[kind].parse_json(body)
+    Examples
+    --------
+    >>> parse_event({"type": "withdrawn", "case": "A"}) == Withdrawn(case="A")
+    True
+    """
+    if type(given) not in _CLASSES:
+        given = parse_typed(given, TYPES)
+    return cast(NewEvent, given)

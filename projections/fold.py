@@ -1,200 +1,286 @@
 """One event applied to the projections. Live appends and replays both come through here.
 
-Nothing here reads a clock, a random source or a file. After an error the fold must be thrown away.
+The fold never refuses an event: the write path checked it before it was recorded, by the rules of that day. Nor does
+it read a clock, a random source or a file, or write to the log.
 """
 
 from collections.abc import Mapping
-from typing import Any
+from typing import assert_never
 
 from sqlite_utils import Database
 
-from trisect.events.base import Event
-from trisect.events.cases import (
-    ABOUT_A_CASE,
-    DEFER,
-    ON_THE_CLOCK,
-    OUTSIDE,
-    PENDING,
-    Acted,
-    Erased,
-    Matured,
-    Opened,
-    Withdrawn,
-)
+from trisect.events.cases import DEFER, OUTSIDE, PENDING, Acted, CaseEvent, MigratedIn, MigratedOut, Opened
 from trisect.events.clock import MICROSECOND
-from trisect.events.errors import InvalidInput, located, quoted, unknown
 from trisect.events.log.protocol import Record
 from trisect.events.model import Configured, Model
-from trisect.events.values import Raw, quantity
-from trisect.projections.membership import destination
-from trisect.projections.model.evidence import Block
+from trisect.events.values import Raw
+from trisect.events.vocabulary import AnyEvent
+from trisect.projections.model.evidence import Block, Counts, Evidence
+from trisect.projections.model.partition import Code
 from trisect.projections.model.rulebook import MODEL_ENTRY, Rulebook
-from trisect.projections.storage.rows import Case, Facts, Progress
-from trisect.projections.storage.snapshot import Memo, Snapshot
-from trisect.projections.storage.workspace import Workspace
+from trisect.projections.model.transfers import destination
+from trisect.projections.storage import caches
+from trisect.projections.storage.caches import BlockCache, CaseCache, Footprint, MaturingQueue
+from trisect.projections.storage.rows import Case, Fit, Progress
+from trisect.projections.storage.snapshot import END, Memo, Snapshot
+from trisect.projections.storage.table_writer import TableWriter
 
 _TIDY_EVERY = 32
 _MILESTONE_EVERY = 128
 
 
 class Fold:
+    """The projections at `progress`, ready for the next event. After an error it must be thrown away.
+
+    A `configured` event can make it read earlier events' values, so those must be in the log by then.
+    """
+
     rulebook: Rulebook
+    evidence: Evidence
 
     def __init__(self, db: Database, progress: Progress) -> None:
+        self.db = db
         self.progress = progress
-        self.workspace = Workspace(db, progress)
         self._memo: Memo = {}
+        self._latest = Snapshot(db, END)
+        self._fit = Fit()
         if progress.position:
-            self.rulebook = Snapshot(db, progress.position).rulebook
+            self._fit = self._latest.fit
+            self.rulebook = self._latest.rulebook
+            self._start_counting()
+        self._tables = TableWriter(db, progress)
+        self._blocks = BlockCache(db, progress, self._tables, self._fit.partition)
+        self.cases = CaseCache(db, progress, self._blocks)
+        self.maturing = MaturingQueue(db, self.cases, self._tables)
+
+    def apply(self, record: Record, event: AnyEvent) -> None:
+        """Follow the next event. A case or a block that was fetched earlier must not be used afterwards."""
+        position = record.position
+        match event.type:
+            case "opened":
+                self._open(record, event)
+            case "revised":
+                self._revise(record, event, event.values)
+            case "migrated_in" | "migrated_out":
+                self._migrate(record, event)
+            case "matured":
+                self._mature(record, event)
+            case "withdrawn":
+                self._withdraw(record, event, late=self._tick(record.at))
+            case "erased":
+                self._tables.add_erasure(self._case(event), position)
+                self._withdraw(record, event, late=False)
+            case "acted":
+                self._act(record, event)
+            case "fitted":
+                self._take_fit(position, self._fit.partition)
+            case "clock_advanced":
+                self._tick(record.at)
+            case "configured":
+                self._configure(position, event)
+            case "reviewer_joined":
+                self._tables.add_settings(self.rulebook.join(position, event), position)
+            case "reviewer_amended":
+                self._tables.add_settings(self.rulebook.amend(event), position)
+            case "reviewer_left":
+                self._tables.add_settings(self.rulebook.leave(event), position)
+            case "assessed":
+                self._tables.add_settings(self.rulebook.assess(position, event), position)
+            case _:
+                assert_never(event)
+        if event.tag is not None:
+            self._tables.add_name("tags", event.tag, position)
+        if event.key is not None:
+            self._tables.add_name("keys", event.key, position)
+        self._advance(record)
+
+    def flush(self) -> None:
+        """Bring the tables up to date."""
+        if self.progress.position:
+            self._tables.save_value_counts(self.evidence.take_changed(), since=self._fit)
+        self._tables.flush()
+        self._tables.save_progress()
 
     def snapshot(self) -> Snapshot:
         """Everything folded so far, committed or not."""
-        self.workspace.flush()
-        return Snapshot(self.workspace.db, self.progress.position, self._memo)
+        self.flush()
+        return Snapshot(self.db, self.progress.position, self._memo)
 
-    def open_case(self, case_id: str) -> Case:
-        case = self.workspace.case(case_id, expected=True)
-        if case is None or case.block is None:
-            raise self.snapshot().no_such_case(case_id)
+    def forget(self, redacted: list[Record]) -> None:
+        """Make the tables what they would be if one case's events, folded already, had always been redacted."""
+        self.flush()
+        self.cases.clear()
+        self.maturing.clear()
+        remains = redacted[0].event()
+        assert isinstance(remains, CaseEvent)
+        self._tables.forget_case([record.position for record in redacted], token=remains.case)
+
+    # Cases
+
+    def _case(self, event: CaseEvent) -> Case:
+        case = self.cases.get(event.case, expected=True)
+        if case is None:
+            raise LookupError("its case was never opened")
         return case
 
-    def apply(self, record: Record, event: Event) -> None:
-        progress, workspace = self.progress, self.workspace
-        position, recorded, at, _, kind, _, _, head = record
+    def _open(self, record: Record, event: Opened) -> None:
+        at = record.at
+        case = self.cases.get(event.case) or self.cases.add(event.case)
+        case.block = self._blocks.with_key(self.rulebook.partition.key(event.values))
+        case.opening = record.position
+        case.outcome = event.outcome
+        case.stated = None if event.outcome == PENDING else at
+        horizon = self.rulebook.model.horizon
+        if horizon and at is not None:
+            case.due = at + horizon // MICROSECOND
+            self.maturing.add(case, case.due)
+        self._tables.save_case(case)
+        self._moved(record, case, None, None, self._tick(at))
+
+    def _revise(self, record: Record, event: CaseEvent, values: Mapping[str, Raw]) -> None:
+        case = self._case(event)
+        left = case.block
+        case.block = self._block_after(case, values)
+        self._moved(record, case, left, case.evidence(), self._tick(record.at))
+
+    def _migrate(self, record: Record, event: MigratedIn | MigratedOut) -> None:
+        case = self._case(event)
+        left = case.block
+        was = case.evidence()
+        case.outcome = destination(self.rulebook.model, event)
+        case.stated = record.at
+        if event.values:
+            case.block = self._block_after(case, event.values)
+        self._moved(record, case, left, was, self._tick(record.at))
+
+    def _block_after(self, case: Case, values: Mapping[str, Raw]) -> Block:
+        if case.block is None:
+            raise LookupError("its case was withdrawn")
+        return self._blocks.with_key(self.rulebook.partition.revised(case.block.key, values))
+
+    def _mature(self, record: Record, event: CaseEvent) -> None:
+        case = self._case(event)
+        was = case.evidence()
+        case.due = None
+        if case.outcome == PENDING:
+            case.outcome = OUTSIDE
+        self._tables.save_case(case)
+        self._moved(record, case, case.block, was, late=False)
+
+    def _withdraw(self, record: Record, event: CaseEvent, late: bool) -> None:
+        case = self._case(event)
+        left = case.block
+        was = case.evidence()
+        case.block = None
+        case.due = None
+        self._tables.save_case(case)
+        self._moved(record, case, left, was, late)
+
+    def _act(self, record: Record, event: CaseEvent) -> None:
+        case = self._case(event)
+        if isinstance(event, Acted):  # Otherwise an erasure has left only that someone acted.
+            target = event.target or self.rulebook.model.first_target
+            self._tables.add_action(case, record.position, target, event.decision, event.said or DEFER)
+        self._moved(record, case, case.block, case.evidence(), late=False)
+
+    def _moved(self, record: Record, case: Case, left: Block | None, was: str | None, late: bool) -> None:
+        """Count a case where it now is. It was in the block `left`, and evidence of the outcome `was`."""
+        entered = case.block
+        now = case.evidence()
+        case.position = record.position
+        if entered is not left or now != was:
+            self.evidence.move(left, was, entered, now, record.step)
+            if entered:
+                self._tables.add_block_counts(entered, case.position)
+            if left and left is not entered:
+                self._tables.add_block_counts(left, case.position)
+        self._tables.add_stay(case, now is not None, late)
+
+    def _tick(self, at: int | None) -> bool:
+        """Move the clock up to `at`. Returns whether it is already past it, which makes the event late."""
+        if at is None:
+            return False
+        clock = self.progress.clock
+        if clock is not None and at < clock:
+            return True
+        self.progress.clock = at
+        return False
+
+    # The model and its fits
+
+    def _configure(self, position: int, event: Configured) -> None:
         if position == 1:
-            self._begin(event)
-        elif kind in ABOUT_A_CASE:
-            self._change_case(record, event)
-        elif kind == "fitted":
-            workspace.save_fit(position)
-        elif kind == "clock_advanced":
-            self._tick(at)
-        elif isinstance(event, Configured):
-            self._configure(position, event)
-        else:
-            workspace.save_settings(self.rulebook.apply(position, event), position)
-        if event.tag is not None and not workspace.save_name("tags", event.tag, position):
-            raise InvalidInput(f"tag {quoted(event.tag)} already names another point. Choose a new one.")
-        if event.key:
-            workspace.save_name("keys", event.key, position)
-        progress.position, progress.head, progress.recorded = position, head, recorded
+            self.rulebook = Rulebook(Model.model_construct(**event.model_part()))
+            self._tables.add_settings([(MODEL_ENTRY, self.rulebook.model)], position)
+            self._repartition(position)
+            return
+        earlier = self.rulebook
+        self.rulebook, edits = earlier.reconfigured(event)
+        self.evidence.places = self.rulebook.places
+        self._tables.add_settings(edits, position)
+        if self.rulebook.partition != earlier.partition:
+            self._repartition(position)
+
+    def _repartition(self, position: int) -> None:
+        """Begin again with no blocks, no evidence and an empty fit, and put each open case in its new block."""
+        self.flush()
+        self.cases.clear()
+        self._blocks.start_partition(position)
+        self.progress.evidence = 0
+        self.progress.members = []
+        self.progress.kinds = [0] * len(self.rulebook.model.in_use)
+        self._start_counting()
+        self._take_fit(position, partition=position)
+        for batch in self.cases.open_in_batches():
+            for case, facts in batch:
+                case.block = self._blocks.with_key(self.rulebook.partition.key(facts.values))
+                case.position = position
+                self.evidence.add(case.block, case.evidence())
+                self._tables.add_block_counts(case.block, position)
+                self._tables.add_stay(case, case.evidence() is not None, late=False)
+            self.flush()
+            self._tidy()
+
+    def _start_counting(self) -> None:
+        self.evidence = Evidence(self.rulebook.places, self.progress, self._fit.evidence, self._stored_counts)
+
+    def _stored_counts(self, attribute: int, code: Code) -> Counts:
+        return self._latest.value_counts(self._fit.partition, attribute, code, before=END)
+
+    def _take_fit(self, position: int, partition: int) -> None:
+        self._tables.save_value_counts(self.evidence.take_changed(), since=self._fit)
+        self.evidence.fit()
+        totals = self.progress
+        self._fit = Fit(totals.evidence, list(totals.members), position, partition, list(totals.kinds))
+        self._tables.add_fit(self._fit)
+
+    # Housekeeping
+
+    def _advance(self, record: Record) -> None:
+        progress = self.progress
+        position = progress.position = record.position
+        progress.head = record.hash
+        progress.recorded = record.recorded
+        at = record.at
         if at is not None and (progress.latest is None or at > progress.latest):
             progress.latest = at
         if position % _TIDY_EVERY == 0:
-            workspace.tidy(len(self.rulebook.model.attributes))
-        if position % _MILESTONE_EVERY == 0:
-            workspace.save_date(position)
+            self._tidy()
+        if position % _MILESTONE_EVERY == 0 and progress.latest is not None:
+            self._tables.add_milestone(progress.latest, position)
 
-    def _tick(self, at: int | None) -> bool:
-        """Move the clock up to `at`; true if it is already past it."""
-        clock = self.progress.clock
-        if at is None or clock is None or at >= clock:
-            self.progress.clock = clock if at is None else at
-            return False
-        return True
-
-    def _begin(self, event: Event) -> None:
-        if not isinstance(event, Configured):
-            raise InvalidInput("a log begins with its model.")
-        self.rulebook = Rulebook(Model.parse(event.model_part()))
-        self.workspace.save_settings([(MODEL_ENTRY, self.rulebook.model)], 1)
-        self.workspace.start_partition(1, len(self.rulebook.model.in_use))
-
-    def _configure(self, position: int, event: Configured) -> None:
-        old, workspace = self.rulebook, self.workspace
-        new, edits = old.reconfigured(event)
-        if new.model.horizon != old.model.horizon and self.progress.cases:
-            raise InvalidInput("the horizon cannot change once there are cases. Start a new log with it.")
-        if now_numeric := new.triggers.numeric - old.triggers.numeric:
-            for case, facts in workspace.open_cases(len(new.model.attributes)):
-                for name in sorted(now_numeric & facts.values.keys()):
-                    with located(f"attribute {quoted(name)} of case {quoted(case.id)}"):
-                        quantity(facts.values[name])
-        self.rulebook = new
-        workspace.save_settings(edits, position)
-        if new.partition != old.partition:
-            workspace.start_partition(position, len(new.model.in_use))
-            for case, facts in workspace.open_cases(len(new.model.attributes)):
-                case.block = block = workspace.block(new.partition.key(facts.values))
-                self._count(block, case.evidence(), 1)
-                workspace.save_block(block, position)
-                workspace.save_stay(case, position, case.evidence(), late=False)
-
-    def _count(self, block: Block, evidence: str | None, change: int) -> None:
-        """Count a case in or out of a block, with the outcome that it is evidence of."""
-        block.cases += change
-        if evidence:
-            self.workspace.count(block, self.rulebook.places.get(evidence), change)
-
-    def _change_case(self, record: Record, event: Any) -> None:
-        """The case leaves its block, changes, and enters a block: perhaps the same one."""
-        workspace, progress = self.workspace, self.progress
-        position, _, at, _, kind, _, _, _ = record
-        if kind == "opened":
-            case, old, was = self._open(event, position, at), None, None
-        else:
-            case = workspace.case(event.case, True) or self.open_case(event.case)
-            if (old := case.block) is None and kind != "erased":
-                raise self.snapshot().no_such_case(case.id)
-            was = case.evidence()
-            if kind == "revised":
-                self._revise(case, event.values, at)
-            elif kind in ("migrated_in", "migrated_out"):
-                case.outcome, case.stated = destination(self.rulebook.model, event, case.outcome), at
-                if event.values:
-                    self._revise(case, event.values, at)
-            else:
-                self._change_standing(case, event, position)
-        new, now = case.block, case.evidence()
-        if new is not old or now != was:
-            if old:
-                self._count(old, was, -1)
-            if new:
-                self._count(new, now, 1)
-                workspace.save_block(new, position)
-            if old and old is not new:
-                workspace.save_block(old, position)
-            if (was or now) and progress.unfitted_step != (step := record.step):
-                progress.unfitted, progress.unfitted_step = progress.unfitted + 1, step
-        workspace.save_stay(case, position, now, kind in ON_THE_CLOCK and self._tick(at))
-
-    def _change_standing(self, case: Case, event: Event, position: int) -> None:
-        if isinstance(event, Acted):
-            target = self.rulebook.model.target(event.target)
-            self.workspace.save_action(case, position, target, event.decision, event.said or DEFER)
-        elif isinstance(event, Matured):
-            case.outcome, case.due = OUTSIDE if case.outcome == PENDING else case.outcome, None
-            self.workspace.save_case(case)
-        elif isinstance(event, Withdrawn | Erased):
-            case.block = case.due = None
-            self.workspace.save_case(case)
-            if isinstance(event, Erased):
-                self.workspace.save_erasure(case, position)
-
-    def _open(self, event: Opened, position: int, at: int | None) -> Case:
-        workspace, rulebook, outcome, values = self.workspace, self.rulebook, event.outcome, event.values
-        if (case := workspace.case(event.case)) is None:
-            case = workspace.new_case(event.case)
-        elif case.block:
-            raise InvalidInput(f"case {quoted(case.id)} is already open. Use revised, or give it another id.")
-        elif workspace.erased(case):
-            raise InvalidInput(f"{quoted(case.id)} is what remains of a case that was erased. Give another id.")
-        if outcome not in (PENDING, OUTSIDE) and outcome not in rulebook.places:
-            raise unknown("outcome", outcome, [*rulebook.places, OUTSIDE, PENDING])
-        rulebook.triggers.check(values)
-        case.block = workspace.block(rulebook.partition.key(values))
-        case.opening, case.outcome, case.stated = position, outcome, None if outcome == PENDING else at
-        workspace.save_case(case)
-        if workspace.keeps_facts or case.number in workspace.known_facts:
-            workspace.known_facts[case.number] = Facts(values, at)
-        if (horizon := rulebook.model.horizon) and at is not None:
-            case.due = at + horizon // MICROSECOND
-            workspace.expect_maturing(case)
-        return case
-
-    def _revise(self, case: Case, values: Mapping[str, Raw], at: int | None) -> None:
-        assert case.block
-        self.rulebook.triggers.check(values)
-        case.block = self.workspace.block(self.rulebook.partition.revised(case.block.key, values))
-        if facts := self.workspace.known_facts.get(case.number):
-            facts.revise(values, at)
+    def _tidy(self) -> None:
+        """Keep memory bounded."""
+        if self._tables.held_stays >= caches.BATCH:
+            self.flush()
+        if self.cases.crowded:
+            self.flush()
+            self.cases.pack()
+        attributes = len(self.rulebook.model.attributes)
+        footprint = Footprint(self.cases, self._blocks, len(self.evidence.by_value), attributes)
+        if footprint.too_large:
+            self.flush()
+            self.cases.clear()
+            if footprint.blocks_too_large:
+                self._blocks.clear()
+                self.evidence.by_value.clear()

@@ -1,19 +1,21 @@
 """Deciding blocks by the rules and the fit that a snapshot holds."""
 
 from fractions import Fraction
-from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from trisect.events.cases import DEFER, Decision
-from trisect.projections.model.estimators import Pull, Share
-from trisect.projections.model.evidence import Block
+from trisect.projections.model.estimators import make_estimator
+from trisect.projections.model.estimators.interface import BaseEstimator
+from trisect.projections.model.evidence import Block, FitEvidence, Share
 from trisect.projections.model.partition import Code, Key
 from trisect.projections.model.policies import Panel
-from trisect.projections.model.regions import Scale, Weights, scale
+from trisect.projections.model.regions import Scale, scale
 from trisect.projections.storage.snapshot import Snapshot
 
 
 class Judgement(NamedTuple):
+    """One block's decision for one target, and what it rests on."""
+
     decision: Decision
     probability: Fraction | None
     assessed: bool
@@ -28,33 +30,42 @@ class Judge:
         self._snapshot = snapshot
         self.rulebook = snapshot.rulebook
         self.fit = snapshot.fit
-        self._weights: dict[str, Weights] = {}
+        self._estimators: dict[str, BaseEstimator] = {}
 
     def __call__(self, block: Block, target: str) -> Judgement:
-        found, share = self.scale(block.key, target), block.share(self.rulebook.places[target])
-        return Judgement(found.decide(*share), found.estimate.at(share), found.assessed, share, found.panel)
+        block_scale = self.scale(block.key, target)
+        share = block.share(self.rulebook.places[target])
+        decision = block_scale.decide(share.k, share.n)
+        probability = block_scale.estimate.at(share)
+        return Judgement(decision, probability, block_scale.assessed, share, block_scale.panel)
 
     def decision(self, block: Block, target: str) -> Decision:
-        """A target that is yet to be declared has decided nothing."""
+        """Just the decision. A target that is yet to be declared has decided nothing."""
         place = self.rulebook.places.get(target)
-        return DEFER if place is None else self.scale(block.key, target).decide(*block.share(place))
+        if place is None:
+            return DEFER
+        k, n = block.share(place)
+        return self.scale(block.key, target).decide(k, n)
 
     def scale(self, key: Key, target: str) -> Scale:
-        return scale(self.rulebook, self._weights.get(target) or self.weights(target), key, target)
+        """What decides the block with this key, but for its own evidence."""
+        estimator = self._estimators.get(target) or self.estimator(target)
+        return scale(self.rulebook, estimator, key, target)
 
-    def whole(self, target: str) -> Share:
-        """K and N at the last fit."""
-        return self.fit.share(self.rulebook.places[target])
+    def estimator(self, target: str) -> BaseEstimator:
+        """The model's estimator, fitted for a target."""
+        if target not in self._estimators:
+            estimator = make_estimator(self.rulebook.model.estimator)
+            self._estimators[target] = estimator.fit(self._fit_evidence(target))
+        return self._estimators[target]
 
-    def fitted(self, target: str, place: int, code: Code) -> Share:
-        """The evidence with one value, at the last fit."""
-        counts = self._snapshot.value_counts(self.fit.partition, place, code, before=self.fit.position)
-        return counts.share(self.rulebook.places[target])
+    def _fit_evidence(self, target: str) -> FitEvidence:
+        snapshot = self._snapshot
+        fit = self.fit
+        place = self.rulebook.places[target]
 
-    def weights(self, target: str) -> Weights:
-        if target not in self._weights:
-            pulls: dict[str, list[dict[Code, Pull]]] = self._snapshot.remembered(("pulls", self._snapshot.epoch), dict)
-            known = pulls.get(target) or pulls.setdefault(target, [{} for _ in self.fit.kinds])
-            estimator, counted = self.rulebook.model.estimator, partial(self.fitted, target)
-            self._weights[target] = Weights(estimator, self.whole(target), self.fit.kinds, counted, known)
-        return self._weights[target]
+        def with_value(attribute: int, code: Code) -> Share:
+            return snapshot.value_counts(fit.partition, attribute, code, before=fit.position).share(place)
+
+        memos: dict[str, dict[str, Any]] = snapshot.remembered(("estimators", snapshot.epoch), dict)
+        return FitEvidence(fit.share(place), fit.kinds, with_value, memos.setdefault(target, {}))

@@ -19,7 +19,8 @@ from trisect.projections.changes import Change, Step, last_step, steps
 from trisect.projections.judge import Judge
 from trisect.projections.lineage_nodes import Graph, GrowingGraph, StepNodes, state_name
 from trisect.projections.storage.journeys import journey
-from trisect.projections.storage.snapshot import Snapshot, Stay
+from trisect.projections.storage.rows import Stay
+from trisect.projections.storage.snapshot import Snapshot
 from trisect.projections.timeline import Timeline
 
 __all__ = ["Graph", "of_case", "of_window"]

@@ -14,7 +14,8 @@ from trisect.projections.changes import Change, Step
 from trisect.projections.judge import Judge
 from trisect.projections.model.evidence import Block
 from trisect.projections.narration import dated, sentence
-from trisect.projections.storage.snapshot import Snapshot, Stay
+from trisect.projections.storage.rows import Stay
+from trisect.projections.storage.snapshot import Snapshot
 
 if TYPE_CHECKING:
     Graph = nx.DiGraph[str]

@@ -1,120 +1,183 @@
-"""Events in words, for the terminal and for pages alike."""
+"""Events in words, for histories, the terminal and pages alike."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from typing import assert_never
 
-from trisect.events import (
-    Acted,
-    Assessed,
-    Configured,
-    Event,
-    Fitted,
-    Matured,
-    MigratedIn,
-    MigratedOut,
-    Opened,
-    ReviewerAmended,
-    ReviewerJoined,
-    ReviewerLeft,
-    Revised,
-    Withdrawn,
-)
-from trisect.events.cases import DEFER, PENDING, Effaced, Erased
+from trisect.events.base import Event
+from trisect.events.cases import DEFER, PENDING, Acted, Effaced, MigratedIn, MigratedOut, Opened
 from trisect.events.clock import spell_duration, spell_moment
 from trisect.events.conditions import describe
 from trisect.events.errors import counted
 from trisect.events.model import Labels, ModelFields, Pooling
 from trisect.events.numbers import spell
+from trisect.events.panel import Assessed, ReviewerAmended, ReviewerJoined
 from trisect.events.values import Raw
+from trisect.events.vocabulary import AnyEvent
 from trisect.events.wording import chance
 from trisect.projections.model.thresholds import Cutoffs, from_losses
 
 
+def sentence(event: AnyEvent, labels: Labels | None = None) -> str:
+    """What happened, with no capital and no full stop. `labels` are the model's words for the regions.
+
+    >>> sentence(Opened(case="L1", values={"months": 18}))
+    'L1 opens with months 18'
+    """
+    match event.type:
+        case "opened":
+            return _opening(event)
+        case "revised":
+            return f"{event.case} is revised to {_values(event.values) or 'the same values'}"
+        case "migrated_in" | "migrated_out":
+            return _migration(event)
+        case "withdrawn":
+            return f"{event.case} is withdrawn"
+        case "matured":
+            return f"{event.case} reaches the horizon and becomes evidence"
+        case "erased":
+            return f"a case is erased, and what remains is called {event.case}"
+        case "acted":
+            return _action(event, labels or Labels())
+        case "reviewer_joined":
+            return f"reviewer {event.reviewer} joins with {_stance(event)}"
+        case "reviewer_amended":
+            return f"reviewer {event.reviewer} now has {_stance(event)}"
+        case "reviewer_left":
+            return f"reviewer {event.reviewer} leaves"
+        case "assessed":
+            return _assessment(event)
+        case "configured":
+            return f"the model changes: {model_parts(event)}"
+        case "fitted":
+            return "the estimator is refitted"
+        case "clock_advanced":
+            return "the clock advances"
+        case _:
+            assert_never(event)
+
+
+def step_sentence(events: Sequence[AnyEvent], labels: Labels) -> str:
+    """An event, and then those that the engine derived from it."""
+    return "; so ".join(sentence(event, labels) for event in events)
+
+
 def dated(event: Event) -> str:
-    return f"{spell_moment(event.at)}: " if event.at else ""
+    """The date to put before an event's sentence, if it has one."""
+    if event.at is None:
+        return ""
+    return f"{spell_moment(event.at)}: "
 
 
 def thresholds(cutoffs: Cutoffs) -> str:
+    """α and β in words."""
     if cutoffs.alpha == cutoffs.beta:
         return f"α = β = {chance(cutoffs.alpha)}, so deferring never pays"
     return f"α {chance(cutoffs.alpha)}, β {chance(cutoffs.beta)}"
+
+
+def _policy(policy: str | Pooling) -> str:
+    if isinstance(policy, Pooling):
+        return f"{policy.alpha} α, {policy.beta} β"
+    return policy
+
+
+def model_parts(model: ModelFields, first: bool = False) -> str:
+    """The fields that a change gives or, for the `first` model of a log, those that are not empty."""
+    if first:
+        shown = {field for field, value in model if value} - {"name", "labels", "layout"}
+    else:
+        shown = model.model_fields_set
+    parts = {
+        "targets": _targets(model),
+        "attributes": _attributes(model),
+        "use": f"compared on {_use(model)}",
+        "transfers": f"transfers {', '.join(model.transfers)}",
+        "estimator": f"estimator {model.estimator.kind}",
+        "policy": f"policy {_policy(model.policy)}",
+        "horizon": f"horizon {spell_duration(model.horizon) if model.horizon else 'none'}",
+        "name": "new name",
+        "labels": "new labels",
+        "layout": "how tables are imported",
+    }
+    return "; ".join(text for field, text in parts.items() if field in shown) or "no change"
+
+
+def _targets(model: ModelFields) -> str:
+    noun = "target" if len(model.targets) == 1 else "targets"
+    return f"{noun} {', '.join(model.targets)}"
+
+
+def _attributes(model: ModelFields) -> str:
+    described = []
+    for name, attribute in model.attributes.items():
+        if attribute.cuts:
+            described.append(f"{name} (cut at {', '.join(map(spell, attribute.cuts))})")
+        else:
+            described.append(name)
+    return f"attributes {', '.join(described)}"
+
+
+def _use(model: ModelFields) -> str:
+    if model.use is None:
+        return "all attributes"
+    return ", ".join(model.use) or "nothing"
 
 
 def _values(values: Mapping[str, Raw]) -> str:
     return ", ".join(f"{name} {'missing' if value is None else value}" for name, value in values.items())
 
 
+def _opening(event: Opened) -> str:
+    words = f"{event.case} opens with {_values(event.values) or 'no values'}"
+    if event.outcome != PENDING:
+        words += f", outcome {event.outcome}"
+    return words
+
+
+def _migration(event: MigratedIn | MigratedOut) -> str:
+    if isinstance(event, MigratedOut):
+        words = f"{event.case} migrates out"
+    elif event.target:
+        words = f"{event.case} migrates into {event.target}"
+    else:
+        words = f"{event.case} migrates in"
+    if event.via:
+        words += f" via {event.via}"
+    if event.values:
+        words += f", with {_values(event.values)}"
+    return words
+
+
+def _action(event: Acted | Effaced, labels: Labels) -> str:
+    if isinstance(event, Effaced):
+        return f"someone acts on {event.case}"
+    label = labels.by_decision()
+    words = f"{event.by or 'a person'} decides {label[event.decision]} on {event.case}"
+    if event.said is None:  # It has yet to be recorded.
+        return words
+    if event.said not in (event.decision, DEFER):
+        words += ", against the engine"
+    return f"{words}; the engine said {label[event.said]}"
+
+
 def _stance(event: ReviewerJoined | ReviewerAmended) -> str:
+    given = event.model_fields_set
     parts = []
     if event.losses:
         parts.append(f"losses that give {thresholds(from_losses(event.losses))}")
     if event.thresholds:
         parts.append(thresholds(Cutoffs(event.thresholds.alpha, event.thresholds.beta)))
-    if event.weight and "weight" in event.model_fields_set:
+    if event.weight and "weight" in given:
         parts.append(f"weight {spell(event.weight)}")
-    if event.exceptions is not None and "exceptions" in event.model_fields_set:
+    if event.exceptions is not None and "exceptions" in given:
         parts.append(counted(len(event.exceptions), "exception"))
     return "; ".join(parts) or "no change"
 
 
-def model_parts(model: ModelFields, first: bool = False) -> str:
-    def parts() -> Iterator[tuple[str, str]]:
-        yield "targets", f"{'target' if len(model.targets) == 1 else 'targets'} {', '.join(model.targets)}"
-        cuts = {name: f" (cut at {', '.join(map(spell, a.cuts))})" for name, a in model.attributes.items() if a.cuts}
-        yield "attributes", "attributes " + ", ".join(name + cuts.get(name, "") for name in model.attributes)
-        yield "use", "compared on " + ("all attributes" if model.use is None else ", ".join(model.use) or "nothing")
-        yield "transfers", "transfers " + ", ".join(model.transfers)
-        yield "estimator", f"estimator {model.estimator.kind}"
-        policy = model.policy
-        yield "policy", f"policy {f'{policy.alpha} α, {policy.beta} β' if isinstance(policy, Pooling) else policy}"
-        yield "horizon", f"horizon {spell_duration(model.horizon) if model.horizon else 'none'}"
-        if not first:
-            yield from ((field, f"new {field}") for field in ("name", "labels"))
-            yield "layout", "how tables are imported"
-
-    shown = {field for field, value in model if value} if first else model.model_fields_set
-    return "; ".join(text for field, text in parts() if field in shown) or "no change"
-
-
-def sentence(event: Event, labels: Labels | None = None) -> str:
-    match event:
-        case Opened():
-            outcome = "" if event.outcome == PENDING else f", outcome {event.outcome}"
-            return f"{event.case} opens with {_values(event.values) or 'no values'}{outcome}"
-        case Revised():
-            return f"{event.case} is revised to {_values(event.values) or 'the same values'}"
-        case MigratedIn() | MigratedOut():
-            way = "out" if isinstance(event, MigratedOut) else f"into {event.target}" if event.target else "in"
-            via = f" via {event.via}" if event.via else ""
-            return f"{event.case} migrates {way}{via}{f', with {_values(event.values)}' if event.values else ''}"
-        case Withdrawn():
-            return f"{event.case} is withdrawn"
-        case Matured():
-            return f"{event.case} reaches the horizon and becomes evidence"
-        case Erased():
-            return f"a case is erased, and what remains is called {event.case}"
-        case Effaced():
-            return f"someone acts on {event.case}"
-        case Acted():
-            against = "" if event.said in (event.decision, DEFER) else ", against the engine"
-            chosen, said = (getattr(labels, each or "", each) for each in (event.decision, event.said))
-            return f"{event.by or 'a person'} decides {chosen} on {event.case}{against}; the engine said {said}"
-        case ReviewerJoined():
-            return f"reviewer {event.reviewer} joins with {_stance(event)}"
-        case ReviewerAmended():
-            return f"reviewer {event.reviewer} now has {_stance(event)}"
-        case ReviewerLeft():
-            return f"reviewer {event.reviewer} leaves"
-        case Assessed():
-            blocks = f"blocks with {describe(event.where)}" if event.where else "every block"
-            if event.probability is None:
-                return f"the assessment of {blocks} is lifted"
-            return f"p = {chance(event.probability)} is assessed for {blocks}"
-        case Configured():
-            return f"the model changes: {model_parts(event)}"
-        case Fitted():
-            return "the estimator is refitted"
-    return "the clock advances"
-
-
-def step_sentence(events: Sequence[Event], labels: Labels) -> str:
-    return "; so ".join(sentence(event, labels) for event in events)
+def _assessment(event: Assessed) -> str:
+    blocks = "every block"
+    if event.where:
+        blocks = f"blocks with {describe(event.where)}"
+    if event.probability is None:
+        return f"the assessment of {blocks} is lifted"
+    return f"p = {chance(event.probability)} is assessed for {blocks}"

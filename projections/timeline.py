@@ -14,10 +14,10 @@ from cachetools import LRUCache
 
 from trisect.events.cases import Decision
 from trisect.projections.judge import Judge
-from trisect.projections.model.estimators import Share
-from trisect.projections.model.evidence import Block
+from trisect.projections.model.evidence import Block, Share
 from trisect.projections.model.regions import Scale
-from trisect.projections.storage.snapshot import Snapshot, Stay
+from trisect.projections.storage.rows import Stay
+from trisect.projections.storage.snapshot import Snapshot
 
 _MOST_CACHED_BLOCKS = 20_000
 _position = attrgetter("position")

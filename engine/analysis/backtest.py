@@ -1,10 +1,8 @@
 """How well the engine would have done, beside simpler ways of deciding."""
 
-from collections import Counter
 from collections.abc import Iterator
 from fractions import Fraction
-from itertools import groupby, product
-from typing import get_args
+from itertools import groupby
 
 from frozendict import frozendict
 
@@ -13,109 +11,166 @@ from trisect.engine.analysis.findings import Backtest, Calibration, Score
 from trisect.engine.analysis.trials import Contender, HeldOut, Trials
 from trisect.engine.analysis.tuning import Ladder
 from trisect.events.cases import ACCEPT, DECISIONS, DEFER, REJECT, Decision
-from trisect.events.model import Estimator, EstimatorKind
+from trisect.events.model import Estimator, Model
 from trisect.events.panel import Losses
 from trisect.events.wording import figure, percent
+from trisect.projections.model.estimators import ESTIMATORS
 from trisect.projections.model.rulebook import Rulebook
 from trisect.projections.result import Rows
 
-_BINS = 10
+_CALIBRATION_BINS = 10
+_EACH_ERROR_COSTS_ONE = {"accept": 1, "defer": 0, "reject": 1}
 LEAK = "This log is dated, and folds use values and outcomes that came later, so these figures may flatter."
 
 
 def backtest(rulebook: Rulebook, trials: Trials, target: str, budget: Budget) -> tuple[Backtest, Ladder]:
-    model, losses = rulebook.model, rulebook.losses(target)
-    kinds = [kind for kind in get_args(get_args(EstimatorKind)[0]) if kind != model.estimator.kind]
+    """The backtest of one target, and the engine's held-out probabilities, from which thresholds can be tuned."""
+    losses = rulebook.losses(target)
     own = trials.as_it_is(target, budget)
-    rivals = {f"the {kind} estimator": Estimator(kind=kind) for kind in kinds}
-    rivals |= {"today's model and panel": model.estimator} if trials.outdated else {}
-    others = trials.run(
-        [Contender(target, model.in_use, each, keeps_chances=False) for each in rivals.values()], budget
+    ladder = Ladder(own.chances)
+    members = sum(own.decided[decision, True] for decision in DECISIONS)
+    engine = _score("engine", own, losses)
+    deferring = _score("always deferring", _all_deferred(members, ladder.cases - members), losses)
+    others = [_score("the best two-way rule", _two_way(ladder, losses), losses)]
+    rivals = _rivals(rulebook.model, target, trials)
+    for name, held_out in zip(rivals, trials.run(list(rivals.values()), budget), strict=True):
+        others.append(_score(name, held_out, losses))
+    beats_deferring = None
+    if engine.cost is not None and deferring.cost is not None:
+        beats_deferring = engine.cost < deferring.cost
+    outcomes = {decision: (own.decided[decision, True], own.decided[decision, False]) for decision in DECISIONS}
+    sentences = (
+        _cost_sentence(engine, deferring),
+        _deferral_sentence(engine, rulebook),
+        *_better_way(engine, deferring, others),
+        *_caveats(trials, ladder),
     )
-    ladder, engine = Ladder(own.chances), _score("engine", own, losses)
-    members = ladder.members[-1] + ladder.silent[0]
-    deferring = HeldOut(Counter({(DEFER, True): members, (DEFER, False): ladder.cases - members}))
-    alternatives = Rows(
-        [
-            _score("always deferring", deferring, losses),
-            _score("the best two-way rule", _two_way(ladder, losses), losses),
-            *(_score(name, tally, losses) for name, tally in zip(rivals, others, strict=True)),
-        ]
-    )
-    floor = alternatives[0].cost
     result = Backtest(
         target=target,
         method=trials.method,
         folds=trials.folds,
         cases=ladder.cases,
         members=members,
-        estimator=model.estimator.kind,
+        estimator=rulebook.model.estimator.kind,
         cost=engine.cost,
         deferred=engine.deferred,
         error=engine.error,
-        outcomes=frozendict({each: (own.decided[each, True], own.decided[each, False]) for each in DECISIONS}),
-        beats_deferring=None if engine.cost is None or floor is None else engine.cost < floor,
-        alternatives=alternatives,
+        outcomes=frozendict(outcomes),
+        beats_deferring=beats_deferring,
+        alternatives=Rows([deferring, *others]),
         calibration=Rows(_calibration(ladder)),
-        sentences=tuple(_sentences(rulebook, trials, engine, alternatives, ladder)),
+        sentences=sentences,
     )
     return result, ladder
 
 
-def _score(name: str, tally: HeldOut, losses: Losses | None) -> Score:
-    cases, deferred = tally.decided.total(), tally.decided[DEFER, True] + tally.decided[DEFER, False]
-    errors = tally.decided[ACCEPT, False] + tally.decided[REJECT, True]
-    cost = tally.loss(losses) / cases if losses else None
-    return Score(name, cost, Fraction(deferred, cases), Fraction(errors, (cases - deferred) or 1))
+def _rivals(model: Model, target: str, trials: Trials) -> dict[str, Contender]:
+    """Every other estimator and, if the rules have changed meanwhile, today's from the start."""
+    estimators = {
+        f"the {kind} estimator": Estimator.parse({"kind": kind}) for kind in ESTIMATORS if kind != model.estimator.kind
+    }
+    if trials.outdated:
+        estimators["today's model and panel"] = model.estimator
+    return {
+        name: Contender(target, model.in_use, estimator, keeps_chances=False) for name, estimator in estimators.items()
+    }
+
+
+def _score(name: str, held_out: HeldOut, losses: Losses | None) -> Score:
+    decided = held_out.decided
+    cases = decided.total()
+    deferred = decided[DEFER, True] + decided[DEFER, False]
+    errors = decided[ACCEPT, False] + decided[REJECT, True]
+    return Score(
+        name=name,
+        cost=held_out.loss(losses) / cases if losses else None,
+        deferred=Fraction(deferred, cases),
+        error=Fraction(errors, max(1, cases - deferred)),
+    )
+
+
+def _all_deferred(members: int, others: int) -> HeldOut:
+    held_out = HeldOut()
+    held_out.decided[DEFER, True] = members
+    held_out.decided[DEFER, False] = others
+    return held_out
 
 
 def _two_way(ladder: Ladder, losses: Losses | None) -> HeldOut:
     """The single cut that, with hindsight, costs least. Cases with no probability go to one side together."""
-    pp, _, np, nn, _, pn = (losses or Losses(accept=Fraction(1), defer=Fraction(0), reject=Fraction(1))).matrix()
-    missed, alarmed = (np - pp).as_integer_ratio(), (pn - nn).as_integer_ratio()
-    miss, alarm = missed[0] * alarmed[1], alarmed[0] * missed[1]
-    cut = min(range(ladder.top + 1), key=lambda cut: miss * ladder.members[cut] - alarm * ladder.others[cut])
-    side: Decision = ACCEPT if miss * ladder.silent[0] >= alarm * ladder.silent[1] else REJECT
-    tally = HeldOut()
-    for (member, below, silent), decision in product(
-        ((True, ladder.members, ladder.silent[0]), (False, ladder.others, ladder.silent[1])), DECISIONS[::2]
-    ):
-        tally.decided[decision, member] = below[cut] if decision == REJECT else below[-1] - below[cut]
-        tally.decided[decision, member] += silent * (decision == side)
-    return tally
+    matrix = (losses or Losses.parse(_EACH_ERROR_COSTS_ONE)).matrix()
+    miss, false_alarm = _as_whole_numbers(matrix.np - matrix.pp, matrix.pn - matrix.nn)
+    cut = min(range(ladder.top + 1), key=lambda cut: miss * ladder.members[cut] - false_alarm * ladder.others[cut])
+    held_out = HeldOut()
+    for is_member, below in ((True, ladder.members), (False, ladder.others)):
+        held_out.decided[REJECT, is_member] = below[cut]
+        held_out.decided[ACCEPT, is_member] = below[-1] - below[cut]
+    silent_members, silent_others = ladder.silent
+    side: Decision = ACCEPT if miss * silent_members >= false_alarm * silent_others else REJECT
+    held_out.decided[side, True] += silent_members
+    held_out.decided[side, False] += silent_others
+    return held_out
+
+
+def _as_whole_numbers(one: Fraction, other: Fraction) -> tuple[int, int]:
+    """Two whole numbers in the same proportion. They are many times quicker to reckon with."""
+    return one.numerator * other.denominator, other.numerator * one.denominator
 
 
 def _calibration(ladder: Ladder) -> Iterator[Calibration]:
-    for tenth, grouped in groupby(ladder.rungs, key=lambda rung: min(_BINS - 1, rung[0] * _BINS // rung[1])):
-        rungs = [
-            (numerator / denominator, members, members + others) for numerator, denominator, members, others in grouped
-        ]
-        cases = sum(count for _, _, count in rungs)
-        predicted, members = sum(p * count for p, _, count in rungs) / cases, sum(k for _, k, _ in rungs)
-        yield Calibration(tenth / _BINS, (tenth + 1) / _BINS, cases, predicted, Fraction(members, cases))
+    for number, rungs in groupby(ladder.rungs, key=_calibration_bin):
+        cases = observed = 0
+        expected = 0.0
+        for numerator, denominator, members, others in rungs:
+            cases += members + others
+            observed += members
+            expected += numerator / denominator * (members + others)
+        yield Calibration(
+            low=number / _CALIBRATION_BINS,
+            high=(number + 1) / _CALIBRATION_BINS,
+            cases=cases,
+            predicted=expected / cases,
+            observed=Fraction(observed, cases),
+        )
 
 
-def _sentences(rulebook: Rulebook, trials: Trials, engine: Score, others: Rows[Score], ladder: Ladder) -> Iterator[str]:
-    cost, floor = engine.cost, others[0].cost
-    if cost is None or floor is None:
-        yield "No reviewer has losses, so there is no cost to compare with deferring."
-    elif cost < floor:
-        yield f"The engine costs {figure(cost)} a case, {percent(1 - cost / floor)} less than deferring every case."
-    else:
-        yield f"The engine does not beat deferring: it costs {figure(cost)} a case, against {figure(floor)}."
+def _calibration_bin(rung: tuple[int, int, int, int]) -> int:
+    numerator, denominator, _, _ = rung
+    return min(_CALIBRATION_BINS - 1, numerator * _CALIBRATION_BINS // denominator)
+
+
+def _cost_sentence(engine: Score, deferring: Score) -> str:
+    if engine.cost is None or deferring.cost is None:
+        return "No reviewer has losses, so there is no cost to compare with deferring."
+    cost = figure(engine.cost)
+    if engine.cost < deferring.cost:
+        saving = percent(1 - engine.cost / deferring.cost)
+        return f"The engine costs {cost} a case, {saving} less than deferring every case."
+    return f"The engine does not beat deferring: it costs {cost} a case, against {figure(deferring.cost)}."
+
+
+def _deferral_sentence(engine: Score, rulebook: Rulebook) -> str:
     if engine.deferred < 1:
-        yield f"It defers {percent(engine.deferred)} of cases, and {percent(engine.error)} of its decisions are wrong."
-    elif not rulebook.reviewers:
-        yield "It defers every case, because the panel is empty."
-    else:
-        yield "It defers every case."
-    best = min(others[1:], key=lambda each: each.cost or 0)
-    if cost is not None and floor is not None and best.cost is not None and best.cost < min(cost, floor):
+        return f"It defers {percent(engine.deferred)} of cases, and {percent(engine.error)} of its decisions are wrong."
+    if not rulebook.reviewers:
+        return "It defers every case, because the panel is empty."
+    return "It defers every case."
+
+
+def _better_way(engine: Score, deferring: Score, others: list[Score]) -> Iterator[str]:
+    best = min(others, key=lambda score: score.cost or 0)
+    if engine.cost is None or deferring.cost is None or best.cost is None:
+        return
+    if best.cost < min(engine.cost, deferring.cost):
         yield f"{best.name.capitalize()} would have cost less: {figure(best.cost)}."
+
+
+def _caveats(trials: Trials, ladder: Ladder) -> Iterator[str]:
     if trials.outdated:
         yield "The model or the panel has changed since some of these cases opened; each had the rules of its day."
     elif trials.dated and trials.method == "folds":
         yield LEAK
-    if silent := sum(ladder.silent):
-        when = " when they opened" * (trials.method == "opening")
+    silent = sum(ladder.silent)
+    if silent:
+        when = " when they opened" if trials.method == "opening" else ""
         yield f"{silent:,} of the {ladder.cases:,} cases had too little evidence for a probability{when}."

@@ -19,6 +19,8 @@ Numbers = NDArray[Any]
 
 @dataclass(frozen=True)
 class Sample:
+    """A row for each evidence case. Raises `InvalidInput` if there are none."""
+
     rulebook: Rulebook
     columns: list[Numbers]
     """For each declared attribute, each case's place among that attribute's `codes`."""
@@ -33,35 +35,53 @@ class Sample:
 
     @property
     def attributes(self) -> list[str]:
+        """The name of each column."""
         return list(self.rulebook.model.attributes)
 
     def compact(self) -> "Sample":
         """In the fewest bytes, for sending elsewhere."""
-        *columns, outcomes = (
-            each.astype(np.min_scalar_type(each.max()), copy=False) for each in (*self.columns, self.outcomes)
-        )
-        return replace(self, columns=columns, outcomes=outcomes)
+        return replace(self, columns=list(map(_narrowed, self.columns)), outcomes=_narrowed(self.outcomes))
 
     def places(self, attributes: Iterable[str]) -> tuple[int, ...]:
-        known = {name: place for place, name in enumerate(self.rulebook.model.attributes)}
-        return tuple(known[name] for name in attributes)
+        """Where these attributes stand among the columns."""
+        place_of = {name: place for place, name in enumerate(self.rulebook.model.attributes)}
+        return tuple(place_of[name] for name in attributes)
+
+    def members(self, target: str) -> Numbers:
+        """Whether each case is in the target."""
+        is_member: Numbers = self.outcomes == self.rulebook.places[target]
+        return is_member
+
+
+def _narrowed(numbers: Numbers) -> Numbers:
+    return numbers.astype(np.min_scalar_type(numbers.max()), copy=False)
 
 
 class Numbering(dict[Any, int]):
     """Numbers things in the order they are first met."""
 
     def __missing__(self, key: object) -> int:
-        self[key] = len(self)
-        return len(self) - 1
+        number = self[key] = len(self)
+        return number
 
 
 def sample_of(snapshot: Snapshot) -> Sample:
+    """A log's evidence, with each case's latest values."""
     rulebook = snapshot.rulebook
-    readers = [(name, Codes(name, each), Numbering(), array("i")) for name, each in rulebook.model.attributes.items()]
-    outcomes, outside = array("i"), len(rulebook.places)
+    attributes = rulebook.model.attributes
+    coders = [Codes(name, attribute) for name, attribute in attributes.items()]
+    numberings = [Numbering() for _ in attributes]
+    columns = [array("i") for _ in attributes]
+    by_attribute = list(zip(attributes, coders, numberings, columns, strict=True))
+    outcomes = array("i")
+    outside = len(rulebook.places)
     for stay, values, _ in facts(snapshot, evidence_only=True):
         outcomes.append(rulebook.places.get(stay.outcome, outside))
-        for name, codes, numbering, column in readers:
+        for name, codes, numbering, column in by_attribute:
             column.append(numbering[codes[values.get(name)]])
-    columns = [np.asarray(column) for *_, column in readers]
-    return Sample(rulebook, columns, [list(numbering) for _, _, numbering, _ in readers], np.asarray(outcomes))
+    return Sample(
+        rulebook=rulebook,
+        columns=[np.asarray(column) for column in columns],
+        codes=[list(numbering) for numbering in numberings],
+        outcomes=np.asarray(outcomes),
+    )

@@ -1,6 +1,5 @@
 """Trisect's estimators and reducts, in scikit-learn's form."""
 
-from fractions import Fraction
 from typing import Any, Self
 
 import numpy as np
@@ -10,12 +9,14 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from trisect.engine.analysis.arrays import coded, columns_of, distinct
+from trisect.engine.analysis.folds import Grouping
 from trisect.engine.analysis.sample import Numbers
 from trisect.engine.analysis.table import Table
-from trisect.engine.analysis.trials import Learner, blocks_on, keys_of
+from trisect.engine.analysis.trials import Contender
 from trisect.events.errors import InvalidInput, listed, unknown
-from trisect.projections.model.estimators import Share
-from trisect.projections.model.regions import scale
+from trisect.events.model import DEFAULT_ESTIMATOR
+from trisect.projections.model.evidence import Share
+from trisect.projections.model.partition import Key
 
 
 class _OnTable(BaseEstimator):  # type: ignore[misc]
@@ -24,33 +25,54 @@ class _OnTable(BaseEstimator):  # type: ignore[misc]
     categorical: bool
 
     def _table(self, rows: Any, y: Any, **options: Any) -> Table:
+        """A table whose targets are named by the places of the classes."""
         rows, y = validate_data(self, _as_given(rows), y, dtype=None, ensure_all_finite=False)
         check_classification_targets(y)
         self.classes_, outcomes = np.unique(y, return_inverse=True)
         return Table(rows, outcomes, categorical=self.categorical, **options)
 
-    def _class(self, label: object) -> int:
-        if label not in (classes := self.classes_.tolist()):
+    def _target_of(self, label: object) -> str:
+        classes = self.classes_.tolist()
+        if label not in classes:
             raise unknown("target", label, map(str, classes))
-        return int(classes.index(label))
+        return str(classes.index(label))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = tags.target_tags.required = True
+        tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
+        tags.target_tags.required = True
         return tags
 
 
 def _as_given(rows: Any) -> Any:
     """numpy would turn the numbers in rows of mixed cells into text."""
-    mixed = isinstance(rows, list) and np.asarray(rows).dtype.kind in "US"
-    return np.array(rows, dtype=object) if mixed else rows
+    if isinstance(rows, list) and np.asarray(rows).dtype.kind in "US":
+        return np.array(rows, dtype=object)
+    return rows
 
 
 class ThreeWayClassifier(ClassifierMixin, _OnTable):  # type: ignore[misc]
     """`decide` accepts, defers or rejects each row, just as a log of the same cases would. `predict` never defers.
 
-    `losses` are those of a wrong accept, a deferral and a wrong reject; `thresholds`, α and β, take their place.
-    To accept is to treat a row as being of the class `target`, which for 0 and 1 need not be named.
+    Parameters
+    ----------
+    losses : three numbers
+        The losses of a wrong accept, a deferral and a wrong reject.
+    thresholds : two numbers, optional
+        α and β. They take the place of the losses.
+    target : a class, optional
+        To accept is to treat a row as being of this class. For the classes 0 and 1 it need not be named.
+    estimator : str
+        The kind of estimator, as in a model.
+    categorical : bool
+        Compare numbers as categories, and do not cut them at quantiles.
+
+    Examples
+    --------
+    >>> model = ThreeWayClassifier(estimator="ratio").fit([["thin"], ["thin"], ["long"]], [1, 0, 0])
+    >>> model.decide([["thin"], ["long"]]).tolist()
+    ['defer', 'reject']
     """
 
     def __init__(
@@ -58,64 +80,200 @@ class ThreeWayClassifier(ClassifierMixin, _OnTable):  # type: ignore[misc]
         losses: Any = (1, 0.25, 1),
         thresholds: Any = None,
         target: object = None,
-        estimator: str = "blended",
+        estimator: str = DEFAULT_ESTIMATOR,
         categorical: bool = False,
     ) -> None:
-        self.losses, self.thresholds, self.target = losses, thresholds, target
-        self.estimator, self.categorical = estimator, categorical
+        self.losses = losses
+        self.thresholds = thresholds
+        self.target = target
+        self.estimator = estimator
+        self.categorical = categorical
 
     def fit(self, X: Any, y: Any) -> Self:
-        stance = {"losses": self.losses} if self.thresholds is None else {"thresholds": self.thresholds}
-        self.sample_ = self._table(X, y, estimator=self.estimator, **stance)._sample
+        """Take the rows as evidence.
+
+        Parameters
+        ----------
+        X : array, frame or list of rows
+            The attributes.
+        y : array
+            Each row's class.
+
+        Returns
+        -------
+        self
+
+        Raises
+        ------
+        ValueError
+            If the rows, the classes or a parameter cannot be accepted.
+
+        Examples
+        --------
+        >>> ThreeWayClassifier().fit([["thin"], ["long"]], ["bad", "good"]).classes_.tolist()
+        ['bad', 'good']
+        """
+        if self.thresholds is None:
+            table = self._table(X, y, estimator=self.estimator, losses=self.losses)
+        else:
+            table = self._table(X, y, estimator=self.estimator, thresholds=self.thresholds)
+        self.sample_ = table._sample
         return self
 
-    def _judged(self, rows: Any, target: int) -> tuple[Numbers, Numbers]:
-        """Each row's probability, or where there is none the class's share of all rows; and its decision."""
-        sample, model = self.sample_, self.sample_.rulebook.model
-        given = (coded(name, model, *distinct(column)) for name, column in columns_of(rows).items())
-        asked = list(zip(*(map(codes.__getitem__, places.tolist()) for codes, places in given), strict=True))
-        places, member = range(len(sample.columns)), sample.outcomes == target
-        block = blocks_on(sample, places)
-        keys = keys_of(sample, places, np.unique(block, return_index=True)[1])
-        counts = (np.bincount(each, minlength=len(keys)).tolist() for each in (block[member], block))
-        shares = dict(zip(keys, map(Share, *counts), strict=True))
-        weights = Learner(sample, places, np.ones(len(block), bool)).weights(model.estimator, str(target))
-        judged = {}
-        for key in set(asked):
-            found, share = scale(sample.rulebook, weights, key, str(target)), shares.get(key, Share(0, 0))
-            p = found.estimate.at(share)
-            judged[key] = float(Fraction(int(member.sum()), len(member)) if p is None else p), found.decide(*share)
-        return np.array([judged[key][0] for key in asked]), np.array([judged[key][1] for key in asked])
-
-    def _checked(self, rows: Any) -> Any:
-        check_is_fitted(self)
-        return validate_data(self, _as_given(rows), dtype=None, ensure_all_finite=False, reset=False)
-
     def decide(self, X: Any, target: object = None) -> Numbers:
-        """For the classifier's target, or for the class named here."""
-        rows, target = self._checked(X), self.target if target is None else target
-        if target is None and not set(self.classes_.tolist()) <= {0, 1}:
-            raise InvalidInput(
-                f"name the class that accepting stands for: give target= one of {listed(self.classes_)}."
-            )
-        return self._judged(rows, self._class(1 if target is None else target))[1]
+        """Put each row in a region.
+
+        Parameters
+        ----------
+        X : array, frame or list of rows
+            With the columns that `fit` was given.
+        target : a class, optional
+            It takes the place of the classifier's own target.
+
+        Returns
+        -------
+        array of str
+            "accept", "defer" or "reject" for each row.
+
+        Raises
+        ------
+        ValueError
+            If the rows are not like those that were fitted, or the target is unknown or must be named.
+
+        Examples
+        --------
+        >>> model = ThreeWayClassifier(estimator="ratio").fit([["thin"], ["long"]], ["bad", "good"])
+        >>> model.decide([["thin"], ["new"]], target="bad").tolist()
+        ['accept', 'defer']
+        """
+        keys = self._keys(X)
+        if target is None:
+            target = self.target
+        if target is None:
+            if not set(self.classes_.tolist()) <= {0, 1}:
+                raise InvalidInput(
+                    f"name the class that accepting stands for: give target= one of {listed(self.classes_)}."
+                )
+            target = 1
+        _, decisions = self._judged(keys, self._target_of(target))
+        return decisions
 
     def predict_proba(self, X: Any) -> Numbers:
-        """Each class is estimated on its own, so with more than two they are scaled to add up to 1."""
-        rows = self._checked(X)
-        chances = np.column_stack([self._judged(rows, target)[0] for target in range(len(self.classes_))])
-        chances[~chances.any(axis=1)] = 1
+        """Each class's probability. Each is estimated on its own, and then they are scaled to add up to 1.
+
+        Where the estimator gives none, the class's share of all the evidence stands in.
+
+        Parameters
+        ----------
+        X : array, frame or list of rows
+            With the columns that `fit` was given.
+
+        Returns
+        -------
+        array of float
+            A row for each row, and a column for each of `classes_`.
+
+        Raises
+        ------
+        ValueError
+            If the rows are not like those that were fitted.
+
+        Examples
+        --------
+        >>> model = ThreeWayClassifier(estimator="ratio").fit([["thin"], ["thin"], ["long"]], [1, 0, 0])
+        >>> model.predict_proba([["thin"]]).tolist()
+        [[0.5, 0.5]]
+        """
+        keys = self._keys(X)
+        columns = []
+        for place in range(len(self.classes_)):
+            probabilities, _ = self._judged(keys, str(place))
+            columns.append(probabilities)
+        chances = np.column_stack(columns)
+        chances[~chances.any(axis=1)] = 1  # A row with nothing for any class is shared out evenly.
         scaled: Numbers = chances / chances.sum(axis=1, keepdims=True)
         return scaled
 
     def predict(self, X: Any) -> Numbers:
-        best = self.predict_proba(X).argmax(axis=1)
-        labels: Numbers = self.classes_[best]
+        """The likeliest class of each row. It takes no account of the losses.
+
+        Parameters
+        ----------
+        X : array, frame or list of rows
+            With the columns that `fit` was given.
+
+        Returns
+        -------
+        array
+            One of `classes_` for each row.
+
+        Raises
+        ------
+        ValueError
+            If the rows are not like those that were fitted.
+
+        Examples
+        --------
+        >>> model = ThreeWayClassifier(estimator="ratio").fit([["thin"], ["long"]], ["bad", "good"])
+        >>> model.predict([["long"]]).tolist()
+        ['good']
+        """
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        labels: Numbers = self.classes_[likeliest]
         return labels
+
+    def _keys(self, rows: Any) -> list[Key]:
+        """The key of each row's block."""
+        check_is_fitted(self)
+        rows = validate_data(self, _as_given(rows), dtype=None, ensure_all_finite=False, reset=False)
+        columns = []
+        for name, column in columns_of(rows).items():
+            codes, places = coded(name, self.sample_.rulebook.model, *distinct(column))
+            columns.append([codes[place] for place in places.tolist()])
+        return list(zip(*columns, strict=True))
+
+    def _judged(self, keys: list[Key], target: str) -> tuple[Numbers, Numbers]:
+        """The probability and the decision for each of these blocks."""
+        rulebook = self.sample_.rulebook
+        grouping = Grouping.of(self.sample_, range(len(self.sample_.columns)))
+        every_row = np.ones(len(self.sample_.outcomes), bool)
+        blocks, known_keys = grouping.blocks_among(every_row)
+        shares = dict(zip(known_keys, grouping.shares(blocks, every_row, target), strict=True))
+        contender = Contender(target, rulebook.model.in_use, rulebook.model.estimator)
+        scale_of = contender.fitted(grouping.evidence(every_row, target), rulebook)
+        base_rate = float(self.sample_.members(target).mean())
+        probabilities = {}
+        decisions = {}
+        for key in set(keys):
+            scale = scale_of(key)
+            share = shares.get(key, Share(0, 0))
+            probability = scale.estimate.at(share)
+            probabilities[key] = base_rate if probability is None else float(probability)
+            decisions[key] = scale.decide(share.k, share.n)
+        return np.array([probabilities[key] for key in keys]), np.array([decisions[key] for key in keys])
 
 
 class ReductSelector(SelectorMixin, _OnTable):  # type: ignore[misc]
-    """Keeps the columns of one reduct. The options are those of `reducts`; `costs` has one for each column."""
+    """Keeps the columns of one reduct. Once it is fitted, `result_` holds all that the search found.
+
+    Parameters
+    ----------
+    kind, alpha, objective, strategy, seconds
+        As for `trisect.Table.reducts`.
+    target : a class, optional
+        Find a reduct for this class alone.
+    losses : three numbers, optional
+        For a cost reduct, the losses of a wrong accept, a deferral and a wrong reject.
+    costs : numbers, optional
+        What it costs to find out each column, for one row.
+    categorical : bool
+        Compare numbers as categories, and do not cut them at quantiles.
+
+    Examples
+    --------
+    >>> ReductSelector().fit_transform([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 0, 1]).tolist()
+    [[0], [1], [0], [1]]
+    """
 
     def __init__(
         self,
@@ -129,17 +287,54 @@ class ReductSelector(SelectorMixin, _OnTable):  # type: ignore[misc]
         seconds: float = 30,
         categorical: bool = False,
     ) -> None:
-        self.kind, self.target, self.alpha, self.losses, self.costs = kind, target, alpha, losses, costs
-        self.objective, self.strategy, self.seconds, self.categorical = objective, strategy, seconds, categorical
+        self.kind = kind
+        self.target = target
+        self.alpha = alpha
+        self.losses = losses
+        self.costs = costs
+        self.objective = objective
+        self.strategy = strategy
+        self.seconds = seconds
+        self.categorical = categorical
 
     def fit(self, X: Any, y: Any) -> Self:
-        costs = {f"x{place}": cost for place, cost in enumerate(() if self.costs is None else self.costs)}
+        """Find a reduct.
+
+        Parameters
+        ----------
+        X : array, frame or list of rows
+            The attributes.
+        y : array
+            Each row's class.
+
+        Returns
+        -------
+        self
+
+        Raises
+        ------
+        ValueError
+            If the rows, the classes or a parameter cannot be accepted.
+
+        Examples
+        --------
+        >>> ReductSelector().fit([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 0, 1]).get_support().tolist()
+        [False, True]
+        """
+        costs = {}
+        if self.costs is not None:
+            costs = {f"x{place}": cost for place, cost in enumerate(self.costs)}
         table = self._table(X, y, losses=self.losses, costs=costs)
         if costs and len(costs) != self.n_features_in_:
             raise InvalidInput(f"there are {len(costs)} costs for {self.n_features_in_} columns. Give one for each.")
-        options = {name: getattr(self, name) for name in ("alpha", "objective", "strategy", "seconds")}
-        target = None if self.target is None else str(self._class(self.target))
-        self.result_ = table.reducts(self.kind, target=target, **options)
+        self.result_ = table.reducts(
+            self.kind,
+            target=None if self.target is None else self._target_of(self.target),
+            alpha=self.alpha,
+            objective=self.objective,
+            strategy=self.strategy,
+            seconds=self.seconds,
+        )
         self.support_ = np.isin(table._sample.attributes, self.result_.reducts[0].attributes)
         return self
 

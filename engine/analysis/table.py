@@ -273,7 +273,7 @@ class Table:
         )
 
     def _evidence(self, holding: Holding) -> AbstractContextManager[tuple["Sample", "Trials"]]:
-        from trisect.engine.analysis.trials import Folds
+        from trisect.engine.analysis.folds import Folds
 
         if holding.method == "opening":
             raise InvalidInput("a table has no openings to go by. Use folds, or import it into a log with its dates.")

@@ -114,4 +114,4 @@ def _filed_alike(one: Raw, other: Raw, schemes: list[Codes]) -> bool:
 def _mentions(snapshot: Snapshot, case: str) -> Iterator[int]:
     texts = " || ' ' || ".join(f"coalesce(json_extract(body, '$.{field}'), '')" for field in ("note", "tag", "key"))
     query = f"SELECT position FROM events WHERE instr(body, ?) AND instr({texts}, ?) LIMIT {_MOST_MENTIONS}"
-    return (position for (position,) in snapshot.db.execute(query, (dumps(case)[1:-1], case)))
+    return (position for (position,) in snapshot.execute(query, (dumps(case)[1:-1], case)))

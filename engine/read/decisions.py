@@ -1,4 +1,4 @@
-"""Answers from one snapshot."""
+"""The decisions at one snapshot: of a case, of each block, and of the regions as a whole."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -7,153 +7,199 @@ from operator import attrgetter
 
 from frozendict import frozendict
 
+from trisect.engine.arguments import check_values
 from trisect.engine.read.actions import actions
 from trisect.engine.read.verdicts import Action, Regions, Rule, Verdict
-from trisect.events.cases import ACCEPT, DECISIONS, Decision
-from trisect.events.errors import counted, quoted, unknown
+from trisect.events.cases import ACCEPT, DECISIONS, DEFER, REJECT, Decision
+from trisect.events.errors import quoted, unknown
 from trisect.events.numbers import spell
 from trisect.events.values import Raw
 from trisect.projections.judge import Judge, Judgement
-from trisect.projections.model.estimators import Share
-from trisect.projections.model.evidence import Block
+from trisect.projections.model.evidence import Block, Share
 from trisect.projections.model.regions import in_lower, in_upper
-from trisect.projections.storage.snapshot import Snapshot, Stay
+from trisect.projections.model.rulebook import Rulebook
+from trisect.projections.storage.rows import Stay
+from trisect.projections.storage.snapshot import Snapshot
 
-_rule_fields = attrgetter(*(each.name for each in fields(Rule)))
+_rule_fields = attrgetter(*(field.name for field in fields(Rule)))
 
 
 def targets(snapshot: Snapshot, target: str | None) -> list[str]:
+    """The target that is named, or else all of them."""
     model = snapshot.rulebook.model
-    return list(model.targets) if target is None else [model.target(target)]
+    if target is None:
+        return list(model.targets)
+    return [model.target(target)]
 
 
 def block_rules(judge: Judge, block: Block, targets: list[str]) -> list[Rule]:
-    model, where = judge.rulebook.model, judge.rulebook.partition.where(block.key)
-    judged = {target: judge(block, target) for target in model.targets}
-    conflict = sum(each.decision == ACCEPT for each in judged.values()) > 1
+    """One block's rule for each of these targets."""
+    model = judge.rulebook.model
+    where = judge.rulebook.partition.where(block.key)
+    judgements = {target: judge(block, target) for target in model.targets}
+    accepted = [target for target, judgement in judgements.items() if judgement.decision == ACCEPT]
     rules = []
     for target in targets:
-        decision, p, assessed, (k, n), panel = judged[target]
-        votes = frozendict({reviewer: cutoffs.decide(p) for reviewer, cutoffs in panel.thresholds.items()})
-        rules.append(
-            Rule(
-                target=target,
-                decision=decision,
-                label=getattr(model.labels, decision),
-                probability=p,
-                member_count=k,
-                evidence_count=n,
-                block=block.number or None,
-                where=where,
-                cases=block.cases,
-                assessed=assessed,
-                basis=_basis(judge, judged[target], target),
-                votes=votes,
-                thresholds=panel.thresholds,
-                pooled=panel.pooled,
-                conflict=conflict,
-            )
+        judgement = judgements[target]
+        panel = judgement.panel
+        votes = {reviewer: cutoffs.decide(judgement.probability) for reviewer, cutoffs in panel.thresholds.items()}
+        rule = Rule(
+            target=target,
+            decision=judgement.decision,
+            label=getattr(model.labels, judgement.decision),
+            probability=judgement.probability,
+            member_count=judgement.share.k,
+            evidence_count=judgement.share.n,
+            block=block.number or None,
+            where=where,
+            cases=block.cases,
+            assessed=judgement.assessed,
+            basis=_basis(judge, judgement, target),
+            votes=frozendict(votes),
+            thresholds=panel.thresholds,
+            pooled=panel.pooled,
+            conflict=len(accepted) > 1,
         )
+        rules.append(rule)
     return rules
 
 
 def _basis(judge: Judge, judgement: Judgement, target: str) -> str:
-    (k, n), kind = judgement.share, judge.rulebook.model.estimator.kind
-    own = f"{k:,} of {n:,} in the block's evidence" if n else "the block has no evidence of its own"
+    k, n = judgement.share
+    own = "the block has no evidence of its own"
+    if n:
+        own = f"{k:,} of {n:,} in the block's evidence"
     if judgement.assessed:
         return f"assessed from outside; {own}"
-    if kind == "ratio":
+    besides = judge.estimator(target).basis(has_probability=judgement.probability is not None)
+    if besides is None:
         return own
-    if judgement.probability is None:
-        return f"{own}; {too_little(judge, target) or 'naive Bayes gives 0/0'}"
-    return f"{own}; {'blended with' if kind == 'blended' else 'naive Bayes on'} cases that share its values"
-
-
-def too_little(judge: Judge, target: str) -> str | None:
-    estimator, (k, n) = judge.rulebook.model.estimator, judge.whole(target)
-    if estimator.kind != "blended" or min(k, n - k) >= estimator.floor:
-        return None
-    return (
-        f"the last fit had {counted(k, 'member')} and {counted(n - k, 'non-member')}, "
-        f"and the blended estimator needs {estimator.floor} of each"
-    )
+    return f"{own}; {besides}"
 
 
 def verdict(rule: Rule, stay: Stay, done: tuple[Action, ...]) -> Verdict:
-    share, evidence = Share(rule.member_count, rule.evidence_count), bool(stay.evidence)
-    standing = (stay.case, stay.outcome, evidence, evidence and in_lower(share), evidence and in_upper(share))
-    done = done and tuple(each for each in done if each.target == rule.target)
-    overridden = bool(done) and any(each.override for each in done)
-    outdated = bool(done) and rule.decision not in (done[-1].said, done[-1].decision)
-    return Verdict(*_rule_fields(rule) + standing + (done, overridden, outdated, False))
+    """A case's verdict, from its block's rule and what people have `done` about it for any target."""
+    is_evidence = bool(stay.evidence)
+    lower = upper = False
+    if is_evidence:
+        share = Share(rule.member_count, rule.evidence_count)
+        lower = in_lower(share)
+        upper = in_upper(share)
+    overridden = outdated = withdrawn = False
+    if done:
+        done = tuple(action for action in done if action.target == rule.target)
+    if done:
+        overridden = any(action.override for action in done)
+        outdated = rule.decision not in (done[-1].said, done[-1].decision)
+    # A listing makes one of these for each case, and 24 keywords would take half as long again.
+    own_fields = (stay.case, stay.outcome, is_evidence, lower, upper, done, overridden, outdated, withdrawn)
+    return Verdict(*_rule_fields(rule) + own_fields)
 
 
 def decide(snapshot: Snapshot, case: str, target: str | None) -> Verdict:
+    """One case's verdict. Raises `NotFound` unless it is open."""
     stay = snapshot.stay(case)
     if stay is None or stay.block is None:
         raise snapshot.no_such_case(case)
-    (rule,) = block_rules(Judge(snapshot), snapshot.block(stay.block), [snapshot.rulebook.model.target(target)])
-    return verdict(rule, stay, dict(actions(snapshot, case)).get(case, ()))
+    target = snapshot.rulebook.model.target(target)
+    (rule,) = block_rules(Judge(snapshot), snapshot.block(stay.block), [target])
+    done = dict(actions(snapshot, case))
+    return verdict(rule, stay, done.get(case, ()))
 
 
 def classify(snapshot: Snapshot, values: Mapping[str, Raw], target: str | None) -> Rule:
+    """The rule that a new case with these values would get."""
     rulebook = snapshot.rulebook
-    rulebook.triggers.check(values)
+    check_values(values, rulebook)
     block = snapshot.block_with(snapshot.fit.partition, rulebook.partition.key(values))
-    return block_rules(Judge(snapshot), block, [rulebook.model.target(target)])[0]
+    (rule,) = block_rules(Judge(snapshot), block, [rulebook.model.target(target)])
+    return rule
 
 
 def region_named(snapshot: Snapshot, given: str | None) -> Decision | None:
     """A region by its own name, or else by the model's label."""
-    names = {label: decision for decision, label in snapshot.rulebook.model.labels.by_decision().items()}
+    if given is None:
+        return None
+    labels = snapshot.rulebook.model.labels.by_decision()
+    names = {label: decision for decision, label in labels.items()}
     names |= {decision: decision for decision in DECISIONS}
-    if given is not None and (not isinstance(given, str) or given not in names):
+    if not isinstance(given, str) or given not in names:
         raise unknown("decision", given, names)
-    return None if given is None else names[given]
+    return names[given]
 
 
 def rules(snapshot: Snapshot, target: str | None, decision: str | None) -> Iterator[Rule]:
-    judge, wanted, decision = Judge(snapshot), targets(snapshot, target), region_named(snapshot, decision)
+    """A rule for each block and target, or for those in one region."""
+    judge = Judge(snapshot)
+    wanted = targets(snapshot, target)
+    region = region_named(snapshot, decision)
     for block in snapshot.blocks():
-        yield from (rule for rule in block_rules(judge, block, wanted) if decision in (None, rule.decision))
+        for rule in block_rules(judge, block, wanted):
+            if region is None or rule.decision == region:
+                yield rule
 
 
 def regions(snapshot: Snapshot, target: str | None) -> Regions:
-    judge, model = Judge(snapshot), snapshot.rulebook.model
+    """How many cases each region and approximation of a target holds."""
+    judge = Judge(snapshot)
+    model = snapshot.rulebook.model
     target = model.target(target)
-    sums: Counter[str] = Counter()
+    place = snapshot.rulebook.places[target]
+    cases: Counter[Decision] = Counter()
+    blocks = evidence = members = lower = upper = 0
+    any_estimated = False
     for block in snapshot.blocks():
-        scale, share = judge.scale(block.key, target), block.share(judge.rulebook.places[target])
-        sums["estimated"] += not scale.assessed
-        sums[scale.decide(*share)] += block.cases
-        sums["blocks"] += 1
-        sums["evidence"] += share.n
-        sums["members"] += share.k
-        sums["lower"] += share.n * in_lower(share)
-        sums["upper"] += share.n * in_upper(share)
+        scale = judge.scale(block.key, target)
+        share = block.share(place)
+        cases[scale.decide(share.k, share.n)] += block.cases
+        blocks += 1
+        evidence += share.n
+        members += share.k
+        if in_lower(share):
+            lower += share.n
+        if in_upper(share):
+            upper += share.n
+        if not scale.assessed:
+            any_estimated = True
+    notices = []
+    if not snapshot.rulebook.reviewers:
+        notices.append("The panel is empty, so everything is deferred. A reviewer brings losses or thresholds.")
+    if any_estimated:
+        notices += _evidence_notices(judge, target, Share(members, evidence))
+    notices += _two_way_notices(snapshot.rulebook, target)
     return Regions(
         position=snapshot.position,
         head=snapshot.record(snapshot.position).hash.hex(),
         target=target,
-        cases=sum(sums[each] for each in DECISIONS),
+        cases=cases.total(),
+        blocks=blocks,
+        evidence=evidence,
+        members=members,
+        lower=lower,
+        upper=upper,
+        accept=cases[ACCEPT],
+        defer=cases[DEFER],
+        reject=cases[REJECT],
         labels=model.labels.by_decision(),
-        notices=tuple(_notices(judge, target, Share(sums["members"], sums["evidence"]), bool(sums["estimated"]))),
-        **{each: sums[each] for each in ("blocks", "evidence", "members", "lower", "upper", *DECISIONS)},
+        notices=tuple(notices),
     )
 
 
-def _notices(judge: Judge, target: str, whole: Share, estimated: bool) -> Iterator[str]:
-    if not judge.rulebook.reviewers:
-        yield "The panel is empty, so everything is deferred. A reviewer brings losses or thresholds."
-    if estimated and (lack := too_little(judge, target)):
-        yield f"There is too little evidence on {quoted(target)} to decide: {lack}."
-    elif estimated and not 0 < whole.k < whole.n:
+def _evidence_notices(judge: Judge, target: str, whole: Share) -> Iterator[str]:
+    shortage = judge.estimator(target).shortage()
+    if shortage:
+        yield f"There is too little evidence on {quoted(target)} to decide: {shortage}."
+    elif not 0 < whole.k < whole.n:
         lacking = "a non-member" if whole.k else "a member"
         yield f"No case in the evidence is {lacking} of {quoted(target)}, so its shares say little."
-    for who, reviewer in judge.rulebook.reviewers.items():
-        for named, where, cutoffs in reviewer.stances:
-            if cutoffs.two_way and named in (None, target):
+
+
+def _two_way_notices(rulebook: Rulebook, target: str) -> Iterator[str]:
+    for name, reviewer in rulebook.reviewers.items():
+        for stance in reviewer.stances:
+            if stance.cutoffs.two_way and stance.target in (None, target):
+                scope = " in some blocks" if stance.where else ""
                 yield (
-                    f"Deferring never pays for reviewer {quoted(who)}{' in some blocks' if where else ''}: "
-                    f"they accept from {spell(cutoffs.alpha)} and reject below it."
+                    f"Deferring never pays for reviewer {quoted(name)}{scope}: "
+                    f"they accept from {spell(stance.cutoffs.alpha)} and reject below it."
                 )

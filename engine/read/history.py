@@ -9,7 +9,7 @@ from trisect.events.cases import Decision
 from trisect.events.clock import from_micros
 from trisect.events.log.protocol import Record
 from trisect.projections.changes import Reason, is_late, reason_for
-from trisect.projections.model.estimators import Share
+from trisect.projections.model.evidence import Share
 from trisect.projections.narration import step_sentence
 from trisect.projections.result import Result, Rows
 from trisect.projections.storage.journeys import journey

@@ -15,7 +15,8 @@ from trisect.events.errors import unknown
 from trisect.projections.judge import Judge
 from trisect.projections.storage.action_rows import withdrawn_overrides
 from trisect.projections.storage.journeys import last_case_number
-from trisect.projections.storage.snapshot import EVERY_CASE, Snapshot, Stay
+from trisect.projections.storage.rows import Stay
+from trisect.projections.storage.snapshot import EVERY_CASE, Snapshot
 
 PAGE = 20_000
 """How many cases are read at a time."""

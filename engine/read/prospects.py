@@ -80,7 +80,7 @@ def _count_evidence(
         is_member = stay.outcome == target
         for name, codes in candidates.items():
             values = opening_values if name in recorded else current_values
-            code = codes.or_missing(values.get(name))
+            code = codes[values.get(name)]
             if code is not None:
                 counts[name][code, is_member] += 1
     return counts

@@ -11,6 +11,9 @@ from trisect.events.vocabulary import parse_event
 from trisect.projections.changes import Change, Step, steps
 from trisect.projections.result import Result, Rows
 
+PlacedEvents = Iterable[tuple[str | int, object]]
+"""A caller's events, each after its place in a file or its number in a call."""
+
 
 @dataclass(frozen=True)
 class Receipt(Result):
@@ -18,6 +21,7 @@ class Receipt(Result):
 
     position: int
     head: str
+    """The hash of the last event. Keep it elsewhere, and `verify` can show later that the log still contains it."""
     start: int
     skipped: int
     """How many events were left out because their key was already in the log."""
@@ -35,33 +39,39 @@ class Receipt(Result):
         return Rows(change for step in self.steps for change in step.changes)
 
 
-def receipt(store: Store, writer: Writer) -> Receipt:
-    progress = writer.fold.progress
-    return Receipt(progress.position, progress.head.hex(), writer.start, writer.skipped, store)
-
-
-def append(
-    store: Store,
-    events: Iterable[tuple[str | int, object]],
-    expected_position: int | None = None,
-    scripted: bool = False,
-) -> Receipt:
-    """Record events, all or none. Each comes with its place in a file, or its number in a call."""
+def append(store: Store, events: PlacedEvents, expected_position: int | None = None, scripted: bool = False) -> Receipt:
+    """Record events, all or none. Raises `Conflict` if the log is not at the `expected_position`."""
     with store.writing(scripted) as writer:
-        moved = expected_position is not None and expected_position != writer.start
-        new = False
-        for place, given in events:
-            try:
-                event = parse_event(given)
-                if moved:  # Keys are checked first: a retry of what already succeeded is no conflict.
-                    repeated = writer.repeats(event)
-                    writer.skipped, new = writer.skipped + repeated, new or not repeated
-                else:
-                    writer.submit(event)
-            except (InvalidInput, Conflict) as error:
-                raise error.at(place if isinstance(place, str) else f"event {place}") from None
-        if moved and (new or not writer.skipped):
+        if expected_position is None or expected_position == writer.start:
+            _submit_all(writer, events)
+        elif not _all_recorded(writer, events):  # A retry of what already succeeded is no conflict.
             raise Conflict(
                 f"{store.name} is at position {writer.start}, not {expected_position}. Read it again, then retry."
             )
-        return receipt(store, writer)
+        return Receipt(writer.position, writer.head.hex(), writer.start, writer.skipped, store)
+
+
+def _submit_all(writer: Writer, events: PlacedEvents) -> None:
+    for place, given in events:
+        try:
+            writer.submit(parse_event(given))
+        except (InvalidInput, Conflict) as error:
+            raise error.at(_spell_place(place)) from None
+
+
+def _all_recorded(writer: Writer, events: PlacedEvents) -> bool:
+    """Whether there are events, and the log has the key of each."""
+    count = 0
+    for place, given in events:
+        count += 1
+        try:
+            writer.skip_if_recorded(parse_event(given))
+        except (InvalidInput, Conflict) as error:
+            raise error.at(_spell_place(place)) from None
+    return 0 < count == writer.skipped
+
+
+def _spell_place(place: str | int) -> str:
+    if isinstance(place, int):
+        return f"event {place}"
+    return place

@@ -1,15 +1,15 @@
 """A log and its projections, kept level with each other."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass
 from itertools import islice
 
 from sqlite_utils import Database
 
-from trisect.engine.arguments import raised_by_caller
+from trisect.engine.write.appender import Appender, RecentFacts
+from trisect.engine.write.damage import SYMPTOMS, DamageExplained
 from trisect.engine.write.writer import Writer
-from trisect.events.errors import InvalidInput, LogError, TrisectError
+from trisect.events.errors import LogError
 from trisect.events.log.chain import BrokenChain, checked
 from trisect.events.log.copying import copy_new
 from trisect.events.log.database import SCRATCH
@@ -19,12 +19,11 @@ from trisect.events.log.sqlite import SqliteLog, new_log
 from trisect.events.model import Model
 from trisect.projections.fold import Fold
 from trisect.projections.storage import tables
+from trisect.projections.storage.caches import BATCH
 from trisect.projections.storage.rows import Progress
 from trisect.projections.storage.snapshot import Memo, Snapshot
-from trisect.projections.storage.workspace import BATCH
 
 _BRIEFLY = 0.05
-_SYMPTOMS = (ValueError, TypeError, LookupError, AttributeError, AssertionError, ArithmeticError)
 
 
 class Store:
@@ -40,146 +39,90 @@ class Store:
         self.read_only = read_only
         self._location: Location | None = None
         self._closed = False
+        self._damage_explained = DamageExplained(self.name)
         self._fold: Fold | None = None
-        self._damage_explained = _DamageExplained(self.name)
-        self._seen: object = None
-        self._memo: tuple[object, Memo] = None, {}
+        """That of the last write, if it was committed."""
+        self._fold_saw: object = None
+        """Its connection, and the commits by others that it has seen."""
+        self._recent_facts = RecentFacts()
+        self._memo: tuple[object, Memo] = (None, {})
 
     @classmethod
     def open(cls, location: Location, read_only: bool = False) -> "Store":
+        """The store of an existing log. It finishes any erasure that was cut short, where it may write."""
         source, log = open_log(location)
         store = cls(log, source, read_only)
-        store._location = log.database.path if log is source else location
-        if not read_only or log is not source:
+        if store.follows:
+            store._location = location
             _finish_erasing(log)
-        if not read_only and log is not source:
+        else:
+            store._location = log.database.path
+        if not read_only:
             _finish_erasing(source)
         return store
 
     @property
     def follows(self) -> bool:
+        """Whether `log` is a copy."""
         return self.log is not self.source
 
     @contextmanager
     def reading(self) -> Iterator[Snapshot]:
         """The projections at the end of the log."""
         self._check_usable()
-        # A question inside another shares its state.
-        wanted = self.source.head() if self.follows and not self.log.database.in_transaction else None
+        source_head = None
+        if self.follows and not self.log.database.in_transaction:  # A question inside another shares its state.
+            source_head = self.source.head()
         while True:
             with self.log.database.reading() as db:
                 progress = tables.stored_progress(db)
-                if progress and progress.position and self.log.head() == progress.mark == (wanted or progress.mark):
+                if progress and self._is_level(progress, source_head):
                     with self._damage_explained:
                         yield Snapshot(db, progress.position, self._memo_for(db))
                     return
             self.catch_up()
-            wanted = None
+            source_head = None
+
+    def _is_level(self, progress: Progress, source_head: tuple[int, bytes] | None) -> bool:
+        if not progress.position or progress.mark != self.log.head():
+            return False
+        return source_head is None or source_head == progress.mark
 
     def _memo_for(self, db: Database) -> Memo:
         """What was worked out holds until the tables are made again, by this process or another."""
-        version, memo = (self.log, db.conn.execute("PRAGMA schema_version").fetchone()), self._memo
-        if memo[0] != version:
-            self._memo = memo = version, {}
-        return memo[1]
-
-    def take(self, records: Iterator[Record]) -> None:
-        """Fill an empty store with records that are known to be sound."""
-        with self._folding() as fold:
-            while batch := list(islice(records, BATCH)):
-                self.log.append(batch)
-                for record in batch:
-                    _replay(fold, record)
-
-    def _check_usable(self) -> None:
-        if self.log.database.is_writing:  # Halfway through a write, the tables are behind the fold.
-            raise LogError(f"{self.name}: this thread is in the middle of writing to it. Let that finish first.")
-        if self.log.database.inherited and self.follows and not self.log.database.path:
-            self.log = new_log(SCRATCH, self.name)
-
-    def catch_up(self, from_start: bool = False) -> None:
-        if self.read_only and not self.follows:
-            self.log = new_log(SCRATCH, self.name)
-        with self._folding(from_start) as fold:
-            if not fold.progress.position:
-                raise BrokenChain(f"{self.name}: the log has no events. Restore it from a copy.")
-        _finish_erasing(self.log)
+        generation = (self.log, tables.generation(db))
+        made_for, memo = self._memo
+        if made_for != generation:
+            memo = {}
+            self._memo = (generation, memo)
+        return memo
 
     @contextmanager
     def writing(self, scripted: bool = False) -> Iterator[Writer]:
         """One transaction: all that the writer is given is recorded, or none of it."""
         if self.read_only:
             raise LogError(f"{self.name} was opened read-only. Connect without read_only to append.")
-        with self._folding_for_source() if self.follows else self._folding() as fold:
-            yield Writer(self.log, fold, scripted)
+        folding = self._folding_for_source if self.follows else self._folding
+        with folding() as fold:
+            appender = Appender(self.log, fold, self._recent_facts)
+            yield Writer(appender, scripted)
+            appender.write_records()
 
-    @contextmanager
-    def _folding_for_source(self) -> Iterator[Fold]:
-        self._check_usable()
-        if self._fold is None:  # Do the long part before others must wait.
-            self.catch_up()
-        recorded = False
-        try:
-            with ExitStack() as here, self._both_turns(here) as elsewhere, self._folding() as fold:
-                start = fold.progress.position
-                yield fold
-                fold.workspace.flush()
-                copy_new(self.log, self.source, start)
-                elsewhere.close()  # The source commits first, so the copy is never ahead of it.
-                recorded = True
-        except LogError:
-            if not recorded:  # Otherwise only the copy has failed, and it will catch up.
-                raise
+    def take(self, records: Iterator[Record]) -> None:
+        """Fill an empty store with records that are known to be sound."""
+        with self._folding() as fold:
+            while batch := list(islice(records, BATCH)):
+                self.log.append(batch)
+                _replay(fold, batch)
+
+    def catch_up(self, from_start: bool = False) -> None:
+        """Bring the projections level with the source; with `from_start`, by making them again."""
+        if self.read_only and not self.follows:
+            self.log = new_log(SCRATCH, self.name)
+        with self._folding(from_start) as fold:
+            if not fold.progress.position:
+                raise BrokenChain(f"{self.name}: the log has no events. Restore it from a copy.")
         _finish_erasing(self.log)
-
-    def _both_turns(self, here: ExitStack) -> ExitStack:
-        """Neither turn is held while waiting long for the other: that would stall readers here, or writers there."""
-        turn = self.log.database.turn
-        while True:
-            with ExitStack() as elsewhere:
-                elsewhere.enter_context(self.source.writing())
-                if turn.acquire(timeout=_BRIEFLY):
-                    here.callback(turn.release)
-                    return elsewhere.pop_all()
-            with turn:
-                pass
-
-    @contextmanager
-    def _folding(self, from_start: bool = False) -> Iterator[Fold]:
-        self._check_usable()
-        database = self.log.database
-        with database.alone() as db:
-            fold, self._fold = self._fold, None
-            with database.transaction(db), self._damage_explained:
-                seen = db, db.conn.execute("PRAGMA data_version").fetchone()  # It changes when others commit.
-                if fold is None or from_start or self.follows or seen != self._seen:
-                    fold, self._seen = self._level(db, fold, from_start), seen
-                yield fold
-                fold.workspace.flush()
-            self._fold = fold  # Only once its work is committed, and before another thread has its turn.
-
-    def _level(self, db: Database, fold: Fold | None, from_start: bool) -> Fold:
-        """A fold that has come to the end of the source."""
-        with self.source.reading():
-            head, end = self.log.head(), self.source.head()
-            if self.follows and (from_start or (head != end and head[0] and not _holds(self.source, head))):
-                self.log.start_empty()
-                head = self.log.head()
-            progress = None if from_start else tables.stored_progress(db)
-            if progress is None or not (progress.mark == head or _holds(self.log, progress.mark)):
-                tables.reset(db)
-                fold, progress = None, Progress()
-            if not (fold and fold.workspace.db is db and fold.progress.head == progress.head):
-                fold = Fold(db, progress)
-            if head != end:
-                copy_new(self.source, self.log, head[0], fold.workspace.forget)
-        if progress.mark != end:
-            try:
-                for record in checked(self.log.read(progress.position), *progress.mark):
-                    _replay(fold, record)
-            except LogError as error:
-                raise error.at(self.name) from None
-        return fold
 
     @contextmanager
     def reopened(self) -> Iterator["Store"]:
@@ -193,44 +136,110 @@ class Store:
     def close(self) -> None:
         """Let go of the log. One in memory lasts as long as anything refers to it."""
         self._fold = None
+        self._recent_facts = RecentFacts()
         if self._location:
             self._closed = True
             self.log.close()
             self.source.close()
 
+    def _check_usable(self) -> None:
+        database = self.log.database
+        if database.is_writing:  # Halfway through a write, the tables are behind the fold.
+            raise LogError(f"{self.name}: this thread is in the middle of writing to it. Let that finish first.")
+        if database.inherited and self.follows and not database.path:  # A private copy cannot cross a fork.
+            self.log = new_log(SCRATCH, self.name)
 
-@dataclass
-class _DamageExplained:
-    """Rows of projections are not checked as they are read, so damage to them can surface as any of these errors."""
+    @contextmanager
+    def _folding(self, from_start: bool = False) -> Iterator[Fold]:
+        """A transaction on `log`, with a fold that has come to the end of the source."""
+        self._check_usable()
+        database = self.log.database
+        with database.alone() as db:
+            fold = self._fold
+            self._fold = None
+            with database.transaction(db), self._damage_explained:
+                seen = (db, tables.foreign_commits(db))
+                if fold is None or from_start or self.follows or seen != self._fold_saw:
+                    fold = self._level(db, fold, from_start)
+                    self._fold_saw = seen
+                yield fold
+                fold.flush()
+            self._fold = fold  # Only once its work is committed, and before another thread has its turn.
 
-    name: str
+    @contextmanager
+    def _folding_for_source(self) -> Iterator[Fold]:
+        """As `_folding`, under the source's lock too. What is appended to the copy is sent on to the source."""
+        self._check_usable()
+        if self._fold is None:  # Do the long part before others must wait.
+            self.catch_up()
+        recorded = False
+        try:
+            with ExitStack() as here, self._both_turns(here) as at_source, self._folding() as fold:
+                start = fold.progress.position
+                yield fold
+                fold.flush()
+                copy_new(self.log, self.source, start)
+                at_source.close()  # The source commits first, so the copy is never ahead of it.
+                recorded = True
+        except LogError:
+            if not recorded:  # Otherwise only the copy has failed, and it will catch up.
+                raise
+        _finish_erasing(self.log)
 
-    def __enter__(self) -> None:
-        pass
+    def _both_turns(self, here: ExitStack) -> ExitStack:
+        """Take the turn to write the copy, which `here` gives back, and return the source's transaction.
 
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if isinstance(error, _SYMPTOMS) and not isinstance(error, TrisectError) and not raised_by_caller(error):
-            raise LogError(
-                f"{self.name}: its projections could not be used ({type(error).__name__}). Run trisect verify "
-                "--rebuild. If this happens again afterwards, it is a fault in Trisect: please report it."
-            ) from error
+        Neither is held while waiting long for the other: that would stall readers here, or writers there.
+        """
+        turn = self.log.database.turn
+        while True:
+            with ExitStack() as at_source:
+                at_source.enter_context(self.source.writing())
+                if turn.acquire(timeout=_BRIEFLY):
+                    here.callback(turn.release)
+                    return at_source.pop_all()
+            with turn:
+                pass
 
+    def _level(self, db: Database, fold: Fold | None, from_start: bool) -> Fold:
+        """A fold that has come to the end of the source: the one given, if it is still of use."""
+        with self.source.reading():
+            end = self.source.head()
+            head = self._head_of_true_copy(end, from_start)
+            progress = None if from_start else self._sound_progress(db, head)
+            if progress is None:
+                tables.reset(db)
+                fold = Fold(db, Progress())
+            elif fold is None or fold.db is not db or fold.progress.head != progress.head:
+                fold = Fold(db, progress)
+            if head != end:
+                last_copied, _ = head
+                copy_new(self.source, self.log, last_copied, fold.forget)
+        if fold.progress.mark != end:
+            position, previous_hash = fold.progress.mark
+            try:
+                _replay(fold, checked(self.log.read(position), position, previous_hash))
+            except LogError as error:
+                raise error.at(self.name) from None
+        return fold
 
-def _replay(fold: Fold, record: Record) -> None:
-    try:
-        fold.apply(record, record.event())
-    except InvalidInput as error:
-        raise LogError(f"event {record.position} does not apply: {error}") from None
+    def _head_of_true_copy(self, source_head: tuple[int, bytes], from_start: bool) -> tuple[int, bytes]:
+        """The head of `log`, once a copy that is no longer true to its source has been emptied."""
+        head = self.log.head()
+        if not self.follows:
+            return head
+        position, _ = head
+        if from_start or (position and head != source_head and not _holds(self.source, head)):
+            self.log.start_empty()
+            return self.log.head()
+        return head
 
-
-def _finish_erasing(log: Log) -> None:
-    """One may have been cut short, or have just reached a copy. What cannot be done at once is done next time."""
-    with suppress(LogError):
-        log.scrub(patience=0)
-
-
-def _holds(log: Log, mark: tuple[int, bytes]) -> bool:
-    return [record.hash for record in log.rows([mark[0]])] == [mark[1]]
+    def _sound_progress(self, db: Database, head: tuple[int, bytes]) -> Progress | None:
+        """How far the tables have come, if they are of this log and this release."""
+        progress = tables.stored_progress(db)
+        if progress and (progress.mark == head or _holds(self.log, progress.mark)):
+            return progress
+        return None
 
 
 @contextmanager
@@ -241,3 +250,25 @@ def drafting(location: Location, model: Model) -> Iterator[Store]:
         with store.writing() as writer:
             writer.submit(model.first_event())
         yield store
+
+
+def _replay(fold: Fold, records: Iterable[Record]) -> None:
+    """Fold recorded events. One that cannot be followed at all means damage, to the tables or to the log."""
+    for record in records:
+        event = record.event()
+        try:
+            fold.apply(record, event)
+        except SYMPTOMS as error:
+            cause = f"{type(error).__name__}: {error}"
+            raise LogError(f"event {record.position} does not apply ({cause}). Run trisect verify.") from None
+
+
+def _finish_erasing(log: Log) -> None:
+    """One may have been cut short, or have just reached a copy. What cannot be done at once is done next time."""
+    with suppress(LogError):
+        log.scrub(patience=0)
+
+
+def _holds(log: Log, mark: tuple[int, bytes]) -> bool:
+    position, expected_hash = mark
+    return [record.hash for record in log.rows([position])] == [expected_hash]

@@ -1,65 +1,184 @@
-"""What a caller's event must meet before it is recorded, beyond applying to the projections."""
+"""What an event must meet before it is recorded.
 
-from trisect.events.base import Event
-from trisect.events.cases import DEFER, Acted, Erased, Matured, Migration, Opened, Revised
+These rules hold for new events only. A replay never runs them, so they can be made tighter in any release.
+"""
+
+from typing import assert_never
+
+from trisect.engine.arguments import check_values
+from trisect.engine.write import rule_validation
+from trisect.engine.write.appender import Appender
+from trisect.events.cases import DEFER, OUTSIDE, PENDING, Acted, MigratedIn, MigratedOut, Migration, Opened, Revised
 from trisect.events.clock import from_micros, spell_moment, to_micros
-from trisect.events.errors import Conflict, InvalidInput, listed, quoted
+from trisect.events.errors import Conflict, InvalidInput, listed, quoted, unknown
 from trisect.events.log.protocol import Record
-from trisect.events.model import Configured
+from trisect.events.model import Model, Transfer
 from trisect.events.values import category
-from trisect.projections.fold import Fold
-from trisect.projections.judge import Judge
-from trisect.projections.storage.rows import Case, Facts
+from trisect.events.vocabulary import NewEvent
+from trisect.projections.model.transfers import may_leave, named_target
+
+_ABSENT = object()
 
 
-def completed(event: Event, fold: Fold) -> Event:
-    """The event with what the engine adds to it. What only the engine may say is refused."""
-    if isinstance(event, Matured):
-        raise InvalidInput("only the engine records that a case has matured. Append clock_advanced instead.")
-    if isinstance(event, Erased):
-        raise InvalidInput("only the engine records an erasure. Use erase.")
-    if isinstance(event, Configured) and event.format is not None and fold.progress.position:
-        raise InvalidInput("format: a log's format is set when it is created. Leave it out.")
-    if not isinstance(event, Acted):
-        return event
-    if event.said:
-        raise InvalidInput("said: the engine fills this in. Leave it out.")
-    block, target = fold.open_case(event.case).block, fold.rulebook.model.target(event.target)
-    assert block
-    said = Judge(fold.snapshot()).decision(block, target)
-    if said not in (DEFER, event.decision) and not (event.note or "").strip():
-        raise InvalidInput(
-            f"the engine says {said} for case {quoted(event.case)}, not {event.decision}. Give the reason in a note."
-        )
-    return event.model_copy(update={"said": said})
+def validate(event: NewEvent, at: int | None, log: Appender) -> None:
+    """Raise `InvalidInput` unless the event, dated `at`, can follow what the log holds."""
+    match event.type:
+        case "opened":
+            _check_opening(event, at, log)
+        case "revised":
+            _check_revision(event, at, log)
+        case "migrated_in" | "migrated_out":
+            _check_migration(event, at, log)
+        case "withdrawn":
+            log.open_case(event.case)
+        case "acted":
+            _check_action(event, log)
+        case "configured":
+            rule_validation.check_change(event, log)
+        case "reviewer_joined":
+            rule_validation.check_joining(event, log.fold.rulebook)
+        case "reviewer_amended":
+            rule_validation.check_amendment(event, log.fold.rulebook)
+        case "reviewer_left":
+            rule_validation.check_on_panel(event.reviewer, log.fold.rulebook)
+        case "assessed":
+            rule_validation.check_assessment(event, log.fold.rulebook)
+        case "matured":
+            raise InvalidInput("only the engine records that a case has matured. Append clock_advanced instead.")
+        case "erased":
+            raise InvalidInput("only the engine records an erasure. Use erase.")
+        case "fitted" | "clock_advanced":
+            pass
+        case _:
+            assert_never(event)
+    if event.tag is not None and log.position_of("tags", event.tag) is not None:
+        raise InvalidInput(f"tag {quoted(event.tag)} already names another point. Choose a new one.")
 
 
-def check_same(event: Event, stored: Record) -> None:
-    """Refuse an event that reuses a key. A retry need not repeat the date."""
-    first, again = stored.event().model_dump(), event.model_dump()
-    first["at"], again["at"] = stored.at, to_micros(event.at) if event.at else stored.at
-    differences = [name for name in first | again if name != "said" and first.get(name, ...) != again.get(name, ...)]
+def check_same(event: NewEvent, stored: Record) -> None:
+    """Raise `Conflict` unless an event that reuses a key is a retry. A retry need not repeat the date."""
+    first = stored.event().model_dump()
+    again = event.model_dump()
+    first["at"] = again["at"] = stored.at
+    if event.at is not None:
+        again["at"] = to_micros(event.at)
+    given = [name for name in first | again if name != "said"]
+    differences = [name for name in given if first.get(name, _ABSENT) != again.get(name, _ABSENT)]
+    if "type" in differences:
+        differences = ["type"]
     if differences:
         raise Conflict(
             f"key {quoted(event.key)} belongs to event {stored.position}, which differs in "
-            f"{listed(['type'] if 'type' in differences else differences)}. Give a new event a new key."
+            f"{listed(differences)}. Give a new event a new key."
         )
 
 
-def check_late(event: Opened | Revised | Migration, at: int, case: Case, facts: Facts) -> None:
-    """Refuse a late event that would overwrite something newer."""
-    dates = {}
-    if isinstance(event, Opened):
-        dates["facts"] = None if case.block else facts.latest(case.stated)
-    elif case.block:
-        for name, value in event.values.items():
-            if category(value, as_is=True) != category(facts.values.get(name), as_is=True):
-                dates[f"value of {quoted(name)}"] = facts.given_at(name)
-        if isinstance(event, Migration):
-            dates["outcome"] = case.stated
-    for what, newer in dates.items():
-        if newer is not None and newer > at:
-            raise InvalidInput(
-                f"this is dated {spell_moment(from_micros(at))}, and would overwrite the {what} that case "
-                f"{quoted(case.id)} has from {spell_moment(from_micros(newer))}. Leave it out, or correct its date."
-            )
+def _check_opening(event: Opened, at: int | None, log: Appender) -> None:
+    rulebook = log.fold.rulebook
+    earlier = log.fold.cases.get(event.case)
+    if earlier is not None:
+        if earlier.block:
+            raise InvalidInput(f"case {quoted(event.case)} is already open. Use revised, or give it another id.")
+        if log.is_late(event.type, at):
+            _check_not_newer(event.case, "facts", log.facts(earlier).latest(earlier.stated), at)
+        if log.fold.cases.is_erased(earlier):
+            raise InvalidInput(f"{quoted(event.case)} is what remains of a case that was erased. Give another id.")
+    outcome = event.outcome
+    if outcome not in (PENDING, OUTSIDE) and outcome not in rulebook.places:
+        raise unknown("outcome", outcome, [*rulebook.places, OUTSIDE, PENDING])
+    check_values(event.values, rulebook)
+
+
+def _check_revision(event: Revised, at: int | None, log: Appender) -> None:
+    log.open_case(event.case)
+    if log.is_late(event.type, at):
+        _check_late_values(event, at, log)
+    check_values(event.values, log.fold.rulebook)
+
+
+def _check_migration(event: MigratedIn | MigratedOut, at: int | None, log: Appender) -> None:
+    case = log.open_case(event.case)
+    rulebook = log.fold.rulebook
+    if log.is_late(event.type, at):
+        _check_late_values(event, at, log)
+        _check_not_newer(event.case, "outcome", case.stated, at)
+    if event.type == "migrated_in":
+        _check_way_in(event, case.outcome, rulebook.model)
+    else:
+        _check_way_out(event, case.outcome, rulebook.model)
+    if not may_leave(rulebook.model, case.outcome):
+        raise InvalidInput(
+            f"case {quoted(event.case)} is in {quoted(case.outcome)}, which is in-only: no member leaves it. "
+            "If it is there by mistake, withdraw it and open it again."
+        )
+    if event.values:
+        check_values(event.values, rulebook)
+
+
+def _check_way_in(event: MigratedIn, outcome: str, model: Model) -> None:
+    target = model.target(named_target(model, event))
+    declared = _declared(event, model)
+    if declared and declared.into != target:
+        raise _misused(event, declared)
+    if outcome == target:
+        raise _already(event, f"in {quoted(target)}")
+
+
+def _check_way_out(event: MigratedOut, outcome: str, model: Model) -> None:
+    declared = _declared(event, model)
+    if declared:
+        leaves_another_target = outcome in model.targets and declared.out_of != outcome
+        if declared.into or leaves_another_target:
+            raise _misused(event, declared)
+    if outcome == OUTSIDE:
+        raise _already(event, OUTSIDE)
+
+
+def _declared(event: Migration, model: Model) -> Transfer | None:
+    if event.via is None:
+        return None
+    return model.transfers.get(event.via)
+
+
+def _misused(event: Migration, declared: Transfer) -> InvalidInput:
+    way = f"into {quoted(declared.into)}" if declared.into else f"out of {quoted(declared.out_of)}"
+    return InvalidInput(f"transfer {quoted(event.via)} leads only {way}. Use another name for this move.")
+
+
+def _already(event: Migration, where: str) -> InvalidInput:
+    return InvalidInput(f"case {quoted(event.case)} is already {where}. To change its values, use revised.")
+
+
+def _check_action(event: Acted, log: Appender) -> None:
+    if event.said:
+        raise InvalidInput("said: the engine fills this in. Leave it out.")
+    log.open_case(event.case)
+    log.fold.rulebook.model.target(event.target)
+
+
+def check_explained(event: Acted) -> None:
+    """Going against an accept or a reject needs a note. This can be asked only once `said` has been filled in."""
+    has_note = event.note is not None and event.note.strip()
+    if event.said not in (DEFER, event.decision) and not has_note:
+        raise InvalidInput(
+            f"the engine says {event.said} for case {quoted(event.case)}, not {event.decision}. "
+            "Give the reason in a note."
+        )
+
+
+def _check_late_values(event: Revised | Migration, at: int | None, log: Appender) -> None:
+    if not event.values:
+        return
+    facts = log.facts(log.open_case(event.case))
+    for name, value in event.values.items():
+        if category(value, as_is=True) != category(facts.values.get(name), as_is=True):
+            _check_not_newer(event.case, f"value of {quoted(name)}", facts.given_at(name), at)
+
+
+def _check_not_newer(case: str, what: str, held_from: int | None, at: int | None) -> None:
+    """A late event may not overwrite something newer."""
+    if held_from is not None and at is not None and held_from > at:
+        raise InvalidInput(
+            f"this is dated {spell_moment(from_micros(at))}, and would overwrite the {what} that case "
+            f"{quoted(case)} has from {spell_moment(from_micros(held_from))}. Leave it out, or correct its date."
+        )

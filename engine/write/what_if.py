@@ -3,18 +3,19 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby, islice
+from operator import attrgetter
+from typing import assert_never
 
 from trisect.engine.read.points import Point, locate
 from trisect.engine.write.store import Store
 from trisect.engine.write.writer import Writer
-from trisect.events.base import Event
-from trisect.events.cases import Acted, Effaced, Erased, Withdrawn
+from trisect.events.cases import Acted, Erased, MigratedIn, MigratedOut, Withdrawn
 from trisect.events.clock import from_micros
 from trisect.events.errors import InvalidInput, located
 from trisect.events.log.database import SCRATCH
 from trisect.events.log.protocol import Record
 from trisect.events.log.sqlite import new_log
-from trisect.events.vocabulary import ENGINES_OWN
+from trisect.events.vocabulary import ENGINES_OWN, AnyEvent
 from trisect.projections.result import Result
 from trisect.projections.storage.snapshot import Snapshot
 
@@ -26,67 +27,106 @@ class Skipped(Result):
     """An event of the real log, at this position, that would no longer have applied."""
 
     position: int
-    event: Event
+    event: AnyEvent
     why: str
+    """The message that it would have been refused with."""
 
 
 def fork(store: Store, snapshot: Snapshot, without: Iterable[Point]) -> tuple[Store, list[Skipped]]:
     """A private log that has what the snapshot has, but for those steps and what was derived since the first."""
     with located("without"):
         dropped = {_step_named(snapshot, point) for point in without}
-    if not dropped and snapshot.position == store.log.head()[0]:
+    last_position, _ = store.log.head()
+    if not dropped and snapshot.position == last_position:
         return Store(store.log.duplicate()), []
-    kept = min(dropped, default=snapshot.position + 1) - 1
+    last_kept = min(dropped, default=snapshot.position + 1) - 1
     copy = Store(new_log(SCRATCH, store.name))
-    copy.take(snapshot.at(kept).records(0))
-    steps = (
-        list(step) for start, step in groupby(snapshot.records(kept), lambda each: each.step) if start not in dropped
-    )
-    given = (step for step in steps if step[0].type != "matured")
-    return copy, list(_resubmit(copy, given))
+    copy.take(snapshot.at(last_kept).records(after=0))
+    later_steps = groupby(snapshot.records(after=last_kept), key=attrgetter("step"))
+    remaining = (list(records) for start, records in later_steps if start not in dropped)
+    return copy, list(_resubmit(copy, remaining))
 
 
 def _step_named(snapshot: Snapshot, point: Point) -> int:
-    step = snapshot.record(snapshot.record(locate(snapshot, point)).step)
-    if step.position == 1:
+    named = snapshot.record(locate(snapshot, point))
+    first = snapshot.record(named.step)
+    if first.position == 1:
         raise InvalidInput("position 1 is the model, and a log cannot do without it. Give a configured event instead.")
-    if step.type in ENGINES_OWN:
+    if first.type in ENGINES_OWN:
         raise InvalidInput(
-            f"at position {step.position} the engine recorded that a case was {step.type}, and would do so again. "
+            f"at position {first.position} the engine recorded that a case was {first.type}, and would do so again. "
             "Drop one of the case's own events instead."
         )
-    return step.position
+    return first.position
 
 
 def _resubmit(copy: Store, steps: Iterator[list[Record]]) -> Iterator[Skipped]:
-    """A refusal undoes its whole transaction, so runs are long while all goes well and short after one."""
+    """Give the copy each step that it will take, and yield the others.
+
+    A refusal undoes its whole transaction, so runs are long while all goes well and short after one.
+    """
     waiting: list[list[Record]] = []
-    length = 1
-    while waiting := waiting + list(islice(steps, max(0, length - len(waiting)))):
-        run, done = waiting[:length], 0
-        try:
-            with copy.writing(scripted=True) as writer:
-                for step in run:
-                    _submit(writer, *step)
-                    done += 1
-        except InvalidInput as error:
-            if done:
-                length = done
-                continue
-            yield Skipped(run[0][0].position, run[0][0].dated(), str(error))
-            waiting, length = waiting[1:], 1
+    run_length = 1
+    while True:
+        waiting += islice(steps, max(0, run_length - len(waiting)))
+        if not waiting:
+            return
+        accepted, refusal = _try_run(copy, waiting[:run_length])
+        if refusal is None:
+            del waiting[:run_length]
+            run_length = min(2 * run_length, _LONGEST_RUN)
+        elif accepted:
+            run_length = accepted
         else:
-            waiting, length = waiting[length:], min(2 * length, _LONGEST_RUN)
+            refused, *_ = waiting.pop(0)
+            yield Skipped(refused.position, refused.dated(), refusal)
+            run_length = 1
+
+
+def _try_run(copy: Store, run: list[list[Record]]) -> tuple[int, str | None]:
+    """How many steps were accepted and, if the next was refused and took them all back, why."""
+    accepted = 0
+    try:
+        with copy.writing(scripted=True) as writer:
+            for step in run:
+                _submit(writer, *step)
+                accepted += 1
+    except InvalidInput as error:
+        return accepted, str(error)
+    return accepted, None
 
 
 def _submit(writer: Writer, record: Record, *derived: Record) -> None:
-    event, clock = record.dated(), writer.clock
-    if isinstance(event, Acted):
-        writer.submit(event.model_copy(update={"said": None}))
-    elif isinstance(event, Erased):  # An erasure withdraws, but does not move the clock.
-        if (case := writer.case(event.case)) and case.block:
-            writer.submit(Withdrawn(case=event.case, at=None if clock is None else from_micros(clock)))
-    elif not record.redacted:
-        writer.submit(event)
-    elif not isinstance(event, Effaced):  # The values that set off its transfers are gone, so those stand as they were.
-        writer.submit(event, fired=[each.event() for each in derived if each.redacted])
+    """Give the writer a recorded step as its caller once did. What the engine added, it works out again."""
+    event = record.dated()
+    match event.type:
+        case "matured":
+            pass
+        case "acted":
+            if isinstance(event, Acted):  # Otherwise an erasure has left nothing to repeat.
+                writer.submit(event.model_copy(update={"said": None}))
+        case "erased":
+            _withdraw_erased(writer, event)
+        case "opened" | "revised" | "migrated_in" | "migrated_out" | "withdrawn":
+            # If it was erased, the values that set off its transfers are gone, so those stand as they were.
+            writer.submit(event, fired=_migrations(derived) if record.redacted else None)
+        case "configured" | "reviewer_joined" | "reviewer_amended" | "reviewer_left" | "assessed":
+            writer.submit(event)
+        case "fitted" | "clock_advanced":
+            writer.submit(event)
+        case _:
+            assert_never(event)
+
+
+def _migrations(records: Iterable[Record]) -> list[MigratedIn | MigratedOut]:
+    events = [record.event() for record in records]
+    return [event for event in events if isinstance(event, MigratedIn | MigratedOut)]
+
+
+def _withdraw_erased(writer: Writer, event: Erased) -> None:
+    """An erasure withdraws its case, but does not move the clock."""
+    case = writer.case(event.case)
+    if case is None or case.block is None:
+        return
+    at = None if writer.clock is None else from_micros(writer.clock)
+    writer.submit(Withdrawn(case=event.case, at=at))

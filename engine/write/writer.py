@@ -1,249 +1,198 @@
-"""From what a caller gives to what the log holds.
-
-Fired transfers, maturing and fits are decided here, once, and stored as events. Replay never decides again.
-"""
+"""From what a caller gives to what the log holds. A write flows one way: validate, derive, append, fold."""
 
 import time
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 
-from trisect.engine.write import validation as admission
-from trisect.events.base import Event
-from trisect.events.cases import (
-    ON_THE_CLOCK,
-    PENDING,
-    CaseEvent,
-    Erased,
-    Fitted,
-    Matured,
-    MigratedIn,
-    MigratedOut,
-    Migration,
-    Opened,
-    Revised,
-)
+from pydantic_core import from_json
+
+from trisect.engine.write import derive
+from trisect.engine.write.appender import Appender
+from trisect.engine.write.validation import check_explained, check_same, validate
+from trisect.events.cases import ON_THE_CLOCK, Erased, Fitted, Matured, MigratedIn, MigratedOut
 from trisect.events.clock import spell_moment, to_micros
-from trisect.events.errors import InvalidInput, listed, quoted
-from trisect.events.log.chain import salts, seal
-from trisect.events.log.protocol import Log, Record
-from trisect.events.model import Configured
-from trisect.events.values import Raw
-from trisect.events.vocabulary import MAX_BODY, decode, encode
-from trisect.projections.fold import Fold
-from trisect.projections.membership import may_leave
-from trisect.projections.model.regions import fit_is_due
+from trisect.events.codec import encode
+from trisect.events.errors import InvalidInput
+from trisect.events.log.protocol import Record
+from trisect.events.vocabulary import NewEvent
+from trisect.projections.model.estimators import ESTIMATORS
 from trisect.projections.model.rulebook import Rulebook
 from trisect.projections.storage.rows import Case, Facts
 from trisect.projections.storage.snapshot import Snapshot
-from trisect.projections.storage.workspace import BATCH
 
 
 class Writer:
     """Turns events into steps, inside one transaction. After an error it must not be used again.
 
-    In a script, an event with no date takes the one before it, or at first the log's clock, and not the present.
+    An event with no date is dated now. In a script it takes the date of the one before it instead, or at first the
+    log's clock.
     """
 
-    def __init__(self, log: Log, fold: Fold, scripted: bool) -> None:
-        self.log = log
-        self.fold = fold
-        self.start = fold.progress.position
-        self.skipped = 0
-        self.recorded: defaultdict[str, int] = defaultdict(int)
-        """How many events of each type, and how many that were `late`."""
-        self.fits_on_its_own = True
-        """Off while an undated import runs, so that the order of its rows cannot matter."""
+    def __init__(self, log: Appender, scripted: bool) -> None:
+        self.name = log.log.name
         self.scripted = scripted
-        self._now = max(time.time_ns() // 1000, fold.progress.recorded)
-        """One time for the whole transaction, so that no cut by `recorded` falls inside it."""
-        self._last_date = fold.progress.clock
-        self._salts = salts()
-        self._unwritten: list[Record] = []
-        fold.workspace.write_events = self._write
-        fold.workspace.keeps_facts = bool(fold.progress.position and fold.rulebook.model.transfers)
+        self.start = log.progress.position
+        """The position before the first event of this transaction."""
+        self.skipped = 0
+        """How many events were left out because their key was already in the log."""
+        self.recorded = log.recorded
+        """How many events of each type were recorded, and how many that were `late`."""
+        self._log = log
+        self._fold = log.fold
+        self._progress = log.progress
+        self._last_date = log.progress.clock
+        self._fits_fall_due = True
 
-    @property
-    def name(self) -> str:
-        """The log's name, for messages."""
-        return self.log.name
+    # How the log stands
 
     @property
     def position(self) -> int:
         """The position of the last event recorded."""
-        return self.fold.progress.position
+        return self._progress.position
 
     @property
     def head(self) -> bytes:
         """The hash of the last event recorded."""
-        return self.fold.progress.head
+        return self._progress.head
 
     @property
     def clock(self) -> int | None:
         """The log's clock, in microseconds."""
-        return self.fold.progress.clock
+        return self._progress.clock
 
     @property
     def case_count(self) -> int:
         """How many ids have ever been opened. Cases are numbered from 1 up to this."""
-        return self.fold.progress.cases
+        return self._progress.cases
 
     @property
     def rulebook(self) -> Rulebook:
         """The rules in force."""
-        return self.fold.rulebook
+        return self._fold.rulebook
 
     def case(self, case_id: str) -> Case | None:
         """A case as it stands, open or withdrawn. It is out of date after the next event."""
-        return self.fold.workspace.case(case_id)
+        return self._fold.cases.get(case_id)
 
     def facts(self, case: Case) -> Facts:
         """A case's raw values, and when they were given."""
-        self.fold.workspace.keeps_facts = True
-        return self.fold.workspace.facts(case)
+        return self._log.facts(case)
+
+    def snapshot(self) -> Snapshot:
+        """The projections with everything given so far."""
+        return self._log.snapshot()
+
+    # Recording
+
+    def skip_if_recorded(self, event: NewEvent) -> bool:
+        """Count the event as skipped if its key is in the log. Raises `Conflict` if that belongs to another event."""
+        if event.key is None:
+            return False
+        position = self._log.position_of("keys", event.key)
+        if position is None:
+            return False
+        check_same(event, self._log.record_at(position))
+        self.skipped += 1
+        return True
+
+    def submit(self, event: NewEvent, fired: Sequence[MigratedIn | MigratedOut] | None = None) -> None:
+        """Record one step, with the maturing that is due around it.
+
+        `fired` takes the place of the migrations that the event would set off. Raises `InvalidInput` if the event
+        cannot be accepted, and `Conflict` if its key belongs to another.
+        """
+        if event.key is not None and self.skip_if_recorded(event):
+            return
+        at = self._date(event)
+        if event.type not in ON_THE_CLOCK:
+            self._step(_checked_again(event), at, fired)
+        elif self._fold.rulebook.model.horizon is None:
+            self._step(event, at, fired)
+        else:
+            self._step_under_horizon(event, at, fired)
+
+    def mature(self, before: int) -> None:
+        """Record each case that reaches the horizon before this time, as a step of its own."""
+        while case := self._fold.maturing.first_due(before):
+            due = case.due
+            position = self._log.append(Matured(case=case.id), due, cause=case.opening)
+            self._fit_if_due(position, due)
+
+    def erase(self, redacted: list[Record], event: Erased) -> None:
+        """Put one case's redacted records in place of the originals, and record the event that vouches for them."""
+        self._log.redact(redacted)
+        at = self._date(event)
+        position = self._log.append(event, at)
+        self._fit_if_due(position, at)
 
     @contextmanager
     def without_fits(self) -> Iterator[None]:
         """No fit falls due inside, so the order of the events cannot matter."""
-        self.fits_on_its_own = False
+        self._fits_fall_due = False
         yield
-        self.fits_on_its_own = True
+        self._fits_fall_due = True
 
     def fit_if_changed(self, since: int, at: datetime | None) -> None:
         """Record a fit if a step after the position `since` changed the evidence, and no fit has followed."""
-        progress = self.fold.progress
-        if progress.unfitted and progress.unfitted_step > since and self.needs_fits():
+        if self._fold.evidence.unfitted_since(since) and self._needs_fits():
             self.submit(Fitted(at=at))
 
-    def erase(self, redacted: list[Record], event: Erased) -> None:
-        """Put one case's redacted records in place of the originals, and record the event that vouches for them."""
-        self._write()
-        self.log.redact(redacted)
-        self.fold.workspace.forget(redacted)
-        self._step(event, self._date(event))
+    def _step(self, event: NewEvent, at: int | None, fired: Sequence[MigratedIn | MigratedOut] | None) -> None:
+        log = self._log
+        validate(event, at, log)
+        if event.type == "acted":
+            event = derive.with_what_was_said(event, log)
+            check_explained(event)
+        if fired is None and self._progress.position and self._fold.rulebook.model.transfers:
+            fired = derive.migrations(event, log)
+        position = log.append(event, at)
+        for migration in fired or ():
+            validate(migration, at, log)
+            log.append(migration, at, cause=position)
+        if event.type == "configured" and position > 1 and not event.only_layout:
+            self._fit(position, at)
+        elif self._progress.unfitted:
+            self._fit_if_due(position, at)
 
-    def _write(self) -> None:
-        if self._unwritten:
-            self.log.append(self._unwritten)
-            self._unwritten = []
+    def _step_under_horizon(
+        self, event: NewEvent, at: int | None, fired: Sequence[MigratedIn | MigratedOut] | None
+    ) -> None:
+        dated_by_the_wall_clock = event.at is None and not self.scripted
+        if at is None or dated_by_the_wall_clock:
+            raise InvalidInput("the model has a horizon, so this event needs a date. Give it `at`.")
+        self.mature(before=at)
+        self._step(event, at, fired)
+        assert self.clock is not None
+        self.mature(before=self.clock)  # A case that was opened late may be due already.
 
-    def snapshot(self) -> Snapshot:
-        """The projections with everything given so far."""
-        return self.fold.snapshot()
-
-    def repeats(self, event: Event) -> bool:
-        """Whether the event's key is in the log. If so it must be the same event."""
-        if event.key is None:
-            return False
-        progress, db = self.fold.progress, self.fold.workspace.db
-        if (position := Snapshot(db, progress.position).named("keys", event.key)) is None:
-            return False
-        self._write()
-        admission.check_same(event, next(self.log.read(position - 1, position)))
-        return True
-
-    def submit(self, event: Event, fired: Sequence[Event] | None = None) -> None:
-        """Record one step, with the maturing that is due around it. `fired` takes the place of its transfers."""
-        if event.key is not None and self.repeats(event):
-            self.skipped += 1
-            return
-        fold, progress = self.fold, self.fold.progress
-        at = self._date(event)
-        if event.type in ON_THE_CLOCK:
-            if fold.rulebook.model.horizon is None:
-                self._step(event, at, fired)
-                return
-            if at is None or (event.at is None and not self.scripted):
-                raise InvalidInput("the model has a horizon, so this event needs a date. Give it `at`.")
-            self.mature(before=at)
-            self._step(event, at, fired)
-            # A case that was opened late may be due already.
-            self.mature(before=at if progress.clock is None else progress.clock)
-        else:
-            event = admission.completed(event, fold)
-            # Its mappings could have been changed since it was checked, so fold just what a replay would read.
-            self._step(decode(event.type, encode(event)), at)
-
-    def _date(self, event: Event) -> int | None:
-        progress = self.fold.progress
+    def _date(self, event: NewEvent) -> int | None:
         if event.at is not None:
-            if (at := to_micros(event.at)) > self._now and at > time.time_ns() // 1000:
+            at = to_micros(event.at)
+            if at > self._log.now and at > time.time_ns() // 1000:
                 raise InvalidInput(
                     f"at: {spell_moment(event.at)} UTC is in the future. Check the date and its time zone."
                 )
             self._last_date = at
             return at
-        if not progress.cases and event.type not in ON_THE_CLOCK:
+        if not self._progress.cases and event.type not in ON_THE_CLOCK:
             return None
-        return self._last_date if self.scripted else self._now
-
-    def mature(self, before: int) -> None:
-        """Record each case that reaches the horizon before this time, as a step of its own."""
-        while case := self.fold.workspace.next_to_mature(before):
-            self._fit_if_due(self._record(Matured(case=case.id), case.due, cause=case.opening), case.due)
-
-    def _step(self, event: Event, at: int | None, fired: Sequence[Event] | None = None) -> None:
-        fold = self.fold
-        may_fire = fired is None and fold.progress.position and fold.rulebook.model.transfers
-        if may_fire and type(event) is Revised and event.fires:
-            before = fold.workspace.facts(fold.open_case(event.case)).values
-            position = self._record(event, at)
-            self._fire(event, before, position, at)
-        else:
-            position = self._record(event, at)
-            if may_fire and type(event) is Opened and event.outcome == PENDING and event.fires:
-                self._fire(event, None, position, at)
-        for migration in fired or ():
-            self._record(migration, at, position)
-        if type(event) is Configured and position > 1 and self.needs_fits() and event.model_part().keys() != {"layout"}:
-            self._record(Fitted(), at, cause=position)
-        elif fold.progress.unfitted:
-            self._fit_if_due(position, at)
-
-    def _fire(self, event: CaseEvent, before: Mapping[str, Raw] | None, cause: int, at: int | None) -> None:
-        rulebook, case = self.fold.rulebook, self.fold.open_case(event.case)
-        set_off = rulebook.triggers.set_off(before, self.fold.workspace.facts(case).values)
-        if not set_off or not may_leave(rulebook.model, case.outcome):
-            return
-        outwards = [via for via, each in set_off.items() if each.out_of == case.outcome]
-        inwards = {via: each.into for via, each in set_off.items() if each.into not in (None, case.outcome)}
-        if len(set(inwards.values())) > 1:
-            raise InvalidInput(
-                f"transfers {listed(inwards)} would take case {quoted(case.id)} into different targets. "
-                "State its outcome in the event, or make the conditions exclude each other."
-            )
-        if outwards:
-            self._record(MigratedOut(case=case.id, via=outwards[0]), at, cause)
-        for via, target in list(inwards.items())[:1]:
-            self._record(MigratedIn(case=case.id, via=via, target=target), at, cause)
-
-    def needs_fits(self) -> bool:
-        return self.fold.rulebook.model.estimator.kind != "ratio"
+        if self.scripted:
+            return self._last_date
+        return self._log.now
 
     def _fit_if_due(self, cause: int, at: int | None) -> None:
-        fold = self.fold
-        if (
-            self.fits_on_its_own
-            and fit_is_due(fold.progress.unfitted, fold.workspace.fit.evidence)
-            and self.needs_fits()
-        ):
-            self._record(Fitted(), at, cause)
+        if self._fits_fall_due and self._fold.evidence.fit_is_due():
+            self._fit(cause, at)
 
-    def _record(self, event: Event, at: int | None, cause: int | None = None) -> int:
-        progress, kind = self.fold.progress, event.type
-        self.recorded[kind] += 1
-        if at is not None and progress.clock is not None and at < progress.clock and kind in ON_THE_CLOCK:
-            self.recorded["late"] += 1
-            if isinstance(event, Opened | Revised | Migration) and (case := self.fold.workspace.case(event.case)):
-                admission.check_late(event, at, case, self.fold.workspace.facts(case))
-        if len(body := encode(event)) > MAX_BODY and type(event) is not Erased:
-            raise InvalidInput(f"the event is over {MAX_BODY:,} characters long. Split it.")
-        position = progress.position + 1
-        self._unwritten.append(
-            record := seal(progress.head, position, self._now, at, cause, kind, body, next(self._salts))
-        )
-        self.fold.apply(record, event)
-        if len(self._unwritten) >= BATCH:
-            self._write()
-        return position
+    def _fit(self, cause: int, at: int | None) -> None:
+        if self._needs_fits():
+            self._log.append(Fitted(), at, cause)
+
+    def _needs_fits(self) -> bool:
+        return ESTIMATORS[self._fold.rulebook.model.estimator.kind].needs_fits
+
+
+def _checked_again(event: NewEvent) -> NewEvent:
+    """A private copy of an event whose mappings could have been changed since it was made."""
+    return type(event).parse(from_json(encode(event)))

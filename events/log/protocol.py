@@ -4,11 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import NamedTuple, Protocol
 
-from trisect.events.base import Event
-from trisect.events.cases import Effaced
 from trisect.events.clock import from_micros
+from trisect.events.codec import decode
 from trisect.events.errors import LogError
-from trisect.events.vocabulary import decode
+from trisect.events.vocabulary import AnyEvent
 
 PATIENCE_SECONDS = 600.0
 """How long a writer waits for its turn."""
@@ -23,6 +22,7 @@ class Record(NamedTuple):
     recorded: int
     at: int | None
     cause: int | None
+    """For an event that the engine derived, the position that it follows from."""
     type: str
     body: str
     salt: bytes
@@ -32,25 +32,28 @@ class Record(NamedTuple):
     @property
     def step(self) -> int:
         """The position at which this event's step begins. Maturing has a cause, but is a step of its own."""
-        return self.position if self.cause is None or self.type == "matured" else self.cause
+        if self.cause is None or self.type == "matured":
+            return self.position
+        return self.cause
 
     @property
     def redacted(self) -> bool:
+        """Whether an erasure has replaced the body."""
         return len(self.salt) == DIGEST_BYTES
 
-    def event(self) -> Event:
+    def event(self) -> AnyEvent:
         """The event as it was given, without its time."""
         try:
-            if self.type == "acted" and self.redacted:
-                return Effaced.parse_json(self.body)
-            return decode(self.type, self.body)
+            return decode(self.type, self.body, redacted=len(self.salt) == DIGEST_BYTES)
         except (ValueError, TypeError, RecursionError) as error:
             raise LogError(f"event {self.position} cannot be read: {error} Run trisect verify.") from None
 
-    def dated(self) -> Event:
+    def dated(self) -> AnyEvent:
         """The event with its time."""
         event = self.event()
-        return event if self.at is None else event.dated(from_micros(self.at))
+        if self.at is None:
+            return event
+        return event.dated(from_micros(self.at))
 
 
 class Log(Protocol):
@@ -64,7 +67,8 @@ class Log(Protocol):
     def writing(self) -> AbstractContextManager[object]:
         """Be the only writer. What is appended inside is durable on leaving, or gone after an error."""
 
-    def append(self, records: Iterable[Record]) -> None: ...
+    def append(self, records: Iterable[Record]) -> None:
+        """Add records, which follow on from the last, at the end."""
 
     def redact(self, records: Sequence[Record]) -> None:
         """Put these bodies and salts in place of those at their positions."""
@@ -75,11 +79,14 @@ class Log(Protocol):
     def head(self) -> tuple[int, bytes]:
         """The last position and its hash."""
 
-    def read(self, after: int = 0, until: int | None = None) -> Iterator[Record]: ...
+    def read(self, after: int = 0, until: int | None = None) -> Iterator[Record]:
+        """The records in order, from the one after `after` up to `until`, or to the end."""
 
-    def rows(self, positions: Sequence[int]) -> list[Record]: ...
+    def rows(self, positions: Sequence[int]) -> list[Record]:
+        """The records at these positions, in order."""
 
     def wait(self, after: int, seconds: float) -> None:
         """Return once the log goes beyond a position, or the time is up."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Let go of its connections."""

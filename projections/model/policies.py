@@ -21,31 +21,47 @@ _POOLS: dict[str, Callable[[list[Fraction]], Fraction]] = {
 
 def conservative(votes: Collection[Decision]) -> Decision:
     """Accept or reject only if everyone does."""
-    return next(iter(votes)) if len(set(votes)) == 1 else DEFER
+    if set(votes) == {ACCEPT}:
+        return ACCEPT
+    if set(votes) == {REJECT}:
+        return REJECT
+    return DEFER
 
 
 def risky(votes: Collection[Decision]) -> Decision:
     """Accept if anyone accepts; reject only if everyone rejects."""
     if ACCEPT in votes:
         return ACCEPT
-    return REJECT if set(votes) == {REJECT} else DEFER
+    if set(votes) == {REJECT}:
+        return REJECT
+    return DEFER
 
 
 def weighted(panel: Sequence[Cutoffs], weights: Sequence[Fraction]) -> Cutoffs:
     """α* = Σwα / Σw and β* = Σwβ / Σw."""
-    total = sum(weights, Fraction(0))
-    return Cutoffs(
-        sum(w * each.alpha for w, each in zip(weights, panel, strict=True)) / total,
-        sum(w * each.beta for w, each in zip(weights, panel, strict=True)) / total,
-    )
+    alpha = beta = total = Fraction(0)
+    for weight, reviewer in zip(weights, panel, strict=True):
+        alpha += weight * reviewer.alpha
+        beta += weight * reviewer.beta
+        total += weight
+    return Cutoffs(alpha / total, beta / total)
 
 
 def pooled(panel: Sequence[Cutoffs], pooling: Pooling) -> Cutoffs:
     """α* = f(α…) and β* = g(β…)."""
-    return Cutoffs(
-        _POOLS[pooling.alpha]([each.alpha for each in panel]),
-        _POOLS[pooling.beta]([each.beta for each in panel]),
-    )
+    alphas = [reviewer.alpha for reviewer in panel]
+    betas = [reviewer.beta for reviewer in panel]
+    return Cutoffs(_POOLS[pooling.alpha](alphas), _POOLS[pooling.beta](betas))
+
+
+def _joint_thresholds(panel: Sequence[Cutoffs], weights: Sequence[Fraction], policy: str | Pooling) -> Cutoffs | None:
+    if not panel:
+        return None
+    if isinstance(policy, Pooling):
+        return pooled(panel, policy)
+    if policy == "weighted":
+        return weighted(panel, weights)
+    return None
 
 
 class Panel:
@@ -56,39 +72,48 @@ class Panel:
 
     def __init__(self, thresholds: Mapping[str, Cutoffs], weights: Sequence[Fraction], policy: str | Pooling) -> None:
         self.thresholds: Mapping[str, Cutoffs] = frozendict(thresholds)
-        self.pooled: Cutoffs | None = None
+        self._voters = list(thresholds.values())
+        self.pooled = _joint_thresholds(self._voters, weights, policy)
         """α* and β*, under a policy that has them."""
-        each = list(thresholds.values())
-        if each and isinstance(policy, Pooling):
-            self.pooled = pooled(each, policy)
-        elif each and policy == "weighted":
-            self.pooled = weighted(each, weights)
-        self._vote = risky if policy == "risky" else conservative
-        self._voters = [self.pooled] if self.pooled else each
-        self._marks = sorted({float(mark) for voter in self._voters for mark in (voter.alpha, voter.beta)})
-        self._between: dict[int, Decision] = {}
+        if self.pooled:
+            self._voters = [self.pooled]
+        self._is_risky = policy == "risky"
+        alphas = {float(voter.alpha) for voter in self._voters}
+        betas = {float(voter.beta) for voter in self._voters}
+        self._marks = sorted(alphas | betas)
+        self._by_gap: dict[int, Decision] = {}
 
     def decide(self, numerator: int, denominator: int) -> Decision:
-        """The decision at p = numerator / denominator; with no denominator there is no p."""
+        """The decision at p = numerator / denominator; with no denominator there is no p.
+
+        Fractions are slow, and between two neighbouring thresholds the decision is always the same. Rounding keeps
+        order, so a float that is no threshold's says exactly which gap p lies in.
+        """
         if not denominator or not self._voters:
             return DEFER
-        # Rounding keeps order, so a float that is no threshold's says exactly which two p lies between.
         rounded = numerator / denominator
         gap = bisect_right(self._marks, rounded)
-        tie = gap and self._marks[gap - 1] == rounded
-        if not tie and gap in self._between:
-            return self._between[gap]
-        p = Fraction(numerator, denominator)
-        decision = self._vote([voter.decide(p) for voter in self._voters])
-        if not tie:
-            self._between[gap] = decision
-        return decision
+        if gap and self._marks[gap - 1] == rounded:
+            return self._vote(Fraction(numerator, denominator))
+        if gap not in self._by_gap:
+            self._by_gap[gap] = self._vote(Fraction(numerator, denominator))
+        return self._by_gap[gap]
+
+    def _vote(self, p: Fraction) -> Decision:
+        votes = [voter.decide(p) for voter in self._voters]
+        if self._is_risky:
+            return risky(votes)
+        return conservative(votes)
 
     def limits(self) -> Cutoffs | None:
         """Where the panel as a whole begins to accept and ceases to reject."""
         if not self._voters:
             return None
         if self.pooled:
-            return Cutoffs(max(self.pooled.alpha, self.pooled.beta), min(self.pooled.alpha, self.pooled.beta))
-        alpha = (min if self._vote is risky else max)(voter.alpha for voter in self._voters)
-        return Cutoffs(alpha, min(voter.beta for voter in self._voters))
+            low, high = sorted((self.pooled.alpha, self.pooled.beta))
+            return Cutoffs(alpha=high, beta=low)
+        alphas = [voter.alpha for voter in self._voters]
+        beta = min(voter.beta for voter in self._voters)
+        if self._is_risky:
+            return Cutoffs(min(alphas), beta)
+        return Cutoffs(max(alphas), beta)

@@ -9,7 +9,7 @@ from trisect.events.panel import Losses, Stance
 
 @dataclass(frozen=True, slots=True)
 class Cutoffs:
-    """Accept if p ≥ alpha, else reject if p ≤ beta, else defer."""
+    """A reviewer's or a panel's thresholds: accept if p ≥ `alpha`, else reject if p ≤ `beta`, else defer."""
 
     alpha: Fraction
     beta: Fraction
@@ -20,12 +20,35 @@ class Cutoffs:
         return self.alpha <= self.beta
 
     def decide(self, p: Fraction | None) -> Decision:
+        """The decision at a probability.
+
+        Parameters
+        ----------
+        p : Fraction or None
+            With no probability, the decision is to defer.
+
+        Returns
+        -------
+        str
+            "accept", "defer" or "reject".
+
+        Examples
+        --------
+        >>> from fractions import Fraction
+        >>> Cutoffs(alpha=Fraction(3, 5), beta=Fraction(1, 5)).decide(Fraction(1, 2))
+        'defer'
+        """
         if p is None:
             return DEFER
-        accepts, rejects = p >= self.alpha, p <= self.beta
-        if accepts and rejects:  # A tie goes to accept; pooled thresholds that have crossed settle nothing.
-            return ACCEPT if self.alpha == self.beta else DEFER
-        return ACCEPT if accepts else REJECT if rejects else DEFER
+        accepts = p >= self.alpha
+        rejects = p <= self.beta
+        if accepts and rejects and self.alpha != self.beta:  # Pooled thresholds that have crossed settle nothing.
+            return DEFER
+        if accepts:
+            return ACCEPT
+        if rejects:
+            return REJECT
+        return DEFER
 
 
 def from_losses(losses: Losses) -> Cutoffs:
@@ -46,14 +69,23 @@ def from_losses(losses: Losses) -> Cutoffs:
 def expected_losses(losses: Losses, p: Fraction) -> dict[Decision, Fraction]:
     """λ_aP·p + λ_aN·(1 − p) for each action a."""
     pp, bp, np, nn, bn, pn = losses.matrix()
-    return {ACCEPT: pp * p + pn * (1 - p), DEFER: bp * p + bn * (1 - p), REJECT: np * p + nn * (1 - p)}
+    return {
+        ACCEPT: pp * p + pn * (1 - p),
+        DEFER: bp * p + bn * (1 - p),
+        REJECT: np * p + nn * (1 - p),
+    }
 
 
 def _crossing(if_not: Fraction, if_member: Fraction) -> Fraction | None:
-    return if_not / (if_not + if_member) if if_not + if_member else None
+    """The p at which two actions cost the same, given what the one saves if not a member and the other if so."""
+    total = if_not + if_member
+    if not total:
+        return None
+    return if_not / total
 
 
 def cutoffs(stance: Stance) -> Cutoffs:
+    """The thresholds that a stance gives, or that follow from its losses."""
     if stance.thresholds:
         return Cutoffs(stance.thresholds.alpha, stance.thresholds.beta)
     assert stance.losses

@@ -1,60 +1,89 @@
-"""A case's raw values: which are allowed, and which declared transfers they set off."""
+"""Migration: where a move takes a case, and which declared transfers a change of values sets off."""
 
 from collections.abc import Callable, Mapping
 
+from trisect.events.cases import OUTSIDE, MigratedIn, MigratedOut
 from trisect.events.conditions import Range, Test, choices
-from trisect.events.errors import InvalidInput, located, quoted
 from trisect.events.model import Attribute, Model, Transfer
-from trisect.events.values import Raw, category, quantity
+from trisect.events.numbers import stored_number
+from trisect.events.values import Raw, category
+
+_Predicate = Callable[[Raw], bool]
+
+
+def destination(model: Model, event: MigratedIn | MigratedOut) -> str:
+    """The outcome that a recorded migration gives its case."""
+    if event.type == "migrated_out":
+        return OUTSIDE
+    return named_target(model, event) or model.first_target
+
+
+def named_target(model: Model, event: MigratedIn) -> str | None:
+    """The target that a migration names, itself or through its declared transfer."""
+    if event.target:
+        return event.target
+    if event.via and event.via in model.transfers:
+        return model.transfers[event.via].into
+    return None
+
+
+def may_leave(model: Model, outcome: str) -> bool:
+    """No member leaves a target that is in-only."""
+    return outcome not in model.targets or model.targets[outcome].direction != "in-only"
+
+
+def numeric_attributes(model: Model) -> set[str]:
+    """The attributes that must hold numbers: those with cuts, and those that a transfer's condition bounds."""
+    numeric = {name for name, attribute in model.attributes.items() if attribute.cuts}
+    for transfer in model.transfers.values():
+        for name, test in (transfer.when or {}).items():
+            if isinstance(test, Range):
+                numeric.add(name)
+    return numeric
 
 
 class Triggers:
     """The conditions of a model's transfers."""
 
     def __init__(self, model: Model) -> None:
-        self._model = model
-        self._declared = frozenset(model.attributes)
-        self.numeric = {name for name, attribute in model.attributes.items() if attribute.cuts}
-        """The attributes that must hold numbers: those with cuts, and those that a condition bounds."""
-        for transfer in model.transfers.values():
-            self.numeric |= {name for name, test in (transfer.when or {}).items() if isinstance(test, Range)}
-        self._numeric_outside_key = self.numeric - {n for n in model.in_use if model.attributes[n].cuts}
-        self._conditions = {}
+        self._transfers = model.transfers
+        self.numeric = numeric_attributes(model)
+        self._conditions: dict[str, dict[str, _Predicate]] = {}
         for via, transfer in model.transfers.items():
             if transfer.when:
-                with located(f"transfers.{via}"):
-                    self._conditions[via] = [
-                        (name, _predicate(test, model.attributes[name], name in self.numeric))
-                        for name, test in transfer.when.items()
-                    ]
-
-    def check(self, values: Mapping[str, Raw]) -> None:
-        """Refuse undeclared attributes, and text for a number that the partition will not itself read."""
-        if not self._declared.issuperset(values):
-            for name in values:
-                self._model.attribute(name)
-        for name in self._numeric_outside_key:
-            try:
-                quantity(values.get(name))
-            except InvalidInput as error:
-                raise error.at(f"attribute {quoted(name)}") from None
+                self._conditions[via] = {
+                    name: _predicate(test, model.attributes[name], numeric=name in self.numeric)
+                    for name, test in transfer.when.items()
+                }
 
     def set_off(self, before: Mapping[str, Raw] | None, after: Mapping[str, Raw]) -> dict[str, Transfer]:
         """The transfers whose condition has turned from false to true. Before an opening, all are false."""
         return {
-            via: self._model.transfers[via]
-            for via, clauses in self._conditions.items()
-            if all(holds(after.get(name)) for name, holds in clauses)
-            and (before is None or not all(holds(before.get(name)) for name, holds in clauses))
+            via: self._transfers[via]
+            for via, condition in self._conditions.items()
+            if _holds(condition, after) and not _holds(condition, before)
         }
 
 
-def _predicate(test: Test, attribute: Attribute, numeric: bool) -> Callable[[Raw], bool]:
+def _holds(condition: Mapping[str, _Predicate], values: Mapping[str, Raw] | None) -> bool:
+    if values is None:
+        return False
+    return all(meets(values.get(name)) for name, meets in condition.items())
+
+
+def _predicate(test: Test, attribute: Attribute, numeric: bool) -> _Predicate:
     if isinstance(test, Range):
-        return lambda value: (number := quantity(value)) is not None and number in test
+        return lambda value: _within(value, test)
 
     def compared(value: Raw) -> object:
-        return quantity(value) if numeric else category(value, attribute.exact)
+        if numeric:
+            return stored_number(value)
+        return category(value, as_is=attribute.exact)
 
     allowed = set(map(compared, choices(test)))
     return lambda value: compared(value) in allowed
+
+
+def _within(value: Raw, bounds: Range) -> bool:
+    number = stored_number(value)
+    return number is not None and number in bounds

@@ -5,64 +5,73 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
-from pydantic_core import from_json
 from sqlite_utils import Database
 
+from trisect.events.codec import values_in
 from trisect.events.values import Raw
-from trisect.projections.storage.rows import Facts
-from trisect.projections.storage.snapshot import Snapshot, Stay
+from trisect.projections.storage.rows import Facts, Stay
+from trisect.projections.storage.snapshot import Snapshot
 
-_TELLING = """CROSS JOIN events e ON e.position = own.position
-    AND e.type IN ('opened', 'revised', 'migrated_in', 'migrated_out')"""
+_EVENTS_WITH_VALUES = """
+CROSS JOIN events e ON e.position = own.position AND e.type IN ('opened', 'revised', 'migrated_in', 'migrated_out')
+"""
 _OF_NUMBERS = f"""
-SELECT own."case", e.type, e.at, e.body FROM stays own {_TELLING}
+SELECT own."case", e.type, e.at, e.body FROM stays own {_EVENTS_WITH_VALUES}
 WHERE own."case" BETWEEN ? AND ? ORDER BY own."case", own.position
 """
 _OF_OPEN_CASES = f"""
 SELECT c.id, s.position, s.block, s.outcome, s.evidence, s.late, e.type, e.body FROM cases c
 CROSS JOIN stays s ON s."case" = c.number
 AND s.position = (SELECT max(position) FROM stays WHERE "case" = c.number AND position <= :position)
-CROSS JOIN stays own ON own."case" = c.number AND own.position <= :position {_TELLING}
+CROSS JOIN stays own ON own."case" = c.number AND own.position <= :position {_EVENTS_WITH_VALUES}
 WHERE s.block IS NOT NULL
 """
-Values = Mapping[str, Raw]
+_STAY_WIDTH = len(Stay._fields)
+
+CaseValues = tuple[Stay, Mapping[str, Raw], Mapping[str, Raw]]
+"""A case, its values now, and its values at its opening."""
 
 
 def latest_facts(db: Database, first: int, last: int) -> dict[int, Facts]:
-    """For the cases with these numbers, as far as the projections have come."""
-    found = {}
+    """The facts of the cases numbered from `first` to `last`, as far as the projections have come."""
+    by_number = {}
     for number, kind, at, body in db.conn.execute(_OF_NUMBERS, (first, last)):
-        values = from_json(body).get("values", {})
         if kind == "opened":
-            found[number] = Facts(values, at)
+            by_number[number] = Facts(values_in(body), at)
         else:
-            found[number].revise(values, at)
-    return found
+            by_number[number].revise(values_in(body), at)
+    return by_number
 
 
-def _told(rows: Iterable[Any]) -> Iterator[tuple[Stay, Values, Values]]:
-    for _, grouped in groupby(rows, key=itemgetter(0)):
-        first = now = {}
-        for row in grouped:
-            values = from_json(row[7]).get("values", {})
-            if row[6] == "opened":
-                first = now = values
-            elif values:
-                now = now | values
-        yield Stay._make(row[:6]), now, first
+def facts(snapshot: Snapshot, evidence_only: bool = False, newest_first: bool = False) -> Iterator[CaseValues]:
+    """Each open case with its values, in the order they were first opened."""
+    query = _OF_OPEN_CASES
+    if evidence_only:
+        query += " AND s.evidence"
+    if newest_first:
+        query += " ORDER BY c.number DESC, own.position"
+    else:
+        query += " ORDER BY c.number, own.position"
+    return _by_case(snapshot.execute(query, {"position": snapshot.position}))
 
 
-def facts(
-    snapshot: Snapshot, evidence_only: bool = False, newest_first: bool = False
-) -> Iterator[tuple[Stay, Values, Values]]:
-    """Each open case with its values now and at its opening, in the order they were first opened."""
-    order = f"ORDER BY c.number {'DESC' * newest_first}, own.position"
-    query = f"{_OF_OPEN_CASES} {'AND s.evidence' * evidence_only} {order}"
-    return _told(snapshot.db.conn.execute(query, {"position": snapshot.position}))
-
-
-def values_of(snapshot: Snapshot, case: str) -> Values:
-    """Those of one open case."""
+def values_of(snapshot: Snapshot, case: str) -> Mapping[str, Raw]:
+    """The values of one open case."""
     query = f"{_OF_OPEN_CASES} AND c.id = :case ORDER BY own.position"
-    ((_, values, _),) = _told(snapshot.db.conn.execute(query, {"position": snapshot.position, "case": case}))
+    rows = snapshot.execute(query, {"position": snapshot.position, "case": case})
+    ((_, values, _),) = _by_case(rows)
     return values
+
+
+def _by_case(rows: Iterable[Any]) -> Iterator[CaseValues]:
+    for _, events in groupby(rows, key=itemgetter(0)):
+        at_opening: Mapping[str, Raw] = {}
+        now = at_opening
+        for row in events:
+            kind, body = row[_STAY_WIDTH:]
+            values = values_in(body)
+            if kind == "opened":
+                at_opening = now = values
+            elif values:
+                now = {**now, **values}
+        yield Stay._make(row[:_STAY_WIDTH]), now, at_opening

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from trisect.projections.storage.snapshot import Snapshot, Stay
+from trisect.projections.storage.rows import Stay
+from trisect.projections.storage.snapshot import Snapshot
 
 _MIGRATIONS = """
 SELECT

@@ -1,13 +1,27 @@
-"""The things that projections are made of."""
+"""The things that the tables keep, as Python objects."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from pydantic import ConfigDict
 
 from trisect.events.cases import PENDING
 from trisect.events.values import Raw
-from trisect.projections.model.evidence import Block, Counts
+from trisect.projections.model.evidence import Block, Counts, Totals
+
+
+class Stay(NamedTuple):
+    """Where a case was from `position` on. A withdrawn one has no block."""
+
+    case: str
+    position: int
+    block: int | None
+    outcome: str
+    evidence: bool
+    """Its outcome counts."""
+    late: bool
+    """The event that began the stay was dated before the log's clock."""
 
 
 @dataclass(slots=True, eq=False)
@@ -25,11 +39,13 @@ class Case:
     opening: int
     """The position of its opening."""
     position: int
-    """That of its last stay."""
+    """The position of its last stay."""
 
     def evidence(self) -> str | None:
         """The outcome that it is evidence of, if it is evidence."""
-        return self.outcome if self.block and self.due is None and self.outcome != PENDING else None
+        if self.block and self.due is None and self.outcome != PENDING:
+            return self.outcome
+        return None
 
 
 @dataclass(slots=True, eq=False)
@@ -41,32 +57,43 @@ class Facts:
     revised: Mapping[str, int] = field(default_factory=dict)
 
     def revise(self, values: Mapping[str, Raw], at: int | None) -> None:
+        """Take up new values. The mappings are replaced, not changed, so one that was read earlier stays as it was."""
         if at is not None and values:
-            newest = {name: at if (given := self.given_at(name)) is None else max(at, given) for name in values}
-            self.revised = {**self.revised, **newest}
+            revised = dict(self.revised)
+            for attribute in values:
+                earlier = self.given_at(attribute)
+                if earlier is None or earlier < at:
+                    revised[attribute] = at
+            self.revised = revised
         self.values = {**self.values, **values}
 
     def given_at(self, attribute: str) -> int | None:
-        return self.revised.get(attribute, self.opened if attribute in self.values else None)
+        """The latest date on which an attribute was given a value."""
+        if attribute in self.revised:
+            return self.revised[attribute]
+        if attribute in self.values:
+            return self.opened
+        return None
 
     def latest(self, stated: int | None) -> int | None:
         """The date of the newest thing said about the case, given that of its outcome."""
-        return max((at for at in (self.opened, stated, *self.revised.values()) if at is not None), default=None)
+        dates = (self.opened, stated, *self.revised.values())
+        return max((at for at in dates if at is not None), default=None)
 
 
 @dataclass(slots=True, eq=False)
 class Fit(Counts):
-    """K and N at the last fit. A new partition starts with an empty one."""
+    """K and N at a fit. A new partition starts with an empty one."""
 
     position: int = 0
     partition: int = 0
     """The position at which the attributes in use, or their cuts, last changed."""
     kinds: list[int] = field(default_factory=list)
-    """How many values of each attribute in use occur in the evidence."""
+    """How many different values of each attribute in use occur in the evidence."""
 
 
 @dataclass(slots=True, eq=False)
-class Progress(Counts):
+class Progress(Totals):
     """How far the fold has come, and what it must remember to go on."""
 
     __pydantic_config__ = ConfigDict(ser_json_bytes="hex", val_json_bytes="hex")
@@ -78,12 +105,9 @@ class Progress(Counts):
     """The latest date of any event."""
     clock: int | None = None
     cases: int = 0
+    """How many have been numbered."""
     blocks: int = 0
-    kinds: list[int] = field(default_factory=list)
-    unfitted: int = 0
-    """How many steps have added, removed or altered evidence since the last fit."""
-    unfitted_step: int = 0
-    """The last of them."""
+    """How many have been numbered."""
 
     @property
     def mark(self) -> tuple[int, bytes]:

@@ -6,11 +6,18 @@ from pydantic import TypeAdapter
 from pydantic_core import to_json
 from sqlite_utils import Database
 
+from trisect.events.model import Model
+from trisect.events.panel import Assessed, ReviewerJoined
+from trisect.projections.model.rulebook import RulebookEntry
 from trisect.projections.storage.rows import Progress
 
 VERSION = 1
 """Raise this with any change to the tables or to what the fold puts in them; they are then rebuilt."""
 
+SETTINGS: dict[str, type[RulebookEntry]] = {"model": Model, "reviewer": ReviewerJoined, "assessment": Assessed}
+"""The class for each `kind` of row in `settings`."""
+
+_COMPARED_AT_ONCE = 2_000
 _TABLES = {
     "progress": "(version INTEGER NOT NULL, state TEXT NOT NULL)",
     "settings": """(entry INTEGER, position INTEGER, kind TEXT, body TEXT,
@@ -37,6 +44,7 @@ _PRESENT = f"SELECT count(*) FROM sqlite_master WHERE type = 'table' AND name IN
 
 
 def dumps(value: object) -> str:
+    """Compact JSON, as the tables and the log hold it."""
     return to_json(value).decode()
 
 
@@ -50,17 +58,25 @@ def reset(db: Database) -> None:
     save_progress(db, Progress())
 
 
+def save_progress(db: Database, progress: Progress) -> None:
+    """Say how far the tables have come."""
+    state = _progress_as_json().dump_json(progress).decode()
+    db.conn.execute("UPDATE progress SET state = ?", (state,))
+
+
 def stored_progress(db: Database) -> Progress | None:
     """How far the tables have come; None if any is missing or other code made them."""
-    if db.conn.execute(_PRESENT).fetchone() != (len(_TABLES),):
+    (present,) = db.conn.execute(_PRESENT).fetchone()
+    if present != len(_TABLES):
         return None
     row = db.conn.execute("SELECT * FROM progress").fetchone()
-    if row is None or row[0] != VERSION:
-        return None
     try:
-        return _progress_as_json().validate_json(row[1], strict=True)
+        version, state = row
+        if version == VERSION:
+            return _progress_as_json().validate_json(state, strict=True)
     except (ValueError, TypeError):
-        return None
+        pass
+    return None
 
 
 @cache
@@ -68,19 +84,44 @@ def _progress_as_json() -> TypeAdapter[Progress]:
     return TypeAdapter(Progress)
 
 
+def generation(db: Database) -> int:
+    """A number that changes whenever the tables are made again, by this process or another."""
+    (version,) = db.conn.execute("PRAGMA schema_version").fetchone()
+    return int(version)
+
+
+def foreign_commits(db: Database) -> int:
+    """A number that changes whenever another connection commits."""
+    (version,) = db.conn.execute("PRAGMA data_version").fetchone()
+    return int(version)
+
+
 def first_difference(one: Database, other: Database) -> str | None:
     """The first table whose definition or rows are not the same in both."""
     for table in _TABLES:
         definition = f"SELECT sql FROM sqlite_master WHERE tbl_name = '{table}' ORDER BY name"
-        for query in (definition, f"SELECT * FROM {table} NOT INDEXED"):
-            these, those = one.execute(query), other.execute(query)
-            while (rows := these.fetchmany(2_000)) == those.fetchmany(2_000):
-                if not rows:
-                    break
-            else:
-                return table
+        if not _same_rows(one, other, definition):
+            return table
+        if table == "progress":
+            same = _progress_fields(one) == _progress_fields(other)
+        else:
+            same = _same_rows(one, other, f"SELECT * FROM {table} NOT INDEXED")
+        if not same:
+            return table
     return None
 
 
-def save_progress(db: Database, progress: Progress) -> None:
-    db.conn.execute("UPDATE progress SET state = ?", (_progress_as_json().dump_json(progress).decode(),))
+def _progress_fields(db: Database) -> list[object]:
+    """What the rows of `progress` say, whatever the order of the fields in their JSON."""
+    return db.execute("SELECT version, key, value FROM progress, json_each(state) ORDER BY key").fetchall()
+
+
+def _same_rows(one: Database, other: Database, query: str) -> bool:
+    these = one.execute(query)
+    those = other.execute(query)
+    while True:
+        rows = these.fetchmany(_COMPARED_AT_ONCE)
+        if rows != those.fetchmany(_COMPARED_AT_ONCE):
+            return False
+        if not rows:
+            return True

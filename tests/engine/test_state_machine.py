@@ -387,7 +387,7 @@ def test_the_engine_equals_the_naive_model(cramped):
         seed(SEED)(Machine)
     limits = {"BATCH": 2, "_KEPT_BYTES": 1} if cramped else {"BATCH": 5_000}
     with (
-        patch.multiple("trisect.projections.storage.workspace", **limits),
+        patch.multiple("trisect.projections.storage.caches", **limits),
         patch("trisect.projections.fold._TIDY_EVERY", 1),
     ):
         examples = settings().max_examples // 6

@@ -1,0 +1,143 @@
+"""Cross-validation: a case is held out by leaving its fold out of the evidence."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from trisect.engine.analysis.budget import Budget
+from trisect.engine.analysis.findings import Method
+from trisect.engine.analysis.packing import Packed, dense
+from trisect.engine.analysis.sample import Numbers, Sample
+from trisect.engine.analysis.trials import Contender, HeldOut
+from trisect.events.errors import InvalidInput
+from trisect.projections.model.evidence import Evidence, Share, Totals
+from trisect.projections.model.partition import Code, Key
+
+_MOST_TASKS = 10
+
+
+class Grouping(NamedTuple):
+    """A sample's cases in blocks, on the attributes at some of its places."""
+
+    sample: Sample
+    places: Sequence[int]
+    block_of_case: Numbers
+
+    @classmethod
+    def of(cls, sample: Sample, places: Sequence[int]) -> "Grouping":
+        """Put the cases in blocks."""
+        columns = [sample.columns[place] for place in places]
+        packed = Packed.of(columns, len(sample.outcomes), room=0)
+        return cls(sample, places, dense(packed.keys(packed.everything)).astype(np.int32))
+
+    def blocks_among(self, rows: Numbers) -> tuple[Numbers, list[Key]]:
+        """The numbers and the keys of the blocks that these rows are in. Rows are given as a mask."""
+        numbers, first = np.unique(self.block_of_case[rows], return_index=True)
+        if not self.places:
+            return numbers, [()] * len(numbers)
+        examples = np.flatnonzero(rows)[first]
+        columns = []
+        for place in self.places:
+            codes = self.sample.codes[place]
+            columns.append([codes[index] for index in self.sample.columns[place][examples].tolist()])
+        return numbers, list(zip(*columns, strict=True))
+
+    def sizes(self, blocks: Numbers, rows: Numbers) -> list[int]:
+        """How many of these rows each of the blocks holds. Their numbers ascend."""
+        counts = np.bincount(self.block_of_case[rows], minlength=blocks[-1] + 1)
+        sizes: list[int] = counts[blocks].tolist()
+        return sizes
+
+    def shares(self, blocks: Numbers, rows: Numbers, target: str) -> list[Share]:
+        """k and n in each of the blocks, if only these rows are evidence."""
+        members = rows & self.sample.members(target)
+        return list(map(Share, self.sizes(blocks, members), self.sizes(blocks, rows)))
+
+    def evidence(self, rows: Numbers, target: str) -> Evidence:
+        """These rows as evidence on a target."""
+        evidence = Evidence({target: 0}, Totals(kinds=[0] * len(self.places)))
+        is_member = self.sample.members(target)
+        for outcome, chosen in ((0, rows & is_member), (None, rows & ~is_member)):
+            indexes = np.flatnonzero(chosen)
+            evidence.count_many(outcome, len(indexes), [self._by_code(place, indexes) for place in self.places])
+        return evidence
+
+    def _by_code(self, place: int, indexes: Numbers) -> dict[Code, int]:
+        codes = self.sample.codes[place]
+        counts = np.bincount(self.sample.columns[place][indexes], minlength=len(codes))
+        return {code: count for code, count in zip(codes, counts.tolist(), strict=True) if count}
+
+
+class Folds:
+    """Each fold has its share of every outcome, and the deal is the same everywhere and always."""
+
+    method: Method = "folds"
+    outdated = False
+
+    def __init__(self, sample: Sample, folds: int, dated: bool = False) -> None:
+        self._sample = sample
+        self._count = min(folds, len(sample.outcomes))
+        self.folds: int | None = self._count
+        self.dated = dated
+
+    def fold_of_each(self) -> Numbers:
+        """The number of each case's fold."""
+        outcomes = self._sample.outcomes
+        shuffled = np.random.RandomState(0).permutation(len(outcomes))  # Unlike numpy's newer streams, it is frozen.
+        by_outcome = shuffled[np.argsort(outcomes[shuffled], kind="stable")]
+        fold = np.empty(len(outcomes), np.int64)
+        fold[by_outcome] = np.arange(len(outcomes)) % self._count
+        return fold
+
+    def run(self, contenders: Sequence[Contender], budget: Budget) -> list[HeldOut]:
+        """How each contender decides each fold, having learnt from the others."""
+        if self._count < 2:
+            raise InvalidInput("there is only one evidence case, so none can be held out. Record more outcomes first.")
+        sample = self._sample.compact()
+        fold_of_case = self.fold_of_each().astype(np.int16)
+        attribute_sets = {contender.attributes for contender in contenders}
+        groupings = {attributes: Grouping.of(sample, sample.places(attributes)) for attributes in attribute_sets}
+        batches = np.array_split(range(self._count), min(self._count, _MOST_TASKS))
+        tasks = [(contenders, groupings, fold_of_case, batch.tolist()) for batch in batches]
+        by_task = budget.spread(_hold_out, tasks)
+        return [HeldOut.joined(parts) for parts in zip(*by_task, strict=True)]
+
+    def as_it_is(self, target: str, budget: Budget) -> HeldOut:
+        """By today's model and panel."""
+        model = self._sample.rulebook.model
+        (held_out,) = self.run([Contender(target, model.in_use, model.estimator)], budget)
+        return held_out
+
+
+def _hold_out(
+    contenders: Sequence[Contender],
+    groupings: dict[tuple[str, ...], Grouping],
+    fold_of_case: Numbers,
+    folds: list[int],
+) -> list[HeldOut]:
+    """One task, which may run in another process: each contender's results on some of the folds."""
+    results = [HeldOut() for _ in contenders]
+    for fold in folds:
+        held = fold_of_case == fold
+        for attributes, grouping in groupings.items():
+            blocks, keys = grouping.blocks_among(held)
+            for contender, result in zip(contenders, results, strict=True):
+                if contender.attributes == attributes:
+                    _decide_held(contender, grouping, held, blocks, keys, result)
+    return results
+
+
+def _decide_held(
+    contender: Contender, grouping: Grouping, held: Numbers, blocks: Numbers, keys: list[Key], result: HeldOut
+) -> None:
+    """Add the held rows to the result. `blocks` and `keys` are those that they are in."""
+    scale_of = contender.fitted(grouping.evidence(~held, contender.target), grouping.sample.rulebook)
+    is_member = grouping.sample.members(contender.target)
+    shares = grouping.shares(blocks, ~held, contender.target)
+    held_members = grouping.sizes(blocks, held & is_member)
+    held_others = grouping.sizes(blocks, held & ~is_member)
+    for key, share, members, others in zip(keys, shares, held_members, held_others, strict=True):
+        result.add(scale_of(key), share, members, others)
+    if not contender.keeps_chances:
+        result.chances.clear()

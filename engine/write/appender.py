@@ -1,0 +1,139 @@
+"""The last two stages of a write: an event is appended to the log, and then folded."""
+
+import time
+from collections import defaultdict
+from typing import Literal
+
+from cachetools import LRUCache
+
+from trisect.events.cases import ON_THE_CLOCK, Migration, Opened, Revised
+from trisect.events.codec import encode
+from trisect.events.errors import InvalidInput
+from trisect.events.log.chain import salts, seal
+from trisect.events.log.protocol import Log, Record
+from trisect.events.vocabulary import MAX_BODY, NewEvent
+from trisect.projections.fold import Fold
+from trisect.projections.storage.caches import BATCH
+from trisect.projections.storage.facts import latest_facts
+from trisect.projections.storage.rows import Case, Facts
+from trisect.projections.storage.snapshot import Snapshot
+
+_KEPT_FACT_BYTES = 40_000_000
+
+
+def _rough_bytes(facts: Facts) -> int:
+    return 600 + 90 * len(facts.values)
+
+
+class RecentFacts:
+    """The raw values of the cases that were lately asked about, by id. It lasts from one transaction to the next."""
+
+    def __init__(self) -> None:
+        self.by_id: LRUCache[str, Facts] = LRUCache(_KEPT_FACT_BYTES, getsizeof=_rough_bytes)
+        self.head = b""
+        """The hash of the last event that they follow."""
+        self.wanted = False
+        """Whether any have been asked for. Most logs never need them, and then none are kept."""
+
+    def follow(self, event: NewEvent, at: int | None) -> None:
+        """Keep up with an event."""
+        if type(event) is Opened:
+            self.by_id[event.case] = Facts(event.values, at)
+        elif isinstance(event, Revised | Migration) and event.case in self.by_id:
+            self.by_id[event.case].revise(event.values, at)
+
+
+class Appender:
+    """The end of a log inside one transaction, and what validation and deriving need to know of it.
+
+    Records reach the log in batches, but always before anything reads it.
+    """
+
+    def __init__(self, log: Log, fold: Fold, recent: RecentFacts) -> None:
+        self.log = log
+        self.fold = fold
+        self.progress = fold.progress
+        self.now = max(time.time_ns() // 1000, fold.progress.recorded)
+        """One time for the whole transaction, so that no cut by `recorded` falls inside it."""
+        self.recorded: defaultdict[str, int] = defaultdict(int)
+        """How many events of each type, and how many that were `late`."""
+        self._salts = salts()
+        self._unwritten: list[Record] = []
+        self._flushed = fold.progress.position
+        self._recent = recent
+        if recent.head != fold.progress.head:  # Another writer has appended, or a transaction was taken back.
+            recent.by_id.clear()
+            recent.head = fold.progress.head
+
+    def append(self, event: NewEvent, at: int | None, cause: int | None = None) -> int:
+        """Record an event that has been validated, and fold it. Returns its position."""
+        progress = self.progress
+        kind = event.type
+        body = encode(event)
+        if len(body) > MAX_BODY and kind != "erased":
+            raise InvalidInput(f"the event is over {MAX_BODY:,} characters long. Split it.")
+        self.recorded[kind] += 1
+        if self.is_late(kind, at):
+            self.recorded["late"] += 1
+        position = progress.position + 1
+        record = seal(progress.head, position, self.now, at, cause, kind, body, next(self._salts))
+        self._unwritten.append(record)
+        if kind == "configured" or len(self._unwritten) >= BATCH:  # A new model may have the fold read the log.
+            self.write_records()
+        self.fold.apply(record, event)
+        self._recent.head = record.hash
+        if self._recent.wanted:
+            self._recent.follow(event, at)
+        return position
+
+    def redact(self, redacted: list[Record]) -> None:
+        """Put one case's redacted records in place of the originals."""
+        self.write_records()
+        self.log.redact(redacted)
+        self.fold.forget(redacted)
+        self._recent.by_id.clear()
+
+    def write_records(self) -> None:
+        """Put in the log the records that are held back. The transaction ends with this."""
+        if self._unwritten:
+            self.log.append(self._unwritten)
+            self._unwritten = []
+
+    def snapshot(self) -> Snapshot:
+        """The projections with everything appended so far."""
+        self.write_records()
+        self._flushed = self.progress.position
+        return self.fold.snapshot()
+
+    def is_late(self, kind: str, at: int | None) -> bool:
+        """Whether an event of this type and date would be dated before the log's clock."""
+        clock = self.progress.clock
+        return at is not None and clock is not None and at < clock and kind in ON_THE_CLOCK
+
+    def open_case(self, case_id: str) -> Case:
+        """A case as it stands. Raises `NotFound` unless it is open."""
+        case = self.fold.cases.get(case_id, expected=True)
+        if case is None or case.block is None:
+            raise self.snapshot().no_such_case(case_id)
+        return case
+
+    def facts(self, case: Case) -> Facts:
+        """A case's raw values, and when they were given."""
+        recent = self._recent
+        facts = recent.by_id.get(case.id)
+        if facts is None:
+            if case.position > self._flushed:
+                self.snapshot()  # The tables do not yet lead to its last event.
+            facts = latest_facts(self.fold.db, case.number, case.number)[case.number]
+            recent.wanted = True
+            recent.by_id[case.id] = facts
+        return facts
+
+    def position_of(self, table: Literal["tags", "keys"], name: str) -> int | None:
+        """The position of the event with a tag or a key. The fold writes these at once, so nothing is flushed."""
+        return Snapshot(self.fold.db, self.progress.position).named(table, name)
+
+    def record_at(self, position: int) -> Record:
+        """An earlier event, as it is stored."""
+        self.write_records()
+        return next(self.log.read(position - 1, position))

@@ -1,0 +1,55 @@
+"""What the engine adds to a caller's event. It is decided here, once, and recorded, so a replay never decides again."""
+
+from collections.abc import Mapping
+
+from trisect.engine.write.appender import Appender
+from trisect.events.cases import PENDING, Acted, MigratedIn, MigratedOut, Opened, Revised
+from trisect.events.errors import InvalidInput, listed, quoted
+from trisect.events.model import Transfer
+from trisect.events.vocabulary import NewEvent
+from trisect.projections.judge import Judge
+from trisect.projections.model.transfers import may_leave
+
+
+def with_what_was_said(event: Acted, log: Appender) -> Acted:
+    """An action, with the engine's own decision on the case at this moment."""
+    block = log.open_case(event.case).block
+    assert block
+    target = log.fold.rulebook.model.target(event.target)
+    said = Judge(log.snapshot()).decision(block, target)
+    return event.model_copy(update={"said": said})
+
+
+def migrations(event: NewEvent, log: Appender) -> list[MigratedIn | MigratedOut]:
+    """The migrations by declared transfers that an event sets off. The event has yet to be appended."""
+    rulebook = log.fold.rulebook
+    if type(event) is Opened and event.fires and event.outcome == PENDING:
+        set_off = rulebook.triggers.set_off(None, event.values)
+        return _by_transfers(event.case, PENDING, set_off)
+    if type(event) is Revised and event.fires:
+        case = log.open_case(event.case)
+        before = log.facts(case).values
+        set_off = rulebook.triggers.set_off(before, {**before, **event.values})
+        if may_leave(rulebook.model, case.outcome):
+            return _by_transfers(case.id, case.outcome, set_off)
+    return []
+
+
+def _by_transfers(case: str, outcome: str, set_off: Mapping[str, Transfer]) -> list[MigratedIn | MigratedOut]:
+    """The first way out of the case's target, and then the first way into another."""
+    if not set_off:
+        return []
+    ways_out = [via for via, transfer in set_off.items() if transfer.out_of == outcome]
+    ways_in = [via for via, transfer in set_off.items() if transfer.into not in (None, outcome)]
+    targets = {set_off[via].into for via in ways_in}
+    if len(targets) > 1:
+        raise InvalidInput(
+            f"transfers {listed(ways_in)} would take case {quoted(case)} into different targets. "
+            "State its outcome in the event, or make the conditions exclude each other."
+        )
+    moves: list[MigratedIn | MigratedOut] = []
+    if ways_out:
+        moves.append(MigratedOut(case=case, via=ways_out[0]))
+    if ways_in:
+        moves.append(MigratedIn(case=case, via=ways_in[0], target=targets.pop()))
+    return moves

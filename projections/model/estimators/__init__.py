@@ -1,0 +1,21 @@
+"""The estimators: each is one class that finds P(target | block), exactly.
+
+Nothing outside this package asks which kind is in force.
+"""
+
+from trisect.events.model import Estimator
+from trisect.projections.model.estimators.blended import Blended
+from trisect.projections.model.estimators.interface import BaseEstimator
+from trisect.projections.model.estimators.naive_bayes import NaiveBayes
+from trisect.projections.model.estimators.ratio import Ratio
+
+ESTIMATORS: dict[str, type[BaseEstimator]] = {
+    "blended": Blended,
+    "ratio": Ratio,
+    "naive-bayes": NaiveBayes,
+}
+
+
+def make_estimator(settings: Estimator) -> BaseEstimator:
+    """The estimator that a model's settings describe. It has yet to be fitted."""
+    return ESTIMATORS[settings.kind](settings)

@@ -1,0 +1,96 @@
+"""What every estimator does: fit, give a probability, and explain it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from typing import ClassVar, NamedTuple, Self
+
+from trisect.events.conditions import Test
+from trisect.events.model import Estimator
+from trisect.projections.model.evidence import FitEvidence, Share
+from trisect.projections.model.partition import Key
+
+
+class Estimate(NamedTuple):
+    """How a block's own evidence gives its probability: p = (k·weight + pro) / (n·weight + total).
+
+    All three are whole numbers, and 0 ≤ pro ≤ total. In this form a history can tell how many outcomes could not flip a
+    decision. An estimator that does not use the block's own k and n has a `weight` of 0.
+
+    >>> share_alone = Estimate(weight=1, pro=0, total=0)
+    >>> share_alone.at(Share(1, 2)), share_alone.at(Share(0, 0))
+    (Fraction(1, 2), None)
+    """
+
+    weight: int
+    pro: int
+    total: int
+
+    def at(self, share: Share) -> Fraction | None:
+        """The probability. None means that the evidence does not say, and the block defers."""
+        denominator = share.n * self.weight + self.total
+        if not denominator:
+            return None
+        return Fraction(share.k * self.weight + self.pro, denominator)
+
+
+NO_PROBABILITY = Estimate(weight=0, pro=0, total=0)
+
+
+class Influence(NamedTuple):
+    """One of a block's values, its record at the last fit, and what it multiplies the odds by."""
+
+    attribute: str
+    condition: str
+    share: Share
+    factor: Fraction | None
+    """None where it rules the alternative out."""
+
+
+class Reasoning(NamedTuple):
+    """How an estimator came to a block's probability."""
+
+    sentences: Sequence[str]
+    prior: Fraction | None = None
+    """What the values alone suggest, before the block's own evidence."""
+    influences: Sequence[Influence] = ()
+    """The strongest first."""
+
+
+class BaseEstimator(ABC):
+    """One way to find a target's probability in each block. It must be exact, and read nothing but its arguments."""
+
+    needs_fits: ClassVar[bool] = True
+    """Whether it learns from all the evidence. If not, the engine records no fits for it."""
+
+    def __init__(self, settings: Estimator) -> None:
+        self.settings = settings
+
+    def fit(self, evidence: FitEvidence) -> Self:
+        """Take up one target's evidence.
+
+        This is called for each question, so it must be cheap: work things out when they are needed, and keep them in
+        `evidence.memo`.
+        """
+        self.evidence = evidence
+        return self
+
+    @abstractmethod
+    def estimate(self, key: Key) -> Estimate:
+        """The probability of the block with this key, given the block's own k and n."""
+
+    @abstractmethod
+    def explain(self, key: Key, where: Mapping[str, Test], share: Share, target: str) -> Reasoning:
+        """Why a block has its probability. It has one; `where` gives its values, and `share` its own evidence."""
+
+    @abstractmethod
+    def basis(self, has_probability: bool) -> str | None:
+        """In a few words, what a probability rests on besides the block's own evidence, or why there is none."""
+
+    def shortage(self) -> str | None:
+        """If the last fit had too little evidence for any block to have a probability: what it had, and needs."""
+        return None
+
+    def remedy(self) -> str:
+        """What a user can do when held-out cases got no probability. It may be asked before a fit."""
+        return "Record more outcomes, or compare on fewer attributes."

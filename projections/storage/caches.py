@@ -1,0 +1,226 @@
+"""The fold's blocks and cases. Each is read from the tables when it is first needed, and kept while there is room.
+
+A cache may forget things only when the `TableWriter` has been flushed, since it would read them from the tables again.
+"""
+
+import marshal
+from collections.abc import Iterator
+from heapq import heappop, heappush
+from typing import Any
+
+from sqlite_utils import Database
+
+from trisect.events.cases import PENDING
+from trisect.projections.model.evidence import Block
+from trisect.projections.model.partition import Key
+from trisect.projections.storage.facts import latest_facts
+from trisect.projections.storage.rows import Case, Facts, Progress
+from trisect.projections.storage.snapshot import END, Snapshot
+from trisect.projections.storage.table_writer import TableWriter
+from trisect.projections.storage.tables import dumps
+
+BATCH = 5_000
+"""How many rows are held back before they are written, or read at once."""
+_KEPT_BYTES = 100_000_000
+"""Roughly what the cached cases and blocks may take."""
+_CASES = """
+SELECT id, number, block, outcome, due, stated, opening, position FROM cases CROSS JOIN stays
+ON "case" = number AND position = (SELECT max(position) FROM stays WHERE "case" = number)
+"""
+_CASE_BY_ID = _CASES + "WHERE id = ?"
+_OPEN_CASES = _CASES + "WHERE number BETWEEN ? AND ? AND block IS NOT NULL"
+
+
+class BlockCache:
+    """The blocks of the current partition."""
+
+    def __init__(self, db: Database, progress: Progress, writer: TableWriter, partition: int) -> None:
+        self._cursor = db.conn.cursor()
+        self._latest = Snapshot(db, END)
+        self._progress = progress
+        self._writer = writer
+        self._partition = partition
+        self._by_key: dict[Key, Block] = {}
+        self._by_number: dict[int, Block] = {}
+        self._has_all = not progress.blocks
+
+    def __len__(self) -> int:
+        return len(self._by_key)
+
+    def with_key(self, key: Key) -> Block:
+        """The block with this key. It is made if no case has been in it."""
+        block = self._by_key.get(key)
+        if block:
+            return block
+        key_json = dumps(key)
+        if not self._has_all:
+            query = "SELECT number FROM blocks WHERE partition = ? AND key = ?"
+            for (number,) in self._cursor.execute(query, (self._partition, key_json)).fetchall():
+                return self._keep(self._latest.block(number))
+        self._progress.blocks += 1
+        self._writer.add_block(self._progress.blocks, self._partition, key_json)
+        return self._keep(Block(0, [], self._progress.blocks, key))
+
+    def numbered(self, number: int) -> Block:
+        """The block with this number."""
+        return self._by_number.get(number) or self._keep(self._latest.block(number))
+
+    def _keep(self, block: Block) -> Block:
+        self._by_key[block.key] = block
+        self._by_number[block.number] = block
+        return block
+
+    def clear(self) -> None:
+        """Forget them all. The cases must be forgotten too, for they point to their blocks."""
+        self._by_key = {}
+        self._by_number = {}
+        self._has_all = False
+
+    def start_partition(self, position: int) -> None:
+        """Begin again with no blocks."""
+        self.clear()
+        self._partition = position
+        self._has_all = True
+
+
+class CaseCache:
+    """The cases, by id."""
+
+    def __init__(self, db: Database, progress: Progress, blocks: BlockCache) -> None:
+        self._db = db
+        self._cursor = db.conn.cursor()
+        self._progress = progress
+        self._blocks = blocks
+        self._in_use: dict[str, Case] = {}
+        self._packed: dict[str, bytes] = {}
+        """Cases that were not used lately. Like this they are small, and the garbage collector passes them by."""
+        self._has_all = not progress.cases
+        self._last_absent: str | None = None
+        """A new id is asked for more than once: by an import, by validation and by the fold."""
+
+    def get(self, case_id: str, expected: bool = False) -> Case | None:
+        """The case, open or withdrawn. Unless it is `expected`, a narrow query first asks whether the id is there."""
+        case = self._in_use.get(case_id)
+        if case:
+            return case
+        packed = self._packed.get(case_id)
+        if packed:
+            return self._load(case_id, *marshal.loads(packed))
+        if self._has_all or case_id == self._last_absent:
+            return None
+        if not expected and not self._cursor.execute("SELECT 1 FROM cases WHERE id = ?", (case_id,)).fetchone():
+            self._last_absent = case_id
+            return None
+        row = self._cursor.execute(_CASE_BY_ID, (case_id,)).fetchone()
+        if row is None:
+            return None
+        return self._load(*row)
+
+    def _load(self, case_id: str, number: int, block_number: int | None, *standing: Any) -> Case:
+        block = self._blocks.numbered(block_number) if block_number else None
+        case = self._in_use[case_id] = Case(number, case_id, block, *standing)
+        return case
+
+    def add(self, case_id: str) -> Case:
+        """Number a new id. Its case has yet to be opened."""
+        self._progress.cases += 1
+        self._last_absent = None
+        case = self._in_use[case_id] = Case(self._progress.cases, case_id, None, PENDING, None, None, 0, 0)
+        return case
+
+    def is_erased(self, case: Case) -> bool:
+        """Whether it is what remains of a case that was erased."""
+        row = self._cursor.execute('SELECT 1 FROM erasures WHERE "case" = ?', (case.number,)).fetchone()
+        return row is not None
+
+    def open_in_batches(self) -> Iterator[list[tuple[Case, Facts]]]:
+        """Every case that is not withdrawn, with no block, straight from the tables. None of them is cached."""
+        for first in range(1, self._progress.cases + 1, BATCH):
+            last = first + BATCH - 1
+            facts = latest_facts(self._db, first, last)
+            batch = []
+            for case_id, number, _, *standing in self._cursor.execute(_OPEN_CASES, (first, last)):
+                batch.append((Case(number, case_id, None, *standing), facts[number]))
+            yield batch
+
+    @property
+    def crowded(self) -> bool:
+        """Whether it is time to `pack`."""
+        return len(self._in_use) >= BATCH
+
+    @property
+    def packed_count(self) -> int:
+        """How many cases are kept in their small form."""
+        return len(self._packed)
+
+    def pack(self) -> None:
+        """Put the cases that are in use into their small form."""
+        for case_id, case in self._in_use.items():
+            block_number = case.block.number if case.block else None
+            row = case.number, block_number, case.outcome, case.due, case.stated, case.opening, case.position
+            self._packed[case_id] = marshal.dumps(row, 2)
+        self._in_use = {}
+
+    def clear(self) -> None:
+        """Forget them all."""
+        self._in_use = {}
+        self._packed = {}
+        self._has_all = False
+        self._last_absent = None
+
+
+class MaturingQueue:
+    """The cases that have yet to reach the horizon, soonest first. Only the next batch of them is in memory."""
+
+    def __init__(self, db: Database, cases: CaseCache, writer: TableWriter) -> None:
+        self._db = db
+        self._cases = cases
+        self._writer = writer
+        self.clear()
+
+    def clear(self) -> None:
+        """Forget them all."""
+        self._heap: list[tuple[int, int, str]] = []
+        """When each is due, its number and its id. One that has matured or left is dropped on reaching the top."""
+        self._read_until_due = -END
+        self._read_until_number = 0
+
+    def add(self, case: Case, due: int) -> None:
+        """A case has opened. If it is due after the batch in memory, a later batch will bring it."""
+        if (due, case.number) <= (self._read_until_due, self._read_until_number):
+            heappush(self._heap, (due, case.number, case.id))
+
+    def first_due(self, before: int) -> Case | None:
+        """The case that is first to reach the horizon, if it does so before that time."""
+        while self._heap or self._read_until_due < before:
+            if not self._heap:
+                self._read_batch()
+                continue
+            due, _, case_id = self._heap[0]
+            if due >= before:
+                break
+            case = self._cases.get(case_id)
+            if case and case.due == due:
+                return case
+            heappop(self._heap)
+        return None
+
+    def _read_batch(self) -> None:
+        self._writer.flush()
+        query = "SELECT due, number, id FROM cases WHERE due IS NOT NULL ORDER BY due, number LIMIT ?"
+        self._heap = self._db.conn.execute(query, (BATCH,)).fetchall()
+        if len(self._heap) < BATCH:
+            self._read_until_due = END
+            self._read_until_number = 0
+        else:
+            self._read_until_due, self._read_until_number, _ = self._heap[-1]
+
+
+class Footprint:
+    """Roughly how much memory the caches take, from the measured size of each thing in them."""
+
+    def __init__(self, cases: CaseCache, blocks: BlockCache, value_counts: int, attributes: int) -> None:
+        case_bytes = 190 * cases.packed_count
+        block_bytes = (440 + 8 * attributes) * len(blocks) + 400 * value_counts
+        self.too_large = case_bytes + block_bytes > _KEPT_BYTES
+        self.blocks_too_large = 4 * block_bytes > _KEPT_BYTES

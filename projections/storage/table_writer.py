@@ -1,0 +1,134 @@
+"""Writing the tables. The rows that nearly every event adds are held back, and written many to a statement."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+from sqlite_utils import Database
+
+from trisect.events.cases import Decision
+from trisect.events.log.database import insert
+from trisect.projections.model.evidence import AttributeValue, Block, Counts
+from trisect.projections.model.rulebook import Edit
+from trisect.projections.storage.rows import Case, Fit, Progress
+from trisect.projections.storage.tables import SETTINGS, dumps, save_progress
+
+_KINDS = {entry_class: kind for kind, entry_class in SETTINGS.items()}
+_STAY = "(?, ?, nullif(?, ''), ?, ?, ?, nullif(?, ''))"
+_STAY_WIDTH = _STAY.count("?")
+_NULL = ""
+"""The driver is slow to bind None, so this stands for it among the cells, and `nullif` turns it back."""
+_AMONG = "IN (SELECT value FROM json_each(?1))"
+
+
+class TableWriter:
+    """Belongs to one fold, and is thrown away if its transaction fails."""
+
+    def __init__(self, db: Database, progress: Progress) -> None:
+        self._connection = db.conn
+        self._db = db
+        self._progress = progress
+        self._stored_cases = progress.cases
+        self._changed_cases: dict[int, Case] = {}
+        # Rows to come, as flat lists of their cells.
+        self._stays: list[object] = []
+        self._blocks: list[object] = []
+        self._block_counts: list[object] = []
+
+    @property
+    def held_stays(self) -> int:
+        """How many rows of `stays` have yet to be written."""
+        return len(self._stays) // _STAY_WIDTH
+
+    # Held back until `flush`
+
+    def add_block(self, number: int, partition: int, key_json: str) -> None:
+        """A block is met for the first time."""
+        self._blocks += number, partition, key_json
+
+    def add_block_counts(self, block: Block, position: int) -> None:
+        """A block's counts have changed."""
+        self._block_counts += block.number, position, block.cases, block.evidence, str(block.members)
+
+    def save_case(self, case: Case) -> None:
+        """A case has opened, or is no longer due to mature."""
+        self._changed_cases[case.number] = case
+
+    def add_stay(self, case: Case, is_evidence: bool, late: bool) -> None:
+        """An event has named a case, or put it in a new block."""
+        block = case.block.number if case.block else _NULL
+        stated = _NULL if case.stated is None else case.stated
+        # The driver binds an int faster than a bool, and a unary plus makes one without a call.
+        self._stays += case.number, case.position, block, case.outcome, +is_evidence, +late, stated
+
+    def flush(self) -> None:
+        """Write the rows that were held back."""
+        insert(self._connection, "INSERT INTO blocks", "(?, ?, ?)", self._blocks)
+        insert(self._connection, "INSERT OR REPLACE INTO block_counts", "(?, ?, ?, ?, ?)", self._block_counts)
+        insert(self._connection, "INSERT INTO stays", _STAY, self._stays)
+        self._write_cases()
+        self._blocks = []
+        self._block_counts = []
+        self._stays = []
+
+    def _write_cases(self) -> None:
+        new_cells: list[object] = []
+        for number, case in sorted(self._changed_cases.items()):
+            if number > self._stored_cases:
+                new_cells += number, case.id, case.opening, _NULL if case.due is None else case.due
+                self._stored_cases = number
+            else:
+                update = "UPDATE cases SET opening = ?, due = ? WHERE number = ?"
+                self._connection.execute(update, (case.opening, case.due, number))
+        insert(self._connection, "INSERT INTO cases", "(?, ?, ?, nullif(?, ''))", new_cells)
+        self._changed_cases = {}
+
+    # Written at once
+
+    def save_progress(self) -> None:
+        """Say how far the tables have come."""
+        save_progress(self._db, self._progress)
+
+    def add_name(self, table: Literal["tags", "keys"], name: str, position: int) -> None:
+        """Remember which event has a tag or a key."""
+        self._connection.execute(f"INSERT OR IGNORE INTO {table} VALUES (?, ?)", (name, position))
+
+    def add_action(self, case: Case, position: int, target: str, decision: Decision, said: Decision) -> None:
+        """A person has decided on a case."""
+        row = (case.number, position, target, decision, said)
+        self._connection.execute("INSERT INTO actions VALUES (?, ?, ?, ?, ?)", row)
+
+    def add_erasure(self, case: Case, position: int) -> None:
+        """A case has been erased."""
+        self._connection.execute("INSERT INTO erasures VALUES (?, ?)", (case.number, position))
+
+    def add_milestone(self, latest: int, position: int) -> None:
+        """Note the latest date so far, so that finding the point for a time means reading only the events after one."""
+        self._connection.execute("INSERT OR REPLACE INTO dates VALUES (?, ?)", (latest, position))
+
+    def add_settings(self, edits: list[Edit], position: int) -> None:
+        """The model, a reviewer or an assessment has changed."""
+        for number, entry in edits:
+            kind = body = None
+            if entry is not None:
+                kind = _KINDS[type(entry)]
+                body = entry.model_dump_json()
+            self._connection.execute("INSERT INTO settings VALUES (?, ?, ?, ?)", (number, position, kind, body))
+
+    def add_fit(self, fit: Fit) -> None:
+        """Counts by value are kept apart for each stretch between fits, so a fit itself is one row."""
+        row = (fit.position, fit.partition, fit.evidence, dumps(fit.members), dumps(fit.kinds))
+        self._connection.execute("INSERT INTO fits VALUES (?, ?, ?, ?, ?)", row)
+
+    def save_value_counts(self, touched: Mapping[AttributeValue, Counts], since: Fit) -> None:
+        """The latest counts of these values, in the stretch that follows a fit."""
+        cells: list[object] = []
+        for (attribute, code), counts in touched.items():
+            cells += since.partition, attribute, dumps(code), since.position, counts.evidence, str(counts.members)
+        insert(self._connection, "INSERT OR REPLACE INTO value_counts", "(?, ?, ?, ?, ?, ?)", cells)
+
+    def forget_case(self, positions: list[int], token: str) -> None:
+        """Give the case whose events lie at these positions a new id, and drop what else the tables took from them."""
+        among = dumps(positions)
+        self._connection.execute(f"UPDATE cases SET id = ?2 WHERE opening {_AMONG}", (among, token))
+        for table in ("keys", "tags", "actions"):
+            self._connection.execute(f"DELETE FROM {table} WHERE position {_AMONG}", (among,))
