@@ -184,7 +184,7 @@ class ModelFields(Patch):
         BeforeValidator(_by_name, json_schema_input_type=list[Name] | dict[str, Target | None]),
     ] = Field(default_factory=dict)
     """The sets that cases may belong to. They exclude each other."""
-    labels: Labels = Field(default_factory=Labels)
+    labels: Labels = Field(default_factory=lambda: Labels.model_construct())
     attributes: Annotated[
         dict[Name, Attribute],
         BeforeValidator(_by_name, json_schema_input_type=list[Name] | dict[str, Attribute | None]),
@@ -196,7 +196,7 @@ class ModelFields(Patch):
     estimator: Annotated[
         Estimator,
         BeforeValidator(_estimator, json_schema_input_type=EstimatorKind | Estimator),
-    ] = Field(default_factory=Estimator)
+    ] = Field(default_factory=lambda: Estimator.model_construct())
     policy: Annotated[NamedPolicy | Pooling, BeforeValidator(_policy)] = "conservative"
     horizon: Duration | None = None
     """The age, such as 730d, at which a case becomes evidence."""
