@@ -13,7 +13,7 @@ from trisect.events.cases import DECISIONS, DEFER, Decision
 from trisect.projections.judge import Judge
 from trisect.projections.membership import Passage, passages
 from trisect.projections.result import Result, Rows
-from trisect.projections.storage.journeys import block_at, migration_rows, move_cause
+from trisect.projections.storage.journeys import block_at, migration_rows, move_causes
 from trisect.projections.storage.snapshot import Snapshot
 from trisect.projections.timeline import Timeline
 
@@ -248,8 +248,8 @@ def _moves(snapshot: Snapshot, members: list[Passage]) -> Iterator[Move]:
         for position, inwards in passage.crossings:
             crossings.append((position, inwards, passage.case))
     crossings.sort()
-    for position, inwards, case in crossings:
-        cause = move_cause(snapshot, position)
+    causes = move_causes(snapshot, [position for position, _inwards, _case in crossings])
+    for (position, inwards, case), cause in zip(crossings, causes, strict=True):
         yield Move(position=position, case=case, inwards=inwards, type=cause.type, via=cause.via)
 
 

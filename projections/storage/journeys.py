@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from trisect.projections.storage.rows import Stay
 from trisect.projections.storage.snapshot import Snapshot
+from trisect.projections.storage.tables import dumps
 
 _MIGRATIONS = """
 SELECT
@@ -17,6 +18,11 @@ SELECT
     s.outcome
 FROM stays s CROSS JOIN events e USING (position)
 WHERE s.position > ? AND s.position <= ? AND e.type IN ('migrated_in', 'migrated_out')
+"""
+_MOVE_CAUSES = """
+SELECT e.type, json_extract(e.body, '$.via')
+FROM json_each(?) wanted CROSS JOIN events e ON e.position = wanted.value
+ORDER BY wanted.key
 """
 
 
@@ -69,7 +75,6 @@ def migration_rows(snapshot: Snapshot, after: int) -> Iterator[MigrationRow]:
     return map(MigrationRow._make, snapshot.execute(_MIGRATIONS, (after, snapshot.position)))
 
 
-def move_cause(snapshot: Snapshot, position: int) -> MoveCause:
-    """What kind of move the event at a position made. This is quicker than decoding the event."""
-    query = "SELECT type, json_extract(body, '$.via') FROM events WHERE position = ?"
-    return MoveCause._make(snapshot.execute(query, (position,)).fetchone())
+def move_causes(snapshot: Snapshot, positions: list[int]) -> Iterator[MoveCause]:
+    """What kind of move the event at each position made, in the order given. It is quicker than decoding them."""
+    return map(MoveCause._make, snapshot.execute(_MOVE_CAUSES, (dumps(positions),)))
