@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby, islice
 from operator import attrgetter
-from typing import Literal
+from typing import Literal, assert_never
 
-from trisect.events.base import Event
 from trisect.events.cases import CaseEvent, Decision
 from trisect.events.errors import InvalidInput
 from trisect.events.log.protocol import Record
+from trisect.events.vocabulary import AnyEvent
 from trisect.projections.judge import Judge
 from trisect.projections.model.evidence import Block
 from trisect.projections.model.partition import Where
@@ -18,7 +18,6 @@ from trisect.projections.storage.snapshot import Snapshot
 
 Reason = Literal["own", "peer", "panel", "model", "fit", "assessment"]
 """Why a decision changed. `Change` says what each means."""
-_REASONS: dict[str, Reason] = {"configured": "model", "assessed": "assessment", "fitted": "fit"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +71,7 @@ class Step(Result):
     """
 
     position: int
-    events: tuple[Event, ...]
+    events: tuple[AnyEvent, ...]
     late: bool
     changes: tuple[Change, ...]
 
@@ -151,7 +150,7 @@ def last_step(snapshot: Snapshot) -> Step:
     return next(steps(snapshot, after=start - 1))
 
 
-def is_late(now: Snapshot, event: Event) -> bool:
+def is_late(now: Snapshot, event: AnyEvent) -> bool:
     """Whether the step that began with this event, and ends at `now`, was dated before the log's clock."""
     if not isinstance(event, CaseEvent):
         return False
@@ -159,12 +158,34 @@ def is_late(now: Snapshot, event: Event) -> bool:
     return stay is not None and bool(stay.late)
 
 
-def rules_changed(event: Event) -> Reason:
-    """What an event that names no case is to the decisions that it moves."""
-    return _REASONS.get(event.type, "panel")
+def rules_changed(event: AnyEvent) -> Reason:
+    """Which part of the rules a step that began with this event changed, given that it changed some."""
+    match event.type:
+        case "configured":
+            return "model"
+        case "reviewer_joined" | "reviewer_amended" | "reviewer_left":
+            return "panel"
+        case "assessed":
+            return "assessment"
+        case "fitted":
+            return "fit"
+        case (
+            "opened"
+            | "revised"
+            | "migrated_in"
+            | "migrated_out"
+            | "withdrawn"
+            | "acted"
+            | "matured"
+            | "erased"
+            | "clock_advanced"
+        ):
+            return "fit"  # These change no rule themselves, but a fit that is due joins their step.
+        case _:
+            assert_never(event)
 
 
-def reason_for(before: Snapshot, now: Snapshot, event: Event, case: str, block: int | None) -> Reason:
+def reason_for(before: Snapshot, now: Snapshot, event: AnyEvent, case: str, block: int | None) -> Reason:
     """Why a step that began with this event changed the decision of a case, which is now in `block`."""
     if not isinstance(event, CaseEvent):
         return rules_changed(event)
@@ -196,7 +217,7 @@ class _Transition:
         """The step changed the rules or the fit, and so may have moved any block."""
         return self.now.epoch != self.before.epoch
 
-    def changes(self, event: Event) -> Iterator[Change]:
+    def changes(self, event: AnyEvent) -> Iterator[Change]:
         """The changes of the step, which began with this event."""
         if isinstance(event, CaseEvent):
             return self._around_case(event.case)

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 import networkx as nx
 
-from trisect.events.base import Event
 from trisect.events.cases import CaseEvent, Decision, Matured, Migration
 from trisect.events.conditions import describe
 from trisect.events.errors import counted
+from trisect.events.vocabulary import AnyEvent
 from trisect.events.wording import chance
 from trisect.projections.changes import Change, Step
 from trisect.projections.judge import Judge
@@ -59,7 +59,7 @@ class StepNodes:
         self.blocks: list[str] = []
         """The block nodes that have been added for this step."""
 
-    def event(self, position: int, event: Event) -> str:
+    def event(self, position: int, event: AnyEvent) -> str:
         """An event. One that matures a case is linked to the case's opening, if the graph has that."""
         name = _event_name(position)
         label = dated(event) + sentence(event, self.judge.rulebook.model.labels)
@@ -162,7 +162,7 @@ def _event_name(position: int | None) -> str:
     return f"event:{position}"
 
 
-def _event_attributes(event: Event) -> dict[str, str | None]:
+def _event_attributes(event: AnyEvent) -> dict[str, str | None]:
     attributes: dict[str, str | None] = {"type": event.type}
     if event.at is not None:
         attributes["at"] = event.at.isoformat()

@@ -1,14 +1,18 @@
-"""A target's members between two points: X, X′ and X*."""
+"""A target's members between two points.
+
+X is the members at the first point. X′ is X less the cases that moved out. X* is the members at the second point.
+"""
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 from trisect.projections.storage.rows import Stay
 
 
 class Passage(NamedTuple):
-    """One case's dealings with a target between two points."""
+    """One case's moves into and out of a target between two points."""
 
     case: str
     before: bool
@@ -24,19 +28,27 @@ class Passage(NamedTuple):
     @property
     def after(self) -> bool:
         """It is in X*."""
-        return self.crossings[-1][1] if self.crossings else self.before
+        if not self.crossings:
+            return self.before
+        _position, inwards = self.crossings[-1]
+        return inwards
 
 
 def passages(journeys: Iterable[Stay], target: str, since: int) -> Iterator[Passage]:
-    """Every case that was a member at the position `since` or became one later."""
-    for case, stays in groupby(journeys, key=lambda stay: stay.case):
-        before = member = False
+    """A passage for every case that was a member at the position `since`, or became one later.
+
+    `journeys` holds all stays up to the second point, case by case and in order.
+    """
+    for case, stays in groupby(journeys, key=attrgetter("case")):
+        member_at_start = False
+        was_member = False
         crossings = []
         for stay in stays:
-            was, member = member, stay.block is not None and stay.outcome == target
+            is_member = stay.block is not None and stay.outcome == target
             if stay.position <= since:
-                before = member
-            elif member != was:
-                crossings.append((stay.position, member))
-        if before or crossings:
-            yield Passage(case, before, crossings)
+                member_at_start = is_member
+            elif is_member != was_member:
+                crossings.append((stay.position, is_member))
+            was_member = is_member
+        if member_at_start or crossings:
+            yield Passage(case, member_at_start, crossings)

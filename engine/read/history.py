@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from fractions import Fraction
 
-from trisect.events.base import Event
 from trisect.events.cases import Decision
 from trisect.events.clock import from_micros
 from trisect.events.log.protocol import Record
+from trisect.events.vocabulary import AnyEvent
 from trisect.projections.changes import Reason, is_late, reason_for
 from trisect.projections.model.evidence import Share
 from trisect.projections.narration import step_sentence
@@ -70,7 +70,7 @@ class Entry(Result):
     evidence_count: int
     block: int | None
     event_position: int
-    event: Event
+    event: AnyEvent
     what: str
     by: str | None
     recorded: datetime
@@ -94,7 +94,7 @@ class Logged(Result):
     position: int
     recorded: datetime
     cause: int | None
-    event: Event
+    event: AnyEvent
 
 
 def history_of(snapshot: Snapshot, case: str, target: str | None, own_events: bool) -> Rows[Entry]:
