@@ -6,8 +6,8 @@ from fractions import Fraction
 from html import escape
 from typing import Any
 
-from trisect.events.base import Event
 from trisect.events.conditions import Range
+from trisect.events.vocabulary import AnyEvent
 from trisect.projections.narration import sentence
 from trisect.projections.result import FLOAT_LIMIT, Result, Rows, plain_data, public_fields, range_text, table_row
 
@@ -67,7 +67,7 @@ def _text(value: Any) -> str:
         return ""
     if isinstance(value, Range):
         return range_text(value)
-    if isinstance(value, Event):
+    if isinstance(value, AnyEvent):
         return sentence(value)
     if isinstance(value, Fraction | float):
         return _number_text(value)
