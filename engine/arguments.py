@@ -1,4 +1,4 @@
-"""Checks on what callers pass to the library, and a way to tell their errors from the log's.
+"""Checks on what callers pass to the library.
 
 Each check takes what was `given` and, where it serves several parameters, the name of the parameter as `what`. It
 returns the value in the form that the rest of the code expects, or raises `InvalidInput`. None of them reads the log.
@@ -8,7 +8,7 @@ import io
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Executor, Future
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from datetime import date
 from decimal import Decimal
 from fractions import Fraction
@@ -16,7 +16,7 @@ from numbers import Integral, Real
 from typing import IO, Any, TypeVar, cast
 
 from trisect.events.base import Event
-from trisect.events.errors import InvalidInput, LogError, located, quoted
+from trisect.events.errors import InvalidInput, callers_code, located, mark_as_callers, quoted
 from trisect.events.numbers import exact
 from trisect.events.values import Raw, name, quantity, text
 from trisect.events.vocabulary import parse_event
@@ -24,7 +24,6 @@ from trisect.projections.model.rulebook import Rulebook
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
-_CALLERS_MARK = "_raised_by_caller_of_trisect"
 _LONGEST_WAIT = Fraction(10**6)
 
 
@@ -110,45 +109,6 @@ def text_stream(given: object, what: str) -> IO[str]:
     return cast(IO[str], given)
 
 
-@contextmanager
-def callers_code() -> Iterator[None]:
-    """Mark any exception raised inside as the caller's own. It also works as a decorator.
-
-    Damaged projections can surface as almost any exception, so the store blames them for most that occur while it is
-    in use. Run a caller's callback, generator or executor in here, and its exceptions reach the caller unchanged.
-    """
-    try:
-        yield
-    except Exception as error:
-        _mark_as_callers(error)
-        raise
-
-
-def _mark_as_callers(error: Exception) -> None:
-    vars(error)[_CALLERS_MARK] = True
-
-
-def raised_by_caller(error: BaseException) -> bool:
-    """Whether the exception came out of `callers_code`."""
-    return _CALLERS_MARK in vars(error)
-
-
-@contextmanager
-def callers_errors_restored() -> Iterator[None]:
-    """Put this around a use of the log during which the caller's code runs.
-
-    The log turns each error of its database driver into a `LogError`, and cannot see the mark. If the error came from
-    the caller's own database, this raises the original again.
-    """
-    try:
-        yield
-    except LogError as error:
-        original = error.__cause__
-        if original is None or raised_by_caller(error) or not raised_by_caller(original):
-            raise
-        raise original from original.__cause__
-
-
 def callers_items(given: Iterable[_Item], what: str, remedy: str) -> Iterator[_Item]:
     """The items of a collection or a generator, read only as they are needed, with its errors marked."""
     if isinstance(given, str | bytes):
@@ -180,7 +140,7 @@ def callers_events(given: Iterable[object]) -> Iterator[tuple[int, Event]]:
         except InvalidInput as error:
             raise error.at(f"event {number}") from None
         except Exception as error:
-            _mark_as_callers(error)
+            mark_as_callers(error)
             raise
         yield number, event
 

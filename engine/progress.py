@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from trisect.engine.arguments import callers_code, refusal
+from trisect.engine.arguments import refusal
+from trisect.events.errors import callers_code
 
 Report = Callable[[str, float | None], None]
 """Told the stage that a job is in, and the share of it that is done if that is known."""

@@ -1189,7 +1189,7 @@ class View:
     def _evidence(self, holding: Holding) -> Iterator[tuple["Sample", "Trials"]]:
         from trisect.engine.analysis.openings import evidence_of
 
-        with arguments.callers_errors_restored(), self._reading() as snapshot:
+        with self._reading() as snapshot:
             yield evidence_of(snapshot, holding)
 
     def _wait_for_events(self, after: int, seconds: float) -> None:
@@ -1232,10 +1232,9 @@ class WhatIf(View):
 
     def __init__(self, real: View, events: Iterable[tuple[str | int, object]], without: Iterable[Point]) -> None:
         """Each event comes with its place in a file, or its number in a call, for errors to name."""
-        with arguments.callers_errors_restored():
-            with real._reading() as snapshot:
-                store, skipped = fork(real._store, snapshot, without)
-            self.receipt: Receipt = append(store, events, scripted=True)
+        with real._reading() as snapshot:
+            store, skipped = fork(real._store, snapshot, without)
+        self.receipt: Receipt = append(store, events, scripted=True)
         self.real = real
         self.skipped: Rows[Skipped] = Rows(skipped)
         super().__init__(store, self.receipt.position, real._time)

@@ -13,6 +13,8 @@ _LONGEST_QUOTE = 80
 _ELLIPSIS = "..."
 _LONGEST_COMPARED = 200
 
+_CALLERS_MARK = "_raised_by_caller_of_trisect"
+
 
 class TrisectError(Exception):
     """The base of every error that Trisect raises. Each line of its message is one problem.
@@ -120,6 +122,30 @@ def located(place: str) -> Iterator[None]:
         yield
     except (InvalidInput, Conflict) as error:
         raise error.at(place) from None
+
+
+@contextmanager
+def callers_code() -> Iterator[None]:
+    """Mark any exception raised inside as the caller's own. It also works as a decorator.
+
+    While a log is in use, a database's error is taken for the log's own, and most others for signs of damaged
+    projections. Run a caller's callback, generator or executor in here, and its errors reach the caller unchanged.
+    """
+    try:
+        yield
+    except Exception as error:
+        mark_as_callers(error)
+        raise
+
+
+def mark_as_callers(error: Exception) -> None:
+    """What `callers_code` does, for a loop that cannot afford a `with`."""
+    vars(error)[_CALLERS_MARK] = True
+
+
+def raised_by_caller(error: BaseException) -> bool:
+    """Whether the exception came out of `callers_code`."""
+    return _CALLERS_MARK in vars(error)
 
 
 def quoted(value: object) -> str:

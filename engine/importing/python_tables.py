@@ -4,9 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from numbers import Real
 from typing import Any
 
-from trisect.engine.arguments import callers_code
 from trisect.engine.importing.source_table import SourceTable, from_records
-from trisect.events.errors import InvalidInput
+from trisect.events.errors import InvalidInput, callers_code
 
 _MISSING_IN_PANDAS = ("NAType", "NaTType")
 

@@ -7,7 +7,6 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import datetime
 from typing import Any
 
-from trisect.engine.arguments import raised_by_caller
 from trisect.engine.importing.formats import Source
 from trisect.engine.importing.model_file import ModelFile
 from trisect.engine.importing.options import ImportOptions
@@ -21,7 +20,7 @@ from trisect.engine.write.store import Store, drafting
 from trisect.engine.write.writer import Writer
 from trisect.events.base import Event
 from trisect.events.clock import from_micros
-from trisect.events.errors import Conflict, InvalidInput, LogError, counted, located
+from trisect.events.errors import Conflict, InvalidInput, LogError, counted, located, raised_by_caller
 from trisect.events.log.locations import Location
 from trisect.events.model import Configured, Model, ModelFields
 from trisect.events.panel import FIRST_REVIEWER, ReviewerAmended, ReviewerJoined
@@ -203,8 +202,8 @@ def _with_model_file(base: ModelFields, model_file: ModelFile | None) -> ModelFi
         return base.amended(model_file.model)
 
 
-class _AbandonedImport(Exception):
-    """Rolls the transaction back and discards a new log. No layer that it passes through rewords it."""
+class _DryRun(Exception):
+    """Rolls the transaction back and discards a new log."""
 
 
 def run_import(
@@ -222,21 +221,12 @@ def run_import(
         with log.reading() as snapshot:
             base = snapshot.rulebook.model
 
-    callers_error = None
-    with suppress(_AbandonedImport), ExitStack() as stack:
+    with suppress(_DryRun), ExitStack() as stack:
         ready = stack.enter_context(prepared(source, options, base, model_file, report))
         if not isinstance(log, Store):
             log = stack.enter_context(drafting(log, ready.model))
         writer = stack.enter_context(log.writing())
-        try:
-            summary = ready.write(writer, dry_run)
-        except Exception as error:
-            if not raised_by_caller(error):
-                raise
-            # The log would take an error from the caller's own database for one of its own, so it must not see this.
-            callers_error = error
-        if dry_run or callers_error is not None:
-            raise _AbandonedImport
-    if callers_error is not None:
-        raise callers_error
+        summary = ready.write(writer, dry_run)
+        if dry_run:
+            raise _DryRun
     return summary

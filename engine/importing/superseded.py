@@ -13,14 +13,12 @@ from typing import NamedTuple
 
 from trisect.engine.importing.source_table import RowProblems
 from trisect.engine.importing.spool import BackdatedValue, Spool, Subject, TableEntry
-from trisect.events.cases import Migration, Opened, Revised
+from trisect.events.cases import BY_IMPORT, Migration, Opened, Revised
 from trisect.events.clock import from_micros, spell_moment
 from trisect.events.errors import quoted
 from trisect.events.values import Raw, category
 from trisect.projections.storage.snapshot import Snapshot
 
-AUTHOR = "import"
-"""The `by` of the case events that an import writes."""
 THE_OUTCOME: None = None
 """The subject that stands for a case's outcome."""
 
@@ -98,7 +96,7 @@ class SupersededRows:
         for stay in self._before.journeys(case):
             record = self._before.record(stay.position)
             event = record.event()
-            imported = event.by == AUTHOR
+            imported = event.by == BY_IMPORT
             values: Mapping[str, Raw] = {}
             if isinstance(event, Opened):  # An opening also says that the attributes it leaves out are missing.
                 values = dict.fromkeys(self._before.rulebook.model.attributes) | dict(event.values)

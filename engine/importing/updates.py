@@ -7,11 +7,11 @@ from typing import Any
 from trisect.engine.importing.entries import ROWS_BETWEEN_REPORTS
 from trisect.engine.importing.plan import ImportPlan
 from trisect.engine.importing.spool import Subject, TableEntry
-from trisect.engine.importing.superseded import AUTHOR, THE_OUTCOME, SupersededRows
+from trisect.engine.importing.superseded import THE_OUTCOME, SupersededRows
 from trisect.engine.progress import Report
 from trisect.engine.write.writer import Writer
 from trisect.events.base import Event
-from trisect.events.cases import OUTSIDE, PENDING, ClockAdvanced, MigratedIn, MigratedOut, Opened, Revised
+from trisect.events.cases import BY_IMPORT, OUTSIDE, PENDING, ClockAdvanced, MigratedIn, MigratedOut, Opened, Revised
 from trisect.events.clock import from_micros
 from trisect.events.errors import InvalidInput, listed, quoted
 from trisect.events.model import Configured
@@ -225,13 +225,13 @@ class CaseUpdater:
         if values:
             fields["values"] = values
         if entry.outcome == OUTSIDE:
-            self._submit(MigratedOut(via=AUTHOR, **fields))
+            self._submit(MigratedOut(via=BY_IMPORT, **fields))
         else:
-            self._submit(MigratedIn(via=AUTHOR, target=entry.outcome, **fields))
+            self._submit(MigratedIn(via=BY_IMPORT, target=entry.outcome, **fields))
 
     def _event_fields(self, entry: TableEntry, may_fire: bool = False) -> dict[str, Any]:
         """The fields that an entry's events share. `may_fire` is for an event that could set off a transfer."""
-        fields: dict[str, Any] = {"case": entry.case, "by": AUTHOR}
+        fields: dict[str, Any] = {"case": entry.case, "by": BY_IMPORT}
         if entry.at is not None:
             fields["at"] = from_micros(entry.at)
         # A row that states an outcome wins over transfers, even where its event does not carry that outcome.

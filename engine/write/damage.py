@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from trisect.engine.arguments import raised_by_caller
-from trisect.events.errors import LogError, TrisectError
+from trisect.events.errors import LogError, TrisectError, raised_by_caller
 
 SYMPTOMS = (ValueError, TypeError, LookupError, AttributeError, AssertionError, ArithmeticError)
 """Rows of projections are not checked as they are read, so damage to them can surface as any of these errors."""

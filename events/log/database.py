@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from sqlite_utils import Database
 
-from trisect.events.errors import LogError
+from trisect.events.errors import LogError, raised_by_caller
 from trisect.events.log.failures import cannot_lock, raise_as_log_error
 from trisect.events.log.lock import WriterLock
 from trisect.events.log.protocol import PATIENCE_SECONDS
@@ -230,7 +230,7 @@ class SharedDatabase:
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         # SQLite's message can quote a damaged schema, and then cannot be decoded.
-        if isinstance(error, sqlite3.DatabaseError | UnicodeDecodeError):
+        if isinstance(error, sqlite3.DatabaseError | UnicodeDecodeError) and not raised_by_caller(error):
             raise_as_log_error(self.name, error)
 
     def close(self) -> None:

@@ -12,7 +12,7 @@ from typing import Any
 
 import psycopg
 
-from trisect.events.errors import LogError
+from trisect.events.errors import LogError, raised_by_caller
 from trisect.events.log.address import Address
 
 ServerRow = tuple[Any, ...]
@@ -95,6 +95,8 @@ class ConnectionPool:
             finally:
                 self._loan.connection = None
         except psycopg.Error as error:
+            if raised_by_caller(error):
+                raise
             raise LogError(f"{self._address.name}: {_in_one_line(error)}. {advice}") from None
 
     def _start(self, opening: str) -> tuple[Connection, list[ServerRow]]:
