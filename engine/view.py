@@ -34,6 +34,7 @@ from trisect.events.base import Event
 from trisect.events.cases import Revised
 from trisect.events.model import Model
 from trisect.events.values import Name
+from trisect.events.vocabulary import NewEvent
 from trisect.projections.changes import Feed, feed
 from trisect.projections.result import Rows
 from trisect.projections.storage.snapshot import Snapshot
@@ -1132,7 +1133,7 @@ class View:
             progress=progress,
         )
 
-    def proposal(self, result: Reducts | Reduct | Tuning, reviewer: Name | None = None) -> Event:
+    def proposal(self, result: Reducts | Reduct | Tuning, reviewer: Name | None = None) -> NewEvent:
         """Make the event that would put a reduct, or tuned thresholds, into effect. Nothing is recorded.
 
         Parameters

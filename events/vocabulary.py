@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import TypeVar, cast, get_args
 
-from trisect.events.base import Event, Strict
+from trisect.events.base import Strict
 from trisect.events.cases import (
     Acted,
     ClockAdvanced,
@@ -43,7 +43,7 @@ NewEvent = (
 AnyEvent = NewEvent | Effaced
 """An event that a log can hold."""
 
-TYPES: dict[str, type[Event]] = {each.model_fields["type"].default: each for each in get_args(NewEvent)}
+TYPES: dict[str, type[NewEvent]] = {each.model_fields["type"].default: each for each in get_args(NewEvent)}
 ENGINES_OWN = ("matured", "erased")
 MAX_BODY = 5_000_000
 _CLASSES = frozenset(TYPES.values())

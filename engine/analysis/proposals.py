@@ -1,15 +1,15 @@
 """The ordinary events that would put a reduct, or tuned thresholds, into effect."""
 
 from trisect.engine.analysis.findings import Reduct, Reducts, Tuning
-from trisect.events.base import Event
 from trisect.events.errors import InvalidInput, listed, quoted, suggestion
 from trisect.events.model import Configured
 from trisect.events.panel import FIRST_REVIEWER, ReviewerAmended, ReviewerJoined, Special, Thresholds
+from trisect.events.vocabulary import NewEvent
 from trisect.events.wording import percent
 from trisect.projections.model.rulebook import Rulebook
 
 
-def for_reduct(result: Reducts | Reduct) -> Event:
+def for_reduct(result: Reducts | Reduct) -> NewEvent:
     """The event that makes a log compare cases on a reduct: on the first, if the result has several.
 
     A log has only one set of attributes in use. So if each target has reducts of its own, the event uses every
@@ -33,7 +33,7 @@ def for_reduct(result: Reducts | Reduct) -> Event:
     return Configured(use=use, note=f"These attributes are {what}, on {result.evidence:,} evidence cases.")
 
 
-def for_thresholds(rulebook: Rulebook, tuning: Tuning, reviewer: str | None) -> Event:
+def for_thresholds(rulebook: Rulebook, tuning: Tuning, reviewer: str | None) -> NewEvent:
     """The event that gives tuned thresholds to a reviewer, who joins the panel if they are new.
 
     The thresholds become the reviewer's stance or, among several targets, their exception for the one that was tuned.
@@ -68,7 +68,7 @@ def _reviewer_meant(rulebook: Rulebook, named: str | None) -> str:
     return named
 
 
-def _joining(rulebook: Rulebook, reviewer: str, tuned: Special, note: str) -> Event:
+def _joining(rulebook: Rulebook, reviewer: str, tuned: Special, note: str) -> NewEvent:
     if len(rulebook.places) == 1:
         return ReviewerJoined(reviewer=reviewer, thresholds=tuned.thresholds, note=note)
     # On the other targets they decide only what is certain.
@@ -76,7 +76,7 @@ def _joining(rulebook: Rulebook, reviewer: str, tuned: Special, note: str) -> Ev
     return ReviewerJoined(reviewer=reviewer, thresholds=cautious, exceptions=(tuned,), note=note)
 
 
-def _amendment(rulebook: Rulebook, reviewer: str, tuned: Special, note: str) -> Event:
+def _amendment(rulebook: Rulebook, reviewer: str, tuned: Special, note: str) -> NewEvent:
     """An earlier exception for the whole of the tuned target is dropped. Those for some blocks are kept."""
     earlier = rulebook.reviewers[reviewer].joined.exceptions
     exceptions = [special for special in earlier if special.where or special.target != tuned.target]

@@ -9,8 +9,9 @@ from trisect.engine.cli.print_comparisons import show_effect
 from trisect.engine.cli.terminal import notice, paragraph, say
 from trisect.engine.engine import Engine, connect
 from trisect.engine.view import View
-from trisect.events import Configured, Event, ReviewerAmended, ReviewerJoined
+from trisect.events import Configured, ReviewerAmended, ReviewerJoined
 from trisect.events.errors import counted
+from trisect.events.vocabulary import NewEvent
 from trisect.events.wording import chance, join
 from trisect.projections.narration import sentence
 
@@ -51,7 +52,7 @@ def _apply(engine: Engine, results: Sequence[Reducts | Tuning], reviewer: str | 
     say(f"  Position {receipt.position}, head {receipt.head}")
 
 
-def _describe_proposal(result: Reducts | Tuning, event: Event, supposed: View) -> str:
+def _describe_proposal(result: Reducts | Tuning, event: NewEvent, supposed: View) -> str:
     if isinstance(result, Tuning) and isinstance(event, ReviewerJoined | ReviewerAmended):
         return _describe_thresholds(result, event, supposed)
     return f"{sentence(event)}."

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from trisect.events.base import Event
 from trisect.events.model import ModelFields
+from trisect.events.vocabulary import NewEvent
 
 
 @dataclass(frozen=True)
@@ -13,7 +13,7 @@ class ModelFile:
     name: str
     """The file's path as it was given, for messages."""
     model: ModelFields
-    panel: list[tuple[str, Event]]
+    panel: list[tuple[str, NewEvent]]
     """The steps about reviewers, each with its place in the file."""
     other_steps: int
     """How many other steps the file has. An import ignores them."""

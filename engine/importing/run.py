@@ -18,12 +18,12 @@ from trisect.engine.progress import Report, quietly
 from trisect.engine.read import decisions
 from trisect.engine.write.store import Store, drafting
 from trisect.engine.write.writer import Writer
-from trisect.events.base import Event
 from trisect.events.clock import from_micros
 from trisect.events.errors import Conflict, InvalidInput, LogError, counted, located, raised_by_caller
 from trisect.events.log.locations import Location
 from trisect.events.model import Configured, Model, ModelFields
 from trisect.events.panel import FIRST_REVIEWER, ReviewerAmended, ReviewerJoined
+from trisect.events.vocabulary import NewEvent
 from trisect.projections.net_moves import Shift, shifts
 
 _OUT_OF_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN)
@@ -145,7 +145,7 @@ class PreparedImport:
             yield "The ids are row numbers. To import into this log again, it would need --id."
 
 
-def _first_reviewer_event(options: ImportOptions, writer: Writer) -> Event | None:
+def _first_reviewer_event(options: ImportOptions, writer: Writer) -> NewEvent | None:
     """The event that `--losses` or `--thresholds` calls for, if any."""
     stance: dict[str, Any]
     if options.losses:

@@ -10,12 +10,12 @@ from trisect.engine.importing.spool import Subject, TableEntry
 from trisect.engine.importing.superseded import THE_OUTCOME, SupersededRows
 from trisect.engine.progress import Report
 from trisect.engine.write.writer import Writer
-from trisect.events.base import Event
 from trisect.events.cases import BY_IMPORT, OUTSIDE, PENDING, ClockAdvanced, MigratedIn, MigratedOut, Opened, Revised
 from trisect.events.clock import from_micros
 from trisect.events.errors import InvalidInput, listed, quoted
 from trisect.events.model import Configured
 from trisect.events.values import Raw, category, quantity
+from trisect.events.vocabulary import NewEvent
 from trisect.projections.storage.rows import Case, Facts
 
 
@@ -239,7 +239,7 @@ class CaseUpdater:
             fields["fires"] = False
         return fields
 
-    def _submit(self, event: Event) -> None:
+    def _submit(self, event: NewEvent) -> None:
         if self._spelling_change:
             self._writer.submit(self._spelling_change.model_copy(update={"at": event.at}))
             self._spelling_change = None

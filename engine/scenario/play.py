@@ -29,6 +29,7 @@ from trisect.events.errors import located
 from trisect.events.log.database import MEMORY
 from trisect.events.log.locations import Location
 from trisect.events.model import Model, ModelFields
+from trisect.events.vocabulary import NewEvent
 from trisect.projections.changes import Change, Step, steps
 from trisect.projections.judge import Judge
 from trisect.projections.storage.snapshot import Snapshot
@@ -244,7 +245,7 @@ class _Player:
         self._roster.refill(self._writer.snapshot())
         return Imported(file=step.file, note=step.note, summary=summary)
 
-    def _submit(self, event: Event) -> Iterator[Played]:
+    def _submit(self, event: NewEvent) -> Iterator[Played]:
         """One event can make several steps in the log, because cases may mature before and after it."""
         start = self._writer.position
         self._writer.submit(event)

@@ -17,7 +17,7 @@ from trisect.events.errors import InvalidInput, listed, located, quoted, suggest
 from trisect.events.model import ModelFields
 from trisect.events.numbers import Probability
 from trisect.events.values import Name, Text, name
-from trisect.events.vocabulary import ENGINES_OWN, TYPES, parse_typed
+from trisect.events.vocabulary import ENGINES_OWN, TYPES, NewEvent, parse_typed
 
 BUNDLED = Path(trisect.scenarios.__file__).parent
 _MOST_PROBLEMS = 10
@@ -83,7 +83,7 @@ class ImportStep(ImportOptions):
     note: Text | None = None
 
 
-ScenarioStep = Event | Expect | ImportStep
+ScenarioStep = NewEvent | Expect | ImportStep
 _STEP_TYPES: dict[str, type[ScenarioStep]] = {**TYPES, "expect": Expect, "import": ImportStep}
 
 
