@@ -57,6 +57,7 @@ def without_blanks(event):
 
 
 @SEEDS
+@pytest.mark.slow
 def test_the_state_as_of_a_point_is_a_replay_of_that_prefix(seed):
     engine, model, receipts = told(seed)
     replayed = trisect.create(":memory:", model)

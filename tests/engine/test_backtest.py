@@ -309,6 +309,7 @@ def cluster():
         ("loans", "backtest"),
     ],
 )
+@pytest.mark.slow
 def test_results_are_the_same_however_they_ran(run, cluster, scenario, command):
     run("replay", scenario, "--log", "log.db")
     name, *options = command.split()
@@ -319,6 +320,7 @@ def test_results_are_the_same_however_they_ran(run, cluster, scenario, command):
 
 
 @pytest.mark.parametrize("seed", range(5))
+@pytest.mark.slow
 def test_a_split_search_breaks_ties_as_a_whole_one_does(seed, monkeypatch):
     monkeypatch.setattr("trisect.engine.analysis.costs._HEAD_START", seed / 2000)
     chance = np.random.RandomState(seed)

@@ -16,6 +16,7 @@ from support import MODEL, REVIEWER, ROOT, opened
 import trisect
 
 
+@pytest.mark.slow
 def test_a_short_soak():
     command = [sys.executable, ROOT / "tests" / "soak.py", "40", "7"]
     soak = subprocess.run(command, capture_output=True, text=True)

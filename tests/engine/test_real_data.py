@@ -10,7 +10,7 @@ from support import SHARED, needs_shared, split, sql, table
 
 import trisect
 
-pytestmark = needs_shared
+pytestmark = [needs_shared, pytest.mark.slow]
 TABLES, HISTORIES = SHARED / "data" / "tables", SHARED / "data" / "histories"
 RATIO = {"estimator": "ratio", "thresholds": "0.6,0.3"}
 COMPAS = RATIO | {"outcome": "two_year_recid", "target": "1", "cuts": "priors_count=1,4"}

@@ -78,6 +78,7 @@ def minimal(subsets):
 
 
 @pytest.mark.parametrize("seed", range(60))
+@pytest.mark.slow
 def test_pawlak_and_alpha_reducts_equal_brute_force(seed):
     brute = Brute(seed)
     for target, alpha in itertools.product([None, brute.targets[0]], [None, F(2, 3), F(1, 2)]):
@@ -102,6 +103,7 @@ def test_pawlak_and_alpha_reducts_equal_brute_force(seed):
 
 
 @pytest.mark.parametrize("seed", range(60))
+@pytest.mark.slow
 def test_cost_reducts_equal_brute_force(seed):
     brute = Brute(seed)
     for target, objective in itertools.product([None, brute.targets[-1]], ["total", "preserve"]):
@@ -234,6 +236,7 @@ def test_what_is_missing_is_named(events, options, message):
         ("heart-cleveland-binned", "num", (277, 300, 11, 1, 11)),
     ],
 )
+@pytest.mark.slow
 def test_pawlak_reducts_equal_rseslibs(file, outcome, expected):
     table = trisect.Table(TABLES / f"{file}.csv", outcome, categorical=True)
     found, (shortest,) = table.reducts(all=True), table.reducts().reducts

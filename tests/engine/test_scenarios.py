@@ -38,6 +38,7 @@ def test_the_published_schema_is_current_and_catches_slips(run):
             jsonschema.validate({"targets": ["t"], "steps": [step]}, schema)
 
 
+@pytest.mark.slow
 def test_the_queue_ends_as_the_naive_model_does(tmp_path):
     scenario = yaml.safe_load((BUNDLED / "claims-queue.yaml").read_text())
     naive, now = Naive({"targets": ["fraud"], "attributes": scenario["attributes"]}), datetime.now(UTC)

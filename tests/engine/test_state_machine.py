@@ -380,6 +380,7 @@ class Machine(RuleBasedStateMachine):
 
 
 @pytest.mark.parametrize("cramped", [False, True])
+@pytest.mark.slow
 def test_the_engine_equals_the_naive_model(cramped):
     """Cramped, the fold must write and forget its working copy all the time."""
     SEEN.clear()
