@@ -221,6 +221,7 @@ class Store:
                 _replay(fold, checked(self.log.read(position), position, previous_hash))
             except LogError as error:
                 raise error.at(self.name) from None
+            fold.flush()  # A writer reads these cases' values through the tables.
         return fold
 
     def _head_of_true_copy(self, source_head: tuple[int, bytes], from_start: bool) -> tuple[int, bytes]:

@@ -1,5 +1,6 @@
 """What a log holds is read whatever today's rules for input are."""
 
+import importlib
 import json
 import shutil
 from fractions import Fraction
@@ -24,6 +25,7 @@ def refuse(*_, **__):
 @pytest.fixture
 def nothing_is_allowed(monkeypatch):
     """The tightest rules there could be: no input is accepted at all."""
+    importlib.import_module("trisect.engine.api")  # A module that loaded later would keep the limits below.
     monkeypatch.setattr("trisect.events.base.Strict.parse", refuse)
     monkeypatch.setattr("trisect.events.base.Strict.__init__", refuse)
     monkeypatch.setattr("trisect.engine.write.writer.validate", refuse)
