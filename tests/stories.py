@@ -1,10 +1,14 @@
-"""Seeded random histories, with events of every kind. They are invented."""
+"""Seeded random histories, with events of every kind. They are invented.
+
+Tests rely on what particular seeds give, so the order of the random draws matters.
+"""
 
 import random
 from datetime import UTC, datetime, timedelta
 
 import trisect
 
+START = datetime(2020, 1, 1, tzinfo=UTC)
 ESTIMATORS = ["ratio", {"kind": "blended", "floor": 1, "strength": 2}, "naive-bayes"]
 STANCES = [
     {"thresholds": {"alpha": 0.6, "beta": 0.3}},
@@ -14,8 +18,8 @@ STANCES = [
 ]
 CHANGES = [
     *({"use": use} for use in (["colour"], ["size"], ["colour", "size"], [])),
-    *({"estimator": each} for each in ESTIMATORS),
-    *({"policy": each} for each in ("risky", "weighted", "conservative")),
+    *({"estimator": estimator} for estimator in ESTIMATORS),
+    *({"policy": policy} for policy in ("risky", "weighted", "conservative")),
     *({"attributes": {"size": {"cuts": cuts}}} for cuts in ([3], [2, 6], None)),
     {"targets": ["c"]},
 ]
@@ -24,9 +28,25 @@ CHANGES = [
 def story(seed, length=70, cases=12):
     """A model, and events that it accepts."""
     chance = random.Random(seed)
-    one = chance.choice
+    model = _model(seed)
+    engine = trisect.create(":memory:", model)
+    events = []
+    day = 0
+    while len(events) < length:
+        person = chance.randrange(cases)
+        target = chance.choice(list(engine.model.targets))
+        day += chance.choice([0, 1, 1, 2, -1])
+        event = _random_event(chance, person, target, so_far=len(events))
+        event["at"] = START + timedelta(days=day)
+        if accepted(engine, event):
+            events.append(event)
+    return model, events
+
+
+def _model(seed):
+    """The seed settles the estimator, whether there is a second target, and whether there is a horizon."""
     model = {
-        "targets": ["a", "b"][: 1 + seed % 2],
+        "targets": ["a"],
         "attributes": {"colour": {}, "size": {"cuts": [3]}, "secret": {}},
         "use": ["colour", "size"],
         "estimator": ESTIMATORS[seed % 3],
@@ -34,37 +54,52 @@ def story(seed, length=70, cases=12):
             "big": {"into": "a", "when": {"size": {"at_least": 8}}},
             "calm": {"out_of": "a", "when": {"colour": "blue"}},
         },
-        "horizon": "6d" if seed % 5 == 4 else None,
+        "horizon": None,
     }
-    engine, events, day = trisect.create(":memory:", model), [], 0
-    while len(events) < length:
-        number, target = chance.randrange(cases), one(list(engine.model.targets))
-        case, day = {"case": f"person-{number}-x"}, day + one([0, 1, 1, 2, -1])
-        case |= {"key": f"key-{number}-x{len(events)}", "note": f"note-{number}-x", "by": f"clerk-{number}-x"}
-        values = {"colour": one(["red", "RED ", "blue", None]), "size": one([1, 2.25, 4, 7.5, 9])}
-        values["secret"] = f"secret-{number}-x"
-        some = dict(chance.sample(sorted(values.items()), 1))
-        event = one(
-            [
-                *[{"type": "opened", **case, "values": values, "outcome": one(["pending", "outside", target])}] * 8,
-                *[{"type": "revised", **case, "values": some}] * 3,
-                *[{"type": "migrated_in", **case, "target": target, "via": one([None, "appeal"])}] * 2,
-                *[{"type": "migrated_out", **case, "values": one([{}, some])}] * 2,
-                *[{"type": "acted", **case, "target": target, "decision": one(["accept", "defer", "reject"])}] * 2,
-                {"type": "withdrawn", **case},
-                *[{"type": "reviewer_joined", "reviewer": one("pq"), **one(STANCES)}] * (9 if len(events) < 3 else 1),
-                {"type": "reviewer_amended", "reviewer": one("pq"), **one(STANCES)},
-                {"type": "assessed", "target": target, "probability": one([None, None, 0.9]), "where": {}},
-                {"type": "configured", **one(CHANGES)},
-                {"type": one(["fitted", "clock_advanced"])},
-            ]
-        ) | {"at": datetime(2020, 1, 1, tzinfo=UTC) + timedelta(days=day)}
-        if accepted(engine, event):
-            events.append(event)
-    return model, events
+    if seed % 2 == 1:
+        model["targets"].append("b")
+    if seed % 5 == 4:
+        model["horizon"] = "6d"
+    return model
+
+
+def _random_event(chance, person, target, so_far):
+    """An event of any kind, which may not apply. Each text about a person holds their number, to be searched for."""
+    one = chance.choice
+    case = {
+        "case": f"person-{person}-x",
+        "key": f"key-{person}-x{so_far}",
+        "note": f"note-{person}-x",
+        "by": f"clerk-{person}-x",
+    }
+    values = {
+        "colour": one(["red", "RED ", "blue", None]),
+        "size": one([1, 2.25, 4, 7.5, 9]),
+        "secret": f"secret-{person}-x",
+    }
+    one_value = dict(chance.sample(sorted(values.items()), 1))
+    joining_weight = 9 if so_far < 3 else 1  # So that most stories have a panel from the start.
+    weighted = [
+        (8, {"type": "opened", **case, "values": values, "outcome": one(["pending", "outside", target])}),
+        (3, {"type": "revised", **case, "values": one_value}),
+        (2, {"type": "migrated_in", **case, "target": target, "via": one([None, "appeal"])}),
+        (2, {"type": "migrated_out", **case, "values": one([{}, one_value])}),
+        (2, {"type": "acted", **case, "target": target, "decision": one(["accept", "defer", "reject"])}),
+        (1, {"type": "withdrawn", **case}),
+        (joining_weight, {"type": "reviewer_joined", "reviewer": one("pq"), **one(STANCES)}),
+        (1, {"type": "reviewer_amended", "reviewer": one("pq"), **one(STANCES)}),
+        (1, {"type": "assessed", "target": target, "probability": one([None, None, 0.9]), "where": {}}),
+        (1, {"type": "configured", **one(CHANGES)}),
+        (1, {"type": one(["fitted", "clock_advanced"])}),
+    ]
+    candidates = []
+    for weight, event in weighted:
+        candidates += [event] * weight
+    return one(candidates)
 
 
 def accepted(engine, event):
+    """Appends the event and returns its receipt, or None if it is refused."""
     try:
         return engine.append(event)
     except trisect.InvalidInput:
@@ -72,11 +107,16 @@ def accepted(engine, event):
 
 
 def told(seed, location=":memory:", first=(), **sizes):
-    """An engine after a story, and the story's events with their receipts."""
+    """An engine after the events `first` and a story, its model, and each event paired with its receipt."""
     model, events = story(seed, **sizes)
     engine = trisect.create(location, model)
-    return engine, model, [(event, engine.append(event)) for event in (*first, *events)]
+    receipts = [(event, engine.append(event)) for event in (*first, *events)]
+    return engine, model, receipts
 
 
 def step_ends(receipts):
-    return [step.position for _, receipt in receipts for step in receipt.steps]
+    """The last position of each step, given the pairs that `told` returns."""
+    ends = []
+    for _, receipt in receipts:
+        ends.extend(step.position for step in receipt.steps)
+    return ends

@@ -18,6 +18,7 @@ REVIEWER = {"type": "reviewer_joined", "reviewer": "r", "thresholds": {"alpha": 
 
 
 def opened(case, outcome="pending", at=None, **values):
+    """An opening, with the keywords as its values."""
     return {"type": "opened", "case": case, "outcome": outcome, "values": values, "at": at}
 
 
@@ -30,22 +31,36 @@ def given(*events, **model):
 
 def table(view):
     """In the form of `Naive.table`."""
-    return {
-        (v.case, v.target): (v.decision, v.probability, v.member_count, v.evidence_count, v.outcome, v.lower, v.upper)
-        for v in view.cases()
-    }
+    rows = {}
+    for verdict in view.cases():
+        rows[verdict.case, verdict.target] = (
+            verdict.decision,
+            verdict.probability,
+            verdict.member_count,
+            verdict.evidence_count,
+            verdict.outcome,
+            verdict.lower,
+            verdict.upper,
+        )
+    return rows
 
 
 def split(view, target=None):
+    """How many cases are accepted, deferred and rejected."""
     regions = view.regions(target)
     return regions.accept, regions.defer, regions.reject
 
 
 def types(receipt):
-    return [event.type for step in receipt.steps for event in step.events]
+    """The type of each event that was recorded, the engine's own included."""
+    recorded = []
+    for step in receipt.steps:
+        recorded.extend(event.type for event in step.events)
+    return recorded
 
 
 def sql(path, query, *parameters):
+    """Runs and commits one statement on a SQLite file, and returns its rows."""
     with closing(sqlite3.connect(path)) as connection, connection:
         return connection.execute(query, parameters).fetchall()
 
