@@ -14,7 +14,8 @@ desk = runpy.run_path(str(ROOT / "examples" / "desk.py"))["desk"]
 
 @pytest.fixture
 def servers(new_location):
-    with trisect.create(location := new_location(), MODEL) as engine:
+    location = new_location()
+    with trisect.create(location, MODEL) as engine:
         engine.append(REVIEWER)
     with TestClient(desk(location)) as one, TestClient(desk(location)) as two:
         yield one, two
@@ -26,25 +27,35 @@ def post(server, path, key, body):
 
 def test_a_day_at_the_desk(servers):
     one, two = servers
+
+    # Two cases open, and one of them is sent again to the other server.
     for case in ("2024/1", "2024/2"):
-        assert post(one, "/events", case, opened(case, colour="red")).json()["repeated"] is False
-    assert post(two, "/events", "2024/2", opened("2024/2", colour="red")).json() == {
-        "position": 4,
-        "repeated": True,
-        "changes": [],
-    }
-    assert [row["case"] for row in two.get("/queue").json()] == ["2024/1", "2024/2"]
+        answer = post(one, "/events", case, opened(case, colour="red")).json()
+        assert answer["repeated"] is False
+    again = post(two, "/events", "2024/2", opened("2024/2", colour="red")).json()
+    assert again == {"position": 4, "repeated": True, "changes": []}
+    queue = two.get("/queue").json()
+    assert [row["case"] for row in queue] == ["2024/1", "2024/2"]
+
+    # An outcome arrives at one server while a follower waits at the other.
     with ThreadPoolExecutor() as pool:
         follower = pool.submit(two.get, "/changes?after=4&wait=30")
         recorded = post(one, "/events", "k", {"type": "migrated_in", "case": "2024/1"}).json()
         assert follower.result().json() == {"position": 5, "changes": recorded["changes"]}
-    assert ([change["after"] for change in recorded["changes"]], two.get("/queue").json()) == (["accept"] * 2, [])
+    assert [change["after"] for change in recorded["changes"]] == ["accept", "accept"]
+    assert two.get("/queue").json() == []
+
+    # A clerk overrides a decision, which needs a note.
     override = {"case": "2024/2", "decision": "reject"}
+    with_note = override | {"note": "Seen in person."}
     assert "in a note" in post(two, "/actions", "a", override).json()["error"]
-    assert post(two, "/actions", "a", override | {"note": "Seen in person."}).status_code == 200
-    assert post(one, "/actions", "a", override | {"note": "Seen in person."}).json()["repeated"]
+    assert post(two, "/actions", "a", with_note).status_code == 200
+    assert post(one, "/actions", "a", with_note).json()["repeated"]
+
     shown = one.get("/cases/2024/2").json()
-    assert (shown["overridden"], shown["actions"][0]["by"], shown["probability"]) == (True, "clerk", 1)
+    assert shown["overridden"] is True
+    assert shown["actions"][0]["by"] == "clerk"
+    assert shown["probability"] == 1
     assert [entry["reason"] for entry in shown["history"]] == ["own", "peer"]
     assert one.get("/cases/2024/2?as_of=4").json()["decision"] == "defer"
 
@@ -52,10 +63,11 @@ def test_a_day_at_the_desk(servers):
 def test_errors_have_their_statuses(servers):
     one, _ = servers
     post(one, "/events", "k", opened("A"))
-    answers = (
-        one.get("/cases/B"),
-        post(one, "/events", "k", opened("B")),
-        post(one, "/events", "r", REVIEWER),
-        one.get("/changes?after=9"),
-    )
-    assert [answer.status_code for answer in answers] == [404, 409, 422, 422]
+    unknown_case = one.get("/cases/B")
+    reused_key = post(one, "/events", "k", opened("B"))
+    joined_twice = post(one, "/events", "r", REVIEWER)
+    beyond_the_end = one.get("/changes?after=9")
+    assert unknown_case.status_code == 404
+    assert reused_key.status_code == 409
+    assert joined_twice.status_code == 422
+    assert beyond_the_end.status_code == 422

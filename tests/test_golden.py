@@ -16,50 +16,64 @@ GOLDEN = ROOT / "tests" / "golden"
 NAMES = sorted(path.stem for path in GOLDEN.glob("*.db"))
 
 
+def history_line(engine, case, target):
+    entries = engine.history(case, target)
+    return "; ".join(f"{entry.position} {entry.decision} {entry.reason} {entry.probability}" for entry in entries)
+
+
 def answers(engine):
     """Every open case's exact decision, and every case's history."""
     graph = engine.lineage(limit=0)
     cases = sorted({node["case"] for _, node in graph.nodes(data=True) if node["kind"] == "state"})
-    return {
-        "head": engine.regions(next(iter(engine.model.targets))).head,
-        "decisions": {f"{row.case} {row.target}": f"{row.decision} {row.probability}" for row in engine.cases()},
-        "histories": {
-            f"{case} {target}": "; ".join(
-                f"{e.position} {e.decision} {e.reason} {e.probability}" for e in engine.history(case, target)
-            )
-            for case in cases
-            for target in engine.model.targets
-        },
-    }
+    targets = list(engine.model.targets)
+    head = engine.regions(targets[0]).head
+    decisions = {f"{row.case} {row.target}": f"{row.decision} {row.probability}" for row in engine.cases()}
+    histories = {}
+    for case in cases:
+        for target in targets:
+            histories[f"{case} {target}"] = history_line(engine, case, target)
+    return {"head": head, "decisions": decisions, "histories": histories}
+
+
+def recorded_answers(name):
+    return json.loads((GOLDEN / f"{name}.json").read_text())
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_golden_log_gives_the_same_answers_as_stored_rebuilt_and_restored(name, tmp_path):
-    expected = json.loads((GOLDEN / f"{name}.json").read_text())
-    with trisect.connect(shutil.copy(GOLDEN / f"{name}.db", tmp_path)) as engine:
-        assert (answers(engine), engine.verify().ok) == (expected, True)
+    expected = recorded_answers(name)
+    copy = shutil.copy(GOLDEN / f"{name}.db", tmp_path)
+    with trisect.connect(copy) as engine:
+        assert answers(engine) == expected
+        assert engine.verify().ok
         engine.rebuild()
         assert answers(engine) == expected
-    assert answers(trisect.restore(":memory:", GOLDEN / f"{name}.jsonl")) == expected
+    restored = trisect.restore(":memory:", GOLDEN / f"{name}.jsonl")
+    assert answers(restored) == expected
 
 
 def test_the_golden_logs_use_every_event_type():
-    lines = [line for name in NAMES for line in (GOLDEN / f"{name}.jsonl").read_text().splitlines()]
-    assert {json.loads(line)["type"] for line in lines} == set(TYPES)
+    used = set()
+    for name in NAMES:
+        for line in (GOLDEN / f"{name}.jsonl").read_text().splitlines():
+            used.add(json.loads(line)["type"])
+    assert used == set(TYPES)
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_the_manuals_script_verifies_a_log_with_the_standard_library_alone(name, tmp_path):
-    script = re.search(r"(?s)```python file=check.py\n(.*?)```", (ROOT / "docs" / "log.md").read_text())[1]
+    manual = (ROOT / "docs" / "log.md").read_text()
+    script = re.search(r"(?s)```python file=check.py\n(.*?)```", manual)[1]
 
-    def checked(change="SELECT 1"):
-        tamper(path := shutil.copy(GOLDEN / f"{name}.db", tmp_path), change)
-        return subprocess.run(
-            [sys.executable, "-I", "-S", "-c", script, path], capture_output=True, text=True
-        ).stdout.strip()
+    def printed_head(change="SELECT 1"):
+        """What the script prints for a fresh copy after this change: the head, or nothing if the chain is broken."""
+        copy = shutil.copy(GOLDEN / f"{name}.db", tmp_path)
+        tamper(copy, change)
+        shown = subprocess.run([sys.executable, "-I", "-S", "-c", script, copy], capture_output=True, text=True)
+        return shown.stdout.strip()
 
-    assert checked() == json.loads((GOLDEN / f"{name}.json").read_text())["head"]
+    assert printed_head() == recorded_answers(name)["head"]
     ((erased,),) = sql(tmp_path / f"{name}.db", "SELECT min(position) FROM events WHERE length(salt) = 32")
     for position in (2, erased):
-        assert checked(f"UPDATE events SET body = body || ' ' WHERE position = {position}") == ""
-    assert checked("DELETE FROM events WHERE position = 5") == ""
+        assert printed_head(f"UPDATE events SET body = body || ' ' WHERE position = {position}") == ""
+    assert printed_head("DELETE FROM events WHERE position = 5") == ""

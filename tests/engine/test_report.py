@@ -1,6 +1,9 @@
+"""The HTML report, and the dossier on one case, as a browser shows them."""
+
 import base64
 import re
 import shutil
+from collections import Counter
 from xml.etree import ElementTree
 
 import pytest
@@ -25,15 +28,23 @@ def browser():
 @pytest.fixture
 def visit(browser, tmp_path):
     """Opens a page, which must ask for nothing, log nothing and show all its pictures."""
-    page, trouble, file = browser.new_page(), [], tmp_path / "page.html"
-    page.on("request", lambda request: request.url.startswith(("data:", file.as_uri())) or trouble.append(request.url))
+    page = browser.new_page()
+    file = tmp_path / "page.html"
+    trouble = []
+
+    def note_outside_request(request):
+        if not request.url.startswith(("data:", file.as_uri())):
+            trouble.append(request.url)
+
+    page.on("request", note_outside_request)
     for kind in ("console", "pageerror", "dialog"):
         page.on(kind, lambda what: trouble.append(str(what)))
 
     def go(view, **options):
         view.report(file, **options)
         page.goto(file.as_uri())
-        assert all(each.evaluate("image => image.naturalWidth > 0") for each in page.locator("img").all())
+        for picture in page.locator("img").all():
+            assert picture.evaluate("image => image.naturalWidth > 0")
         return page
 
     yield go
@@ -43,16 +54,20 @@ def visit(browser, tmp_path):
 
 @pytest.fixture(scope="module")
 def loans(tmp_path_factory):
-    trisect.replay("loans", path := tmp_path_factory.mktemp("loans") / "loans.db")
+    path = tmp_path_factory.mktemp("loans") / "loans.db"
+    trisect.replay("loans", path)
     with trisect.connect(path, read_only=True) as engine:
         yield engine
 
 
 def test_the_report_shows_the_log_and_its_cases_can_be_searched(visit, loans):
-    page, regions = visit(loans), loans.regions()
+    page = visit(loans)
+    regions = loans.regions()
     assert page.locator(".card b").all_inner_texts() == [str(regions.accept), str(regions.defer), str(regions.reject)]
-    assert (regions.head in page.inner_text("header"), page.locator("img").count()) == (True, 5)
+    assert regions.head in page.inner_text("header")
+    assert page.locator("img").count() == 5
     assert "A guarantor has signed." in page.inner_text("main")
+
     rows = page.locator(".finder tbody tr:visible")
     page.fill("input", "l52")
     assert [row.split()[0] for row in rows.all_inner_texts()] == ["L52", "L520", "L521"]
@@ -60,7 +75,9 @@ def test_the_report_shows_the_log_and_its_cases_can_be_searched(visit, loans):
     page.select_option("select", "accept")
     page.click("button")
     assert rows.count() == regions.accept
-    assert page.pdf().count(b"/Type /Page\n") in range(2, 9)
+
+    printed_pages = page.pdf().count(b"/Type /Page\n")
+    assert 2 <= printed_pages <= 8
 
 
 def test_the_dossier_shows_one_case(visit, loans):
@@ -71,28 +88,32 @@ def test_the_dossier_shows_one_case(visit, loans):
 
 @pytest.mark.parametrize("case", [None, NASTY])
 def test_markup_shows_as_text(visit, case):
-    labels, said = {"accept": "_" + NASTY}, {"note": NASTY, "by": NASTY}
-    engine = given(
-        REVIEWER | {"reviewer": NASTY} | said, name=NASTY, labels=labels, targets=[NASTY], attributes=[NASTY]
-    )
+    signed = {"note": NASTY, "by": NASTY}
+    reviewer = REVIEWER | {"reviewer": NASTY} | signed
+    engine = given(reviewer, name=NASTY, labels={"accept": "_" + NASTY}, targets=[NASTY], attributes=[NASTY])
     engine.append(
-        opened(NASTY, **{NASTY: NASTY}) | said,
+        opened(NASTY, **{NASTY: NASTY}) | signed,
         opened("B", "outside"),
         {"type": "migrated_in", "case": NASTY, "via": NASTY},
     )
-    engine.append({"type": "acted", "case": NASTY, "decision": "reject"} | said)
+    engine.append({"type": "acted", "case": NASTY, "decision": "reject"} | signed)
     page = visit(engine, case=case)
     assert NASTY.replace("\x1b", "\\x1b") in page.inner_text("main")
-    assert (page.locator("script").count(), page.locator("img[src=x]").count()) == (1, 0)
+    assert page.locator("script").count() == 1  # The page's own.
+    assert page.locator("img[src=x]").count() == 0
 
 
 def test_the_largest_swings_are_the_largest(loans):
-    moved = {}
+    moved = Counter()
     for change in loans.changes():
-        moved[change.position] = moved.get(change.position, 0) + change.cases
-    table = loans.report().partition("The largest swings")[2].partition("</table>")[0]
-    numbers = list(map(int, re.findall(r'<td class="n">(\d+)</td>', table)))
-    assert numbers[1::2] == [moved[position] for position in numbers[::2]] == sorted(moved.values(), reverse=True)[:10]
+        moved[change.position] += change.cases
+    _, _, after_heading = loans.report().partition("The largest swings")
+    table, _, _ = after_heading.partition("</table>")
+    numbers = [int(cell) for cell in re.findall(r'<td class="n">(\d+)</td>', table)]
+    positions = numbers[::2]
+    swings = numbers[1::2]
+    assert swings == [moved[position] for position in positions]
+    assert swings == sorted(moved.values(), reverse=True)[:10]
 
 
 def test_it_says_what_it_left_out(loans, monkeypatch):
@@ -108,7 +129,6 @@ def test_any_story_gives_pages_with_sound_pictures(seed):
     engine, _, receipts = told(seed)
     case = next(event["case"] for event, _ in receipts if "case" in event)
     for page in (engine.report(), engine.report(case=case), engine.as_of(1).report(target="a")):
-        pictures = re.findall(r'base64,([^"]+)', page)
-        assert {ElementTree.fromstring(base64.b64decode(each)).tag for each in pictures} == {
-            "{http://www.w3.org/2000/svg}svg"
-        }
+        pictures = [base64.b64decode(encoded) for encoded in re.findall(r'base64,([^"]+)', page)]
+        root_tags = {ElementTree.fromstring(picture).tag for picture in pictures}
+        assert root_tags == {"{http://www.w3.org/2000/svg}svg"}

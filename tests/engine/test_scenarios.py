@@ -1,3 +1,5 @@
+"""Scenario files: the bundled ones, their schema, and what is said about bad ones."""
+
 import csv
 import json
 from datetime import UTC, datetime
@@ -17,41 +19,62 @@ NAMES = sorted(path.stem for path in BUNDLED.glob("*.yaml"))
 HEAD = "targets: [t]\nattributes: [a]\nestimator: ratio\nsteps:\n"
 
 
+def published_schema():
+    return json.loads((BUNDLED / "scenario.schema.json").read_text())
+
+
+def bundled(name):
+    return yaml.safe_load((BUNDLED / f"{name}.yaml").read_text())
+
+
+def write_scenario(*steps):
+    """Writes s.yaml, whose first step is on line 5."""
+    lines = [f"- {step}\n" for step in steps]
+    Path("s.yaml").write_text(HEAD + "".join(lines))
+
+
 def test_the_bundled_scenarios_are_listed(run):
-    assert [line.split()[0] for line in run("replay").stdout.splitlines()] == NAMES
+    lines = run("replay").stdout.splitlines()
+    assert [line.split()[0] for line in lines] == NAMES
     assert {"suspects", "panel", "triage", "claims-queue"} <= set(NAMES)
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_each_meets_its_expectations_and_the_schema(run, name):
     assert "expectations, all met." in run("replay", name).stdout
-    schema = json.loads((BUNDLED / "scenario.schema.json").read_text())
-    as_an_editor_reads_it = json.loads(json.dumps(yaml.safe_load((BUNDLED / f"{name}.yaml").read_text()), default=str))
-    jsonschema.validate(as_an_editor_reads_it, schema)
+    as_an_editor_reads_it = json.loads(json.dumps(bundled(name), default=str))
+    jsonschema.validate(as_an_editor_reads_it, published_schema())
 
 
 def test_the_published_schema_is_current_and_catches_slips(run):
-    schema = json.loads((BUNDLED / "scenario.schema.json").read_text())
+    schema = published_schema()
     assert json.loads(run("replay", "--schema").stdout) == schema
     for step in ({"type": "opened", "cse": "A"}, {"case": "A"}, {"type": "matured", "case": "A"}):
         with pytest.raises(jsonschema.ValidationError):
             jsonschema.validate({"targets": ["t"], "steps": [step]}, schema)
 
 
-@pytest.mark.slow
-def test_the_queue_ends_as_the_naive_model_does(tmp_path):
-    scenario = yaml.safe_load((BUNDLED / "claims-queue.yaml").read_text())
-    naive, now = Naive({"targets": ["fraud"], "attributes": scenario["attributes"]}), datetime.now(UTC)
+def naive_after_importing_the_claims(attributes):
+    outcomes = {"": "pending", "honest": "outside", "fraud": "fraud"}
+    naive = Naive({"targets": ["fraud"], "attributes": attributes})
     with (BUNDLED / "claims-queue.csv").open() as file:
         for row in csv.DictReader(file):
-            outcome = {"": "pending", "honest": "outside", "fraud": "fraud"}[row.pop("finding")]
             claim = row.pop("claim")
-            naive.cases[claim] = Case(values=row, outcome=outcome)
+            finding = row.pop("finding")
+            naive.cases[claim] = Case(values=row, outcome=outcomes[finding])
     naive.order = list(naive.cases)
+    return naive.append({"type": "fitted"})
+
+
+@pytest.mark.slow
+def test_the_queue_ends_as_the_naive_model_does(tmp_path):
+    scenario = bundled("claims-queue")
+    naive = naive_after_importing_the_claims(scenario["attributes"])
+    now = datetime.now(UTC)
     events = [step | {"at": now} for step in scenario["steps"] if step["type"] not in ("import", "expect")]
     trisect.replay("claims-queue", tmp_path / "log.db")
     with trisect.connect(tmp_path / "log.db") as engine:
-        assert table(engine) == naive.append({"type": "fitted"}, *events).table()
+        assert table(engine) == naive.append(*events).table()
 
 
 def test_the_story_says_who_moved_and_why(run):
@@ -64,8 +87,9 @@ def test_the_story_says_who_moved_and_why(run):
 
 
 def test_a_failed_expect_shows_the_difference(run):
-    Path("s.yaml").write_text(
-        HEAD + "- {type: opened, case: A}\n- {type: expect, defer: [B], accept: 2, probability: {A: 0.5}}\n"
+    write_scenario(
+        "{type: opened, case: A}",
+        "{type: expect, defer: [B], accept: 2, probability: {A: 0.5}}",
     )
     shown = run("replay", "s.yaml", status=1).stdout
     assert 's.yaml, line 6: defer: expected but not there: "B"; there but not expected: "A"' in shown
@@ -74,40 +98,45 @@ def test_a_failed_expect_shows_the_difference(run):
 
 
 def test_scalars_mean_what_was_typed_and_dates_carry_on(run):
-    steps = ["{type: opened, case: 007, values: {a: no}}", "{type: opened, case: 7, values: {a: 3.10}, at: 2024-01-05}"]
-    Path("s.yaml").write_text(
-        HEAD + "".join(f"- {step}\n" for step in [*steps, "{type: opened, case: 1.10, values: {a: ~}}"])
+    write_scenario(
+        "{type: opened, case: 007, values: {a: no}}",
+        "{type: opened, case: 7, values: {a: 3.10}, at: 2024-01-05}",
+        "{type: opened, case: 1.10, values: {a: ~}}",
     )
     events = [scene.step.events[0] for scene in trisect.replay("s.yaml").scenes]
-    assert [(e.case, e.values["a"], e.at and e.at.day) for e in events] == [
-        ("007", "no", None),
-        ("7", "3.10", 5),
-        ("1.10", None, 5),
-    ]
+    assert [event.case for event in events] == ["007", "7", "1.10"]
+    assert [event.values["a"] for event in events] == ["no", "3.10", None]
+    undated, dated, following = events
+    assert undated.at is None
+    assert dated.at.day == 5
+    assert following.at.day == 5
 
 
 def test_json_scenarios_and_a_first_import_that_makes_the_model(run):
     Path("in").mkdir()
     Path("in/t.csv").write_text("id,a,y,when\n1,x,bad,2024-01-01\n2,x,,2024-01-02\n")
-    first = {
+    first_import = {
         "type": "import",
         "file": "t.csv",
         "id": "id",
         "outcome": "y",
         "thresholds": [0.6, 0.3],
         "date-format": "%Y-%m-%d",
+        "time": "when",
+        "use": ["a"],
     }
-    scenario = {
-        "estimator": "ratio",
-        "steps": [first | {"time": "when", "use": ["a"]}, {"type": "expect", "accept": [1, 2]}],
-    }
+    scenario = {"estimator": "ratio", "steps": [first_import, {"type": "expect", "accept": [1, 2]}]}
     Path("in/s.json").write_text(json.dumps(scenario, indent="\t"))
     assert "1 expectation, all met" in run("replay", "in/s.json").stdout
 
 
-BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x, x]\n" + "".join(
-    f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 10}]\n" for n in range(9)
-)
+def alias_bomb():
+    """Ten lines of YAML, each of which stands for ten of the line before."""
+    text = "a0: &a0 [x, x, x, x, x, x, x, x, x, x]\n"
+    for level in range(1, 10):
+        aliases = f"*a{level - 1}, " * 10
+        text += f"a{level}: &a{level} [{aliases}]\n"
+    return text
 
 
 @pytest.mark.parametrize(
@@ -129,7 +158,7 @@ BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x, x]\n" + "".join(
         ("a: " + "[" * 33 + "]" * 33, "nested more than 32 deep"),
         ("a: " + "[" * 100_000, "nest"),
         ("a: &a [*a]", "aliases stand for more than"),
-        (BOMB, "aliases stand for more than"),
+        (alias_bomb(), "aliases stand for more than"),
     ],
     ids=range(14),
 )

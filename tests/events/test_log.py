@@ -1,3 +1,5 @@
+"""What is particular to a log in a SQLite file."""
+
 import os
 import shutil
 import sqlite3
@@ -15,6 +17,7 @@ import trisect
 
 @pytest.fixture
 def path(tmp_path):
+    """A log of five events: the model, a reviewer, the member A, and the pending B and C."""
     path = tmp_path / "log.db"
     with trisect.create(path, MODEL) as engine:
         engine.append(REVIEWER, opened("A", "t", colour="red"), opened("B", colour="red"), opened("C"))
@@ -67,32 +70,37 @@ def test_sql_cannot_change_events_by_accident(path, statement):
 def test_verify_names_the_first_bad_event(path, change):
     tamper(path, f"{change} WHERE position = 3")
     result = verified(path)
-    assert (result.ok, result.position) == (False, 2)
+    assert result.ok is False
+    assert result.position == 2
     assert result.problem.startswith("event 3 ")
 
 
 def test_verify_sees_an_event_slipped_in_before_the_first(path):
-    tamper(
-        path, "INSERT INTO events SELECT 0, recorded, at, cause, type, body, salt, hash FROM events WHERE position = 3"
-    )
+    insert = "INSERT INTO events SELECT 0, recorded, at, cause, type, body, salt, hash FROM events WHERE position = 3"
+    tamper(path, insert)
     assert not verified(path).ok
 
 
 def test_only_an_earlier_head_shows_a_tail_that_was_cut_with_care(path, run):
+    """Once the projections have been rebuilt, nothing in the file tells of the lost event."""
     head = verified(path).head
     assert verified(path, head.upper()).ok
     tamper(path, "DELETE FROM events WHERE position = 5")
     assert "cut short" in verified(path).problem
     run("verify", path, "--rebuild", "--head", head, status=1)
     run("verify", path, "--rebuild")
-    assert (verified(path).ok, verified(path, head).ok) == (True, False)
+    assert verified(path).ok
+    assert verified(path, head).ok is False
     with trisect.connect(path) as engine:
         assert [verdict.case for verdict in engine.cases()] == ["A", "B"]
 
 
 def test_verify_names_the_first_of_two_events_that_were_swapped(path):
     tamper(
-        path, *(f"UPDATE events SET position = {new} WHERE position = {old}" for old, new in ((3, 0), (4, 3), (0, 4)))
+        path,
+        "UPDATE events SET position = 0 WHERE position = 3",
+        "UPDATE events SET position = 3 WHERE position = 4",
+        "UPDATE events SET position = 4 WHERE position = 0",
     )
     assert verified(path).problem.startswith("event 3 ")
 
@@ -133,12 +141,13 @@ def test_a_broken_chain_is_not_replayed(path):
 def test_unfit_projections_are_rebuilt_not_trusted(path, damage, read_only):
     with trisect.connect(path) as engine:
         expected = table(engine)
-    sql(path, "UPDATE block_counts SET members = '[0]'")
+    sql(path, "UPDATE block_counts SET members = '[0]'")  # This would show if they were trusted.
     sql(path, damage)
     before = path.read_bytes()
     with trisect.connect(path, read_only=read_only) as engine:
         assert table(engine) == expected
-        assert not read_only or path.read_bytes() == before
+        if read_only:
+            assert path.read_bytes() == before
         with trisect.connect(path) as other:
             other.append(opened("D", colour="red"))
         assert engine.decide("D").decision == "accept"
@@ -147,13 +156,17 @@ def test_unfit_projections_are_rebuilt_not_trusted(path, damage, read_only):
 @pytest.mark.parametrize("content", [b"", b"id,outcome\n" * 100, None])
 def test_another_file_is_refused_untouched(tmp_path, content):
     path = tmp_path / "other.db"
-    sql(path, "CREATE TABLE events (position)") if content is None else path.write_bytes(content)
+    if content is None:  # Some other program's database.
+        sql(path, "CREATE TABLE events (position)")
+    else:
+        path.write_bytes(content)
     before = path.read_bytes()
     with pytest.raises(trisect.LogError, match=r"other\.db is not a Trisect log"):
         trisect.connect(path)
     with pytest.raises(trisect.LogError, match="already exists"):
         trisect.create(path, MODEL)
-    assert (path.read_bytes(), os.listdir(tmp_path)) == (before, ["other.db"])
+    assert path.read_bytes() == before
+    assert os.listdir(tmp_path) == ["other.db"]
 
 
 @pytest.mark.parametrize(
@@ -185,10 +198,13 @@ def test_read_only_and_closed_engines_refuse(path):
 
 
 def test_an_acknowledged_event_survives_a_sudden_end(path):
-    script = "import os, sys, trisect; trisect.connect(sys.argv[1]).append(dict(type='opened', case='D')); os._exit(0)"
+    script = """import os, sys, trisect
+trisect.connect(sys.argv[1]).append(dict(type='opened', case='D'))
+os._exit(0)"""
     subprocess.run([sys.executable, "-c", script, path], check=True)
     with trisect.connect(path) as engine:
-        assert (engine.decide("D").outcome, engine.verify().ok) == ("pending", True)
+        assert engine.decide("D").outcome == "pending"
+        assert engine.verify().ok
 
 
 def test_of_creators_exactly_one_wins(tmp_path):
@@ -208,7 +224,8 @@ def test_a_reader_who_may_not_write_leaves_no_file_and_sees_later_events(path, m
     with monkeypatch.context() as patch:
         patch.setattr(os, "access", lambda *_: False)
         auditor = trisect.connect(path, read_only=True)
-        assert (auditor.position, os.listdir(path.parent)) == (5, ["log.db"])
+        assert auditor.position == 5
+        assert os.listdir(path.parent) == ["log.db"]
     with auditor, trisect.connect(path) as owner:
         owner.append(opened("D"))
         assert auditor.position == 6
@@ -223,15 +240,17 @@ os.setuid(65534)
 with trisect.connect(sys.argv[1], read_only=True) as engine:
     print(engine.decide("B").decision, engine.verify().ok, engine.what_if(without=3).decide("B").decision)"""
     with tempfile.TemporaryDirectory() as folder:
-        os.chmod(shutil.copy(path, folder), 0o444)
+        copy = shutil.copy(path, folder)
+        os.chmod(copy, 0o444)
         os.chmod(folder, 0o555)
-        shown = subprocess.run([sys.executable, "-c", script, f"{folder}/log.db"], capture_output=True, text=True)
-        assert (shown.stdout, os.listdir(folder)) == ("accept True defer\n", ["log.db"]), shown.stderr
+        shown = subprocess.run([sys.executable, "-c", script, copy], capture_output=True, text=True)
+        assert shown.stdout == "accept True defer\n", shown.stderr
+        assert os.listdir(folder) == ["log.db"]
 
 
 def test_queries_change_nothing(path, run):
     before = path.read_bytes()
-    for command in (
+    for query in (
         "regions",
         "cases",
         "explain A",
@@ -243,11 +262,14 @@ def test_queries_change_nothing(path, run):
         "verify",
         "export",
     ):
-        run(command.split()[0], path, *command.split()[1:])
+        command, *arguments = query.split()
+        run(command, path, *arguments)
     assert path.read_bytes() == before
 
 
 def test_a_kept_exception_does_not_keep_an_engine_in_the_past(path, monkeypatch):
+    """A traceback keeps the frames of the interrupted query alive, as it does in a notebook."""
+
     def interrupted(*_):
         raise KeyboardInterrupt
 
@@ -257,4 +279,5 @@ def test_a_kept_exception_does_not_keep_an_engine_in_the_past(path, monkeypatch)
             with pytest.raises(KeyboardInterrupt) as kept:
                 engine.what_if(without=2)
         other.append(opened("D"))
-        assert (engine.position, kept.type) == (6, KeyboardInterrupt)
+        assert engine.position == 6
+        assert kept.type is KeyboardInterrupt

@@ -1,3 +1,5 @@
+"""How events, and the numbers, times and values in them, are read, written and refused."""
+
 import json
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -43,13 +45,16 @@ def test_what_is_not_a_sane_number_is_refused(written):
 )
 def test_events_survive_json(event):
     again = parse_event(json.loads(event.model_dump_json()))
-    assert (again, again.model_dump()) == (event, event.model_dump())
+    assert again == event
+    assert again.model_dump() == event.model_dump()
 
 
 def test_times_are_utc_and_ids_are_text():
     event = Opened(case=" 007 ", at="2024-01-05T01:00+01:00")
-    assert (event.case, event.at) == ("007", datetime(2024, 1, 5, tzinfo=UTC))
-    assert {Opened(case="a", at=at).at for at in ("2024-01-05", "5 Jan 2024", "2024/01/05", "05.01.2024")} == {event.at}
+    assert event.case == "007"
+    assert event.at == datetime(2024, 1, 5, tzinfo=UTC)
+    for written in ("2024-01-05", "5 Jan 2024", "2024/01/05", "05.01.2024"):
+        assert Opened(case="a", at=written).at == event.at
 
 
 def test_keywords_may_be_in_any_letter_case():
@@ -57,14 +62,19 @@ def test_keywords_may_be_in_any_letter_case():
     assert event == Configured(estimator="ratio", policy="risky")
 
 
+def blocks_of_two_colours(first, second, **model):
+    engine = given(opened("A", colour=first), opened("B", colour=second), **model)
+    return engine.regions().blocks
+
+
 def test_values_are_compared_as_the_model_says():
     alike = [("Straße", " STRASSE "), ("é", "e\u0301"), (1, 1.0), (1, "1"), (True, "True"), (None, " ")]
     unlike = [("007", "7"), (True, 1), (None, "none"), ("3.10", "3.1")]
-    for blocks, pairs in ((1, alike), (2, unlike)):
-        for first, second in pairs:
-            assert given(opened("A", colour=first), opened("B", colour=second)).regions().blocks == blocks
-    exact = given(opened("A", colour="a"), opened("B", colour="A"), attributes={"colour": {"exact": True}})
-    assert exact.regions().blocks == 2
+    for first, second in alike:
+        assert blocks_of_two_colours(first, second) == 1
+    for first, second in unlike:
+        assert blocks_of_two_colours(first, second) == 2
+    assert blocks_of_two_colours("a", "A", attributes={"colour": {"exact": True}}) == 2
 
 
 def test_a_value_on_a_cut_falls_in_the_bin_above():

@@ -12,15 +12,25 @@ import trisect
 
 
 def losses(pp, bp, np, nn, bn, pn):
+    """A stance, from the six losses as docs/model.md names them: each action on a member, then on a non-member."""
     return {"losses": {"accept": [pp, pn], "defer": [bp, bn], "reject": [np, nn]}}
 
 
 def judged(p, *stances, policy="conservative"):
-    panel = [{"type": "reviewer_joined", "reviewer": f"r{number}", **each} for number, each in enumerate(stances)]
-    return given(*panel, {"type": "assessed", "probability": p}, policy=policy).classify({})
+    """The rule at probability p, under reviewers r0, r1 and so on with these stances."""
+    panel = [{"type": "reviewer_joined", "reviewer": f"r{number}", **stance} for number, stance in enumerate(stances)]
+    engine = given(*panel, {"type": "assessed", "probability": p}, policy=policy)
+    return engine.classify({})
+
+
+def block_of_ten(prefix, members, colour):
+    """Ten openings of one colour, of which the first `members` are in the target."""
+    outcomes = ["t"] * members + ["outside"] * (10 - members)
+    return [opened(f"{prefix}{number}", outcome, colour=colour) for number, outcome in enumerate(outcomes)]
 
 
 def xs(*numbers):
+    """The suspects with these numbers."""
     return {f"x{number}" for number in numbers}
 
 
@@ -32,8 +42,12 @@ def suspects(tmp_path_factory):
         yield engine
 
 
+def cases_in(view, block):
+    return {verdict.case for verdict in view.cases(block=block)}
+
+
 def blocks(view):
-    return [{v.case for v in view.cases(block=rule.block)} for rule in view.rules()]
+    return [cases_in(view, rule.block) for rule in view.rules()]
 
 
 def test_the_suspects_on_counted_ratios(suspects):
@@ -45,8 +59,8 @@ def test_the_suspects_on_counted_ratios(suspects):
     assert membership.after == membership.kept | xs(2, 9)
     moves = [(move.case, move.inwards, move.via) for move in membership.moves]
     assert moves == [("x3", False, "alibi"), ("x2", True, "witness"), ("x9", True, "witness")]
-    assert {v.case for v in counted.cases() if v.lower} == xs(2, 4, 8, 9)
-    assert {v.case for v in counted.cases() if v.upper} == xs(2, 4, 8, 9, 0, 1, 7, 10)
+    assert {verdict.case for verdict in counted.cases() if verdict.lower} == xs(2, 4, 8, 9)
+    assert {verdict.case for verdict in counted.cases() if verdict.upper} == xs(2, 4, 8, 9, 0, 1, 7, 10)
     assert [rule.probability for rule in counted.rules()] == [F(1, 2), 1, 0, 1, F(1, 2)]
 
 
@@ -64,13 +78,15 @@ def test_the_suspects_on_the_assumed_probability(suspects):
 
 def test_a_tie_that_floats_would_lose_is_accepted():
     rule = judged(0.5, losses(0, 0.1, 0.5, 0, 0.3, 0.4))
-    assert (rule.thresholds["r0"].alpha, rule.decision) == (F(1, 2), "accept")
+    assert rule.thresholds["r0"].alpha == F(1, 2)
+    assert rule.decision == "accept"
 
 
 def test_dear_deferral_makes_a_two_way_rule_and_says_so():
     stance = losses(0, 3, 4, 0, 3, 4)
     assert judged(0, stance).thresholds["r0"] == trisect.Cutoffs(F(1, 2), F(1, 2))
-    assert [judged(p, stance).decision for p in (0.499, 0.5)] == ["reject", "accept"]
+    assert judged(0.499, stance).decision == "reject"
+    assert judged(0.5, stance).decision == "accept"
     notices = given({"type": "reviewer_joined", "reviewer": "r", **stance}).regions().notices
     assert notices == ('Deferring never pays for reviewer "r": they accept from 0.5 and reject below it.',)
 
@@ -81,7 +97,8 @@ def test_alpha_of_zero_over_zero():
 
 def test_weighted_means_thresholds_not_losses():
     rule = judged("2/3", losses(0, 1, 5, 0, 1, 5), losses(0, 1, 20, 0, 1, 2), policy="weighted")
-    assert (rule.pooled, rule.decision) == (trisect.Cutoffs(F(13, 20), F(1, 8)), "accept")
+    assert rule.pooled == trisect.Cutoffs(F(13, 20), F(1, 8))
+    assert rule.decision == "accept"
 
 
 def test_weighted_takes_gamma_from_a_two_way_reviewer():
@@ -92,12 +109,15 @@ def test_weighted_takes_gamma_from_a_two_way_reviewer():
 
 def test_crossed_pooled_thresholds_defer_what_both_catch():
     panel = [{"thresholds": {"alpha": 0.3, "beta": 0.1}}, {"thresholds": {"alpha": 0.9, "beta": 0.7}}]
-    found = [judged(p, *panel, policy={"alpha": "min", "beta": "max"}).decision for p in (0.2, 0.3, 0.7, 0.8)]
-    assert found == ["reject", "defer", "defer", "accept"]
+    policy = {"alpha": "min", "beta": "max"}
+    decisions = [judged(p, *panel, policy=policy).decision for p in (0.2, 0.3, 0.7, 0.8)]
+    assert decisions == ["reject", "defer", "defer", "accept"]
 
 
 def test_six_blocks_of_ten_at_the_thresholds_that_defer_half_or_less():
-    cases = [opened(f"{k}.{i}", "t" if i < k else "outside", colour=k) for k in (0, 1, 4, 6, 9, 10) for i in range(10)]
+    cases = []
+    for members in (0, 1, 4, 6, 9, 10):
+        cases += block_of_ten(f"{members}.", members, colour=members)
     reviewer = {"type": "reviewer_joined", "reviewer": "r", "thresholds": {"alpha": "9/10", "beta": 0.1}}
     decisions = [rule.decision for rule in given(*cases, reviewer).rules()]
     assert decisions == ["reject", "reject", "defer", "defer", "accept", "accept"]
@@ -116,19 +136,26 @@ def test_thresholds_choose_the_least_expected_loss(if_member, if_not):
 
 
 def test_blended_by_hand():
-    red = [opened(f"r{i}", "t" if i < 8 else "outside", colour="red") for i in range(10)]
-    blue = [opened(f"b{i}", "t" if i < 2 else "outside", colour="blue") for i in range(10)]
+    red = block_of_ten("r", members=8, colour="red")
+    blue = block_of_ten("b", members=2, colour="blue")
     engine = given(*red, *blue, {"type": "fitted"}, estimator="blended")
     # b = 1/2, so q = r = (8 + 10) / 30; the missing size adds nothing.
     assert engine.decide("r0").probability == (8 + 20 * F(3, 5)) / 30
     unseen = engine.classify({"colour": "green", "size": 1})
-    assert (unseen.probability, unseen.evidence_count, unseen.block) == (F(1, 2), 0, None)
+    assert unseen.probability == F(1, 2)
+    assert unseen.evidence_count == 0
+    assert unseen.block is None
     assert "no evidence of its own" in unseen.basis
 
 
 def test_blended_caps_the_product_and_waits_for_the_floor():
+    """Eight attributes each repeat the outcome, which would make an uncapped product all but certain."""
     names = list("abcdefgh")
-    cases = [opened(f"{o}{i}", o, **dict.fromkeys(names, o)) for i in range(10) for o in ("t", "outside")]
+    cases = []
+    for number in range(10):
+        for outcome in ("t", "outside"):
+            values = dict.fromkeys(names, outcome)
+            cases.append(opened(f"{outcome}{number}", outcome, **values))
     engine = given(*cases[:-1], {"type": "fitted"}, estimator="blended", attributes=names)
     assert engine.decide("t0").probability is None
     assert "10 members and 9 non-members" in engine.decide("t0").basis
