@@ -2,9 +2,9 @@
 
 import subprocess
 from collections.abc import Callable
-from concurrent.futures import Executor
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas
@@ -19,111 +19,175 @@ from sklearn.preprocessing import OneHotEncoder
 import trisect
 from trisect.engine.analysis.executors import executor
 from trisect.engine.analysis.folds import Folds
+from trisect.engine.analysis.sample import Sample
 from trisect.events import Losses
 from trisect.projections.model.thresholds import from_losses
 
+
+class PublicTable(NamedTuple):
+    """What is decided on one of the public tables."""
+
+    outcome: str
+    target: str
+    losses: tuple[float, float, float]
+    """Of a wrong accept, a deferral and a wrong reject."""
+
+
 TABLES = {
-    "german-credit": ("risk", "bad", (5, 1, 5)),
-    "mushroom": ("class", "p", (1, 0.5, 1000)),
-    "heart-cleveland-binned": ("num", "present", (1, 0.4, 5)),
-    "vote": ("class", "republican", (5, 1, 5)),
-    "kr-vs-kp": ("class", "won", (5, 1, 5)),
+    "german-credit": PublicTable(outcome="risk", target="bad", losses=(5, 1, 5)),
+    "mushroom": PublicTable(outcome="class", target="p", losses=(1, 0.5, 1000)),
+    "heart-cleveland-binned": PublicTable(outcome="num", target="present", losses=(1, 0.4, 5)),
+    "vote": PublicTable(outcome="class", target="republican", losses=(5, 1, 5)),
+    "kr-vs-kp": PublicTable(outcome="class", target="won", losses=(5, 1, 5)),
 }
-
-
-def _greedy(bench: Bench, name: str, rows: np.ndarray, outcomes: np.ndarray) -> None:
-    np.savez(saved := bench.new_file(".npz"), rows=rows, outcomes=outcomes)
-    lengths = {}
-
-    def theirs() -> Cost:
-        words = [bench.rough_python, Path(__file__).with_name("rough.py"), saved]
-        *cost, lengths["its"] = map(float, subprocess.run(words, check=True, capture_output=True).stdout.split())
-        return Cost(*cost)
-
-    def ours() -> None:
-        (found,) = trisect.Table(rows, outcomes, categorical=True).reducts("pawlak", strategy="add-delete").reducts
-        lengths["ours"] = len(found.attributes)
-
-    if bench.rough_python:
-        costs = in_turn(3, theirs, partial(timed, ours))
-        show(name, *costs, f"{lengths['its']:.0f} and our {lengths['ours']} attributes")
-    else:
-        print(f"  {name}: {seconds(middle(timed(ours) for _ in range(3)).wall)}; pass --rough-python for the ratio")
+_ROUNDS = 3
+_LOSSES = "1,0.4,5"
 
 
 def reducts(bench: Bench) -> None:
+    """A greedy reduct beside scikit-rough's, and the exact searches on public tables."""
     print("One greedy reduct, from the same array: scikit-rough's time over ours")
-    tables, chance = bench.data / "tables", np.random.RandomState(1)
+    chance = np.random.RandomState(1)
     rows = chance.randint(0, 4, (bench.size(1e6), 20))
-    _greedy(bench, f"{len(rows):,} × 20, five attributes deciding", rows, (rows[:, :5].sum(axis=1) > 7).astype(int))
-    _greedy(bench, f"{len(rows):,} × 20, random outcomes", rows, chance.randint(0, 2, len(rows)))
+    decided_by_five = (rows[:, :5].sum(axis=1) > 7).astype(int)
+    _compare_greedy(bench, f"{len(rows):,} × 20, five attributes deciding", rows, decided_by_five)
+    _compare_greedy(bench, f"{len(rows):,} × 20, random outcomes", rows, chance.randint(0, 2, len(rows)))
+
+    tables = bench.data / "tables"
     if not tables.is_dir():
         return
-    frame = pandas.read_csv(tables / "mushroom.csv").apply(lambda column: pandas.factorize(column)[0])
     copies = max(1, round(100 * bench.scale))
-    _greedy(
-        bench, f"mushroom ×{copies}", np.tile(frame.drop(columns="class"), (copies, 1)), np.tile(frame["class"], copies)
-    )
+    rows, outcomes = _repeated_as_codes(tables / "mushroom.csv", copies)
+    _compare_greedy(bench, f"mushroom ×{copies}", rows, outcomes)
+
     print("Exact searches, once the table is read")
     for name in ("mushroom", "kr-vs-kp", "soybean", "nursery"):
         table = trisect.Table(tables / f"{name}.csv", "class", categorical=True)
-        cost = middle(timed(table.reducts, all=True) for _ in range(3))
-        print(f"  all {len(table.reducts(all=True).reducts)} Pawlak reducts of {name}: {seconds(cost.wall)}")
-    table = _german(tables)
-    found, cost = table.reducts(), middle(timed(table.reducts) for _ in range(3))
-    print(f"  German credit's minimum cost, proved {found.complete}: {seconds(cost.wall)}")
+        cost = _median_cost(partial(table.reducts, all=True))
+        result = table.reducts(all=True)
+        print(f"  all {len(result.reducts)} Pawlak reducts of {name}: {seconds(cost.wall)}")
+
+    table = _german_credit(tables / "german-credit.csv")
+    result = table.reducts()
+    cost = _median_cost(table.reducts)
+    print(f"  German credit's minimum cost, proved {result.complete}: {seconds(cost.wall)}")
 
 
-def _german(tables: Path) -> trisect.Table:
-    costs = dict.fromkeys(pandas.read_csv(tables / "german-credit.csv").columns.drop("risk"), 0.01)
-    return trisect.Table(tables / "german-credit.csv", "risk", target="bad", losses="1,0.4,5", costs=costs)
+def _median_cost(work: Callable[[], object]) -> Cost:
+    return middle(timed(work) for _ in range(_ROUNDS))
+
+
+def _compare_greedy(bench: Bench, name: str, rows: np.ndarray, outcomes: np.ndarray) -> None:
+    saved = bench.new_file(".npz")
+    np.savez(saved, rows=rows, outcomes=outcomes)
+    lengths = {}
+
+    def time_theirs() -> Cost:
+        words = [bench.rough_python, Path(__file__).with_name("rough.py"), saved]
+        printed = subprocess.run(words, check=True, capture_output=True).stdout
+        wall, cpu, megabytes, length = printed.split()
+        lengths["theirs"] = int(length)
+        return Cost(wall=float(wall), cpu=float(cpu), megabytes=float(megabytes))
+
+    def find_ours() -> None:
+        table = trisect.Table(rows, outcomes, categorical=True)
+        (reduct,) = table.reducts("pawlak", strategy="add-delete").reducts
+        lengths["ours"] = len(reduct.attributes)
+
+    if bench.rough_python:
+        theirs, ours = in_turn(_ROUNDS, time_theirs, partial(timed, find_ours))
+        show(name, theirs, ours, f"{lengths['theirs']} and our {lengths['ours']} attributes")
+    else:
+        ours = _median_cost(find_ours)
+        print(f"  {name}: {seconds(ours.wall)}; pass --rough-python for the ratio")
+
+
+def _repeated_as_codes(file: Path, copies: int) -> tuple[np.ndarray, np.ndarray]:
+    """A table's attributes and its column `class` as whole numbers, with all its rows repeated."""
+    frame = pandas.read_csv(file).apply(_codes)
+    rows = np.tile(frame.drop(columns="class"), (copies, 1))
+    outcomes = np.tile(frame["class"], copies)
+    return rows, outcomes
+
+
+def _codes(column: pandas.Series) -> np.ndarray:
+    codes, _ = pandas.factorize(column)
+    return codes
+
+
+def _german_credit(file: Path) -> trisect.Table:
+    attributes = pandas.read_csv(file).columns.drop("risk")
+    return trisect.Table(file, "risk", target="bad", losses=_LOSSES, costs=dict.fromkeys(attributes, 0.01))
 
 
 def estimators(bench: Bench) -> None:
-    if not (bench.data / "tables").is_dir():
+    """What each estimator loses on the public tables, beside logistic regression."""
+    tables = bench.data / "tables"
+    if not tables.is_dir():
         return
     print("Mean loss in ten folds; logistic regression has the same bins, folds and thresholds")
-    for name, (outcome, target, (accept, defer, reject)) in TABLES.items():
-        table = trisect.Table(
-            bench.data / "tables" / f"{name}.csv", outcome, target=target, losses=(accept, defer, reject)
-        )
-        found, sample = table.backtest(), table._sample
-        member, folds = sample.outcomes == 0, PredefinedSplit(Folds(sample, 10).fold_of_each())
-        model = make_pipeline(OneHotEncoder(handle_unknown="ignore"), LogisticRegression(max_iter=1000))
-        p = cross_val_predict(model, np.column_stack(sample.columns), member, cv=folds, method="predict_proba")[:, 1]
-        cutoffs = from_losses(Losses(accept=accept, defer=defer, reject=reject))
-        lost = np.select(
-            [p >= float(cutoffs.alpha), p <= float(cutoffs.beta)], [accept * ~member, reject * member], defer
-        )
-        costs = {
-            "blended": found.cost,
-            **{each.name: each.cost for each in found.alternatives},
-            "logistic regression": lost.mean(),
-        }
-        print(f"  {name}: " + ", ".join(f"{who} {float(cost or 0):.3f}" for who, cost in costs.items()))
+    for name, public in TABLES.items():
+        table = trisect.Table(tables / f"{name}.csv", public.outcome, target=public.target, losses=public.losses)
+        backtest = table.backtest()
+        costs = {backtest.estimator: backtest.cost}
+        for alternative in backtest.alternatives:
+            costs[alternative.name] = alternative.cost
+        costs["logistic regression"] = _logistic_loss(table._sample, public.losses)
+        figures = ", ".join(f"{who} {float(cost):.3f}" for who, cost in costs.items())
+        print(f"  {name}: {figures}")
+
+
+def _logistic_loss(sample: Sample, losses: tuple[float, float, float]) -> float:
+    """The mean held-out loss of deciding the sample's one target by logistic regression."""
+    is_member = sample.outcomes == 0
+    folds = PredefinedSplit(Folds(sample, 10).fold_of_each())
+    model = make_pipeline(OneHotEncoder(handle_unknown="ignore"), LogisticRegression(max_iter=1000))
+    predicted = cross_val_predict(model, np.column_stack(sample.columns), is_member, cv=folds, method="predict_proba")
+    _, probability = predicted.T
+
+    accept, defer, reject = losses
+    cutoffs = from_losses(Losses(accept=accept, defer=defer, reject=reject))
+    accepted = probability >= float(cutoffs.alpha)
+    rejected = probability <= float(cutoffs.beta)
+    lost_if_accepted = np.where(is_member, 0, accept)
+    lost_if_rejected = np.where(is_member, reject, 0)
+    lost = np.select([accepted, rejected], [lost_if_accepted, lost_if_rejected], default=defer)
+    return float(lost.mean())
 
 
 def parallel(bench: Bench) -> None:
+    """Each kind of work that can be spread: alone, on two processes and on two Dask workers."""
     print("Two workers that are already running: the time alone over the time with them, by wall time")
     chance = np.random.RandomState(2)
-    wide = chance.randint(0, 4, (bench.size(3e5), 12))
-    hard, width = chance.randint(0, 3, (bench.size(600), 20)), 20
-    noisy = (hard[:, :6].sum(axis=1) + chance.randint(0, 5, len(hard))) // 3
-    priced = {"losses": "1,0.4,5", "costs": {f"x{place}": 0.01 for place in range(width)}}
+    many_rows = chance.randint(0, 4, (bench.size(3e5), 12))
+    to_backtest = trisect.Table(many_rows, many_rows[:, :3].sum(axis=1) > 4, losses=_LOSSES)
+
+    # Noisy outcomes and cheap attributes leave an exact search few branches to cut.
+    width = 20
+    rows = chance.randint(0, 3, (bench.size(600), width))
+    noise = chance.randint(0, 5, len(rows))
+    outcomes = (rows[:, :6].sum(axis=1) + noise) // 3
+    costs = {f"x{place}": 0.01 for place in range(width)}
+    one_target = trisect.Table(rows, outcomes > 2, target="true", losses=_LOSSES, costs=costs)
+    several_targets = trisect.Table(rows, outcomes, losses=_LOSSES, costs=costs)
+    to_warm_up = trisect.Table(rows[:20], outcomes[:20], losses=_LOSSES)
+
     jobs: dict[str, Callable[..., object]] = {
-        "backtest folds": partial(trisect.Table(wide, wide[:, :3].sum(axis=1) > 4, losses="1,0.4,5").backtest, "true"),
-        "one exact search": partial(trisect.Table(hard, noisy > 2, target="true", **priced).reducts, seconds=600),
-        "a family of reducts": partial(trisect.Table(hard, noisy, **priced).reducts, each_target=True, seconds=600),
+        "backtest folds": partial(to_backtest.backtest, "true"),
+        "one exact search": partial(one_target.reducts, seconds=600),
+        "a family of reducts": partial(several_targets.reducts, each_target=True, seconds=600),
     }
     cluster = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, memory_limit=0)
-    with cluster, executor(2, None) as local, executor(None, cluster.scheduler_address) as dask:
-        pools: list[Executor | None] = [None, local, dask]
-        for pool in pools:
-            trisect.Table(hard[:20], noisy[:20], losses="1,0.4,5").reducts(each_target=True, executor=pool)
+    with (
+        cluster,
+        executor(jobs=2, cluster=None) as processes,
+        executor(jobs=None, cluster=cluster.scheduler_address) as dask,
+    ):
+        for pool in (None, processes, dask):
+            to_warm_up.reducts(each_target=True, executor=pool)
         for name, job in jobs.items():
-            alone, *walls = (timed(job, executor=pool).wall for pool in pools)
-            spread = [alone / wall for wall in walls]
-            print(
-                f"  {name}: {spread[0]:.2f}× with processes, {spread[1]:.2f}× with Dask ({seconds(alone)} alone)",
-                flush=True,
-            )
+            alone = timed(job, executor=None).wall
+            on_processes = timed(job, executor=processes).wall
+            on_dask = timed(job, executor=dask).wall
+            gains = f"{alone / on_processes:.2f}× with processes, {alone / on_dask:.2f}× with Dask"
+            print(f"  {name}: {gains} ({seconds(alone)} alone)", flush=True)

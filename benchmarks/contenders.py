@@ -1,4 +1,7 @@
-"""Trisect, the `eventsourcing` package and bare sqlite3, each making the same facts durable."""
+"""Trisect, the `eventsourcing` package and bare sqlite3, each making the same facts durable.
+
+A contender is made from a path and a workload, and has `append` for one transaction of facts, and `close`.
+"""
 
 import json
 import sqlite3
@@ -14,19 +17,30 @@ from workload import Fact, Incidents, Workload
 import trisect
 from trisect.events import Event, MigratedIn, MigratedOut, Opened, Revised
 
+_MOST_FACTS_IN_A_TURN = 5_000
+_MOST_BATCHES_IN_A_TURN = 500
+_EVENTS_IN_A_PAGE = 2_000
+
 
 def _event(fact: Fact) -> Event:
     kind, case, values, target = fact
-    if kind == "opened":
-        return Opened(case=case, values=values)
-    if kind == "revised":
-        return Revised(case=case, values=values)
-    if kind == "migrated_out":
-        return MigratedOut(case=case)
-    return MigratedIn(case=case, target=target) if target else MigratedIn(case=case)
+    match kind:
+        case "opened":
+            return Opened(case=case, values=values)
+        case "revised":
+            return Revised(case=case, values=values)
+        case "migrated_out":
+            return MigratedOut(case=case)
+        case "migrated_in" if target:
+            return MigratedIn(case=case, target=target)
+        case "migrated_in":
+            return MigratedIn(case=case)
+    raise ValueError(f"no event stands for a fact of the kind {kind}")
 
 
 class Ours:
+    """Trisect, which also keeps every decision up to date."""
+
     def __init__(self, path: str, workload: Workload | Incidents) -> None:
         self._engine = trisect.create(path, workload.model())
         self._engine.append(*workload.panel())
@@ -39,6 +53,8 @@ class Ours:
 
 
 class Case(Aggregate):
+    """A case, as the eventsourcing package would have it."""
+
     def __init__(self, case: str, values: dict[str, str]) -> None:
         self.values = values
         self.member = False
@@ -53,7 +69,7 @@ class Case(Aggregate):
 
 
 class Peer:
-    """Its aggregates stay in memory, so it never has to read one back."""
+    """The eventsourcing package. Its aggregates stay in memory, so it never has to read one back."""
 
     def __init__(self, path: str, workload: object = None) -> None:
         self._application: Any = Application(env={"PERSISTENCE_MODULE": "eventsourcing.sqlite", "SQLITE_DBNAME": path})
@@ -72,12 +88,14 @@ class Peer:
         self._application.save(*touched.values())
 
     def replay(self) -> None:
-        """Every event in order, into aggregates in memory."""
-        application, start = self._application, 1
-        while page := application.recorder.select_notifications(start, 2_000):
+        """Read every event in order, into aggregates in memory."""
+        application = self._application
+        start = 1
+        while page := application.recorder.select_notifications(start, _EVENTS_IN_A_PAGE):
             for stored in page:
                 happened = application.mapper.to_domain_event(stored)
-                self._cases[happened.originator_id] = happened.mutate(self._cases.get(happened.originator_id))
+                before = self._cases.get(happened.originator_id)
+                self._cases[happened.originator_id] = happened.mutate(before)
             start = page[-1].id + 1
 
     def close(self) -> None:
@@ -85,7 +103,7 @@ class Peer:
 
 
 class Bare:
-    """The floor: one row of JSON for each fact, as durably."""
+    """The least that could be done: one row of JSON for each fact, written just as durably."""
 
     def __init__(self, path: str, workload: object) -> None:
         self._connection = sqlite3.connect(path)
@@ -102,29 +120,51 @@ class Bare:
 
 
 Contender = type[Ours | Peer | Bare]
-_writing: dict[str, Any] = {}
+
+_this_process: dict[str, Any] = {}
+"""What a contender's process keeps between its turns: its open log, and the facts that are still to come."""
 
 
 def _begin(contender: Contender, path: str, workload: Workload | Incidents) -> None:
-    _writing.update(log=contender(path, workload), facts=workload.facts())
+    _this_process["log"] = contender(path, workload)
+    _this_process["facts"] = workload.facts()
 
 
-def _turn(batch: int) -> Cost | None:
-    """Making the events counts, and so does closing; inventing the facts does not."""
-    if (log := _writing.get("log")) is None:
+def _take_turn(batch: int) -> Cost | None:
+    """Append the next facts, or close the log when there are none. After that there is no cost.
+
+    Making the events counts, and so does closing. Inventing the facts does not.
+    """
+    if "log" not in _this_process:
         return None
-    if not (facts := list(islice(_writing["facts"], min(5_000, 500 * batch)))):
-        return timed(_writing.pop("log").close)
-    return timed(lambda: [log.append(facts[start : start + batch]) for start in range(0, len(facts), batch)] and None)
+    wanted = min(_MOST_FACTS_IN_A_TURN, _MOST_BATCHES_IN_A_TURN * batch)
+    facts = list(islice(_this_process["facts"], wanted))
+    if not facts:
+        return timed(_this_process.pop("log").close)
+    return timed(_append_in_batches, _this_process["log"], facts, batch)
+
+
+def _append_in_batches(log: Ours | Peer | Bare, facts: list[Fact], batch: int) -> None:
+    for start in range(0, len(facts), batch):
+        log.append(facts[start : start + batch])
 
 
 def fill(paths: dict[Contender, str], workload: Workload | Incidents, batch: int = 1_000) -> list[Cost]:
-    """Each contender has a process, and they take turns of a fraction of a second."""
-    pools, costs = [process() for _ in paths], []
+    """Have each contender write the workload to its path, `batch` facts at a time, and return the cost of each.
+
+    Each has a process of its own, and they take turns of a fraction of a second.
+    """
+    pools = [process() for _ in paths]
     for pool, (contender, path) in zip(pools, paths.items(), strict=True):
         pool.submit(_begin, contender, path, workload).result()
-    while all(turn := [pool.submit(_turn, batch).result() for pool in pools]):
-        costs.append(turn)
+
+    rounds = []
+    while True:
+        costs = [pool.submit(_take_turn, batch).result() for pool in pools]
+        if None in costs:
+            break
+        rounds.append(costs)
+
     for pool in pools:
         pool.shutdown()
-    return [total(each) for each in zip(*costs, strict=True)]
+    return [total(turns) for turns in zip(*rounds, strict=True)]

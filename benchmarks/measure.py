@@ -1,4 +1,4 @@
-"""Timing, in processes of their own, and ratios in words."""
+"""Timing work, here or in a process of its own, and printing one cost as a ratio of another."""
 
 import resource
 import subprocess
@@ -12,61 +12,95 @@ from typing import Any, NamedTuple
 
 
 class Cost(NamedTuple):
+    """What some work took. Times are in seconds."""
+
     wall: float
     cpu: float
     megabytes: float
-    """The process's peak."""
+    """The peak memory of the whole process so far, or 0 where it is not measured."""
 
 
-def _peak() -> float:
+def _peak_megabytes() -> float:
     if sys.platform != "linux":
         return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-    with open("/proc/self/status") as status:  # On Linux, getrusage also counts the parent's size before the exec.
-        return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) * 1024 / 1e6
+    # On Linux, getrusage also counts the parent's size before the exec.
+    with open("/proc/self/status") as status:
+        peak = next(line for line in status if line.startswith("VmHWM"))
+    _, kibibytes, _ = peak.split()
+    return int(kibibytes) * 1024 / 1e6
 
 
 def timed(work: Callable[..., object], *arguments: Any, **options: Any) -> Cost:
-    wall, cpu = time.perf_counter(), time.process_time()
+    """The cost of one call in this process."""
+    wall_before = time.perf_counter()
+    cpu_before = time.process_time()
     work(*arguments, **options)
-    return Cost(time.perf_counter() - wall, time.process_time() - cpu, _peak())
+    wall = time.perf_counter() - wall_before
+    cpu = time.process_time() - cpu_before
+    return Cost(wall=wall, cpu=cpu, megabytes=_peak_megabytes())
+
+
+def _cpu_of_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def command(*words: object) -> Cost:
-    def used() -> float:
-        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-
-    wall, cpu = time.perf_counter(), used()
-    subprocess.run(list(map(str, words)), check=True, stdout=subprocess.DEVNULL)
-    return Cost(time.perf_counter() - wall, used() - cpu, 0)
+    """The cost of running a program."""
+    wall_before = time.perf_counter()
+    cpu_before = _cpu_of_children()
+    subprocess.run([str(word) for word in words], check=True, stdout=subprocess.DEVNULL)
+    wall = time.perf_counter() - wall_before
+    cpu = _cpu_of_children() - cpu_before
+    return Cost(wall=wall, cpu=cpu, megabytes=0)
 
 
 def process() -> ProcessPoolExecutor:
-    return ProcessPoolExecutor(1, mp_context=get_context("spawn"))
+    """One fresh process, which inherits no memory or caches."""
+    return ProcessPoolExecutor(max_workers=1, mp_context=get_context("spawn"))
 
 
 def apart(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call a function in a fresh process, and return its result."""
     with process() as pool:
         return pool.submit(function, *arguments).result()
 
 
 def middle(costs: Iterable[Cost]) -> Cost:
-    return Cost(*map(median, zip(*costs, strict=True)))
+    """The median of each figure."""
+    walls, cpus, megabytes = zip(*costs, strict=True)
+    return Cost(wall=median(walls), cpu=median(cpus), megabytes=median(megabytes))
 
 
 def total(costs: Sequence[Cost]) -> Cost:
-    return Cost(sum(cost.wall for cost in costs), sum(cost.cpu for cost in costs), costs[-1].megabytes)
+    """The cost of steps that one process took one after another."""
+    return Cost(
+        wall=sum(cost.wall for cost in costs),
+        cpu=sum(cost.cpu for cost in costs),
+        megabytes=costs[-1].megabytes,
+    )
 
 
 def in_turn(rounds: int, *measures: Callable[[], Cost]) -> list[Cost]:
-    """The median cost of each, taking turns."""
-    return [middle(costs) for costs in zip(*([measure() for measure in measures] for _ in range(rounds)), strict=True)]
+    """The median cost of each measure. They take turns, so that a busy moment slows them all alike."""
+    costs_by_measure: list[list[Cost]] = [[] for _ in measures]
+    for _ in range(rounds):
+        for measure, costs in zip(measures, costs_by_measure, strict=True):
+            costs.append(measure())
+    return [middle(costs) for costs in costs_by_measure]
 
 
-def seconds(time: float) -> str:
-    return f"{time:.1f} s" if time >= 1 else f"{time * 1e3:.3g} ms"
+def seconds(duration: float) -> str:
+    """A duration as text, in milliseconds if it is under a second."""
+    if duration >= 1:
+        return f"{duration:.1f} s"
+    return f"{duration * 1e3:.3g} ms"
 
 
 def show(what: str, over: Cost, under: Cost, more: str = "") -> None:
-    """One cost over another."""
+    """Print one cost divided by another."""
     ratios = f"{over.wall / under.wall:,.2f}× wall, {over.cpu / under.cpu:,.2f}× CPU"
-    print(f"  {what}: {ratios} ({seconds(over.wall)} over {seconds(under.wall)}{more and '; '}{more})", flush=True)
+    details = f"{seconds(over.wall)} over {seconds(under.wall)}"
+    if more:
+        details += f"; {more}"
+    print(f"  {what}: {ratios} ({details})", flush=True)

@@ -1,4 +1,4 @@
-"""Replaying, verifying, asking and starting."""
+"""Replaying and verifying a log, asking about one case, and starting up."""
 
 import itertools
 import random
@@ -18,12 +18,38 @@ TRISECT = Path(sys.executable).with_name("trisect")
 EMPTY_APP = "import typer; app = typer.Typer(rich_markup_mode=None); app.command()(lambda: None); app()"
 
 
-def ask(path: str, question: str, *arguments: object) -> Cost:
+def replay(bench: Bench) -> None:
+    """Our three ways to go through a whole log, beside eventsourcing's replay."""
+    print("Replays: the time of eventsourcing's unchecked replay into memory over ours, so more is better")
+    for (shape, values_each), events in itertools.product(SHAPES.items(), (1e5, 1e6)):
+        logs = bench.filled(events, values_each)
+        copy = shutil.copy(logs.ours, bench.new_file())
+        rounds = 3 if events < 1e6 else 1
+        rebuilding, peers, verifying, checking_chain = in_turn(
+            rounds,
+            partial(apart, _rebuild, copy),
+            partial(apart, _peer_replay, logs.peers),
+            partial(apart, _verify, logs.ours),
+            partial(apart, _verify_chain, logs.ours),
+        )
+        log = f"{bench.size(events):,} events, {shape}"
+        show(f"{log}, rebuild", peers, rebuilding)
+        show(f"{log}, verify", peers, verifying)
+        show(f"{log}, the chain alone", peers, checking_chain)
+        Path(copy).unlink()
+
+
+def _rebuild(path: str) -> Cost:
     with trisect.connect(path) as engine:
-        return timed(getattr(engine, question), *arguments)
+        return timed(engine.rebuild)
 
 
-def _chain(path: str) -> Cost:
+def _verify(path: str) -> Cost:
+    with trisect.connect(path) as engine:
+        return timed(engine.verify)
+
+
+def _verify_chain(path: str) -> Cost:
     with trisect.connect(path) as engine:
         return timed(engine.verify, events_only=True)
 
@@ -32,36 +58,56 @@ def _peer_replay(path: str) -> Cost:
     return timed(Peer(path).replay)
 
 
-def replay(bench: Bench) -> None:
-    print("Replays: the time of eventsourcing's unchecked replay into memory over ours, so more is better")
-    for (shape, values_each), events in itertools.product(SHAPES.items(), (1e5, 1e6)):
-        logs = bench.filled(events, values_each)
-        copy = shutil.copy(logs.ours, bench.new_file())
-        measures = (ask, copy, "rebuild"), (_peer_replay, logs.peers), (ask, logs.ours, "verify"), (_chain, logs.ours)
-        rebuilt, peers, verified, chained = in_turn(
-            3 if events < 1e6 else 1, *(partial(apart, *each) for each in measures)
-        )
-        for what, ours in (("rebuild", rebuilt), ("verify", verified), ("the chain alone", chained)):
-            show(f"{bench.size(events):,} events, {shape}, {what}", peers, ours)
-        Path(copy).unlink()
+def cases(bench: Bench) -> None:
+    """Whether a question about one case takes longer in a large log."""
+    print("One case, in a large log over a small one")
+    small_events = bench.size(1e4)
+    large_events = bench.size(1e6)
+    small_log = bench.new_file()
+    tiny_log = bench.new_file()
+    fill({Ours: small_log}, Workload(small_events))
+    fill({Ours: tiny_log}, Workload(1_000))
+
+    in_small = apart(_ask_about_cases, small_log, small_events // 2)
+    for shape, values_each in SHAPES.items():
+        in_large = apart(_ask_about_cases, bench.filled(1e6, values_each).ours, large_events // 2)
+        for question, cost in in_large.items():
+            show(f"{question}, {large_events:,} events, {shape}, over {small_events:,}", cost, in_small[question])
+
+    large_log = bench.filled(1e6).ours
+    _compare_connecting(large_log, small_log)
+    _compare_cold_starts(large_log, tiny_log, rounds=max(1, bench.size(1500) // 100))
 
 
-def _one_case(path: str, cases: int) -> dict[str, Cost]:
+def _ask_about_cases(path: str, cases: int) -> dict[str, Cost]:
+    """The median cost of each question, over random cases."""
     chance = random.Random(3)
     with trisect.connect(path) as engine:
-        end, asked = engine.position, [chance.randrange(cases) for _ in range(500)]
+        end = engine.position
+        asked = [chance.randrange(cases) for _ in range(500)]
+
+        def decide_at(case: int, point: int) -> None:
+            engine.as_of(point).decide(f"c{case}")
+
+        def point_after_opening(case: int) -> int:
+            # Every other event opens a case, after the few that set up the log.
+            surely_open = min(end, 2 * case + 200)
+            return chance.randint(surely_open, end)
+
         return {
             "a decision": middle(timed(engine.decide, f"c{case}") for case in asked[:100]),
-            "a past decision": middle(
-                timed(
-                    lambda c, point: engine.as_of(point).decide(f"c{c}"),
-                    case,
-                    chance.randint(min(end, 2 * case + 200), end),
-                )
-                for case in asked[100:300]
-            ),
+            "a past decision": middle(timed(decide_at, case, point_after_opening(case)) for case in asked[100:300]),
             "a history": middle(timed(engine.history, f"c{case}") for case in asked[300:]),
         }
+
+
+def _compare_connecting(large_log: str, small_log: str) -> None:
+    in_large, in_small = in_turn(
+        300,
+        partial(timed, _connect_and_decide, large_log),
+        partial(timed, _connect_and_decide, small_log),
+    )
+    show("connecting and deciding", in_large, in_small)
 
 
 def _connect_and_decide(path: str) -> None:
@@ -69,28 +115,17 @@ def _connect_and_decide(path: str) -> None:
         engine.decide("c3")
 
 
-def cases(bench: Bench) -> None:
-    print("One case, in a large log over a small one")
-    small, tiny = bench.new_file(), bench.new_file()
-    fill({Ours: small}, Workload(bench.size(1e4)))
-    fill({Ours: tiny}, Workload(1_000))
-    few = apart(_one_case, small, bench.size(1e4) // 2)
-    for shape, values_each in SHAPES.items():
-        for what, cost in apart(_one_case, bench.filled(1e6, values_each).ours, bench.size(1e6) // 2).items():
-            show(f"{what}, {bench.size(1e6):,} events, {shape}, over {bench.size(1e4):,}", cost, few[what])
-    large = bench.filled(1e6).ours
-    show(
-        "connecting and deciding",
-        *in_turn(300, *(partial(timed, _connect_and_decide, each) for each in (large, small))),
+def _compare_cold_starts(large_log: str, tiny_log: str, rounds: int) -> None:
+    in_large, in_tiny = in_turn(
+        rounds,
+        partial(command, TRISECT, "explain", large_log, "c3"),
+        partial(command, TRISECT, "explain", tiny_log, "c3"),
     )
-    rounds = max(1, bench.size(1500) // 100)
-    show(
-        "explain from a cold start, over 1,000 events",
-        *in_turn(rounds, *(partial(command, TRISECT, "explain", each, "c3") for each in (large, tiny))),
+    show("explain from a cold start, over 1,000 events", in_large, in_tiny)
+
+    ours, empty = in_turn(
+        rounds,
+        partial(command, TRISECT, "--help"),
+        partial(command, sys.executable, "-c", EMPTY_APP, "--help"),
     )
-    show(
-        "--help over an empty typer app's",
-        *in_turn(
-            rounds, partial(command, TRISECT, "--help"), partial(command, sys.executable, "-c", EMPTY_APP, "--help")
-        ),
-    )
+    show("--help over an empty typer app's", ours, empty)

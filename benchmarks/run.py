@@ -9,17 +9,26 @@ from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
+# Each part is a function in the module named here. Every measured process imports this file again, so the modules
+# are loaded only when they are needed: otherwise their libraries would count towards its memory.
 PARTS = {
-    **dict.fromkeys(("append", "single", "change", "panel", "postgres"), "writing"),
-    **dict.fromkeys(("replay", "cases"), "reading"),
-    **dict.fromkeys(("growth", "shapes", "imports"), "growth"),
-    **dict.fromkeys(("reducts", "estimators", "parallel"), "analysis"),
+    "append": "writing",
+    "single": "writing",
+    "change": "writing",
+    "panel": "writing",
+    "postgres": "writing",
+    "replay": "reading",
+    "cases": "reading",
+    "growth": "growth",
+    "shapes": "growth",
+    "imports": "growth",
+    "reducts": "analysis",
+    "estimators": "analysis",
+    "parallel": "analysis",
 }
 
 
-def main() -> None:
-    from bench import Bench
-
+def _parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; all if none is named")
     parser.add_argument("--scale", type=float, default=1, help="multiplies every size")
@@ -31,14 +40,28 @@ def main() -> None:
     )
     parser.add_argument("--rough-python", help="a Python that has scikit-rough and scikit-learn 1.5.2")
     arguments = parser.parse_args()
-    if unknown := set(arguments.parts) - PARTS.keys():
+    unknown = set(arguments.parts) - PARTS.keys()
+    if unknown:
         parser.error(f"there is no part called {', '.join(unknown)}")
+    if not arguments.parts:
+        arguments.parts = list(PARTS)
+    return arguments
+
+
+def main() -> None:
+    from bench import Bench
+
+    arguments = _parse_arguments()
     versions = ", ".join(f"{name} {version(name)}" for name in ("eventsourcing", "numpy", "pandas"))
     print(f"{os.cpu_count()} cores, Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}, {versions}")
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(Path(folder), arguments.scale, arguments.data, arguments.rough_python)
-        for part in arguments.parts or PARTS:
-            getattr(import_module(PARTS[part]), part)(bench)
+        bench = Bench(
+            folder=Path(folder), scale=arguments.scale, data=arguments.data, rough_python=arguments.rough_python
+        )
+        for part in arguments.parts:
+            module = import_module(PARTS[part])
+            run_part = getattr(module, part)
+            run_part(bench)
 
 
 if __name__ == "__main__":

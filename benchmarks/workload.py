@@ -1,4 +1,4 @@
-"""Invented events: ten attributes; half openings, a quarter revisions and a quarter migrations."""
+"""The facts that the benchmarks record: invented ones, and those of a public log of incidents."""
 
 import csv
 import gzip
@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 
 
 class Fact(NamedTuple):
+    """Something that happened to a case, in a form that every contender can record."""
+
     kind: str
     case: str
     values: dict[str, str]
@@ -17,10 +19,11 @@ class Fact(NamedTuple):
 
 
 class Workload(NamedTuple):
-    """Two values for each attribute make 1,024 blocks, and ten a block per case."""
+    """Invented facts, the same every time: half openings, a quarter revisions and a quarter migrations."""
 
     events: int
     values_each: int = 2
+    """Two values for each of ten attributes make 1,024 blocks, and ten values a block per case."""
     attributes: int = 10
     reviewers: int = 1
     targets: int = 1
@@ -31,66 +34,113 @@ class Workload(NamedTuple):
 
     @property
     def names(self) -> list[str]:
+        """The names of the attributes."""
         return [f"a{number}" for number in range(self.attributes)]
 
     def model(self) -> dict[str, Any]:
+        """The model of a log for these facts."""
         return {"targets": [f"t{number}" for number in range(self.targets)], "attributes": self.names}
 
     def panel(self) -> list[dict[str, Any]]:
-        return [reviewer(f"r{number}", 5 + number / 10) for number in range(self.reviewers)]
+        """The events by which the reviewers join. Their losses differ a little."""
+        return [reviewer(f"r{number}", miss=5 + number / 10) for number in range(self.reviewers)]
 
     def facts(self) -> Iterator[Fact]:
-        """Revisions and migrations fall on any earlier case."""
-        chance, names = random.Random(1), self.names
-        choices, inside = [f"v{number}" for number in range(self.values_each)], bytearray(self.events // 2 + 1)
+        """Every other fact opens a case. Those between revise or migrate any case that is open by then."""
+        chance = random.Random(1)
+        names = self.names
+        choices = [f"v{number}" for number in range(self.values_each)]
+        is_inside = bytearray(self.events // 2 + 1)  # A byte a case, since this counts towards the writer's memory.
         for number in range(self.events):
-            opened = number // 2
+            newest_case = number // 2
             if number % 2 == 0:
-                yield Fact("opened", f"c{opened}", dict(zip(names, chance.choices(choices, k=len(names)), strict=True)))
+                values = chance.choices(choices, k=len(names))
+                yield Fact("opened", f"c{newest_case}", dict(zip(names, values, strict=True)))
                 continue
-            case = chance.randint(0, opened)
+
+            case = chance.randint(0, newest_case)
             if number % 4 == 1 or chance.random() >= self.migrating:
-                yield Fact(
-                    "revised", f"c{0 if self.one_case else case}", {chance.choice(names): chance.choice(choices)}
-                )
+                yield self._revision(case, {chance.choice(names): chance.choice(choices)})
             else:
-                inside[case] ^= 1
-                target = f"t{case % self.targets}" if inside[case] and self.targets > 1 else None
-                yield Fact("migrated_in" if inside[case] else "migrated_out", f"c{case}", {}, target)
+                is_inside[case] = not is_inside[case]
+                yield self._migration(case, inwards=bool(is_inside[case]))
+
+    def _revision(self, case: int, values: dict[str, str]) -> Fact:
+        if self.one_case:
+            case = 0
+        return Fact("revised", f"c{case}", values)
+
+    def _migration(self, case: int, inwards: bool) -> Fact:
+        if not inwards:
+            return Fact("migrated_out", f"c{case}", {})
+        if self.targets == 1:
+            return Fact("migrated_in", f"c{case}", {})
+        return Fact("migrated_in", f"c{case}", {}, target=f"t{case % self.targets}")
 
 
 def reviewer(name: str, miss: float) -> dict[str, Any]:
+    """The event by which a reviewer joins, who loses `miss` by rejecting a member."""
     return {"type": "reviewer_joined", "reviewer": name, "losses": {"accept": 1, "defer": 0.4, "reject": miss}}
 
 
 class Incidents(NamedTuple):
-    """The public incident log's openings, revisions and migrations, on ten of its columns."""
+    """The public incident log's openings, revisions and migrations, on ten of its columns.
+
+    The target is the incidents that missed their service level.
+    """
 
     file: Path
     names = (
-        *("priority", "category", "contact_type", "impact", "urgency", "subcategory", "location"),
-        *("incident_state", "assignment_group", "knowledge"),
+        "priority",
+        "category",
+        "contact_type",
+        "impact",
+        "urgency",
+        "subcategory",
+        "location",
+        "incident_state",
+        "assignment_group",
+        "knowledge",
     )
 
     def model(self) -> dict[str, Any]:
+        """The model of a log for these facts."""
         return {"targets": ["t0"], "attributes": self.names, "use": self.names[:3]}
 
     def panel(self) -> list[dict[str, Any]]:
-        return [reviewer("r", 5)]
+        """The event by which the one reviewer joins."""
+        return [reviewer("r", miss=5)]
 
     def facts(self) -> Iterator[Fact]:
+        """Each row is the whole state of an incident at some time. The facts are what changed since its last row."""
         with gzip.open(self.file, "rt") as lines:
-            rows = sorted(
-                csv.DictReader(lines), key=lambda row: datetime.strptime(row["sys_updated_at"], "%d/%m/%Y %H:%M")
-            )
-        known: dict[str, dict[str, str]] = {}
-        outcomes: dict[str, str] = {}
+            rows = sorted(csv.DictReader(lines), key=_updated_at)
+
+        last_values: dict[str, dict[str, str]] = {}
+        last_migration: dict[str, str] = {}
         for row in rows:
-            case, values = row["number"], {name: row[name] for name in self.names}
-            if news := {name: value for name, value in values.items() if known.get(case, {}).get(name) != value}:
-                yield Fact("revised" if case in known else "opened", case, news)
-            known[case] = values
-            move = "migrated_in" if row["made_sla"] == "false" else "migrated_out" * (row["incident_state"] == "Closed")
-            if move and outcomes.get(case) != move:
-                outcomes[case] = move
-                yield Fact(move, case, {})
+            case = row["number"]
+            values = {name: row[name] for name in self.names}
+            if case not in last_values:
+                yield Fact("opened", case, values)
+            elif values != last_values[case]:
+                changed = {name: value for name, value in values.items() if value != last_values[case][name]}
+                yield Fact("revised", case, changed)
+            last_values[case] = values
+
+            migration = _migration_of(row)
+            if migration is not None and migration != last_migration.get(case):
+                last_migration[case] = migration
+                yield Fact(migration, case, {})
+
+
+def _updated_at(row: dict[str, str]) -> datetime:
+    return datetime.strptime(row["sys_updated_at"], "%d/%m/%Y %H:%M")
+
+
+def _migration_of(row: dict[str, str]) -> str | None:
+    if row["made_sla"] == "false":
+        return "migrated_in"
+    if row["incident_state"] == "Closed":
+        return "migrated_out"
+    return None

@@ -1,4 +1,4 @@
-"""Appending."""
+"""Appending: in batches, one event at a time, and from several processes at once."""
 
 import itertools
 import os
@@ -6,6 +6,7 @@ import random
 import shutil
 import sys
 from pathlib import Path
+from typing import Any
 
 import pandas
 from bench import SHAPES, Bench
@@ -15,105 +16,123 @@ from workload import Incidents, Workload, reviewer
 
 import trisect
 
+_USUAL = Workload(events=0)
+"""For its model and the names of its attributes."""
+_VALUES = ("v0", "v1")
+_OPENINGS_AT_ONCE = 10_000
+_CHANGES_IN_A_TURN = 50
+
 
 def append(bench: Bench) -> None:
+    """Appending a thousand events at a time, beside eventsourcing."""
     print("Batched appends: eventsourcing's time over ours, so more is better")
     for (shape, values_each), events in itertools.product(SHAPES.items(), (1e5, 1e6)):
-        logs, count = bench.filled(events, values_each), bench.size(events)
-        ours, peers = (os.path.getsize(path) // count for path in logs[:2])
-        more = f"ours in {logs.our_cost.megabytes:.0f} MB; {ours} and its {peers} bytes an event"
+        logs = bench.filled(events, values_each)
+        count = bench.size(events)
+        our_bytes = os.path.getsize(logs.ours) // count
+        peer_bytes = os.path.getsize(logs.peers) // count
+        more = f"ours in {logs.our_cost.megabytes:.0f} MB; {our_bytes} and its {peer_bytes} bytes an event"
         show(f"{count:,} events, {shape}", logs.peer_cost, logs.our_cost, more)
-    if (file := bench.data / "histories" / "incident_event_log.csv.gz").exists() and bench.scale >= 1:
-        ours, peers = fill({Ours: bench.new_file(), Peer: bench.new_file()}, Incidents(file))
-        show(f"the incident log, {sum(1 for _ in Incidents(file).facts()):,} events", peers, ours)
+
+    incidents = Incidents(bench.data / "histories" / "incident_event_log.csv.gz")
+    if incidents.file.exists() and bench.scale >= 1:
+        ours, peers = fill({Ours: bench.new_file(), Peer: bench.new_file()}, incidents)
+        count = sum(1 for _ in incidents.facts())
+        show(f"the incident log, {count:,} events", peers, ours)
 
 
 def single(bench: Bench) -> None:
-    print(f"One durable append, {(count := bench.size(2e4)):,} times: our time over theirs, so less is better")
-    ours, peers, floor = fill({each: bench.new_file() for each in (Ours, Peer, Bare)}, Workload(count), batch=1)
+    """Appending one event at a time, beside eventsourcing and bare sqlite3."""
+    count = bench.size(2e4)
+    print(f"One durable append, {count:,} times: our time over theirs, so less is better")
+    paths = {contender: bench.new_file() for contender in (Ours, Peer, Bare)}
+    ours, peers, bare = fill(paths, Workload(count), batch=1)
     show("over eventsourcing", ours, peers)
-    show("over bare sqlite3", ours, floor)
-
-
-def _changing(path: str, cases: int) -> list[Cost]:
-    chance, names = random.Random(2), Workload(0).names
-    rows = [[*chance.choices(("v0", "v1"), k=len(names)), chance.random() < 0.5] for _ in range(cases)]
-    frame = pandas.DataFrame(rows, columns=[*names, "member"]).astype(dict.fromkeys(names, "category"))
-
-    def recompute(case: int) -> object:
-        frame.loc[case, "a0"] = chance.choice(("v0", "v1"))
-        shares = frame.groupby(names, observed=True)["member"].mean()
-        return shares[tuple(frame.loc[case, names])] >= 0.6
-
-    def change(case: int) -> object:
-        engine.append({"type": "revised", "case": f"c{case}", "values": {"a0": chance.choice(("v0", "v1"))}})
-        return engine.decide(f"c{case}").decision
-
-    with trisect.create(path, Workload(0).model()) as engine:
-        engine.append(reviewer("r", 5))
-        for start in range(0, cases, 10_000):
-            engine.append(
-                *(
-                    {
-                        "type": "opened",
-                        "case": f"c{case}",
-                        "values": dict(zip(names, row, strict=False)),
-                        "outcome": "t0" if row[-1] else "outside",
-                    }
-                    for case, row in enumerate(rows[start : start + 10_000], start)
-                )
-            )
-
-        def several() -> Cost:
-            cost = timed(lambda: [change(chance.randrange(cases)) for _ in range(50)])
-            return Cost(cost.wall / 50, cost.cpu / 50, 0)
-
-        return in_turn(15, lambda: timed(recompute, chance.randrange(cases)), several)
+    show("over bare sqlite3", ours, bare)
 
 
 def change(bench: Bench) -> None:
+    """Revising a case and deciding it again, beside working out every block afresh with pandas."""
     print("A durable change and the new decision: a pandas group-by's time over ours")
-    show(f"{bench.size(1e6):,} cases", *apart(_changing, bench.new_file(), bench.size(1e6)))
+    cases = bench.size(1e6)
+    with_pandas, ours = apart(_time_changes, bench.new_file(), cases)
+    show(f"{cases:,} cases", with_pandas, ours)
 
 
-def _joining(path: str) -> list[Cost]:
-    numbers = itertools.count()
-    with trisect.connect(path) as engine:
+def _time_changes(path: str, cases: int) -> list[Cost]:
+    chance = random.Random(2)
+    names = _USUAL.names
+    rows = []
+    for _ in range(cases):
+        values = chance.choices(_VALUES, k=len(names))
+        is_member = chance.random() < 0.5
+        rows.append([*values, is_member])
+    frame = pandas.DataFrame(rows, columns=[*names, "member"]).astype(dict.fromkeys(names, "category"))
 
-        def join() -> Cost:
-            cost = timed(engine.append, reviewer(name := f"new{next(numbers)}", 3))
-            engine.append({"type": "reviewer_left", "reviewer": name})
-            return cost
+    def change_frame(case: int) -> object:
+        frame.loc[case, "a0"] = chance.choice(_VALUES)
+        shares = frame.groupby(names, observed=True)["member"].mean()
+        block = tuple(frame.loc[case, names])
+        return shares[block] >= 0.6
 
-        return in_turn(200, join, lambda: timed(engine.append, {"type": "opened", "case": f"new{next(numbers)}"}))
+    def change_log(times: int) -> None:
+        for _ in range(times):
+            case = f"c{chance.randrange(cases)}"
+            engine.append({"type": "revised", "case": case, "values": {"a0": chance.choice(_VALUES)}})
+            engine.decide(case)
+
+    def with_pandas() -> Cost:
+        return timed(change_frame, chance.randrange(cases))
+
+    def ours() -> Cost:
+        """One change is too quick to time well, so this is the mean of several."""
+        cost = timed(change_log, _CHANGES_IN_A_TURN)
+        return Cost(wall=cost.wall / _CHANGES_IN_A_TURN, cpu=cost.cpu / _CHANGES_IN_A_TURN, megabytes=0)
+
+    with trisect.create(path, _USUAL.model()) as engine:
+        engine.append(reviewer("r", miss=5))
+        for start in range(0, cases, _OPENINGS_AT_ONCE):
+            batch = enumerate(rows[start : start + _OPENINGS_AT_ONCE], start)
+            engine.append(*(_opening(case, names, row) for case, row in batch))
+        return in_turn(15, with_pandas, ours)
+
+
+def _opening(case: int, names: list[str], row: list[Any]) -> dict[str, Any]:
+    *values, is_member = row
+    return {
+        "type": "opened",
+        "case": f"c{case}",
+        "values": dict(zip(names, values, strict=True)),
+        "outcome": "t0" if is_member else "outside",
+    }
 
 
 def panel(bench: Bench) -> None:
+    """A change to the panel, which may move every block's decision, beside an ordinary append."""
     print("A reviewer joins: its time over an ordinary append's")
-    copy = shutil.copy(bench.filled(1e6, 10).ours, bench.new_file())
-    show(f"{bench.size(5e5):,} blocks", *apart(_joining, copy))
+    copy = shutil.copy(bench.filled(1e6, values_each=10).ours, bench.new_file())
+    joining, opening = apart(_time_joining, copy)
+    show(f"{bench.size(5e5):,} blocks", joining, opening)
 
 
-def _write_alone(location: str, name: str, count: int, batch: int) -> Cost:
-    with trisect.connect(location) as engine:
-        events = [{"type": "opened", "case": f"{name}{n}", "values": {"a0": n % 7}} for n in range(count * batch)]
-        return timed(lambda: [engine.append(*events[start : start + batch]) for start in range(0, len(events), batch)])
+def _time_joining(path: str) -> list[Cost]:
+    new_names = (f"new{number}" for number in itertools.count())
+    with trisect.connect(path) as engine:
 
+        def join() -> Cost:
+            name = next(new_names)
+            cost = timed(engine.append, reviewer(name, miss=3))
+            engine.append({"type": "reviewer_left", "reviewer": name})
+            return cost
 
-def _writers(location: str, writers: int, count: int, batch: int) -> float:
-    """Events a second, between them."""
-    trisect.create(location, Workload(0).model()).close()
-    pools = [process() for _ in range(writers)]
-    for pool in pools:
-        pool.submit(_write_alone, location, f"warm{id(pool)}-", 1, 1).result()
-    done = [pool.submit(_write_alone, location, f"w{id(pool)}-", count // writers, batch) for pool in pools]
-    longest = max(each.result().wall for each in done)
-    for pool in pools:
-        pool.shutdown()
-    return count // writers * writers * batch / longest
+        def open_case() -> Cost:
+            return timed(engine.append, {"type": "opened", "case": next(new_names)})
+
+        return in_turn(200, join, open_case)
 
 
 def postgres(bench: Bench) -> None:
+    """One writer and four, on PostgreSQL and on a SQLite file. The server is the one that the tests start."""
     sys.path.append(str(Path(__file__).parent.parent / "tests"))
     from server import Server
 
@@ -121,7 +140,41 @@ def postgres(bench: Bench) -> None:
         print("PostgreSQL is not installed, so it is left out")
         return
     print("PostgreSQL on a local socket: its rate over a SQLite file's, by wall time")
+    appends_by_batch = {1: bench.size(4_000), 200: bench.size(200)}
     with Server() as server:
-        for (count, batch), writers in itertools.product(((bench.size(4_000), 1), (bench.size(200), 200)), (1, 4)):
-            theirs, files = (_writers(place, writers, count, batch) for place in (server.new_url(), bench.new_file()))
-            print(f"  {writers} writing batches of {batch}: {theirs / files:.2f}× ({theirs:,.0f} and {files:,.0f} /s)")
+        for (batch, appends), writers in itertools.product(appends_by_batch.items(), (1, 4)):
+            on_server = _events_a_second(server.new_url(), writers, appends, batch)
+            on_file = _events_a_second(bench.new_file(), writers, appends, batch)
+            rates = f"{on_server:,.0f} and {on_file:,.0f} /s"
+            print(f"  {writers} writing batches of {batch}: {on_server / on_file:.2f}× ({rates})")
+
+
+def _events_a_second(location: str, writers: int, appends: int, batch: int) -> float:
+    """The rate at which several processes fill a new log, when they share so many appends between them."""
+    trisect.create(location, _USUAL.model()).close()
+    pools = [process() for _ in range(writers)]
+    for pool in pools:
+        pool.submit(_open_cases, location, prefix=f"warm{id(pool)}-", appends=1, batch=1).result()
+
+    appends_each = appends // writers
+    futures = [
+        pool.submit(_open_cases, location, prefix=f"w{id(pool)}-", appends=appends_each, batch=batch) for pool in pools
+    ]
+    longest = max(future.result().wall for future in futures)
+    for pool in pools:
+        pool.shutdown()
+    return appends_each * writers * batch / longest
+
+
+def _open_cases(location: str, prefix: str, appends: int, batch: int) -> Cost:
+    with trisect.connect(location) as engine:
+        events = [
+            {"type": "opened", "case": f"{prefix}{number}", "values": {"a0": number % 7}}
+            for number in range(appends * batch)
+        ]
+
+        def append_all() -> None:
+            for start in range(0, len(events), batch):
+                engine.append(*events[start : start + batch])
+
+        return timed(append_all)
