@@ -1,6 +1,7 @@
 """What happened: the vocabulary of events, and in `trisect.events.log` the log that keeps them."""
 
 from trisect.events.base import Event
+from trisect.events.cards import AttributePoints, Card, PairPoints, PrecedentCounts, StandingDown
 from trisect.events.cases import (
     Acted,
     ClockAdvanced,
@@ -15,7 +16,8 @@ from trisect.events.cases import (
     Withdrawn,
 )
 from trisect.events.conditions import Range
-from trisect.events.model import Attribute, Configured, Estimator, Labels, Model, Pooling, Target, Transfer
+from trisect.events.estimator import Estimator
+from trisect.events.model import Attribute, Configured, Labels, Model, Pooling, Target, Transfer
 from trisect.events.panel import Assessed, Losses, ReviewerAmended, ReviewerJoined, ReviewerLeft, Special, Thresholds
 from trisect.events.vocabulary import parse_event
 
@@ -23,6 +25,8 @@ __all__ = [
     "Acted",
     "Assessed",
     "Attribute",
+    "AttributePoints",
+    "Card",
     "ClockAdvanced",
     "Configured",
     "Decision",
@@ -37,13 +41,16 @@ __all__ = [
     "MigratedOut",
     "Model",
     "Opened",
+    "PairPoints",
     "Pooling",
+    "PrecedentCounts",
     "Range",
     "ReviewerAmended",
     "ReviewerJoined",
     "ReviewerLeft",
     "Revised",
     "Special",
+    "StandingDown",
     "Target",
     "Thresholds",
     "Transfer",

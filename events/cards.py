@@ -1,4 +1,4 @@
-"""What a `fitted` event records under the estimator `scorecard`. With it alone, anyone can check a decision by adding."""
+"""What a `fitted` event records under the estimator `scorecard`. Anyone can check a decision by adding it up."""
 
 from pydantic import Field
 
@@ -29,6 +29,14 @@ class PairPoints(Strict):
     points: int
 
 
+class StandingDown(Strict):
+    """On the `cases` whose outcomes came last, the scorecards would have cost `cost` times as much as deferring."""
+
+    cases: int
+    cost: Exact | None
+    """None if deferring costs nothing."""
+
+
 class Card(Strict):
     """One target's scorecard. A case's odds of being a member are 21/20 to the power of its total."""
 
@@ -37,3 +45,21 @@ class Card(Strict):
     pairs: tuple[PairPoints, ...] = ()
     half_life: int | None = None
     """If newer precedents were given more weight: the number of precedents over which the weight halved."""
+    standing_down: StandingDown | None = None
+    """If this is given, the card gives no probability, and every case is deferred."""
+
+
+class PrecedentCounts(Strict):
+    """What a fit learnt from, and what it left out."""
+
+    used: int
+    members: dict[str, int]
+    """How many of those are in each target."""
+    unsettled: int = 0
+    """Outcomes that were held back, since too few of the cases opened around the same time have theirs."""
+    too_soon: int = 0
+    """Cases whose outcome came before their decision point."""
+    rarely_known: dict[str, int] = Field(default_factory=dict)
+    """Attributes that few precedents had at their decision point, with how many did."""
+    uncut: tuple[str, ...] = ()
+    """Attributes that hold many different numbers, but have no cuts."""

@@ -6,6 +6,7 @@ from frozendict import frozendict
 from pydantic import Field
 
 from trisect.events.base import Event
+from trisect.events.cards import Card, PrecedentCounts
 from trisect.events.values import AnyCase, Name, Values
 
 Decision = Literal["accept", "defer", "reject"]
@@ -49,6 +50,8 @@ class Revised(CaseEvent):
     values: Values
     fires: bool = True
     """False keeps declared transfers from firing."""
+    corrects: bool = False
+    """True if the earlier values were wrong all along, so that a scorecard should learn from these instead."""
 
 
 class Migration(CaseEvent):
@@ -92,6 +95,8 @@ class Matured(CaseEvent):
     """A case reaches the horizon and becomes evidence. Written by the engine only."""
 
     type: Literal["matured"] = "matured"
+    unobserved: bool = False
+    """It stays pending, because what was done about it kept its outcome from showing."""
 
 
 class Erased(CaseEvent):
@@ -114,6 +119,10 @@ class Fitted(Event):
     """The estimator takes up the evidence as it now stands."""
 
     type: Literal["fitted"] = "fitted"
+    scorecards: dict[str, Card] | None = None
+    """Under the estimator `scorecard`, one for each target that has enough precedents. The engine fills this in."""
+    precedents: PrecedentCounts | None = None
+    """What they were learnt from. The engine fills this in."""
 
 
 class ClockAdvanced(Event):

@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, PlainSerializer, PlainValidator
 
@@ -62,6 +62,13 @@ def duration(value: object) -> timedelta:
     return timedelta(seconds=seconds)
 
 
+def age(value: object) -> timedelta:
+    """As `duration`, but it may also be none at all, such as 0 or 0h."""
+    if _seconds(value) == 0 or (type(value) in (int, str) and str(value).strip() == "0"):
+        return timedelta(0)
+    return duration(value)
+
+
 def _seconds(value: object) -> float | None:
     """The seconds in a duration, or None if the value is not one."""
     if isinstance(value, timedelta):
@@ -104,5 +111,10 @@ Moment = Annotated[datetime, BeforeValidator(moment, json_schema_input_type=str)
 Duration = Annotated[
     timedelta,
     PlainValidator(duration, json_schema_input_type=str),
+    PlainSerializer(spell_duration, return_type=str),
+]
+Age = Annotated[
+    timedelta,
+    PlainValidator(age, json_schema_input_type=str | Literal[0]),
     PlainSerializer(spell_duration, return_type=str),
 ]

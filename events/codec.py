@@ -12,13 +12,14 @@ import re
 from collections.abc import Callable, Mapping
 from datetime import timedelta
 from fractions import Fraction
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, TypeVar
 
 from frozendict import frozendict
 from pydantic_core import from_json
 
 from trisect.events.base import Event, Strict
+from trisect.events.cards import AttributePoints, Card, PairPoints, PrecedentCounts, StandingDown
 from trisect.events.cases import (
     Acted,
     CaseEvent,
@@ -35,17 +36,8 @@ from trisect.events.cases import (
 )
 from trisect.events.conditions import Range
 from trisect.events.errors import quoted
-from trisect.events.model import (
-    Attribute,
-    Configured,
-    Estimator,
-    Labels,
-    Layout,
-    Model,
-    Pooling,
-    Target,
-    Transfer,
-)
+from trisect.events.estimator import Estimator
+from trisect.events.model import Attribute, Configured, Labels, Layout, Model, Pooling, Target, Transfer
 from trisect.events.numbers import stored_number
 from trisect.events.panel import Assessed, Losses, ReviewerAmended, ReviewerJoined, ReviewerLeft, Special, Thresholds
 from trisect.events.values import Raw
@@ -77,8 +69,33 @@ def decode(kind: str, body: str, redacted: bool = False) -> AnyEvent:
     event_class: Any = TYPES[kind]
     if redacted and event_class is Acted:
         event_class = Effaced
-    event: AnyEvent = _read(event_class, from_json(body))
+    fields = from_json(body)
+    if event_class is Configured:
+        _upcast_model(_mapping(fields))
+    event: AnyEvent = _read(event_class, fields)
     return event
+
+
+def _upcast_model(fields: dict[str, Any]) -> None:
+    """Spell out what a body of format 1 meant by leaving something out, where the default is now another."""
+    if fields.get("format") == 1:
+        fields["unobserved_after"] = []
+    if "estimator" in fields:  # Format 2 always names the kind.
+        _mapping(fields["estimator"]).setdefault("kind", "blended")
+
+
+def format_needed(event: Event) -> int:
+    """The oldest format that has all that the event says."""
+    if isinstance(event, Revised) and "corrects" in event.model_fields_set:
+        return 2
+    if not isinstance(event, Configured):
+        return 1  # What the engine adds to other events follows from a model that needed it first.
+    given = event.model_fields_set
+    protects = any("protected" in attribute.model_fields_set for attribute in event.attributes.values())
+    scorecard = "estimator" in given and event.estimator.kind == "scorecard"
+    if protects or scorecard or given & {"unobserved_after", "decide_at", "settled"}:
+        return 2
+    return 1
 
 
 def decode_as(stored_class: type[Stored], body: str) -> Stored:
@@ -90,6 +107,12 @@ def values_in(body: str) -> Mapping[str, Raw]:
     """Just the attribute values of an opening, a revision or a migration, for queries that read many."""
     values: Mapping[str, Raw] = from_json(body).get("values", {})
     return values
+
+
+def revision_in(body: str) -> tuple[Mapping[str, Raw], bool]:
+    """As `values_in`, for a revision, together with whether it corrects the earlier values."""
+    fields = from_json(body)
+    return fields["values"], fields.get("corrects", False)
 
 
 def _read(stored_class: type[Stored], fields: Any) -> Stored:
@@ -173,8 +196,11 @@ def _values(values: Any) -> Mapping[str, Any]:
     return frozendict(_mapping(values))
 
 
+_stored_number = lru_cache(maxsize=10_000)(stored_number)  # Each scorecard repeats the model's cuts.
+
+
 def _number(text: Any) -> Fraction:
-    number = stored_number(text)
+    number = _stored_number(_text(text))
     if number is None:
         raise _not(text, "a number")
     return number
@@ -233,6 +259,9 @@ _MODEL = {
     "estimator": _part(Estimator),
     "policy": _policy,
     "horizon": _duration,
+    "unobserved_after": _names,
+    "decide_at": _duration,
+    "settled": _number,
     "layout": _part(Layout),
 }
 
@@ -240,7 +269,7 @@ _READERS: dict[type[Strict], dict[str, Reader]] = {
     # Events
     Configured: _EVENT | _MODEL | {"format": _whole},
     Opened: _CASE_EVENT | {"values": _values, "outcome": _text, "fires": _flag},
-    Revised: _CASE_EVENT | {"values": _values, "fires": _flag},
+    Revised: _CASE_EVENT | {"values": _values, "fires": _flag, "corrects": _flag},
     MigratedIn: _MIGRATION | {"target": _text},
     MigratedOut: _MIGRATION,
     Withdrawn: _CASE_EVENT,
@@ -250,15 +279,15 @@ _READERS: dict[type[Strict], dict[str, Reader]] = {
     Assessed: _EVENT | {"probability": _number, "where": _condition, "target": _text},
     Acted: _CASE_EVENT | {"decision": _text, "target": _text, "said": _text},
     Effaced: _CASE_EVENT,
-    Fitted: _EVENT,
+    Fitted: _EVENT | {"scorecards": _by_name(_part(Card)), "precedents": _part(PrecedentCounts)},
     ClockAdvanced: _EVENT,
-    Matured: _CASE_EVENT,
+    Matured: _CASE_EVENT | {"unobserved": _flag},
     Erased: _CASE_EVENT | {"rows": _positions, "voucher": _text},
     # Their parts
     Model: _MODEL,
     Target: {"direction": _text},
     Labels: {"accept": _text, "defer": _text, "reject": _text},
-    Attribute: {"cuts": _list_of(_number), "cost": _number, "exact": _flag},
+    Attribute: {"cuts": _list_of(_number), "cost": _number, "exact": _flag, "protected": _flag},
     Transfer: {"into": _text, "out_of": _text, "when": _condition},
     Estimator: {"kind": _text, "strength": _number, "floor": _whole, "smoothing": _number},
     Pooling: {"alpha": _text, "beta": _text},
@@ -282,5 +311,29 @@ _READERS: dict[type[Strict], dict[str, Reader]] = {
     Thresholds: {"alpha": _number, "beta": _number},
     Special: _STANCE | {"target": _text, "where": _condition},
     Range: {"at_least": _number, "below": _number},
+    Card: {
+        "base": _whole,
+        "attributes": _by_name(_part(AttributePoints)),
+        "pairs": _list_of(_part(PairPoints)),
+        "half_life": _whole,
+        "standing_down": _part(StandingDown),
+    },
+    AttributePoints: {
+        "values": _by_name(_whole),
+        "other": _whole,
+        "cuts": _list_of(_number),
+        "bins": _list_of(_whole),
+        "missing": _whole,
+    },
+    PairPoints: {"when": _condition, "points": _whole},
+    StandingDown: {"cases": _whole, "cost": _number},
+    PrecedentCounts: {
+        "used": _whole,
+        "members": _by_name(_whole),
+        "unsettled": _whole,
+        "too_soon": _whole,
+        "rarely_known": _by_name(_whole),
+        "uncut": _names,
+    },
 }
 """Every field that a log may hold. Add to this; never take away."""

@@ -1,22 +1,24 @@
 """The model: what is decided, on which attributes, and how."""
 
 from collections.abc import Iterable, Mapping
+from datetime import timedelta
 from fractions import Fraction
 from itertools import pairwise
-from typing import Annotated, Any, Final, Literal, Self, TypeVar, get_args
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
 from frozendict import frozendict
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from trisect.events.base import WHOLE, Event, Patch, Strict
-from trisect.events.cases import DECISIONS, OUTSIDE, PENDING, Decision
-from trisect.events.clock import Duration
+from trisect.events.cases import ACCEPT, DECISIONS, OUTSIDE, PENDING, Decision
+from trisect.events.clock import Age, Duration
 from trisect.events.conditions import Condition
 from trisect.events.errors import InvalidInput, listed, located, quoted, unknown
-from trisect.events.numbers import Exact, NotNegative, Positive
+from trisect.events.estimator import Estimator, EstimatorKind
+from trisect.events.numbers import Exact, NotNegative, Probability
 from trisect.events.values import AnyCase, Name, Text, folded, name
 
-FORMAT = 1
+FORMAT = 2
 MAX_ATTRIBUTES = 2_000
 MAX_TARGETS = 200
 
@@ -30,6 +32,8 @@ class Attribute(Patch):
     """What it costs to find out for one case."""
     exact: bool = False
     """Compare the text as it is, without trimming, normalising or case folding."""
+    protected: bool = False
+    """It is recorded for comparing groups, and is never in use, a reason or advice."""
 
     @field_validator("cuts")
     @classmethod
@@ -68,40 +72,6 @@ class Labels(Patch):
     def by_decision(self) -> Mapping[Decision, str]:
         """The label of each region."""
         return frozendict({decision: getattr(self, decision) for decision in DECISIONS})
-
-
-EstimatorName = Literal["blended", "ratio", "naive-bayes"]
-"""Each has a class in `trisect.projections.model.estimators`."""
-EstimatorKind = Annotated[EstimatorName, AnyCase]
-DEFAULT_ESTIMATOR: Final = "blended"
-_SETTING_OWNERS = {"strength": "blended", "floor": "blended", "smoothing": "naive-bayes"}
-
-
-class Estimator(Strict):
-    """How a block's probability is found."""
-
-    kind: EstimatorKind = DEFAULT_ESTIMATOR
-    strength: Positive = Fraction(20)
-    """blended: how many cases the prior is worth."""
-    floor: int = Field(default=10, ge=0)
-    """blended: the members, and the non-members, needed before anything is decided."""
-    smoothing: NotNegative = Fraction(1)
-    """naive-bayes: added to each count."""
-
-    @model_validator(mode="after")
-    def _settings_apply(self) -> Self:
-        for setting, owner in _SETTING_OWNERS.items():
-            default = Estimator.model_fields[setting].default
-            if owner != self.kind and getattr(self, setting) != default:
-                raise InvalidInput(f"{setting} belongs to {owner}, not to {self.kind}. Remove it.")
-        return self
-
-
-def _estimator(given: object) -> object:
-    """A bare kind takes every default."""
-    if isinstance(given, str):
-        return {"kind": given}
-    return given
 
 
 Pool = Annotated[Literal["min", "max", "mean", "median"], AnyCase]
@@ -190,16 +160,22 @@ class ModelFields(Patch):
         BeforeValidator(_by_name, json_schema_input_type=list[Name] | dict[str, Attribute | None]),
     ] = Field(default_factory=dict)
     use: tuple[Name, ...] | None = None
-    """The attributes that cases are compared on; all if left out."""
+    """The attributes that cases are compared on; if left out, all that are not protected."""
     transfers: Mapping[Name, Transfer | None] = Field(default_factory=dict)
     """Null removes one."""
     estimator: Annotated[
         Estimator,
-        BeforeValidator(_estimator, json_schema_input_type=EstimatorKind | Estimator),
+        BeforeValidator(lambda given: given, json_schema_input_type=EstimatorKind | Estimator),
     ] = Field(default_factory=lambda: Estimator.model_construct())
     policy: Annotated[NamedPolicy | Pooling, BeforeValidator(_policy)] = "conservative"
     horizon: Duration | None = None
     """The age, such as 730d, at which a case becomes evidence."""
+    unobserved_after: tuple[Annotated[Decision, AnyCase], ...] = (ACCEPT,)
+    """Under a horizon, a pending case that was last acted on with one of these decisions stays pending."""
+    decide_at: Age = timedelta(0)
+    """The age, such as 2h, at which cases are decided. A scorecard learns from the values that they had by then."""
+    settled: Probability = Fraction(9, 10)
+    """A scorecard learns from an outcome once this share of the cases opened around the same time have theirs."""
     layout: Layout | None = None
 
     def model_part(self) -> dict[str, Any]:
@@ -315,7 +291,7 @@ class Model(ModelFields):
     def in_use(self) -> tuple[str, ...]:
         """The attributes that cases are compared on."""
         if self.use is None:
-            return tuple(self.attributes)
+            return tuple(name for name, attribute in self.attributes.items() if not attribute.protected)
         return self.use
 
     @property
@@ -392,7 +368,11 @@ class Model(ModelFields):
         with located("use"):
             _check_once_each(self.in_use)
             for attribute in self.in_use:
-                self.attribute(attribute)
+                if self.attribute(attribute).protected:
+                    raise InvalidInput(
+                        f"{quoted(attribute)} is protected, so cases are never compared on it. "
+                        "Leave it out, or give it protected: false."
+                    )
         for via, transfer in self.transfers.items():
             with located(f"transfers.{via}"):
                 self._check_transfer(transfer)

@@ -9,13 +9,13 @@ from typing import assert_never
 
 from sqlite_utils import Database
 
-from trisect.events.cases import DEFER, OUTSIDE, PENDING, Acted, CaseEvent, MigratedIn, MigratedOut, Opened
+from trisect.events.cases import DEFER, OUTSIDE, PENDING, Acted, CaseEvent, Matured, MigratedIn, MigratedOut, Opened
 from trisect.events.clock import MICROSECOND
 from trisect.events.log.protocol import Record
 from trisect.events.model import Configured, Model
 from trisect.events.values import Raw
 from trisect.events.vocabulary import AnyEvent
-from trisect.projections.model.evidence import Block, Counts, Evidence
+from trisect.projections.model.evidence import Block, Counts, Evidence, lot
 from trisect.projections.model.partition import Code
 from trisect.projections.model.rulebook import MODEL_ENTRY, Rulebook
 from trisect.projections.model.transfers import destination
@@ -135,7 +135,13 @@ class Fold:
             case.due = at + horizon // MICROSECOND
             self.maturing.add(case, case.due)
         self._tables.save_case(case)
+        self._tables.add_opening(case, at, self._lot(case.block, case.outcome))
         self._moved(record, case, None, None, self._tick(at))
+
+    def _lot(self, block: Block, outcome: str) -> int:
+        if outcome == PENDING:
+            return 0
+        return lot(block.key, outcome, earlier_alike=block.count_of(self.rulebook.places.get(outcome)))
 
     def _revise(self, record: Record, event: CaseEvent, values: Mapping[str, Raw]) -> None:
         case = self._case(event)
@@ -158,11 +164,13 @@ class Fold:
             raise LookupError("its case was withdrawn")
         return self._blocks.with_key(self.rulebook.partition.revised(case.block.key, values))
 
-    def _mature(self, record: Record, event: CaseEvent) -> None:
+    def _mature(self, record: Record, event: Matured) -> None:
         case = self._case(event)
         was = case.evidence()
         case.due = None
-        if case.outcome == PENDING:
+        if event.unobserved:
+            self._tables.add_unobserved(case, record.position)
+        elif case.outcome == PENDING:
             case.outcome = OUTSIDE
         self._tables.save_case(case)
         self._moved(record, case, case.block, was, late=False)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from trisect.events.cases import DEFER, Decision
 from trisect.projections.model.estimators import make_estimator
 from trisect.projections.model.estimators.interface import BaseEstimator
-from trisect.projections.model.evidence import Block, FitEvidence, Share
+from trisect.projections.model.evidence import Block, FitEvidence, RecordedFit, Share
 from trisect.projections.model.partition import Code, Key
 from trisect.projections.model.policies import Panel
 from trisect.projections.model.regions import Scale, scale
@@ -67,5 +67,9 @@ class Judge:
         def with_value(attribute: int, code: Code) -> Share:
             return snapshot.value_counts(fit.partition, attribute, code, before=fit.position).share(place)
 
+        def recorded() -> RecordedFit:
+            model = snapshot.rulebook.model
+            return RecordedFit(snapshot.fitted(), target, model, model.in_use)
+
         memos: dict[str, dict[str, Any]] = snapshot.remembered(("estimators", snapshot.epoch), dict)
-        return FitEvidence(fit.share(place), fit.kinds, with_value, memos.setdefault(target, {}))
+        return FitEvidence(fit.share(place), fit.kinds, with_value, recorded, memos.setdefault(target, {}))

@@ -13,7 +13,7 @@ from trisect.events.numbers import spell
 from trisect.events.panel import Assessed, ReviewerAmended, ReviewerJoined
 from trisect.events.values import Raw
 from trisect.events.vocabulary import AnyEvent
-from trisect.events.wording import chance
+from trisect.events.wording import chance, percent
 from trisect.projections.model.thresholds import Cutoffs, from_losses
 
 
@@ -26,12 +26,16 @@ def sentence(event: AnyEvent, labels: Labels | None = None) -> str:
     match event.type:
         case "opened":
             return _opening(event)
+        case "revised" if event.corrects:
+            return f"{event.case} is corrected to {_values(event.values) or 'the same values'}"
         case "revised":
             return f"{event.case} is revised to {_values(event.values) or 'the same values'}"
         case "migrated_in" | "migrated_out":
             return _migration(event)
         case "withdrawn":
             return f"{event.case} is withdrawn"
+        case "matured" if event.unobserved:
+            return f"{event.case} reaches the horizon, and stays pending: after what was done, silence is no evidence"
         case "matured":
             return f"{event.case} reaches the horizon and becomes evidence"
         case "erased":
@@ -85,6 +89,7 @@ def model_parts(model: ModelFields, first: bool = False) -> str:
     """The fields that a change gives or, for the `first` model of a log, those that are not empty."""
     if first:
         shown = {field for field, value in model if value} - {"name", "labels", "layout"}
+        shown -= {field for field in ("unobserved_after", "settled") if _is_default(model, field)}
     else:
         shown = model.model_fields_set
     parts = {
@@ -95,11 +100,18 @@ def model_parts(model: ModelFields, first: bool = False) -> str:
         "estimator": f"estimator {model.estimator.kind}",
         "policy": f"policy {_policy(model.policy)}",
         "horizon": f"horizon {spell_duration(model.horizon) if model.horizon else 'none'}",
+        "unobserved_after": f"outcomes unobserved after {', '.join(model.unobserved_after) or 'nothing'}",
+        "decide_at": f"decided at an age of {spell_duration(model.decide_at)}",
+        "settled": f"outcomes settled at {percent(model.settled)}",
         "name": "new name",
         "labels": "new labels",
         "layout": "how tables are imported",
     }
     return "; ".join(text for field, text in parts.items() if field in shown) or "no change"
+
+
+def _is_default(model: ModelFields, field: str) -> bool:
+    return bool(getattr(model, field) == ModelFields.model_fields[field].default)
 
 
 def _targets(model: ModelFields) -> str:
@@ -110,10 +122,12 @@ def _targets(model: ModelFields) -> str:
 def _attributes(model: ModelFields) -> str:
     described = []
     for name, attribute in model.attributes.items():
+        words = name
         if attribute.cuts:
-            described.append(f"{name} (cut at {', '.join(map(spell, attribute.cuts))})")
-        else:
-            described.append(name)
+            words += f" (cut at {', '.join(map(spell, attribute.cuts))})"
+        if attribute.protected:
+            words += " (protected)"
+        described.append(words)
     return f"attributes {', '.join(described)}"
 
 

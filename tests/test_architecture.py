@@ -7,7 +7,7 @@ from typing import get_args
 
 from support import ROOT
 
-from trisect.events.model import EstimatorName
+from trisect.events.estimator import EstimatorName
 
 SOURCES = sorted(path for folder in ("events", "projections", "engine") for path in (ROOT / folder).rglob("*.py"))
 SQL = re.compile(r"\b(SELECT|INSERT|UPDATE|DELETE|PRAGMA|CREATE)\b")
@@ -54,4 +54,4 @@ def test_sql_lies_only_in_the_log_the_storage_layer_and_the_importers_own_spool(
 def test_only_the_vocabulary_and_the_registry_name_a_kind_of_estimator():
     kinds = set(get_args(EstimatorName))
     naming = {name_of(path) for path in SOURCES if kinds & set(strings_in(parsed(path)))}
-    assert naming == {"events/model.py", "projections/model/estimators/__init__.py"}
+    assert naming == {"events/estimator.py", "events/codec.py", "projections/model/estimators/__init__.py"}

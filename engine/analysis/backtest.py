@@ -11,7 +11,8 @@ from trisect.engine.analysis.findings import Backtest, Calibration, Score
 from trisect.engine.analysis.trials import Contender, HeldOut, Trials
 from trisect.engine.analysis.tuning import Ladder
 from trisect.events.cases import ACCEPT, DECISIONS, DEFER, REJECT, Decision
-from trisect.events.model import Estimator, Model
+from trisect.events.estimator import DEFAULT_ESTIMATOR, Estimator
+from trisect.events.model import Model
 from trisect.events.panel import Losses
 from trisect.events.wording import figure, percent
 from trisect.projections.model.estimators import ESTIMATORS
@@ -43,7 +44,8 @@ def backtest(rulebook: Rulebook, trials: Trials, target: str, budget: Budget) ->
         _cost_sentence(engine, deferring),
         _deferral_sentence(engine, rulebook),
         *_better_way(engine, deferring, others),
-        *_caveats(trials, ladder),
+        *_adoption(engine, others),
+        *_caveats(rulebook.model, trials, ladder),
     )
     result = Backtest(
         target=target,
@@ -67,7 +69,7 @@ def backtest(rulebook: Rulebook, trials: Trials, target: str, budget: Budget) ->
 def _rivals(model: Model, target: str, trials: Trials) -> dict[str, Contender]:
     """Every other estimator and, if the rules have changed meanwhile, today's from the start."""
     estimators = {
-        f"the {kind} estimator": Estimator.parse({"kind": kind}) for kind in ESTIMATORS if kind != model.estimator.kind
+        _rival_name(kind): Estimator.parse({"kind": kind}) for kind in ESTIMATORS if kind != model.estimator.kind
     }
     if trials.outdated:
         estimators["today's model and panel"] = model.estimator
@@ -165,7 +167,22 @@ def _better_way(engine: Score, deferring: Score, others: list[Score]) -> Iterato
         yield f"{best.name.capitalize()} would have cost less: {figure(best.cost)}."
 
 
-def _caveats(trials: Trials, ladder: Ladder) -> Iterator[str]:
+def _adoption(engine: Score, others: list[Score]) -> Iterator[str]:
+    """A log on another estimator is told when the default would cost less, and how to take it up."""
+    name = _rival_name(DEFAULT_ESTIMATOR)
+    for score in others:
+        if score.name == name and score.cost is not None and engine.cost is not None and score.cost < engine.cost:
+            yield (
+                f"With {name} it would have cost {figure(score.cost)}. "
+                f"To adopt that, append {{type: configured, estimator: {DEFAULT_ESTIMATOR}}}."
+            )
+
+
+def _rival_name(kind: str) -> str:
+    return f"the {kind} estimator"
+
+
+def _caveats(model: Model, trials: Trials, ladder: Ladder) -> Iterator[str]:
     if trials.outdated:
         yield "The model or the panel has changed since some of these cases opened; each had the rules of its day."
     elif trials.dated and trials.method == "folds":
@@ -173,4 +190,7 @@ def _caveats(trials: Trials, ladder: Ladder) -> Iterator[str]:
     silent = sum(ladder.silent)
     if silent:
         when = " when they opened" if trials.method == "opening" else ""
-        yield f"{silent:,} of the {ladder.cases:,} cases had too little evidence for a probability{when}."
+        lack = f"had too little evidence for a probability{when}"
+        if trials.method == "opening" and ESTIMATORS[model.estimator.kind].is_recorded:
+            lack = "had no probability when they were decided: there were too few precedents, or it was standing down"
+        yield f"{silent:,} of the {ladder.cases:,} cases {lack}."

@@ -1,6 +1,6 @@
 """Cross-validation: a case is held out by leaving its fold out of the evidence."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +10,17 @@ from trisect.engine.analysis.findings import Method
 from trisect.engine.analysis.packing import Packed, dense
 from trisect.engine.analysis.sample import Numbers, Sample
 from trisect.engine.analysis.trials import Contender, HeldOut
+from trisect.engine.learning.learner import CodedColumn, learn
+from trisect.engine.learning.precedents import MOST_PRECEDENTS
+from trisect.events.cases import Fitted
 from trisect.events.errors import InvalidInput
-from trisect.projections.model.evidence import Evidence, Share, Totals
+from trisect.projections.model.evidence import Evidence, Share, Totals, lot
 from trisect.projections.model.partition import Code, Key
+from trisect.projections.model.regions import Scale
 
 _MOST_TASKS = 10
+_ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+"""2^64 over the golden ratio."""
 
 
 class Grouping(NamedTuple):
@@ -54,8 +60,41 @@ class Grouping(NamedTuple):
         members = rows & self.sample.members(target)
         return list(map(Share, self.sizes(blocks, members), self.sizes(blocks, rows)))
 
-    def evidence(self, rows: Numbers, target: str) -> Evidence:
-        """These rows as evidence on a target."""
+    def fitted(self, contender: Contender, rows: Numbers, event: Fitted | None) -> Callable[[Key], Scale]:
+        """What decides each block, for a contender that has these rows as evidence, and their `fit_event`."""
+        return contender.fitted(self._evidence(rows, contender.target), self.sample.rulebook, event)
+
+    def fit_event(self, contender: Contender, rows: Numbers) -> Fitted | None:
+        """What a fit on these rows would record, if the contender's estimator records anything."""
+        if not contender.is_recorded:
+            return None
+        target = contender.target
+        sample = self.sample
+        indexes = np.flatnonzero(rows)
+        if len(indexes) > MOST_PRECEDENTS:
+            indexes = indexes[np.argsort(self._lots(rows))[-MOST_PRECEDENTS:]]
+        attributes = list(sample.rulebook.model.attributes.items())
+        columns = []
+        for place in self.places:
+            name, attribute = attributes[place]
+            columns.append(CodedColumn(name, attribute.cuts or (), sample.codes[place], sample.columns[place][indexes]))
+        card = learn(columns, sample.members(target)[indexes])
+        return Fitted.model_construct(scorecards={} if card is None else {target: card})
+
+    def _lots(self, rows: Numbers) -> Numbers:
+        """A number that looks random for each of these rows, and does not depend on their order."""
+        sample = self.sample
+        lots = sample.outcomes[rows].astype(np.uint64)
+        for place in self.places:
+            by_code = np.array([lot((code,), "", 0) for code in sample.codes[place]], np.uint64)
+            lots = _mixed(lots + by_code[sample.columns[place][rows]])
+        order = np.argsort(lots)
+        in_order = lots[order]
+        earlier_alike = np.arange(len(lots)) - np.searchsorted(in_order, in_order)
+        lots[order] = _mixed(in_order + earlier_alike.astype(np.uint64))
+        return lots
+
+    def _evidence(self, rows: Numbers, target: str) -> Evidence:
         evidence = Evidence({target: 0}, Totals(kinds=[0] * len(self.places)))
         is_member = self.sample.members(target)
         for outcome, chosen in ((0, rows & is_member), (None, rows & ~is_member)):
@@ -67,6 +106,13 @@ class Grouping(NamedTuple):
         codes = self.sample.codes[place]
         counts = np.bincount(self.sample.columns[place][indexes], minlength=len(codes))
         return {code: count for code, count in zip(codes, counts.tolist(), strict=True) if count}
+
+
+def _mixed(numbers: Numbers) -> Numbers:
+    """Scatter 64-bit numbers, so that near ones end far apart."""
+    for _ in range(2):
+        numbers = (numbers ^ (numbers >> np.uint64(31))) * _ODD_MULTIPLIER
+    return numbers
 
 
 class Folds:
@@ -132,7 +178,7 @@ def _decide_held(
     contender: Contender, grouping: Grouping, held: Numbers, blocks: Numbers, keys: list[Key], result: HeldOut
 ) -> None:
     """Add the held rows to the result. `blocks` and `keys` are those that they are in."""
-    scale_of = contender.fitted(grouping.evidence(~held, contender.target), grouping.sample.rulebook)
+    scale_of = grouping.fitted(contender, ~held, grouping.fit_event(contender, ~held))
     is_member = grouping.sample.members(contender.target)
     shares = grouping.shares(blocks, ~held, contender.target)
     held_members = grouping.sizes(blocks, held & is_member)

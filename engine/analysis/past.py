@@ -4,25 +4,39 @@ Nothing about the cases is worked out again here. The fold has said when each be
 `Evidence` that the fold uses counts them, and says when a fit falls due.
 """
 
+from bisect import bisect_right
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple, assert_never
+from typing import Literal, NamedTuple, assert_never
 
+from trisect.engine.analysis.budget import Budget
 from trisect.engine.analysis.sample import Numbering
 from trisect.engine.analysis.trials import Contender, HeldOut
-from trisect.events.cases import BY_IMPORT, CaseEvent, Migration, Opened, Revised
+from trisect.engine.learning.fitting import Fitter
+from trisect.engine.learning.stories import Stories
+from trisect.events.cases import BY_IMPORT, ON_THE_CLOCK, CaseEvent, Fitted, Migration, Opened, Revised
 from trisect.events.log.protocol import Record
 from trisect.events.model import Configured
 from trisect.events.values import Raw
 from trisect.events.vocabulary import AnyEvent
 from trisect.projections.model.estimators import ESTIMATORS
-from trisect.projections.model.evidence import Block, Evidence, Totals
+from trisect.projections.model.evidence import Block, Evidence, RecordedFit, Totals
 from trisect.projections.model.partition import Code, Codes, Key
-from trisect.projections.storage.evidence_rows import Opening, evidence_by_position
+from trisect.projections.model.points import CardReader, card_reader
+from trisect.projections.storage.evidence_rows import evidence_by_position
 from trisect.projections.storage.snapshot import Snapshot
 
 
+class DecisionPoint(NamedTuple):
+    """A case is decided on these values by the log as it stood at a position. Its outcome is the one it has now."""
+
+    position: int
+    values: Mapping[str, Raw]
+    outcome: str
+
+
 class _Scoring(NamedTuple):
-    """A case opens, and is decided. Its `row` is the number of its codes for all the attributes."""
+    """A case is decided. Its `row` is the number of its codes for all the attributes."""
 
     row: int
     outcome: str
@@ -38,35 +52,64 @@ class _Move(NamedTuple):
     step: int
 
 
-class _StepEnd(NamedTuple):
-    """A fit may fall due."""
+class _ChanceOfFit(NamedTuple):
+    """There may be a fit just after a position, when the log's clock is at `now`."""
 
-
-class _Refit(NamedTuple):
-    """There is a fit if the evidence has changed after the position `since`."""
-
+    position: int
+    now: int | None
+    when: Literal["due", "changed", "always"]
     since: int = 0
+    """For `changed`: the position after which the evidence must have changed."""
 
 
-_Happening = _Scoring | _Move | _StepEnd | _Refit
-_STEP_END = _StepEnd()
+_Happening = _Scoring | _Move | _ChanceOfFit
+
+
+class Relearning:
+    """The fits that a log would have recorded for a contender with a scorecard. It learns as the write path does."""
+
+    def __init__(self, snapshot: Snapshot, contender: Contender, budget: Budget) -> None:
+        self._snapshot = snapshot
+        self._contender = contender
+        self._budget = budget
+        self._model = snapshot.rulebook.model
+        self._codes = [Codes(name, self._model.attributes[name]) for name in contender.attributes]
+        self._fitter = Fitter(snapshot.rulebook, contender.attributes, [contender.target], Stories())
+        self._positions = [0]
+        self._readers: list[CardReader | None] = [None]
+
+    def fit(self, position: int, now: int | None) -> Fitted:
+        """The event of the next fit, just after a position."""
+        self._budget.check()
+        event = self._fitter.fit(self._snapshot.at(position), now, earlier=self)
+        recorded = RecordedFit(event, self._contender.target, self._model, self._contender.attributes)
+        self._positions.append(position)
+        self._readers.append(card_reader(recorded))
+        return event
+
+    def total(self, position: int, target: str, values: Mapping[str, Raw]) -> int | None:
+        """The points that its card of the day gives these values."""
+        reader = self._readers[bisect_right(self._positions, position) - 1]
+        if reader is None:
+            return None
+        return reader.total(tuple(codes[values.get(codes.name)] for codes in self._codes))
 
 
 class Past:
     """What happened to the evidence, in order. It can be sent to another process."""
 
-    def __init__(self, snapshot: Snapshot, openings: Sequence[Opening]) -> None:
+    def __init__(self, snapshot: Snapshot, points: Sequence[DecisionPoint]) -> None:
         self._rulebook = snapshot.rulebook
-        cases = _Cases(snapshot, openings)
-        self._happenings = list(_happenings(snapshot, cases))
+        cases = _Cases(snapshot)
+        self._happenings = list(_happenings(snapshot, cases, deque(points)))
         self._rows = cases.rows
 
-    def replay(self, contender: Contender) -> HeldOut:
-        """How the contender would have decided each case as it opened."""
+    def replay(self, contender: Contender, relearning: Relearning | None = None) -> HeldOut:
+        """How the contender would have decided each case. One with a scorecard needs `relearning`."""
         block_of_row = self._blocks(contender.attributes)
         evidence = Evidence({contender.target: 0}, Totals(kinds=[0] * len(contender.attributes)))
         needs_fits = ESTIMATORS[contender.estimator.kind].needs_fits
-        scale_of = contender.fitted(evidence, self._rulebook)
+        scale_of = contender.fitted(evidence, self._rulebook, None)
         held_out = HeldOut()
         for happening in self._happenings:
             if isinstance(happening, _Scoring):
@@ -80,7 +123,8 @@ class Past:
                     evidence.move(left, happening.was, entered, happening.now, happening.step)
             elif needs_fits and _brings_a_fit(happening, evidence):
                 evidence.fit()
-                scale_of = contender.fitted(evidence, self._rulebook)
+                event = relearning.fit(happening.position, happening.now) if relearning else None
+                scale_of = contender.fitted(evidence, self._rulebook, event)
         return held_out
 
     def _blocks(self, attributes: Sequence[str]) -> list[Block]:
@@ -97,42 +141,51 @@ class Past:
         return block_of_row
 
 
-def _brings_a_fit(happening: _StepEnd | _Refit, evidence: Evidence) -> bool:
-    match happening:
-        case _StepEnd():
+def _brings_a_fit(chance: _ChanceOfFit, evidence: Evidence) -> bool:
+    match chance.when:
+        case "due":
             return evidence.fit_is_due()
-        case _Refit():
-            return evidence.unfitted_since(happening.since)
+        case "changed":
+            return evidence.unfitted_since(chance.since)
+        case "always":
+            return True
         case _:
-            assert_never(happening)
+            assert_never(chance.when)
 
 
-def _happenings(snapshot: Snapshot, cases: "_Cases") -> Iterator[_Happening]:
+def _happenings(snapshot: Snapshot, cases: "_Cases", points: deque[DecisionPoint]) -> Iterator[_Happening]:
     imports = _Imports(snapshot)
     step_moved_evidence = False
+    clock = None
     for record in snapshot.records(after=1):
         event = record.event()
         if record.step == record.position:
+            last_step_end = record.position - 1
             if step_moved_evidence and not imports.holds_fits_back:
-                yield _STEP_END
+                yield _ChanceOfFit(last_step_end, clock, "due")
             step_moved_evidence = False
-            yield from imports.follow(record, event)
+            for began_after in imports.follow(record, event):
+                yield _ChanceOfFit(last_step_end, clock, "changed", since=began_after)
+            while points and points[0].position <= last_step_end:
+                point = points.popleft()
+                yield _Scoring(cases.row_of(point.values), point.outcome)
             if event.type == "fitted" or (isinstance(event, Configured) and not event.only_layout):
-                yield _Refit()
+                yield _ChanceOfFit(record.position, clock, "always")
+        if record.at is not None and record.type in ON_THE_CLOCK:
+            clock = record.at if clock is None else max(clock, record.at)
         if isinstance(event, CaseEvent):
-            for happening in cases.follow(record, event):
-                step_moved_evidence |= isinstance(happening, _Move)
-                yield happening
+            for move in cases.follow(record, event):
+                step_moved_evidence = True
+                yield move
 
 
 class _Cases:
     """Follows each case's values, coded as today's model codes them, and what it is evidence of."""
 
-    def __init__(self, snapshot: Snapshot, openings: Sequence[Opening]) -> None:
+    def __init__(self, snapshot: Snapshot) -> None:
         attributes = snapshot.rulebook.model.attributes
         self._places = {name: place for place, name in enumerate(attributes)}
         self._codes = {name: Codes(name, attribute) for name, attribute in attributes.items()}
-        self._scored = {opening.position: opening.outcome for opening in openings}
         self._stays = evidence_by_position(snapshot)
         self._standing: dict[str, tuple[int, str | None]] = {}
         self._numbering = Numbering()
@@ -140,7 +193,7 @@ class _Cases:
         """The different combinations of codes."""
         self._blank = self._numbered((None,) * len(attributes))
 
-    def follow(self, record: Record, event: CaseEvent) -> Iterator[_Scoring | _Move]:
+    def follow(self, record: Record, event: CaseEvent) -> Iterator[_Move]:
         """Every event about a case must be given, in order."""
         left, was = self._standing.get(event.case, (self._blank, None))
         entered = self._blank if isinstance(event, Opened) else left
@@ -148,10 +201,12 @@ class _Cases:
             entered = self._revised(entered, event.values)
         now = next(outcome for position, outcome in self._stays if position == record.position)
         self._standing[event.case] = (entered, now)
-        if record.position in self._scored:
-            yield _Scoring(entered, self._scored[record.position])
         if (was or now) and (left, was) != (entered, now):
             yield _Move(left, was, entered, now, record.step)
+
+    def row_of(self, values: Mapping[str, Raw]) -> int:
+        """The number of the codes of these values."""
+        return self._revised(self._blank, values)
 
     def _revised(self, row: int, values: Mapping[str, Raw]) -> int:
         codes: list[Code] = list(self.rows[row])
@@ -180,13 +235,16 @@ class _Imports:
         self._records_its_fit = False
         self.holds_fits_back = False
 
-    def follow(self, record: Record, event: AnyEvent) -> Iterator[_Refit]:
-        """Take the first event of each step. Yields the fit that ends an import, if the log's estimator needed none."""
+    def follow(self, record: Record, event: AnyEvent) -> Iterator[int]:
+        """Take the first event of each step.
+
+        If an import has just ended, and the log's estimator needed no fit, this yields the position before the import.
+        """
         by_importer = event.by == BY_IMPORT
         may_belong = by_importer or _comes_with_imports(record, event)
         if not may_belong or record.recorded != self._recorded:
             if self._under_way and not self._records_its_fit:
-                yield _Refit(since=self._run_began_after)
+                yield self._run_began_after
             self._under_way = self.holds_fits_back = False
             self._recorded = record.recorded
             self._run_began_after = record.position - 1 if may_belong else record.position

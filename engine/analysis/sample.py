@@ -1,20 +1,29 @@
 """The evidence as arrays of small whole numbers, with the rules that it is judged by."""
 
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from trisect.engine.learning.precedents import select
+from trisect.engine.learning.stories import Stories
 from trisect.events.errors import InvalidInput
+from trisect.events.values import Raw
+from trisect.projections.model.estimators import ESTIMATORS
 from trisect.projections.model.partition import Code, Codes
 from trisect.projections.model.rulebook import Rulebook
 from trisect.projections.storage.facts import facts
+from trisect.projections.storage.precedent_rows import clock_at
 from trisect.projections.storage.snapshot import Snapshot
 
 Numbers = NDArray[Any]
+
+
+class NoPrecedents(InvalidInput):
+    """A scorecard log has evidence, but none of it can be learnt from yet."""
 
 
 @dataclass(frozen=True)
@@ -66,8 +75,11 @@ class Numbering(dict[Any, int]):
 
 
 def sample_of(snapshot: Snapshot) -> Sample:
-    """A log's evidence, with each case's latest values."""
-    rulebook = snapshot.rulebook
+    """A log's evidence with each case's latest values or, under a scorecard, its precedents.
+
+    Protected attributes are left out.
+    """
+    rulebook = snapshot.rulebook.without_protected()
     attributes = rulebook.model.attributes
     coders = [Codes(name, attribute) for name, attribute in attributes.items()]
     numberings = [Numbering() for _ in attributes]
@@ -75,8 +87,8 @@ def sample_of(snapshot: Snapshot) -> Sample:
     by_attribute = list(zip(attributes, coders, numberings, columns, strict=True))
     outcomes = array("i")
     outside = len(rulebook.places)
-    for stay, values, _ in facts(snapshot, evidence_only=True):
-        outcomes.append(rulebook.places.get(stay.outcome, outside))
+    for outcome, values in _cases(snapshot):
+        outcomes.append(rulebook.places.get(outcome, outside))
         for name, codes, numbering, column in by_attribute:
             column.append(numbering[codes[values.get(name)]])
     return Sample(
@@ -85,3 +97,21 @@ def sample_of(snapshot: Snapshot) -> Sample:
         codes=[list(numbering) for numbering in numberings],
         outcomes=np.asarray(outcomes),
     )
+
+
+def _cases(snapshot: Snapshot) -> Iterator[tuple[str, Mapping[str, Raw]]]:
+    """Each case's outcome and values, in the order they were opened."""
+    model = snapshot.rulebook.model
+    if not ESTIMATORS[model.estimator.kind].is_recorded:
+        for stay, values, _ in facts(snapshot, evidence_only=True):
+            yield stay.outcome, values
+        return
+    selection = select(snapshot, model, clock_at(snapshot), Stories(), most=None)
+    if not selection.precedents and (selection.unsettled or selection.too_soon):
+        raise NoPrecedents(
+            f"there are no precedents to analyse yet: {len(selection.unsettled):,} outcomes wait for those of the "
+            f"cases opened around the same time, and {selection.too_soon:,} came before the decision point. "
+            "Record more outcomes, or lower the model's settled or decide_at."
+        )
+    for case, story in sorted(selection.precedents, key=lambda precedent: precedent.case.number):
+        yield case.outcome, story.values

@@ -14,7 +14,7 @@ from trisect.engine.analysis.sample import Numbers
 from trisect.engine.analysis.table import Table
 from trisect.engine.analysis.trials import Contender
 from trisect.events.errors import InvalidInput, listed, unknown
-from trisect.events.model import DEFAULT_ESTIMATOR
+from trisect.events.estimator import DEFAULT_ESTIMATOR
 from trisect.projections.model.evidence import Share
 from trisect.projections.model.partition import Key
 
@@ -118,6 +118,9 @@ class ThreeWayClassifier(ClassifierMixin, _OnTable):  # type: ignore[misc]
         else:
             table = self._table(X, y, estimator=self.estimator, thresholds=self.thresholds)
         self.sample_ = table._sample
+        grouping, every_row = self._grouped()
+        targets = self.sample_.rulebook.places
+        self.fits_ = {target: grouping.fit_event(self._contender(target), every_row) for target in targets}
         return self
 
     def decide(self, X: Any, target: object = None) -> Numbers:
@@ -232,15 +235,21 @@ class ThreeWayClassifier(ClassifierMixin, _OnTable):  # type: ignore[misc]
             columns.append([codes[place] for place in places.tolist()])
         return list(zip(*columns, strict=True))
 
+    def _grouped(self) -> tuple[Grouping, Numbers]:
+        """The fitted rows in their blocks, and a mask that takes them all."""
+        sample = self.sample_
+        return Grouping.of(sample, range(len(sample.columns))), np.ones(len(sample.outcomes), bool)
+
+    def _contender(self, target: str) -> Contender:
+        model = self.sample_.rulebook.model
+        return Contender(target, model.in_use, model.estimator)
+
     def _judged(self, keys: list[Key], target: str) -> tuple[Numbers, Numbers]:
         """The probability and the decision for each of these blocks."""
-        rulebook = self.sample_.rulebook
-        grouping = Grouping.of(self.sample_, range(len(self.sample_.columns)))
-        every_row = np.ones(len(self.sample_.outcomes), bool)
+        grouping, every_row = self._grouped()
         blocks, known_keys = grouping.blocks_among(every_row)
         shares = dict(zip(known_keys, grouping.shares(blocks, every_row, target), strict=True))
-        contender = Contender(target, rulebook.model.in_use, rulebook.model.estimator)
-        scale_of = contender.fitted(grouping.evidence(every_row, target), rulebook)
+        scale_of = grouping.fitted(self._contender(target), every_row, self.fits_[target])
         base_rate = float(self.sample_.members(target).mean())
         probabilities = {}
         decisions = {}

@@ -9,11 +9,12 @@ from typing import NamedTuple, Protocol
 
 from trisect.engine.analysis.budget import Budget
 from trisect.engine.analysis.findings import Method
-from trisect.events.cases import Decision
-from trisect.events.model import Estimator, Model
+from trisect.events.cases import Decision, Fitted
+from trisect.events.estimator import Estimator
+from trisect.events.model import Model
 from trisect.events.panel import Losses
-from trisect.projections.model.estimators import make_estimator
-from trisect.projections.model.evidence import Evidence, Share
+from trisect.projections.model.estimators import ESTIMATORS, make_estimator
+from trisect.projections.model.evidence import Evidence, RecordedFit, Share
 from trisect.projections.model.partition import Key
 from trisect.projections.model.policies import Panel
 from trisect.projections.model.regions import Scale, scale
@@ -31,9 +32,15 @@ class Contender(NamedTuple):
     keeps_chances: bool = True
     """Whether the probabilities are wanted, as well as the decisions."""
 
-    def fitted(self, evidence: Evidence, rulebook: Rulebook) -> Callable[[Key], Scale]:
-        """What decides each block, once the estimator has taken up this evidence."""
-        estimator = make_estimator(self.estimator).fit(evidence.for_target(self.target))
+    @property
+    def is_recorded(self) -> bool:
+        """Whether its estimator needs a fit's event, as a scorecard does."""
+        return ESTIMATORS[self.estimator.kind].is_recorded
+
+    def fitted(self, evidence: Evidence, rulebook: Rulebook, event: Fitted | None) -> Callable[[Key], Scale]:
+        """What decides each block, once the estimator has taken up this evidence and the fit's event."""
+        recorded = RecordedFit(event, self.target, rulebook.model, self.attributes)
+        estimator = make_estimator(self.estimator).fit(evidence.for_target(self.target, lambda: recorded))
         if self.losses is None:
             return partial(scale, rulebook, estimator, target=self.target)
         panel = Panel({"": from_losses(self.losses)}, [Fraction(1)], "conservative")

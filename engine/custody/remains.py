@@ -39,11 +39,15 @@ def _keep(record: Record, outcomes: Mapping[int, str], stand_ins: "_StandIns") -
             return {"values": stand_ins.for_values(event.values, position), "outcome": outcomes[position]}
         case "migrated_in":
             return {"values": stand_ins.for_values(event.values, position), "target": outcomes[position]}
+        case "revised" if event.corrects:
+            return {"values": stand_ins.for_values(event.values, position), "corrects": True}
         case "revised" | "migrated_out":
             return {"values": stand_ins.for_values(event.values, position)}
         case "withdrawn":
             stand_ins.note_withdrawal(position)
             return {}
+        case "matured" if event.unobserved:
+            return {"unobserved": True}
         case "acted" | "matured" | "erased":
             return {}
         case (

@@ -10,7 +10,7 @@ from trisect.engine.importing.numerals import DecimalMark
 from trisect.events.base import Patch
 from trisect.events.clock import Duration
 from trisect.events.errors import InvalidInput, quoted
-from trisect.events.model import EstimatorKind
+from trisect.events.estimator import EstimatorKind
 from trisect.events.numbers import Exact
 from trisect.events.panel import Losses, Thresholds
 from trisect.events.values import Name

@@ -1,1 +1,1 @@
-"""Learning a scorecard from precedents. This is the only floating point behind a decision, and a replay never runs it."""
+"""Learning a scorecard from precedents. It is the only floating point behind a decision, and no replay runs it."""

@@ -23,12 +23,11 @@ from trisect.engine.learning.pairs import ClausePair, PairSearch
 from trisect.engine.learning.recency import Recency, choose_recency
 from trisect.engine.learning.regression import Regression, regress
 from trisect.events.cards import AttributePoints, Card, PairPoints
+from trisect.projections.model.points import FEWEST_OF_EACH, ODDS_PER_POINT
 
-__all__ = ["FEWEST_OF_EACH", "CodedColumn", "learn"]
+__all__ = ["CodedColumn", "learn"]
 
-FEWEST_OF_EACH = 10
-"""There is no card until the precedents hold this many members, and this many non-members."""
-_LOG_ODDS_OF_A_POINT = log(21 / 20)
+_LOG_ODDS_OF_A_POINT = log(ODDS_PER_POINT)
 _ROUNDS = 4
 _PAIRS_IN_A_ROUND = 3
 

@@ -13,6 +13,7 @@ from trisect.engine.files.documents import documents, place
 from trisect.engine.importing.model_file import ModelFile
 from trisect.engine.importing.options import ImportOptions
 from trisect.events.base import Event, Strict
+from trisect.events.cards import AttributePoints, Card, PairPoints, PrecedentCounts, StandingDown
 from trisect.events.errors import InvalidInput, listed, located, quoted, suggestion
 from trisect.events.model import ModelFields
 from trisect.events.numbers import Probability
@@ -193,7 +194,16 @@ def json_schema() -> dict[str, Any]:
 
     # Only the engine writes these fields.
     del definitions["Acted"]["properties"]["said"]
+    for field in ("scorecards", "precedents"):
+        del definitions["Fitted"]["properties"][field]
+    for part in (Card, AttributePoints, PairPoints, StandingDown, PrecedentCounts):
+        del definitions[part.__name__]
     del definitions["Configured"]["properties"]["format"]
+
+    # An editor shows the descriptions, and has no use for examples in Python.
+    for definition in definitions.values():
+        if "description" in definition:
+            definition["description"] = definition["description"].partition("\n\nParameters\n")[0]
 
     # An import's options may also be spelled as the command spells them.
     options = definitions["ImportStep"]["properties"]

@@ -6,11 +6,13 @@ from typing import Literal
 
 from cachetools import LRUCache
 
+from trisect.engine.learning.stories import Stories
 from trisect.events.cases import ON_THE_CLOCK, Migration, Opened, Revised
-from trisect.events.codec import encode
+from trisect.events.codec import encode, format_needed
 from trisect.events.errors import InvalidInput
 from trisect.events.log.chain import salts, seal
-from trisect.events.log.protocol import Log, Record
+from trisect.events.log.protocol import Record
+from trisect.events.log.sqlite import SqliteLog
 from trisect.events.vocabulary import MAX_BODY, NewEvent
 from trisect.projections.fold import Fold
 from trisect.projections.storage.caches import BATCH
@@ -26,14 +28,21 @@ def _rough_bytes(facts: Facts) -> int:
 
 
 class RecentFacts:
-    """The raw values of the cases that were lately asked about, by id. It lasts from one transaction to the next."""
+    """What the write path has lately read of cases' raw values. It lasts from one transaction to the next."""
 
     def __init__(self) -> None:
         self.by_id: LRUCache[str, Facts] = LRUCache(_KEPT_FACT_BYTES, getsizeof=_rough_bytes)
+        self.stories = Stories()
+        """What fits have read of each case."""
         self.head = b""
         """The hash of the last event that they follow."""
         self.wanted = False
         """Whether any have been asked for. Most logs never need them, and then none are kept."""
+
+    def clear(self) -> None:
+        """Forget all of it."""
+        self.by_id.clear()
+        self.stories = Stories()
 
     def follow(self, event: NewEvent, at: int | None) -> None:
         """Keep up with an event."""
@@ -49,7 +58,7 @@ class Appender:
     Records reach the log in batches, but always before anything reads it.
     """
 
-    def __init__(self, log: Log, fold: Fold, recent: RecentFacts) -> None:
+    def __init__(self, log: SqliteLog, fold: Fold, recent: RecentFacts) -> None:
         self.log = log
         self.fold = fold
         self.progress = fold.progress
@@ -60,9 +69,9 @@ class Appender:
         self._salts = salts()
         self._unwritten: list[Record] = []
         self._flushed = fold.progress.position
-        self._recent = recent
+        self.recent = recent
         if recent.head != fold.progress.head:  # Another writer has appended, or a transaction was taken back.
-            recent.by_id.clear()
+            recent.clear()
             recent.head = fold.progress.head
 
     def append(self, event: NewEvent, at: int | None, cause: int | None = None) -> int:
@@ -70,7 +79,7 @@ class Appender:
         progress = self.progress
         kind = event.type
         body = encode(event)
-        if len(body) > MAX_BODY and kind != "erased":
+        if len(body) > MAX_BODY and kind not in ("erased", "fitted"):  # Only the engine makes those long.
             raise InvalidInput(f"the event is over {MAX_BODY:,} characters long. Split it.")
         self.recorded[kind] += 1
         if self.is_late(kind, at):
@@ -78,12 +87,14 @@ class Appender:
         position = progress.position + 1
         record = seal(progress.head, position, self.now, at, cause, kind, body, next(self._salts))
         self._unwritten.append(record)
+        if kind == "configured" or (kind == "revised" and "corrects" in event.model_fields_set):
+            self.log.need_format(format_needed(event))
         if kind == "configured" or len(self._unwritten) >= BATCH:  # A new model may have the fold read the log.
             self.write_records()
         self.fold.apply(record, event)
-        self._recent.head = record.hash
-        if self._recent.wanted:
-            self._recent.follow(event, at)
+        self.recent.head = record.hash
+        if self.recent.wanted:
+            self.recent.follow(event, at)
         return position
 
     def redact(self, redacted: list[Record]) -> None:
@@ -91,7 +102,7 @@ class Appender:
         self.write_records()
         self.log.redact(redacted)
         self.fold.forget(redacted)
-        self._recent.by_id.clear()
+        self.recent.clear()
 
     def write_records(self) -> None:
         """Put in the log the records that are held back. The transaction ends with this."""
@@ -119,7 +130,7 @@ class Appender:
 
     def facts(self, case: Case) -> Facts:
         """A case's raw values, and when they were given."""
-        recent = self._recent
+        recent = self.recent
         facts = recent.by_id.get(case.id)
         if facts is None:
             if case.position > self._flushed:

@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 
 from trisect.engine.write.appender import Appender
-from trisect.events.cases import PENDING, Acted, MigratedIn, MigratedOut, Opened, Revised
+from trisect.events.cases import PENDING, Acted, Fitted, Matured, MigratedIn, MigratedOut, Opened, Revised
 from trisect.events.errors import InvalidInput, listed, quoted
 from trisect.events.model import Transfer
 from trisect.events.vocabulary import NewEvent
 from trisect.projections.judge import Judge
+from trisect.projections.model.estimators import ESTIMATORS
 from trisect.projections.model.transfers import may_leave
+from trisect.projections.storage.precedent_rows import last_decision
+from trisect.projections.storage.rows import Case
 
 
 def with_what_was_said(event: Acted, log: Appender) -> Acted:
@@ -18,6 +21,27 @@ def with_what_was_said(event: Acted, log: Appender) -> Acted:
     target = log.fold.rulebook.model.target(event.target)
     said = Judge(log.snapshot()).decision(block, target)
     return event.model_copy(update={"said": said})
+
+
+def with_scorecards(event: Fitted, log: Appender) -> Fitted:
+    """A fit, with what is learnt from the precedents if the estimator is one that is recorded."""
+    rulebook = log.fold.rulebook
+    if not ESTIMATORS[rulebook.model.estimator.kind].is_recorded:
+        return event
+    from trisect.engine.learning.fitting import Fitter, RecordedCards  # numpy loads only now.
+
+    snapshot = log.snapshot()
+    fitter = Fitter(rulebook, rulebook.model.in_use, list(rulebook.places), log.recent.stories)
+    learnt = fitter.fit(snapshot, log.progress.clock, RecordedCards(snapshot))
+    return Fitted.model_construct(**event.given() | learnt.given())
+
+
+def maturing(case: Case, log: Appender) -> Matured:
+    """A case reaches the horizon. After an intervention, hearing nothing is no evidence that it is outside."""
+    unobserved_after = log.fold.rulebook.model.unobserved_after
+    if case.outcome == PENDING and unobserved_after and last_decision(log.fold.db, case) in unobserved_after:
+        return Matured(case=case.id, unobserved=True)
+    return Matured(case=case.id)
 
 
 def migrations(event: NewEvent, log: Appender) -> list[MigratedIn | MigratedOut]:

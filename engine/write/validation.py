@@ -18,6 +18,8 @@ from trisect.events.vocabulary import NewEvent
 from trisect.projections.model.transfers import may_leave, named_target
 
 _ABSENT = object()
+_FILLED_IN = ("said", "scorecards", "precedents")
+"""The fields that the engine adds to a caller's event."""
 
 
 def validate(event: NewEvent, at: int | None, log: Appender) -> None:
@@ -47,7 +49,10 @@ def validate(event: NewEvent, at: int | None, log: Appender) -> None:
             raise InvalidInput("only the engine records that a case has matured. Append clock_advanced instead.")
         case "erased":
             raise InvalidInput("only the engine records an erasure. Use erase.")
-        case "fitted" | "clock_advanced":
+        case "fitted":
+            if event.scorecards is not None or event.precedents is not None:
+                raise InvalidInput("the engine fills in a fit's scorecards and precedents. Leave them out.")
+        case "clock_advanced":
             pass
         case _:
             assert_never(event)
@@ -62,7 +67,7 @@ def check_same(event: NewEvent, stored: Record) -> None:
     first["at"] = again["at"] = stored.at
     if event.at is not None:
         again["at"] = to_micros(event.at)
-    given = [name for name in first | again if name != "said"]
+    given = [name for name in first | again if name not in _FILLED_IN]
     differences = [name for name in given if first.get(name, _ABSENT) != again.get(name, _ABSENT)]
     if "type" in differences:
         differences = ["type"]

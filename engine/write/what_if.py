@@ -112,7 +112,9 @@ def _submit(writer: Writer, record: Record, *derived: Record) -> None:
             writer.submit(event, fired=_migrations(derived) if record.redacted else None)
         case "configured" | "reviewer_joined" | "reviewer_amended" | "reviewer_left" | "assessed":
             writer.submit(event)
-        case "fitted" | "clock_advanced":
+        case "fitted":
+            writer.submit(event.model_copy(update={"scorecards": None, "precedents": None}))
+        case "clock_advanced":
             writer.submit(event)
         case _:
             assert_never(event)

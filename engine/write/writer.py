@@ -10,7 +10,7 @@ from pydantic_core import from_json
 from trisect.engine.write import derive
 from trisect.engine.write.appender import Appender
 from trisect.engine.write.validation import check_explained, check_same, validate
-from trisect.events.cases import ON_THE_CLOCK, Erased, Fitted, Matured, MigratedIn, MigratedOut
+from trisect.events.cases import ON_THE_CLOCK, Erased, Fitted, MigratedIn, MigratedOut
 from trisect.events.clock import spell_moment, to_micros
 from trisect.events.codec import encode
 from trisect.events.errors import InvalidInput
@@ -116,7 +116,7 @@ class Writer:
         """Record each case that reaches the horizon before this time, as a step of its own."""
         while case := self._fold.maturing.first_due(before):
             due = case.due
-            position = self._log.append(Matured(case=case.id), due, cause=case.opening)
+            position = self._log.append(derive.maturing(case, self._log), due, cause=case.opening)
             self._fit_if_due(position, due)
 
     def erase(self, redacted: list[Record], event: Erased) -> None:
@@ -144,6 +144,8 @@ class Writer:
         if event.type == "acted":
             event = derive.with_what_was_said(event, log)
             check_explained(event)
+        elif event.type == "fitted":
+            event = derive.with_scorecards(event, log)
         if fired is None and self._progress.position and self._fold.rulebook.model.transfers:
             fired = derive.migrations(event, log)
         position = log.append(event, at)
@@ -187,7 +189,7 @@ class Writer:
 
     def _fit(self, cause: int, at: int | None) -> None:
         if self._needs_fits():
-            self._log.append(Fitted(), at, cause)
+            self._log.append(derive.with_scorecards(Fitted(), self._log), at, cause)
 
     def _needs_fits(self) -> bool:
         return ESTIMATORS[self._fold.rulebook.model.estimator.kind].needs_fits

@@ -144,6 +144,13 @@ class SqliteLog:
                 break
             time.sleep(min(seconds_left, _POLL_SECONDS))
 
+    def need_format(self, version: int) -> None:
+        """Mark the file as holding an event of this format, so that an older release refuses it in plain words."""
+        with self.database.writing() as db:
+            (marked,) = db.execute("PRAGMA user_version").fetchone()
+            if marked < version:
+                db.execute(f"PRAGMA user_version = {version}")
+
     def start_empty(self) -> None:
         """Make an empty table of events: for a new log, or for a copy that no longer matches its source."""
         with self.database.writing() as db:

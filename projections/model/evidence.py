@@ -7,8 +7,13 @@ analyses that ask how another estimator, or other attributes, would have done.
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from hashlib import blake2b
 from typing import Any, NamedTuple
 
+from pydantic_core import to_json
+
+from trisect.events.cases import Fitted
+from trisect.events.model import Model
 from trisect.projections.model.partition import Code, Key
 
 AttributeValue = tuple[int, Code]
@@ -44,6 +49,12 @@ class Counts:
             return Share(self.members[place], self.evidence)
         return Share(0, self.evidence)
 
+    def count_of(self, place: int | None) -> int:
+        """The members of the target at `place`, or with None the outsiders."""
+        if place is None:
+            return self.evidence - sum(self.members)
+        return self.share(place).k
+
 
 @dataclass(slots=True, eq=False)
 class Block(Counts):
@@ -67,6 +78,27 @@ class Totals(Counts):
     """The position at which the last of those steps began."""
 
 
+def lot(key: Key, outcome: str, earlier_alike: int) -> int:
+    """A positive number that looks random, for a case that opens with its outcome.
+
+    When more cases open at one time than a fit can learn from, those with the highest lots are taken. A table's cases
+    draw the same lots between them in whatever order its rows come.
+    """
+    digest = blake2b(to_json((key, outcome, earlier_alike)), digest_size=5).digest()
+    return 1 + int.from_bytes(digest)
+
+
+class RecordedFit(NamedTuple):
+    """What the event of a fit holds, for an estimator that is learnt once and recorded."""
+
+    event: Fitted | None
+    """None if there has been no fit since the attributes in use last changed."""
+    target: str
+    model: Model
+    attributes: Sequence[str]
+    """Those that a block's key has codes for."""
+
+
 @dataclass(slots=True)
 class FitEvidence:
     """What an estimator learns from: one target's evidence, as it stood at a fit."""
@@ -76,6 +108,8 @@ class FitEvidence:
     """How many different values of each attribute in use occur in it."""
     with_value: Callable[[int, Code], Share]
     """The part of it that has a code for the attribute at a place."""
+    recorded: Callable[[], RecordedFit]
+    """Reads the fit's event, which takes a while."""
     memo: dict[str, Any] = field(default_factory=dict)
     """For what the estimator works out. It is kept between questions, until the fit or the rules change."""
 
@@ -108,7 +142,7 @@ class Evidence:
     >>> evidence.fit_is_due()
     True
     >>> evidence.fit()
-    >>> evidence.for_target("fraud").with_value(0, "glass")
+    >>> evidence.by_value[0, "glass"].share(0)
     Share(k=1, n=1)
     """
 
@@ -170,14 +204,14 @@ class Evidence:
         self.totals.unfitted = 0
         self._fitted = self.totals.evidence
 
-    def for_target(self, target: str) -> FitEvidence:
+    def for_target(self, target: str, recorded: Callable[[], RecordedFit]) -> FitEvidence:
         """The counts as last settled, for an estimator. They hold until the next `settle` or `fit`."""
         place = self.places[target]
 
         def with_value(attribute: int, code: Code) -> Share:
             return self._counts(attribute, code).share(place)
 
-        return FitEvidence(self.totals.share(place), self.totals.kinds, with_value)
+        return FitEvidence(self.totals.share(place), self.totals.kinds, with_value, recorded)
 
     def settle(self) -> None:
         """Bring the totals and the counts by value up to date with the blocks."""

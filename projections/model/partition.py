@@ -1,7 +1,7 @@
 """The partition [x]*_R: cases that agree on every attribute in use share a block."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from operator import getitem
 
@@ -72,13 +72,18 @@ class Codes(dict[Raw, Code]):
         """The codes that meet a test. A range's bounds are among the cuts."""
         if not isinstance(test, Range):
             return frozenset(self[value] for value in choices(test))
-        first_bin = 0
-        last_bin = len(self.cuts)
-        if test.at_least is not None:
-            first_bin = bisect_right(self.cuts, test.at_least)
-        if test.below is not None:
-            last_bin = bisect_left(self.cuts, test.below)
-        return frozenset(range(first_bin, last_bin + 1))
+        return bins_within(self.cuts, test)
+
+
+def bins_within(cuts: Sequence[Fraction], bounds: Range) -> frozenset[Code]:
+    """The numbers of the bins that make up a range whose bounds are cuts."""
+    first = 0
+    last = len(cuts)
+    if bounds.at_least is not None:
+        first = bisect_right(cuts, bounds.at_least)
+    if bounds.below is not None:
+        last = bisect_left(cuts, bounds.below)
+    return frozenset(range(first, last + 1))
 
 
 def _nearest_float(number: Fraction) -> float:

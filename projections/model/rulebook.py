@@ -5,7 +5,7 @@ Nothing here refuses a change. The write path has checked it before it was recor
 
 from collections.abc import Iterable
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from trisect.events.base import Event
 from trisect.events.model import Configured, Model, merged_fields
@@ -125,6 +125,12 @@ class Rulebook:
             return None
         mean = LossMatrix._make(cell / total_weight for cell in sums)
         return Losses.model_construct(accept=(mean.pp, mean.pn), defer=(mean.bp, mean.bn), reject=(mean.np, mean.nn))
+
+    def without_protected(self) -> "Rulebook":
+        """For analyses, which may not so much as suggest a protected attribute. It has no transfers."""
+        attributes = {name: attribute for name, attribute in self.model.attributes.items() if not attribute.protected}
+        fields: dict[str, Any] = self.model.given() | {"attributes": attributes, "transfers": {}}
+        return Rulebook(Model.model_construct(**fields), self._entries())
 
     def reconfigured(self, event: Configured) -> tuple["Rulebook", list[Edit]]:
         """The rules under a changed model, and the entries that change with it."""

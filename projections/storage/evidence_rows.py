@@ -1,15 +1,14 @@
-"""Where the cases that are evidence now were opened, and every stay in the order of the log."""
+"""When the cases that are evidence now were opened, and every stay in the order of the log."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from trisect.events.clock import DAY
 from trisect.projections.storage.snapshot import Snapshot
 
-# Each case that is evidence now, with its outcome and the position of its last opening.
+# Each case that is evidence now, with the position of its last opening.
 _EVIDENCE = """
 WITH evidence AS (
-    SELECT now.outcome, now."case", (
+    SELECT now."case", (
         SELECT min(position) FROM stays WHERE "case" = now."case" AND position > coalesce((
             SELECT max(position) FROM stays WHERE "case" = now."case" AND block IS NULL AND position <= ?1
         ), 0)
@@ -19,30 +18,12 @@ WITH evidence AS (
     WHERE now.evidence
 )
 """
-_OPENINGS = f"""{_EVIDENCE}
-SELECT position, block, evidence.outcome FROM evidence CROSS JOIN stays USING ("case", position) ORDER BY position
-"""
 _OPENED_TOGETHER = f"""{_EVIDENCE}
 SELECT count(*) FROM evidence CROSS JOIN events USING (position) GROUP BY iif(at = recorded, at / {DAY}, at)
 """
 _EVIDENCE_BY_POSITION = """
 SELECT position, iif(evidence, outcome, NULL) FROM stays WHERE position <= ? ORDER BY position
 """
-
-
-class Opening(NamedTuple):
-    """The last opening of a case that is evidence now."""
-
-    position: int
-    block: int
-    """The block that it opened in."""
-    outcome: str
-    """Its outcome now."""
-
-
-def openings_of_evidence(snapshot: Snapshot) -> list[Opening]:
-    """In the order of the log."""
-    return list(map(Opening._make, snapshot.execute(_OPENINGS, (snapshot.position,))))
 
 
 def opened_together(snapshot: Snapshot) -> list[int]:

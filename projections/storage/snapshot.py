@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 from pydantic_core import from_json
 from sqlite_utils import Database
 
+from trisect.events.cases import Fitted
 from trisect.events.clock import from_micros, spell_moment
 from trisect.events.codec import decode_as
 from trisect.events.errors import NotFound, quoted, suggestion
@@ -22,7 +23,7 @@ END = 2**62
 """A position beyond the end of any log."""
 EVERY_CASE = (1, END)
 _NEIGHBOURS = 500
-_REMEMBERED = 400
+_REMEMBERED = 1_000
 
 _LAST_CHANGES = """
 SELECT (SELECT max(position) FROM settings WHERE position <= ?1), (SELECT max(position) FROM fits WHERE position <= ?1)
@@ -141,6 +142,14 @@ class Snapshot:
         row = self.execute("SELECT * FROM fits WHERE position = ?", (self._last_changes.fit,)).fetchone()
         position, partition, evidence, members, kinds = row
         return Fit(evidence, from_json(members), position=position, partition=partition, kinds=from_json(kinds))
+
+    def fitted(self) -> Fitted | None:
+        """The event of the last fit; None if there has been none since cases were last put in blocks anew."""
+        if self.fit.position == self.fit.partition:
+            return None
+        event = self.remembered(("fitted", self.fit.position), self.record(self.fit.position).event)
+        assert isinstance(event, Fitted)
+        return event
 
     def partitions(self) -> list[int]:
         """Each position at which cases began to be put in blocks another way."""

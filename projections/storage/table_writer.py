@@ -31,6 +31,7 @@ class TableWriter:
         self._changed_cases: dict[int, Case] = {}
         # Rows to come, as flat lists of their cells.
         self._stays: list[object] = []
+        self._openings: list[object] = []
         self._blocks: list[object] = []
         self._block_counts: list[object] = []
 
@@ -53,6 +54,10 @@ class TableWriter:
         """A case has opened, or is no longer due to mature."""
         self._changed_cases[case.number] = case
 
+    def add_opening(self, case: Case, at: int | None, lot: int) -> None:
+        """A case has opened. Its `lot` is 0 unless its outcome came with it."""
+        self._openings += at or 0, lot, case.opening, case.number
+
     def add_stay(self, case: Case, is_evidence: bool, late: bool) -> None:
         """An event has named a case, or put it in a new block."""
         block = case.block.number if case.block else _NULL
@@ -65,7 +70,9 @@ class TableWriter:
         insert(self._connection, "INSERT INTO blocks", "(?, ?, ?)", self._blocks)
         insert(self._connection, "INSERT OR REPLACE INTO block_counts", "(?, ?, ?, ?, ?)", self._block_counts)
         insert(self._connection, "INSERT INTO stays", _STAY, self._stays)
+        insert(self._connection, "INSERT INTO openings", "(?, ?, ?, ?)", self._openings)
         self._write_cases()
+        self._openings = []
         self._blocks = []
         self._block_counts = []
         self._stays = []
@@ -96,6 +103,10 @@ class TableWriter:
         """A person has decided on a case."""
         row = (case.number, position, target, decision, said)
         self._connection.execute("INSERT INTO actions VALUES (?, ?, ?, ?, ?)", row)
+
+    def add_unobserved(self, case: Case, position: int) -> None:
+        """A case has reached the horizon, and stays pending."""
+        self._connection.execute("INSERT INTO unobserved VALUES (?, ?)", (case.number, position))
 
     def add_erasure(self, case: Case, position: int) -> None:
         """A case has been erased."""

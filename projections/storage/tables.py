@@ -11,7 +11,7 @@ from trisect.events.panel import Assessed, ReviewerJoined
 from trisect.projections.model.rulebook import RulebookEntry
 from trisect.projections.storage.rows import Progress
 
-VERSION = 1
+VERSION = 2
 """Raise this with any change to the tables or to what the fold puts in them; they are then rebuilt."""
 
 SETTINGS: dict[str, type[RulebookEntry]] = {"model": Model, "reviewer": ReviewerJoined, "assessment": Assessed}
@@ -25,6 +25,9 @@ _TABLES = {
     "cases": "(number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, opening INTEGER NOT NULL, due INTEGER)",
     "stays": """("case" INTEGER, position INTEGER, block INTEGER, outcome TEXT NOT NULL, evidence INTEGER NOT NULL,
         late INTEGER NOT NULL, stated INTEGER, PRIMARY KEY ("case", position)) WITHOUT ROWID""",
+    "openings": """(opened INTEGER, lot INTEGER, position INTEGER, "case" INTEGER NOT NULL,
+        PRIMARY KEY (opened, lot, position)) WITHOUT ROWID""",
+    "unobserved": '("case" INTEGER, position INTEGER, PRIMARY KEY ("case", position)) WITHOUT ROWID',
     "blocks": "(number INTEGER PRIMARY KEY, partition INTEGER NOT NULL, key TEXT NOT NULL, UNIQUE (partition, key))",
     "block_counts": """(block INTEGER, position INTEGER, cases INTEGER NOT NULL, evidence INTEGER NOT NULL,
         members TEXT NOT NULL, PRIMARY KEY (block, position)) WITHOUT ROWID""",

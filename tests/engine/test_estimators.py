@@ -7,7 +7,7 @@ from typing import get_args
 import pytest
 
 import trisect
-from trisect.events.model import EstimatorName
+from trisect.events.estimator import EstimatorName
 
 KINDS = get_args(EstimatorName)
 LOSSES = "2,0.9,3"

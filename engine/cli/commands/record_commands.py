@@ -59,7 +59,9 @@ def import_(
         str | None, option("A first reviewer's costs: a wrong accept, a deferral, a wrong reject.", metavar="A,D,R")
     ] = None,
     thresholds: Annotated[str | None, option("A first reviewer's thresholds.", metavar="ALPHA,BETA")] = None,
-    estimator: Annotated[str | None, option("blended (the default), ratio or naive-bayes.", metavar="KIND")] = None,
+    estimator: Annotated[
+        str | None, option("scorecard (default), ratio, naive-bayes or blended.", metavar="KIND")
+    ] = None,
     horizon: Annotated[str | None, option("The age at which a case becomes evidence.", metavar="730d")] = None,
     model: Annotated[str | None, option("The model and first panel, in a scenario's form.", metavar="FILE")] = None,
     time: Annotated[str | None, option("The column that dates each row; an id may then repeat.", metavar="COL")] = None,

@@ -17,6 +17,7 @@ from trisect.engine.analysis.budget import Budget
 from trisect.engine.analysis.findings import Backtest
 from trisect.engine.analysis.openings import evidence_of
 from trisect.engine.analysis.requests import Aim, Holding
+from trisect.engine.analysis.sample import NoPrecedents
 from trisect.engine.analysis.tuning import tune
 from trisect.engine.present.rendering import render
 from trisect.engine.present.report import overview, plots
@@ -263,7 +264,10 @@ def _backtest_figures(snapshot: Snapshot, regions: Regions) -> BacktestFigures |
     """None if there is too little evidence to hold any out."""
     if regions.evidence < 2:
         return None
-    _, trials = evidence_of(snapshot, Holding())
+    try:
+        _, trials = evidence_of(snapshot, Holding())
+    except NoPrecedents:
+        return None
     result, ladder = backtest(snapshot.rulebook, trials, regions.target, Budget(float("inf")))
     costs = None
     if result.cost is not None:

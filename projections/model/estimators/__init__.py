@@ -3,13 +3,15 @@
 Nothing outside this package asks which kind is in force.
 """
 
-from trisect.events.model import Estimator
+from trisect.events.estimator import Estimator
 from trisect.projections.model.estimators.blended import Blended
 from trisect.projections.model.estimators.interface import BaseEstimator
 from trisect.projections.model.estimators.naive_bayes import NaiveBayes
 from trisect.projections.model.estimators.ratio import Ratio
+from trisect.projections.model.estimators.scorecard import ScorecardEstimator
 
 ESTIMATORS: dict[str, type[BaseEstimator]] = {
+    "scorecard": ScorecardEstimator,
     "blended": Blended,
     "ratio": Ratio,
     "naive-bayes": NaiveBayes,

@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import ClassVar, NamedTuple, Self
 
 from trisect.events.conditions import Test
-from trisect.events.model import Estimator
+from trisect.events.estimator import Estimator
 from trisect.projections.model.evidence import FitEvidence, Share
 from trisect.projections.model.partition import Key
 
@@ -62,6 +62,8 @@ class BaseEstimator(ABC):
 
     needs_fits: ClassVar[bool] = True
     """Whether it learns from all the evidence. If not, the engine records no fits for it."""
+    is_recorded: ClassVar[bool] = False
+    """Whether it is learnt from precedents on the write path, and recorded in the fit's event, not read off counts."""
 
     def __init__(self, settings: Estimator) -> None:
         self.settings = settings
@@ -90,6 +92,10 @@ class BaseEstimator(ABC):
     def shortage(self) -> str | None:
         """If the last fit had too little evidence for any block to have a probability: what it had, and needs."""
         return None
+
+    def notices(self) -> list[str]:
+        """What else a reader should know of the last fit, each with the way out."""
+        return []
 
     def remedy(self) -> str:
         """What a user can do when held-out cases got no probability. It may be asked before a fit."""

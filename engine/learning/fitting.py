@@ -1,0 +1,139 @@
+"""A fit under the estimator `scorecard`: select the precedents, learn a card for each target, and check its record."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping, Sequence
+from heapq import nlargest
+from typing import Any, Protocol
+
+import numpy as np
+
+from trisect.engine.learning.learner import CodedColumn, learn
+from trisect.engine.learning.precedents import MOST_PRECEDENTS, Precedent, Selection, select
+from trisect.engine.learning.standing_down import LATEST_OUTCOMES, Scored, standing_down
+from trisect.engine.learning.stories import Stories
+from trisect.events.cards import Card, PrecedentCounts
+from trisect.events.cases import Fitted
+from trisect.events.clock import MICROSECOND
+from trisect.events.numbers import stored_number
+from trisect.events.values import Raw
+from trisect.projections.model.evidence import RecordedFit
+from trisect.projections.model.partition import Code, Codes, Partition
+from trisect.projections.model.points import FEWEST_OF_EACH, CardReader, card_reader
+from trisect.projections.model.rulebook import Rulebook
+from trisect.projections.storage.snapshot import Snapshot
+
+_RARELY = 0.2
+"""An attribute that a smaller share of the precedents had at their decision point is rarely known."""
+_MANY_NUMBERS = 10
+"""An attribute with more different numbers than this needs cuts."""
+
+
+class EarlierCards(Protocol):
+    """The scorecards that were in force before this fit."""
+
+    def total(self, position: int, target: str, values: Mapping[str, Raw]) -> int | None:
+        """The points that the card in force at a position gives these values, whether or not it was standing down."""
+
+
+class RecordedCards:
+    """Those that a log holds."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._epochs = snapshot.epochs(after=0)
+        self._readers: dict[tuple[int, str], tuple[CardReader | None, Partition]] = {}
+
+    def total(self, position: int, target: str, values: Mapping[str, Raw]) -> int | None:
+        """The points that the card in force at a position gives these values, whether or not it was standing down."""
+        epoch = self._epochs[bisect_right(self._epochs, position) - 1]
+        if (epoch, target) not in self._readers:
+            then = self._snapshot.at(epoch)
+            model = then.rulebook.model
+            reader = card_reader(RecordedFit(then.fitted(), target, model, model.in_use))
+            self._readers[epoch, target] = (reader, then.rulebook.partition)
+        reader, partition = self._readers[epoch, target]
+        if reader is None:
+            return None
+        return reader.total(partition.key(values))
+
+
+class Fitter:
+    """Makes fits on some attributes for some targets, by a rulebook's settings and panel."""
+
+    def __init__(self, rulebook: Rulebook, attributes: Sequence[str], targets: Sequence[str], stories: Stories) -> None:
+        self._rulebook = rulebook
+        self._attributes = attributes
+        self._targets = targets
+        self._stories = stories
+
+    def fit(self, snapshot: Snapshot, now: int | None, earlier: EarlierCards) -> Fitted:
+        """The event that records a fit at the snapshot, when the log's clock is at `now`."""
+        selection = select(snapshot, self._rulebook.model, now, self._stories, MOST_PRECEDENTS)
+        precedents = selection.precedents
+        columns = [self._column(name, precedents) for name in self._attributes]
+        times = np.array([precedent.case.opened for precedent in precedents], np.int64)
+        cards = {}
+        members = {}
+        for target in self._targets:
+            is_member = np.array([precedent.case.outcome == target for precedent in precedents], bool)
+            members[target] = int(is_member.sum())
+            card = learn(columns, is_member, times)
+            if card is not None:
+                cards[target] = self._checked(card, target, snapshot, selection, earlier)
+        return Fitted.model_construct(scorecards=cards, precedents=_counts(selection, members, columns))
+
+    def _column(self, name: str, precedents: Sequence[Precedent]) -> CodedColumn:
+        codes = Codes(name, self._rulebook.model.attributes[name])
+        coded = [codes[precedent.story.values.get(name)] for precedent in precedents]
+        index_of = {code: index for index, code in enumerate(dict.fromkeys(coded))}
+        rows = np.fromiter(map(index_of.__getitem__, coded), np.int32, len(coded))
+        return CodedColumn(name, codes.cuts, list(index_of), rows)
+
+    def _checked(
+        self, card: Card, target: str, snapshot: Snapshot, selection: Selection, earlier: EarlierCards
+    ) -> Card:
+        """The card, marked if it must stand down."""
+        verdict = standing_down(self._scored(target, snapshot, selection, earlier), self._rulebook, target)
+        if verdict is None:
+            return card
+        return Card.model_construct(**card.given(), standing_down=verdict)
+
+    def _scored(self, target: str, snapshot: Snapshot, selection: Selection, earlier: EarlierCards) -> Iterator[Scored]:
+        """Of the cases whose outcomes came last, settled or not, those that a scorecard had scored."""
+        with_outcome = selection.precedents + selection.unsettled
+        for case, story in nlargest(LATEST_OUTCOMES, with_outcome, key=self._arrival):
+            total = earlier.total(story.decision_position(snapshot), target, story.as_decided)
+            if total is not None:
+                yield Scored(self._rulebook.partition.key(story.as_decided), total, case.outcome == target)
+
+    def _arrival(self, precedent: Precedent) -> tuple[int, int, int]:
+        """When an outcome came to count. Of those that came together, the order of a table's rows decides nothing."""
+        case = precedent.case
+        horizon = self._rulebook.model.horizon
+        counted_from = case.stated
+        if horizon:
+            counted_from = max(counted_from, case.opened + horizon // MICROSECOND)
+        return counted_from, case.lot, case.last_position
+
+
+def _counts(selection: Selection, members: dict[str, int], columns: Sequence[CodedColumn]) -> PrecedentCounts:
+    used = len(selection.precedents)
+    left_out: dict[str, Any] = {"unsettled": len(selection.unsettled), "too_soon": selection.too_soon}
+    if used >= 2 * FEWEST_OF_EACH:
+        known = {column.name: _known(column) for column in columns}
+        left_out["rarely_known"] = {name: count for name, count in known.items() if count < _RARELY * used}
+        left_out["uncut"] = tuple(column.name for column in columns if _lacks_cuts(column.codes))
+    worth_recording = {field: value for field, value in left_out.items() if value}
+    return PrecedentCounts.model_construct(used=used, members=members, **worth_recording)
+
+
+def _known(column: CodedColumn) -> int:
+    if None not in column.codes:
+        return len(column.rows)
+    return int((column.rows != column.codes.index(None)).sum())
+
+
+def _lacks_cuts(codes: Sequence[Code]) -> bool:
+    """Whether these are many categories, all of them numbers."""
+    categories = [code for code in codes if isinstance(code, str)]
+    return len(categories) > _MANY_NUMBERS and all(stored_number(code) is not None for code in categories)

@@ -1,0 +1,90 @@
+"""Standing down: if the scorecards have lately done worse than deferring, everything is deferred until they recover."""
+
+from collections.abc import Iterable
+from fractions import Fraction
+from math import sqrt
+from statistics import fmean, stdev
+from typing import NamedTuple
+
+from trisect.events.cards import StandingDown
+from trisect.events.cases import ACCEPT, DEFER, REJECT, Decision
+from trisect.events.panel import Losses
+from trisect.projections.model.partition import Key
+from trisect.projections.model.points import chance_of
+from trisect.projections.model.policies import Panel
+from trisect.projections.model.rulebook import Rulebook
+from trisect.projections.model.thresholds import expected_losses
+
+LATEST_OUTCOMES = 500
+_FEWEST_SCORED = 30
+"""With fewer, the standard error is itself too uncertain to go by."""
+_STANDARD_ERRORS = 2
+
+
+class Scored(NamedTuple):
+    """A case whose outcome has come, and the total that the scorecard of the day gave it."""
+
+    key: Key
+    total: int
+    is_member: bool
+
+
+def standing_down(scored: Iterable[Scored], rulebook: Rulebook, target: str) -> StandingDown | None:
+    """What to record if today's panel, going by those totals, would have lost more than by deferring, beyond chance."""
+    if not rulebook.reviewers:
+        return None
+    prices = _Prices(rulebook.losses(target))
+    deciding = []
+    deferring = []
+    for key, total, is_member in scored:
+        panel = rulebook.panel(target, key)
+        decision = panel.decide(*chance_of(total))
+        deciding.append(prices.of(panel, decision, is_member))
+        deferring.append(prices.of(panel, DEFER, is_member))
+    if len(deciding) < _FEWEST_SCORED:
+        return None
+    excess = [decided - deferred for decided, deferred in zip(deciding, deferring, strict=True)]
+    standard_error = stdev(excess) / sqrt(len(excess))
+    if fmean(excess) <= _STANDARD_ERRORS * standard_error:
+        return None
+    cost = None
+    if any(deferring):
+        cost = round(Fraction(fmean(deciding)) / Fraction(fmean(deferring)), 2)
+    return StandingDown.model_construct(cases=len(excess), cost=cost)
+
+
+class _Prices:
+    """What each decision costs, as floats. Losses are scaled down first, for one may be too large for a float."""
+
+    def __init__(self, losses: Losses | None) -> None:
+        self._losses = losses
+        self._by_panel: dict[Panel, dict[tuple[Decision, bool], float]] = {}
+
+    def of(self, panel: Panel, decision: Decision, is_member: bool) -> float:
+        if panel not in self._by_panel:
+            self._by_panel[panel] = _as_floats(self._losses) if self._losses else _implied_by(panel)
+        return self._by_panel[panel][decision, is_member]
+
+
+def _as_floats(losses: Losses) -> dict[tuple[Decision, bool], float]:
+    largest = max(losses.matrix())
+    prices = {}
+    for is_member in (True, False):
+        for decision, loss in expected_losses(losses, Fraction(is_member)).items():
+            prices[decision, is_member] = float(loss / largest)
+    return prices
+
+
+def _implied_by(panel: Panel) -> dict[tuple[Decision, bool], float]:
+    """A panel with only thresholds implies the losses 1/(1−α), 1 and 1/β."""
+    limits = panel.limits()
+    assert limits
+    least = Fraction(1, 10**9)  # A scorecard never gives 0 or 1, so at β = 0 or α = 1 the loss is never incurred.
+    return {
+        (ACCEPT, True): 0,
+        (ACCEPT, False): float(1 / max(least, 1 - limits.alpha)),
+        (DEFER, True): 1,
+        (DEFER, False): 1,
+        (REJECT, True): float(1 / max(least, limits.beta)),
+        (REJECT, False): 0,
+    }

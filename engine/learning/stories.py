@@ -1,0 +1,111 @@
+"""What was known of each case at its decision point: the time of its opening, plus the model's `decide_at`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from trisect.events.cases import PENDING
+from trisect.events.clock import MICROSECOND
+from trisect.events.codec import revision_in, values_in
+from trisect.events.values import Raw
+from trisect.projections.storage.precedent_rows import OpenCase, case_events, last_position_by
+from trisect.projections.storage.snapshot import Snapshot
+
+_MIGRATIONS = ("migrated_in", "migrated_out")
+
+
+@dataclass(slots=True)
+class Story:
+    """One case from its last opening, as far as the position `read_until`."""
+
+    opening: int
+    opened: int
+    decision_time: int
+    came_with_outcome: bool
+    """If so it has no decision point, and its latest values count."""
+    at_opening: Mapping[str, Raw]
+    values: Mapping[str, Raw]
+    """Those that count: the ones dated up to the decision point, as corrected since."""
+    as_decided: Mapping[str, Raw]
+    """The same, but with no correction that came later."""
+    read_until: int
+    outcome_position: int | None = None
+    """Where its first outcome came."""
+    too_soon: bool = False
+    """That was before its decision point."""
+
+    def follow(self, position: int, outcome: str, kind: str, at: int, body: str) -> None:
+        """Take up the case's next event, which left it with this outcome."""
+        if kind == "revised":
+            values, corrects = revision_in(body)
+            in_time = self.outcome_position is None and at <= self.decision_time
+            if in_time or corrects or self.came_with_outcome:
+                self.values = {**self.values, **values}
+            if in_time:
+                self.as_decided = self.values
+        elif kind in _MIGRATIONS and self.came_with_outcome:
+            self.values = {**self.values, **values_in(body)}
+        if self.outcome_position is None and outcome != PENDING:
+            self.outcome_position = position
+            self.too_soon = at < self.decision_time
+
+    def decision_position(self, snapshot: Snapshot) -> int:
+        """The position whose rules and scorecard decided it. They knew nothing of its outcome."""
+        just_before_opening = self.opening - 1
+        if self.came_with_outcome or self.decision_time == self.opened:
+            return just_before_opening
+        assert self.outcome_position is not None
+        before_outcome = snapshot.record(self.outcome_position).step - 1
+        return last_position_by(snapshot, self.decision_time, just_before_opening, before_outcome)
+
+
+class Stories:
+    """Reads cases' stories, and keeps those last asked for: from one fit to the next, few have more to tell.
+
+    It serves one log, at positions that never go back.
+    """
+
+    def __init__(self) -> None:
+        self._by_number: dict[int, Story] = {}
+        self._decide_at = timedelta(0)
+
+    def of(self, snapshot: Snapshot, cases: Sequence[OpenCase], decide_at: timedelta) -> list[Story]:
+        """Each case's story up to the snapshot."""
+        earlier = self._by_number if decide_at == self._decide_at else {}
+        self._by_number = {}
+        self._decide_at = decide_at
+        stories = {}
+        unread = []
+        for case in cases:
+            story = earlier.get(case.number)
+            if story is None or story.opening != case.opening:
+                unread.append((case.number, case.opening - 1))
+                continue
+            stories[case.number] = story
+            if story.read_until < case.last_position:
+                unread.append((case.number, story.read_until))
+        age = decide_at // MICROSECOND
+        for number, position, outcome, kind, at, body in case_events(snapshot, unread):
+            if kind == "opened":
+                stories[number] = _begun(position, outcome, at, values_in(body), age)
+            else:
+                stories[number].follow(position, outcome, kind, at, body)
+        for case in cases:
+            stories[case.number].read_until = case.last_position
+        self._by_number = stories  # Only now, so that an interrupt cannot leave one half read.
+        return [stories[case.number] for case in cases]
+
+
+def _begun(position: int, outcome: str, at: int, values: Mapping[str, Raw], age: int) -> Story:
+    came_with_outcome = outcome != PENDING
+    return Story(
+        opening=position,
+        opened=at,
+        decision_time=at + age,
+        came_with_outcome=came_with_outcome,
+        at_opening=values,
+        values=values,
+        as_decided=values,
+        read_until=position,
+        outcome_position=position if came_with_outcome else None,
+    )

@@ -1,0 +1,97 @@
+"""What choosing precedents needs of the tables."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from sqlite_utils import Database
+
+from trisect.events.cases import ON_THE_CLOCK, Decision
+from trisect.projections.storage.rows import Case
+from trisect.projections.storage.snapshot import Snapshot
+from trisect.projections.storage.tables import dumps
+
+# An opening is a case's current one unless a withdrawal, which leaves a stay with no block, has followed it.
+_NEWEST_FIRST = """
+SELECT o."case", o.position, o.opened, o.lot, s.position, s.outcome, s.evidence, coalesce(s.stated, 0)
+FROM openings o CROSS JOIN stays s ON s."case" = o."case"
+AND s.position = (SELECT max(position) FROM stays WHERE "case" = o."case" AND position <= :position)
+WHERE o.position <= :position AND (s.evidence OR NOT :evidence_only) AND (s.position = o.position OR NOT EXISTS (
+    SELECT 1 FROM stays WHERE "case" = o."case" AND position BETWEEN o.position AND s.position AND block IS NULL
+))
+ORDER BY o.opened DESC, o.lot DESC, o.position DESC
+"""
+_CASE_EVENTS = """
+SELECT s."case", s.position, s.outcome, e.type, coalesce(e.at, 0), e.body FROM json_each(:wanted) wanted
+CROSS JOIN stays s ON s."case" = CAST(wanted.key AS INTEGER) AND s.position > wanted.value AND s.position <= :position
+CROSS JOIN events e ON e.position = s.position AND e.type != 'configured'
+"""
+_UNOBSERVED = """
+SELECT count(*) FROM unobserved u CROSS JOIN cases c ON c.number = u."case"
+WHERE u.position <= :position AND (:case IS NULL OR c.id = :case) AND NOT EXISTS (
+    SELECT 1 FROM stays WHERE "case" = u."case" AND position BETWEEN u.position AND :position
+    AND (block IS NULL OR evidence)
+)
+"""
+
+
+class OpenCase(NamedTuple):
+    """A case that is open, and how it stands. A missing date counts as 0."""
+
+    number: int
+    opening: int
+    """The position of its last opening."""
+    opened: int
+    lot: int
+    """0 unless it opened with its outcome."""
+    last_position: int
+    outcome: str
+    is_evidence: bool
+    stated: int
+    """When its outcome was last stated."""
+
+
+CaseEventRow = tuple[int, int, str, str, int, str]
+"""A case's number; a position and its outcome from there on; and the type, date and body of the event there."""
+
+
+def newest_cases(snapshot: Snapshot, evidence_only: bool) -> Iterator[OpenCase]:
+    """The open cases by the date of their opening, latest first. They are read only as far as they are wanted."""
+    rows = snapshot.execute(_NEWEST_FIRST, {"position": snapshot.position, "evidence_only": evidence_only})
+    return map(OpenCase._make, rows)
+
+
+def case_events(snapshot: Snapshot, after: Iterable[tuple[int, int]]) -> Iterator[CaseEventRow]:
+    """For each pair of a case's number and a position, the case's later events, in order."""
+    return snapshot.execute(_CASE_EVENTS, {"wanted": dumps(dict(after)), "position": snapshot.position})
+
+
+def last_position_by(snapshot: Snapshot, time: int, start: int, end: int) -> int:
+    """The last position from `start` to `end` that comes before any event dated after the time."""
+    start = max(start, min(end, snapshot.milestone(time)))
+    query = "SELECT position FROM events WHERE position > ? AND position <= ? AND at > ? LIMIT 1"
+    for (later,) in snapshot.execute(query, (start, end, time)).fetchall():
+        return int(later) - 1
+    return end
+
+
+def clock_at(snapshot: Snapshot) -> int | None:
+    """The log's clock. This reads every event."""
+    query = f"SELECT max(at) FROM events WHERE position <= ? AND type IN {tuple(ON_THE_CLOCK)}"
+    row: tuple[int | None] = snapshot.execute(query, (snapshot.position,)).fetchone()
+    (clock,) = row
+    return clock
+
+
+def last_decision(db: Database, case: Case) -> Decision | None:
+    """What a person last decided on a case since it opened, if anyone has."""
+    query = 'SELECT decision FROM actions WHERE "case" = ? AND position > ? ORDER BY position DESC LIMIT 1'
+    rows: list[tuple[Decision]] = db.conn.execute(query, (case.number, case.opening)).fetchall()
+    for (decision,) in rows:
+        return decision
+    return None
+
+
+def unobserved_count(snapshot: Snapshot, case: str | None = None) -> int:
+    """How many open cases have passed the horizon and are still pending; of all, or 0 or 1 for one case."""
+    (count,) = snapshot.execute(_UNOBSERVED, {"position": snapshot.position, "case": case}).fetchone()
+    return int(count)
