@@ -8,11 +8,11 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from trisect.engine.learning.features import FeatureMatrix
+from trisect.engine.learning.feature_matrix import FeatureMatrix
 from trisect.engine.learning.levels import Floats
 
 _MOST_EXACT_FEATURES = 300
-_MOST_EXACT_PRODUCTS = 10**9
+_MOST_EXACT_PRODUCTS = 2 * 10**8
 _MOST_CONJUGATE_STEPS = 25
 _RESIDUAL_SHARE = 0.1
 """Conjugate gradients stop at this share of the first residual. The next Newton step makes up the rest."""
@@ -26,7 +26,8 @@ class Curvature(ABC):
 
     def __init__(self, matrix: FeatureMatrix, variances: Floats) -> None:
         self.total = float(variances.sum())
-        self.means = matrix.feature_sums(variances) / self.total
+        self._level_sums = matrix.level_sums(variances)
+        self.means = matrix.feature_sums(self._level_sums) / self.total
 
     @abstractmethod
     def along_axes(self, coefficients: Floats) -> Floats:
@@ -67,7 +68,7 @@ class WideCurvature(Curvature):
         super().__init__(matrix, variances)
         self._matrix = matrix
         self._variances = variances
-        diagonal = matrix.feature_sums(variances, power=2) - self.total * self.means**2
+        diagonal = matrix.square_sums(self._level_sums) - self.total * self.means**2
         self.strengths = np.maximum(diagonal, 0)
 
     def along_axes(self, coefficients: Floats) -> Floats:
@@ -88,13 +89,14 @@ class WideCurvature(Curvature):
             step += length * direction
             residual = residual - length * bent
             last_error = error
-            error = residual @ (residual / diagonal)
-            direction = residual / diagonal + error / last_error * direction
+            guess = residual / diagonal
+            error = residual @ guess
+            direction = guess + error / last_error * direction
         return step
 
     def _times(self, direction: Floats) -> Floats:
         moves = self._matrix.times(direction) - self.means @ direction
-        return self._matrix.feature_sums(self._variances * moves)
+        return self._matrix.feature_sums(self._matrix.level_sums(self._variances * moves))
 
 
 def curvature_of(matrix: FeatureMatrix, variances: Floats) -> Curvature:

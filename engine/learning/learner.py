@@ -17,8 +17,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from trisect.engine.learning.features import FeatureMatrix, Term, attribute_term, pair_term
+from trisect.engine.learning.feature_matrix import FeatureMatrix
+from trisect.engine.learning.features import attribute_term, pair_term
 from trisect.engine.learning.levels import CodedColumn, DistinctRows, Flags, Floats, Levels, distinct_rows
+from trisect.engine.learning.one_thread import one_thread
 from trisect.engine.learning.pairs import ClausePair, PairSearch
 from trisect.engine.learning.recency import Recency, choose_recency
 from trisect.engine.learning.regression import Regression, regress
@@ -54,40 +56,46 @@ def learn(columns: Sequence[CodedColumn], is_member: Flags, times: NDArray[np.in
     >>> colour = CodedColumn("colour", cuts=(), codes=["red", "blue"], rows=np.repeat([0, 1], 40))
     >>> card = learn([colour], is_member=np.repeat([True, False, True, False], [30, 10, 10, 30]))
     >>> card.base, card.attributes["colour"].values
-    (0, {'blue': -21, 'red': 21})
+    (0, {'blue': -20, 'red': 20})
     """
     members = int(np.count_nonzero(is_member))
     if min(members, len(is_member) - members) < FEWEST_OF_EACH:
         return None
+    with one_thread():
+        return _learn_from_rows(distinct_rows(columns, is_member), times)
 
-    rows = distinct_rows(columns, is_member)
+
+def _learn_from_rows(rows: DistinctRows, times: NDArray[np.int64] | None) -> Card:
     terms = list(map(attribute_term, rows.attributes, rows.levels))
     matrix = FeatureMatrix(terms, height=len(rows.sizes))
     recency = choose_recency(matrix, rows, times)
-    weights = recency.weights
-    fit = regress(matrix, rows.is_member, weights, start=recency.trial)
+    fit = regress(matrix, rows.is_member, recency.weights, start=recency.trial)
 
-    effects = matrix.effects(fit.coefficients)
-    search = PairSearch(rows, [_influence(term, effect, weights) for term, effect in zip(terms, effects, strict=True)])
+    search = PairSearch(rows, _influences(matrix, fit, recency.weights))
     pairs: list[ClausePair] = []
     for _ in range(_ROUNDS):
-        residuals = weights * (rows.is_member - fit.probabilities())
-        found = search.best(residuals, weights * fit.variances(), most=_PAIRS_IN_A_ROUND)
+        found = search.best(fit, recency.weights, most=_PAIRS_IN_A_ROUND)
         if not found:
             break
         pairs += found
-        matrix = FeatureMatrix([*matrix.terms, *(pair_term(pair.holds) for pair in found)], matrix.height)
-        fit = regress(matrix, rows.is_member, weights, start=fit)
+        terms += [pair_term(pair.holds) for pair in found]
+        matrix = FeatureMatrix(terms, matrix.height)
+        fit = regress(matrix, rows.is_member, recency.weights, start=fit, rough=True)
+    if pairs:
+        fit = regress(matrix, rows.is_member, recency.weights, start=fit)
     return _card(rows, pairs, matrix, fit, recency)
 
 
-def _centred(term: Term, effects: Floats, weights: Floats) -> Floats:
-    return effects - float(np.average(effects, weights=term.level_sums(weights)))
+def _centred(effects: Floats, level_weights: Floats) -> Floats:
+    return effects - float(level_weights @ effects / level_weights.sum())
 
 
-def _influence(term: Term, effects: Floats, weights: Floats) -> float:
-    """How much a term's effect varies over the precedents."""
-    return float(term.level_sums(weights) @ _centred(term, effects, weights) ** 2)
+def _influences(matrix: FeatureMatrix, fit: Regression, weights: Floats) -> list[float]:
+    """For each term, how much its effect varies over the precedents."""
+    return [
+        float(level_weights @ _centred(effects, level_weights) ** 2)
+        for effects, level_weights in zip(matrix.effects(fit.coefficients), matrix.level_sums(weights), strict=True)
+    ]
 
 
 def _card(
@@ -95,9 +103,10 @@ def _card(
 ) -> Card:
     attribute_count = len(rows.attributes)
     effects = matrix.effects(fit.coefficients)
+    level_weights = matrix.level_sums(recency.weights)
     # A pair is not centred, since it gives nothing where it does not hold.
     for index in range(attribute_count):
-        effects[index] = _centred(matrix.terms[index], effects[index], recency.weights)
+        effects[index] = _centred(effects[index], level_weights[index])
     points = [np.rint(effect / _LOG_ODDS_OF_A_POINT) for effect in effects]
 
     # Weighing each row by its variance keeps the expected number of members as the fit had it.
@@ -146,5 +155,5 @@ def _attribute_points(attribute: Levels, points: Sequence[int]) -> AttributePoin
 
 
 def _pair_points(rows: DistinctRows, pair: ClausePair, points: int) -> PairPoints:
-    when = {rows.attributes[clause.attribute].name: clause.test for clause in (pair.first, pair.second)}
+    when = {rows.attributes[clause.attribute].name: clause.test() for clause in (pair.first, pair.second)}
     return PairPoints.model_construct(when=when, points=points)

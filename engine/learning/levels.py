@@ -1,7 +1,7 @@
 """From precedents in any order to distinct rows in one fixed order.
 
 A *level* is what gets points of its own: a common value, all the other values together, a bin that occurs, or missing.
-A *row* stands for all the precedents that have the same levels and the same outcome. Only whole numbers are used here,
+A *row* stands for all the precedents that have the same levels and the same outcome. Only whole numbers decide them,
 so the floating point that follows sees the same input however the precedents and their codes were ordered.
 """
 
@@ -71,6 +71,13 @@ class DistinctRows(NamedTuple):
     sizes: Floats
     """How many precedents each row stands for."""
     row_of_precedent: Indices
+
+
+def totals_by(groups: Indices, amounts: Floats, group_count: int) -> Floats:
+    """The total amount in each group. The amounts are added in the order given."""
+    totals = np.zeros(group_count)
+    np.add.at(totals, groups, amounts)
+    return totals
 
 
 def distinct_rows(columns: Sequence[CodedColumn], is_member: Flags) -> DistinctRows:

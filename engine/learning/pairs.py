@@ -7,18 +7,21 @@ the contrast's variance. It must pass 2·ln(candidates), which is about the best
 """
 
 from collections.abc import Sequence
+from fractions import Fraction
 from math import log
 from typing import NamedTuple
 
 import numpy as np
 
-from trisect.engine.learning.levels import FEWEST_TO_NAME, DistinctRows, Flags, Floats, Levels
+from trisect.engine.learning.feature_matrix import spans
+from trisect.engine.learning.levels import FEWEST_TO_NAME, DistinctRows, Flags, Floats, Indices, Levels, totals_by
+from trisect.engine.learning.regression import Regression
 from trisect.events.conditions import Range
 
 _MOST_CLAUSES = 500
 _MOST_CLAUSES_OF_A_KIND = 16
 """The most values, or cuts, of one attribute that are tried."""
-_MOST_TABULATED = 4_000_000
+_MOST_TABULATED = 2_500_000
 """A bound on the rows times the pairs of attributes."""
 _MOST_ATTRIBUTES = 64
 _LEAST_SCORE = 4.0
@@ -28,14 +31,24 @@ _CELL_PENALTY = 1.0
 
 
 class Clause(NamedTuple):
-    """A condition on one attribute."""
+    """A condition on one attribute: that it has a value, or is on one side of a cut, or else that it is missing."""
 
     attribute: int
-    test: Range | str | None
     holds: Flags
     """For each of the attribute's levels."""
+    value: str | None = None
+    at_least: Fraction | None = None
+    below: Fraction | None = None
     opposite: "Clause | None" = None
     """The condition that holds exactly when this one does not, if a card can state it."""
+
+    def test(self) -> Range | str | None:
+        """The condition as a card states it."""
+        if self.at_least is not None:
+            return Range.model_construct(at_least=self.at_least)
+        if self.below is not None:
+            return Range.model_construct(below=self.below)
+        return self.value
 
     def wordings(self) -> list["Clause"]:
         """The conditions that divide the rows as this one does."""
@@ -70,9 +83,10 @@ class PairSearch:
         self._keep(np.minimum.reduce(self._cells(rows.sizes)) >= FEWEST_TO_NAME)
         self._threshold = max(2 * log(max(len(self._firsts), 1)), _LEAST_SCORE)
 
-    def best(self, residuals: Floats, variances: Floats, most: int) -> list[ClausePair]:
+    def best(self, fit: Regression, weights: Floats, most: int) -> list[ClausePair]:
         """The pairs with the best scores that pass, with at most one for any two attributes."""
-        scores = self._scores(residuals, variances)
+        residuals = weights * (self._rows.is_member - fit.probabilities())
+        scores = self._scores(residuals, weights * fit.variances())
         first_attributes = self._attributes[self._firsts]
         second_attributes = self._attributes[self._seconds]
         unused = np.ones(len(scores), dtype=np.bool_)
@@ -122,48 +136,50 @@ class PairSearch:
         return clause.holds[self._rows.levels[clause.attribute]]
 
 
+class _Classes(NamedTuple):
+    """An attribute's levels, with those merged that no clause tells apart. Thousands of values make few classes."""
+
+    of_rows: Indices
+    truth: Floats
+    """A matrix of classes by clauses, with 1 where the clause holds."""
+
+
 class _Tabulator:
-    """Totals an amount over the rows in which two clauses hold, from one cross-tabulation for each two attributes."""
+    """Totals an amount over the rows in which two clauses hold, from a cross-tabulation of every two attributes."""
 
     def __init__(self, rows: DistinctRows, clauses_of: Sequence[Sequence[Clause]]) -> None:
-        # Levels that no clause tells apart are tabulated as one class, so thousands of values make no large table.
-        class_of_rows = []
-        truths = []
-        for clauses in clauses_of:
-            truth = np.array([clause.holds for clause in clauses]).T
-            signatures = truth @ (1 << np.arange(len(clauses), dtype=np.int64))
-            _, examples, class_of_level = np.unique(signatures, return_index=True, return_inverse=True)
-            class_of_rows.append(class_of_level[rows.levels[clauses[0].attribute]])
-            truths.append(truth[examples])
+        self._classes = [_classes(rows, clauses) for clauses in clauses_of]
+        class_spans = spans(classes.truth.shape[0] for classes in self._classes)
+        self._clause_spans = spans(map(len, clauses_of))
 
         # The classes of all the attributes are numbered in one sequence, and so are the clauses.
-        self._truth = np.zeros((sum(map(len, truths)), sum(map(len, clauses_of))))
-        self._classes = np.empty((len(truths), len(rows.sizes)), dtype=np.intp)
-        self._spans = []
-        first_class = 0
-        first_clause = 0
-        for index, truth in enumerate(truths):
-            class_count, clause_count = truth.shape
-            class_span = slice(first_class, first_class + class_count)
-            clause_span = slice(first_clause, first_clause + clause_count)
-            self._truth[class_span, clause_span] = truth
-            self._classes[index] = first_class + class_of_rows[index]
-            self._spans.append((class_span, clause_span))
-            first_class = class_span.stop
-            first_clause = clause_span.stop
+        class_count = sum(len(classes.truth) for classes in self._classes)
+        self._truth = np.zeros((class_count, sum(map(len, clauses_of))))
+        numbered = np.empty((len(clauses_of), len(rows.sizes)), dtype=np.intp)
+        for index, classes in enumerate(self._classes):
+            self._truth[class_spans[index], self._clause_spans[index]] = classes.truth
+            numbered[index] = class_spans[index].start + classes.of_rows
+
+        # Each attribute has one table: its own classes by those of itself and of all the later attributes.
+        self._cells = [classes.of_rows * class_count + numbered[index:] for index, classes in enumerate(self._classes)]
 
     def totals(self, amounts: Floats) -> Floats:
         """A matrix of clauses by clauses, which is filled on and above its diagonal."""
         class_count, clause_count = self._truth.shape
         totals = np.zeros((clause_count, clause_count))
         repeated = np.tile(amounts, len(self._classes))
-        for index, (class_span, clause_span) in enumerate(self._spans):
-            own_classes = self._classes[index] - class_span.start
-            own_truth = self._truth[class_span, clause_span]
-            cells = (own_classes * class_count + self._classes[index:]).ravel()
-            table = np.bincount(cells, repeated[: len(cells)], len(own_truth) * class_count)
-            totals[clause_span] = own_truth.T @ table.reshape(len(own_truth), class_count) @ self._truth
+        for classes, cells, span in zip(self._classes, self._cells, self._clause_spans, strict=True):
+            table = totals_by(cells.ravel(), repeated[: cells.size], len(classes.truth) * class_count)
+            totals[span] = classes.truth.T @ table.reshape(-1, class_count) @ self._truth
         return totals
+
+
+def _classes(rows: DistinctRows, clauses: Sequence[Clause]) -> _Classes:
+    truth = np.array([clause.holds for clause in clauses]).T
+    signatures = truth @ 2 ** np.arange(len(clauses), dtype=np.int64)
+    _, examples, class_of_level = np.unique(signatures, return_index=True, return_inverse=True)
+    levels = rows.levels[clauses[0].attribute]
+    return _Classes(of_rows=class_of_level[levels], truth=truth[examples].astype(np.float64))
 
 
 def _clauses_to_try(rows: DistinctRows, influence: Sequence[float]) -> list[list[Clause]]:
@@ -190,17 +206,17 @@ def _clauses(index: int, attribute: Levels) -> list[Clause]:
 
     commonest = np.argsort(-attribute.sizes[: len(attribute.values)], kind="stable")
     for level in commonest[:_MOST_CLAUSES_OF_A_KIND]:
-        clauses.append(Clause(index, attribute.values[level], levels == level))
+        clauses.append(Clause(index, levels == level, value=attribute.values[level]))
     if attribute.missing is not None:
-        clauses.append(Clause(index, None, levels == attribute.missing))
+        clauses.append(Clause(index, levels == attribute.missing))
     if len(levels) == len(clauses) == 2:
         return [clauses[0]._replace(opposite=clauses[1])]
 
     stride = len(attribute.cuts) // (_MOST_CLAUSES_OF_A_KIND + 1) + 1
     for level in range(stride, len(attribute.cuts) + 1, stride):
         cut = attribute.cuts[level - 1]
-        below = Clause(index, Range.model_construct(below=cut), levels < level)
-        at_least = Clause(index, Range.model_construct(at_least=cut), (levels >= level) & (levels < attribute.known))
+        below = Clause(index, levels < level, below=cut)
+        at_least = Clause(index, (levels >= level) & (levels < attribute.known), at_least=cut)
         if attribute.missing is None:
             clauses.append(at_least._replace(opposite=below))
         else:

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from trisect.engine.learning.features import FeatureMatrix
-from trisect.engine.learning.levels import DistinctRows, Floats, Indices
+from trisect.engine.learning.feature_matrix import FeatureMatrix
+from trisect.engine.learning.levels import DistinctRows, Floats, Indices, totals_by
 from trisect.engine.learning.regression import Regression, regress
 
 HALF_LIVES = (4000, 1000)
@@ -54,13 +54,13 @@ def choose_recency(matrix: FeatureMatrix, rows: DistinctRows, times: NDArray[np.
     if not half_lives or has_one_outcome:
         return equal
 
-    trial = regress(matrix, rows.is_member, _row_weights(rows, earlier, np.ones(split)))
+    trial = regress(matrix, rows.is_member, _row_weights(rows, earlier, np.ones(split)), rough=True)
     equal_losses = trial.losses(rows.is_member)[held_out]
     best = equal._replace(trial=trial)
     best_gain = 0.0
     for half_life in half_lives:
         weights = _row_weights(rows, earlier, 0.5 ** (earlier_ages / half_life))
-        trial = regress(matrix, rows.is_member, weights, start=trial)
+        trial = regress(matrix, rows.is_member, weights, start=trial, rough=True)
         gains = equal_losses - trial.losses(rows.is_member)[held_out]
         # Those of one time are in no fixed order, and the order of a sum shows in its last bit.
         gains.sort()
@@ -89,4 +89,4 @@ def _first_held_out(times: NDArray[np.int64]) -> int | None:
 
 
 def _row_weights(rows: DistinctRows, row_of: Indices, weights: Floats) -> Floats:
-    return np.asarray(np.bincount(row_of, weights, len(rows.sizes)), dtype=np.float64)
+    return totals_by(row_of, weights, len(rows.sizes))
