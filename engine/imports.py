@@ -45,6 +45,7 @@ def import_table(
         - ``target``: the outcome to decide on, or a list of them. Without it every outcome is a target.
         - ``attributes``: the columns to record. Without it every suitable column is recorded.
         - ``time``: the column that dates each row. An id may then be on several rows.
+        - ``decide_at``: the age, such as ``"2h"``, at which dated cases are decided.
         - ``losses`` or ``thresholds``: the first reviewer's.
 
     Returns

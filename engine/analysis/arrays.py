@@ -19,9 +19,11 @@ from trisect.engine.importing.numerals import quantile_cuts
 from trisect.engine.importing.options import ImportOptions
 from trisect.events.cases import OUTSIDE, PENDING
 from trisect.events.errors import InvalidInput, listed, located, quoted, unknown
+from trisect.events.estimator import DEFAULT_ESTIMATOR
 from trisect.events.model import Model
 from trisect.events.panel import FIRST_REVIEWER, ReviewerJoined
 from trisect.events.values import Raw, category, quantity, raw
+from trisect.projections.model.estimators import ESTIMATORS
 from trisect.projections.model.partition import Code, Codes
 from trisect.projections.model.rulebook import Rulebook
 
@@ -220,8 +222,9 @@ def _attributes(columns: dict[str, DistinctValues], options: ImportOptions, pric
     """Each attribute's fields for the model. Cuts that the options give take the place of automatic ones."""
     attributes: dict[str, dict[str, Any]] = {name: {} for name in columns}
     if not options.categorical:
+        bins = ESTIMATORS[options.estimator or DEFAULT_ESTIMATOR].bins
         for name, column in columns.items():
-            cuts = _automatic_cuts(column)
+            cuts = _automatic_cuts(column, bins)
             if cuts is not None:
                 attributes[name]["cuts"] = cuts
 
@@ -235,7 +238,7 @@ def _attributes(columns: dict[str, DistinctValues], options: ImportOptions, pric
     return attributes
 
 
-def _automatic_cuts(column: DistinctValues) -> Sequence[Fraction] | None:
+def _automatic_cuts(column: DistinctValues, bins: int) -> Sequence[Fraction] | None:
     """Quantiles for a column of many different numbers, as an import would cut it. None for any other column."""
     if len(column.values) <= MANY or any(isinstance(value, str) for value in column.values):
         return None
@@ -243,7 +246,7 @@ def _automatic_cuts(column: DistinctValues) -> Sequence[Fraction] | None:
     numbers = Counter({value: count for value, count in counts if count and isinstance(value, int | float)})
     if len(numbers) <= MANY:
         return None
-    return quantile_cuts(numbers)
+    return quantile_cuts(numbers, bins)
 
 
 def _model(targets: list[str], attributes: dict[str, Any], options: ImportOptions) -> Model:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from fractions import Fraction
 
 from trisect.engine.cli.terminal import paragraph, say
 from trisect.engine.importing.attributes import ColumnUse
@@ -12,6 +13,8 @@ from trisect.events.errors import counted
 from trisect.events.model import Model
 from trisect.events.numbers import spell
 from trisect.projections.net_moves import Shift
+
+_MOST_CUTS_LISTED = 6
 
 
 def show_import(summary: ImportSummary, indent: str = "") -> None:
@@ -68,8 +71,13 @@ def _show_recorded_columns(uses: Sequence[ColumnUse], indent: str) -> None:
         paragraph(f"Recorded, but not compared on: {not_compared}.", indent)
     for use in recorded:
         if use.cuts:
-            cuts = ", ".join(map(spell, use.cuts))
-            say(f"{indent}Cut {use.column} at {cuts} ({use.reason}).")
+            say(f"{indent}Cut {use.column} {_where_cut(use.cuts)} ({use.reason}).")
+
+
+def _where_cut(cuts: Sequence[Fraction]) -> str:
+    if len(cuts) <= _MOST_CUTS_LISTED:
+        return f"at {', '.join(map(spell, cuts))}"
+    return f"into {len(cuts) + 1} bins, at {spell(cuts[0])}, {spell(cuts[1])}, …, {spell(cuts[-1])}"
 
 
 def _show_columns_left_out(uses: Sequence[ColumnUse], indent: str) -> None:

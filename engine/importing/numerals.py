@@ -12,7 +12,6 @@ from trisect.events.numbers import exact
 from trisect.events.values import Raw, raw
 
 DecimalMark = Literal["point", "comma"]
-BINS = 4
 _LONGEST_NUMERAL = 100
 
 _PLAIN_DECIMAL = re.compile(r"-?\d{1,7}\.\d{1,8}", re.ASCII)
@@ -106,13 +105,13 @@ def _magnitude(digits: str, exponent: str, mark: DecimalMark) -> Fraction | None
         return None
 
 
-def quantile_cuts(counts: Mapping[int | float, int]) -> tuple[Fraction, ...]:
-    """Cuts that make the bins as even as ties allow, given how often each number occurs.
+def quantile_cuts(counts: Mapping[int | float, int], bins: int) -> tuple[Fraction, ...]:
+    """Cuts that make up to so many bins, as even as ties allow, given how often each number occurs.
 
     No cut is at the minimum, so no bin is empty. Each bin takes its share of what the earlier ones left, so a column
-    that is mostly 0 still gets all four.
+    that is mostly 0 still gets them all.
 
-    >>> [int(cut) for cut in quantile_cuts({0: 80, 1: 8, 2: 6, 3: 3, 9: 3})]
+    >>> [int(cut) for cut in quantile_cuts({0: 80, 1: 8, 2: 6, 3: 3, 9: 3}, bins=4)]
     [1, 2, 3]
     """
     values = sorted(counts)
@@ -120,7 +119,7 @@ def quantile_cuts(counts: Mapping[int | float, int]) -> tuple[Fraction, ...]:
     total = count_below[-1]
     cuts = []
     bin_start = 0  # The index of the least value in the bin that is being filled.
-    for bins_left in range(BINS, 1, -1):
+    for bins_left in range(bins, 1, -1):
         already_binned = count_below[bin_start]
         ideal = already_binned + Fraction(total - already_binned, bins_left)
         above = bisect_left(count_below, ideal)

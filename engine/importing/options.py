@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from trisect.engine.importing.numerals import DecimalMark
 from trisect.events.base import Patch
-from trisect.events.clock import Duration
+from trisect.events.clock import Age, Duration
 from trisect.events.errors import InvalidInput, quoted
 from trisect.events.estimator import EstimatorKind
 from trisect.events.numbers import Exact
@@ -112,6 +112,8 @@ class ImportOptions(Patch):
     thresholds: Annotated[Thresholds, _positional("alpha", "beta")] | None = None
     estimator: EstimatorKind | None = None
     horizon: Duration | None = None
+    decide_at: Age | None = None
+    """The age, such as 2h, at which cases are decided."""
     model: str | None = None
     """A file in a scenario's form that gives the model and the first panel."""
     time: Name | None = None

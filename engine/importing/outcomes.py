@@ -100,6 +100,16 @@ class OutcomeColumns:
         if not self.targets and not base.targets:
             raise self._nothing_to_decide()
 
+    def column_name(self) -> str | None:
+        """The outcome column's name, which sentences use, as the first file that had it spelled it."""
+        column = self._columns.find(self._layout.outcome)
+        if column is None:
+            return self._layout.outcome
+        kept_layout = self._base.layout
+        if kept_layout and self._columns.find(kept_layout.outcome) is column:
+            return kept_layout.outcome
+        return column.name
+
     def _as_declared(self, target: str) -> str:
         """A target as the model spells it, if the model has it."""
         return self._declared.get(_outcome_key(target), target)

@@ -100,7 +100,12 @@ def _settle_columns(
     time_columns = [column for column in (time_column, outcome_time_column) if column]
     times = TimeReader(table.name, time_columns, layout)
 
-    learned = {"target": outcomes.chosen_targets, "day_first": times.day_first, **attributes.learned()}
+    learned = {
+        "outcome": outcomes.column_name(),
+        "target": outcomes.chosen_targets,
+        "day_first": times.day_first,
+        **attributes.learned(),
+    }
     layout = Layout.parse(layout.given() | without_empty(learned))
     model = _amended_model(base, options, layout, attributes, outcomes)
 
@@ -134,6 +139,8 @@ def _amended_model(
         change["use"] = attributes.use
     if options.horizon:
         change["horizon"] = options.horizon
+    if options.decide_at is not None:
+        change["decide_at"] = options.decide_at
     if options.estimator not in (None, base.estimator.kind):
         change["estimator"] = options.estimator
     with located("the model"):

@@ -63,6 +63,9 @@ def import_(
         str | None, option("scorecard (default), ratio, naive-bayes or blended.", metavar="KIND")
     ] = None,
     horizon: Annotated[str | None, option("The age at which a case becomes evidence.", metavar="730d")] = None,
+    decide_at: Annotated[
+        str | None, option("The age at which cases are decided; a scorecard learns from then.", metavar="2h")
+    ] = None,
     model: Annotated[str | None, option("The model and first panel, in a scenario's form.", metavar="FILE")] = None,
     time: Annotated[str | None, option("The column that dates each row; an id may then repeat.", metavar="COL")] = None,
     date_format: Annotated[str | None, option("How dates are written, such as %d/%m/%Y.", metavar="FORMAT")] = None,

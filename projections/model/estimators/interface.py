@@ -64,6 +64,8 @@ class BaseEstimator(ABC):
     """Whether it learns from all the evidence. If not, the engine records no fits for it."""
     is_recorded: ClassVar[bool] = False
     """Whether it is learnt from precedents on the write path, and recorded in the fit's event, not read off counts."""
+    bins: ClassVar[int] = 4
+    """Into how many bins, at most, a column of numbers is cut for it when nobody gives the cuts."""
 
     def __init__(self, settings: Estimator) -> None:
         self.settings = settings

@@ -17,6 +17,7 @@ class ScorecardEstimator(BaseEstimator):
     """odds = (21/20) ^ total, where a block's total is the sum of its points. Its own k and n play no part."""
 
     is_recorded = True
+    bins = 16  # Its learner draws neighbouring bins together, so fine ones do no harm.
 
     def fit(self, evidence: FitEvidence) -> Self:
         if "card" not in evidence.memo:
