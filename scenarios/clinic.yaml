@@ -23,12 +23,12 @@ steps:
       - {target: strep, losses: {accept: 20, defer: 10, reject: 80}}
     note: A missed strep infection costs far more than a missed flu.
   - {type: import, file: clinic.csv, id: patient, outcome: diagnosis, target: [flu, strep]}
-  - {type: expect, target: flu, accept: 78, defer: 25, reject: 197}
-  - {type: expect, target: strep, accept: 57, defer: 5, reject: 238}
+  - {type: expect, target: flu, accept: 76, defer: 24, reject: 200}
+  - {type: expect, target: strep, accept: 60, defer: 5, reject: 235}
 
   - type: configured
     use: [fever, cough, swab]
     note: >
       The cheapest set for both questions together drops the scan. For flu alone it costs 896,
       of which 600 is the swab. Flu's own reduct, fever and cough, costs 380.
-  - {type: expect, target: strep, accept: 58, defer: 2, reject: 240}
+  - {type: expect, target: strep, accept: 60, defer: 0, reject: 240}

@@ -4,6 +4,7 @@ description: >
   An invented help desk asks of each ticket whether it is an outage and whether it is a breach.
   Nobody records those outcomes by hand: declared transfers do, when a ticket's facts meet their
   conditions. An outage ends, but a breach stays on the record.
+  Seven tickets are too few for a scorecard, so it goes by the bare shares.
 
 targets: {outage: {}, breach: {direction: in-only}}
 labels: {accept: escalate, defer: look, reject: routine}
