@@ -1,45 +1,19 @@
-"""Reducts, the quality of the estimators, and the gain from a second core."""
+"""Reducts, and the gain from a second core."""
 
 import subprocess
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pandas
 from bench import Bench
 from distributed import LocalCluster
 from measure import Cost, in_turn, middle, seconds, show, timed
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import PredefinedSplit, cross_val_predict
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
 
 import trisect
 from trisect.engine.analysis.executors import executor
-from trisect.engine.analysis.folds import Folds
-from trisect.engine.analysis.sample import Sample
-from trisect.events import Losses
-from trisect.projections.model.thresholds import from_losses
 
-
-class PublicTable(NamedTuple):
-    """What is decided on one of the public tables."""
-
-    outcome: str
-    target: str
-    losses: tuple[float, float, float]
-    """Of a wrong accept, a deferral and a wrong reject."""
-
-
-TABLES = {
-    "german-credit": PublicTable(outcome="risk", target="bad", losses=(5, 1, 5)),
-    "mushroom": PublicTable(outcome="class", target="p", losses=(1, 0.5, 1000)),
-    "heart-cleveland-binned": PublicTable(outcome="num", target="present", losses=(1, 0.4, 5)),
-    "vote": PublicTable(outcome="class", target="republican", losses=(5, 1, 5)),
-    "kr-vs-kp": PublicTable(outcome="class", target="won", losses=(5, 1, 5)),
-}
 _ROUNDS = 3
 _LOSSES = "1,0.4,5"
 
@@ -118,41 +92,6 @@ def _codes(column: pandas.Series) -> np.ndarray:
 def _german_credit(file: Path) -> trisect.Table:
     attributes = pandas.read_csv(file).columns.drop("risk")
     return trisect.Table(file, "risk", target="bad", losses=_LOSSES, costs=dict.fromkeys(attributes, 0.01))
-
-
-def estimators(bench: Bench) -> None:
-    """What each estimator loses on the public tables, beside logistic regression."""
-    tables = bench.data / "tables"
-    if not tables.is_dir():
-        return
-    print("Mean loss in ten folds; logistic regression has the same bins, folds and thresholds")
-    for name, public in TABLES.items():
-        table = trisect.Table(tables / f"{name}.csv", public.outcome, target=public.target, losses=public.losses)
-        backtest = table.backtest()
-        costs = {backtest.estimator: backtest.cost}
-        for alternative in backtest.alternatives:
-            costs[alternative.name] = alternative.cost
-        costs["logistic regression"] = _logistic_loss(table._sample, public.losses)
-        figures = ", ".join(f"{who} {float(cost):.3f}" for who, cost in costs.items())
-        print(f"  {name}: {figures}")
-
-
-def _logistic_loss(sample: Sample, losses: tuple[float, float, float]) -> float:
-    """The mean held-out loss of deciding the sample's one target by logistic regression."""
-    is_member = sample.outcomes == 0
-    folds = PredefinedSplit(Folds(sample, 10).fold_of_each())
-    model = make_pipeline(OneHotEncoder(handle_unknown="ignore"), LogisticRegression(max_iter=1000))
-    predicted = cross_val_predict(model, np.column_stack(sample.columns), is_member, cv=folds, method="predict_proba")
-    _, probability = predicted.T
-
-    accept, defer, reject = losses
-    cutoffs = from_losses(Losses(accept=accept, defer=defer, reject=reject))
-    accepted = probability >= float(cutoffs.alpha)
-    rejected = probability <= float(cutoffs.beta)
-    lost_if_accepted = np.where(is_member, 0, accept)
-    lost_if_rejected = np.where(is_member, reject, 0)
-    lost = np.select([accepted, rejected], [lost_if_accepted, lost_if_rejected], default=defer)
-    return float(lost.mean())
 
 
 def parallel(bench: Bench) -> None:

@@ -23,8 +23,11 @@ PARTS = {
     "shapes": "growth",
     "imports": "growth",
     "reducts": "analysis",
-    "estimators": "analysis",
     "parallel": "analysis",
+    "tables": "decisions",
+    "noise": "decisions",
+    "histories": "decisions",
+    "fits": "decisions",
 }
 
 
