@@ -62,6 +62,7 @@ def assert_rivals_score_as_real_logs(logs):
             assert (rival.cost, rival.deferred, rival.error) == (real.cost, real.deferred, real.error), (kind, other)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("horizon", [None, "20d"])
 def test_over_many_dated_imports_each_rival_scores_as_a_real_log_of_it(seed, horizon):
@@ -74,6 +75,7 @@ def test_after_an_undated_import_each_rival_scores_as_a_real_log_of_it():
     assert_rivals_score_as_real_logs({kind: imported(kind, rows, undated=120) for kind in KINDS})
 
 
+@pytest.mark.slow
 def test_after_fits_on_request_and_changes_of_model_each_rival_scores_as_a_real_log_of_it():
     logs = {}
     for kind in KINDS:
