@@ -44,6 +44,9 @@ def import_table(
         - ``outcome``: the column of outcomes. A blank cell means pending.
         - ``target``: the outcome to decide on, or a list of them. Without it every outcome is a target.
         - ``attributes``: the columns to record. Without it every suitable column is recorded.
+        - ``use``: those of them to compare cases on. Without it, all that are not protected.
+        - ``protect``: those to record only for comparing groups. New columns with names such as sex or race are
+          protected too, unless ``use`` names them.
         - ``time``: the column that dates each row. An id may then be on several rows.
         - ``decide_at``: the age, such as ``"2h"``, at which dated cases are decided.
         - ``losses`` or ``thresholds``: the first reviewer's.

@@ -995,7 +995,8 @@ class View:
         Raises
         ------
         InvalidInput
-            As `reducts` does, or if an attribute is unknown. A total cost is checked for at most 16 attributes.
+            As `reducts` does, or if an attribute is unknown or protected. A total cost is checked for at most 16
+            attributes.
 
         Examples
         --------

@@ -17,6 +17,7 @@ from trisect.engine.analysis.sample import Numbering, Numbers, Sample
 from trisect.engine.importing.columns import MANY
 from trisect.engine.importing.numerals import quantile_cuts
 from trisect.engine.importing.options import ImportOptions
+from trisect.engine.importing.protection import protection_marks
 from trisect.events.cases import OUTSIDE, PENDING
 from trisect.events.errors import InvalidInput, listed, located, quoted, unknown
 from trisect.events.estimator import DEFAULT_ESTIMATOR
@@ -27,7 +28,7 @@ from trisect.projections.model.estimators import ESTIMATORS
 from trisect.projections.model.partition import Code, Codes
 from trisect.projections.model.rulebook import Rulebook
 
-_OPTIONS_FOR_ARRAYS = {"target", "use", "cuts", "categorical", "losses", "thresholds", "estimator"}
+_OPTIONS_FOR_ARRAYS = {"target", "use", "protect", "cuts", "categorical", "losses", "thresholds", "estimator"}
 _MARKS_OF_MISSING = ("nan", "<NA>", "NaT")
 _NARROW_RANGE = 4_096
 """Whole numbers that lie closer together than this are numbered by subtraction, without a sort."""
@@ -78,15 +79,16 @@ def sample_from_arrays(data: Any, outcome: Any, options: ImportOptions, priced: 
 
     distinct_columns = {name: distinct(column) for name, column in columns.items()}
     model = _model(targets, _attributes(distinct_columns, options, priced), options)
-    panel = _panel(options)
+    rulebook = Rulebook(model, _panel(options)).without_protected()
 
     codes_by_column = []
     coded_columns = []
-    for name, column in distinct_columns.items():
-        codes, places = coded(name, model, column.values, column.places)
+    for name in rulebook.model.attributes:
+        codes, places = coded(name, model, *distinct_columns[name])
         codes_by_column.append(codes)
         coded_columns.append(places)
-    return Sample(rulebook=Rulebook(model, panel), columns=coded_columns, codes=codes_by_column, outcomes=outcomes)
+    protected = tuple(name for name, attribute in model.attributes.items() if attribute.protected)
+    return Sample(rulebook, columns=coded_columns, codes=codes_by_column, outcomes=outcomes, protected=protected)
 
 
 def columns_of(data: Any) -> dict[str, Numbers]:
@@ -228,13 +230,16 @@ def _attributes(columns: dict[str, DistinctValues], options: ImportOptions, pric
             if cuts is not None:
                 attributes[name]["cuts"] = cuts
 
-    for name in [*priced, *options.cuts]:
+    for name in [*priced, *options.cuts, *(options.use or ()), *options.protect]:
         if name not in attributes:
             raise unknown("attribute", name, attributes)
     for name, fields in priced.items():
         attributes[name].update(fields)
     for name, given_cuts in options.cuts.items():
         attributes[name]["cuts"] = given_cuts
+    marks = protection_marks(columns, options.use or (), options.protect)
+    for name, protected in marks.items():
+        attributes[name]["protected"] = protected
     return attributes
 
 

@@ -81,6 +81,8 @@ def is_reduct(
     search = _search(kind, alpha=alpha, objective=objective)
     with evidence(Holding(method="folds")) as (sample, _):
         for name in chosen:
+            if name in sample.protected:
+                raise InvalidInput(f"{quoted(name)} is protected, so it is in no reduct. Leave it out.")
             sample.rulebook.model.attribute(name)
         concerned = _targets_concerned(sample.rulebook, target)
         if kind is None:

@@ -36,6 +36,8 @@ class Sample:
     codes: list[list[Code]]
     outcomes: Numbers
     """Each case's target, by its place in the model. Outside comes after the last."""
+    protected: tuple[str, ...] = ()
+    """The attributes that were left out of the rulebook and the columns."""
 
     def __post_init__(self) -> None:
         if not len(self.outcomes):
@@ -96,6 +98,7 @@ def sample_of(snapshot: Snapshot) -> Sample:
         columns=[np.asarray(column) for column in columns],
         codes=[list(numbering) for numbering in numberings],
         outcomes=np.asarray(outcomes),
+        protected=tuple(name for name in snapshot.rulebook.model.attributes if name not in attributes),
     )
 
 
@@ -103,7 +106,7 @@ def _cases(snapshot: Snapshot) -> Iterator[tuple[str, Mapping[str, Raw]]]:
     """Each case's outcome and values, in the order they were opened."""
     model = snapshot.rulebook.model
     if not ESTIMATORS[model.estimator.kind].is_recorded:
-        for stay, values, _ in facts(snapshot, evidence_only=True):
+        for stay, values in facts(snapshot, evidence_only=True):
             yield stay.outcome, values
         return
     selection = select(snapshot, model, clock_at(snapshot), Stories(), most=None)

@@ -37,8 +37,14 @@ class Table:
     costs : mapping, optional
         What it costs to find out each attribute, for cost reducts.
     **options
-        The options of `import_table`, except `time`. Beside a sequence of outcomes only `target`, `use`, `cuts`,
-        `categorical`, `losses`, `thresholds` and `estimator` apply.
+        The options of `import_table`, except `time`. Beside a sequence of outcomes only `target`, `use`, `protect`,
+        `cuts`, `categorical`, `losses`, `thresholds` and `estimator` apply.
+
+    Attributes
+    ----------
+    protected : tuple of str
+        The columns that no analysis sees: those in `protect`, and those with names such as sex or race that `use`
+        does not name.
 
     Raises
     ------
@@ -63,6 +69,7 @@ class Table:
             self._sample = _imported(data, ImportOptions.parse(options | {"outcome": outcome}), priced)
         else:
             self._sample = sample_from_arrays(data, outcome, ImportOptions.parse(options), priced)
+        self.protected = self._sample.protected
 
     def reducts(
         self,
@@ -151,7 +158,8 @@ class Table:
         Raises
         ------
         InvalidInput
-            As `reducts` does, or if an attribute is unknown. A total cost is checked for at most 16 attributes.
+            As `reducts` does, or if an attribute is unknown or protected. A total cost is checked for at most 16
+            attributes.
 
         Examples
         --------

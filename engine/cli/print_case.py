@@ -45,7 +45,7 @@ def show_explanation(explanation: Explanation, labels: RegionLabels) -> None:
     show_table(("value", "#k", "#n", "#odds ×"), [_pull_row(pull) for pull in explanation.pulls])
     _show_opinions(explanation.opinions, labels)
     prospects = [_prospect_row(prospect) for prospect in explanation.prospects[:_MOST_PROSPECTS]]
-    show_table(("to find out", "#gain", "#cost", "#worth", ""), prospects)
+    show_table(("to find out", "#gain", "#cost", "#worth"), prospects)
 
 
 def _pull_row(pull: Pull) -> list[str]:
@@ -79,8 +79,7 @@ def _loss_cells(opinion: Opinion) -> list[str]:
 
 
 def _prospect_row(prospect: Prospect) -> list[str]:
-    remark = "recorded, not in use" if prospect.recorded else ""
-    return [prospect.attribute, figure(prospect.gain), figure(prospect.cost), figure(prospect.worth), remark]
+    return [prospect.attribute, figure(prospect.gain), figure(prospect.cost), figure(prospect.worth)]
 
 
 def show_history(case: str, entries: Sequence[Entry]) -> None:

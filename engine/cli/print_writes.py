@@ -15,6 +15,7 @@ from trisect.events.numbers import spell
 from trisect.projections.net_moves import Shift
 
 _MOST_CUTS_LISTED = 6
+_HOW_TO_OVERRULE = "To decide on one, name it in --use with all the other columns to compare on."
 
 
 def show_import(summary: ImportSummary, indent: str = "") -> None:
@@ -66,9 +67,12 @@ def _show_recorded_columns(uses: Sequence[ColumnUse], indent: str) -> None:
     if not compared:
         compared = "none"
     paragraph(f"Columns compared on: {compared}.", indent)
-    not_compared = ", ".join(use.column for use in recorded if not use.in_use)
+    not_compared = ", ".join(use.column for use in recorded if not (use.in_use or use.protected))
     if not_compared:
         paragraph(f"Recorded, but not compared on: {not_compared}.", indent)
+    protected = ", ".join(use.column for use in recorded if use.protected)
+    if protected:
+        paragraph(f"Protected, so recorded only for comparing groups: {protected}. {_HOW_TO_OVERRULE}", indent)
     for use in recorded:
         if use.cuts:
             say(f"{indent}Cut {use.column} {_where_cut(use.cuts)} ({use.reason}).")

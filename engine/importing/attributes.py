@@ -12,7 +12,7 @@ from trisect.engine.importing.options import ImportOptions
 from trisect.engine.importing.source_table import column_key
 from trisect.events.conditions import Range
 from trisect.events.errors import InvalidInput, located, quoted, suggestion
-from trisect.events.model import Attribute, Layout, ModelFields
+from trisect.events.model import Attribute, Layout, Model, ModelFields
 from trisect.projections.model.estimators import ESTIMATORS
 from trisect.projections.result import Result
 
@@ -37,6 +37,8 @@ class ColumnUse(Result):
         Where its numbers are cut into bins. Empty if they are not.
     reason : str
         Why the column is not recorded, or where its cuts came from. Empty for an attribute with no cuts.
+    protected : bool
+        Whether the attribute is recorded only for comparing groups, and is never in use, a reason or advice.
 
     Examples
     --------
@@ -53,6 +55,7 @@ class ColumnUse(Result):
     in_use: bool
     cuts: tuple[Fraction, ...]
     reason: str
+    protected: bool = False
 
 
 class AttributeColumns:
@@ -76,6 +79,8 @@ class AttributeColumns:
         """The attributes to compare cases on, if the options name them."""
         if options.use is not None:
             self.use = tuple(self._attribute_name(name, "use") for name in options.use)
+        self.protect = tuple(self._attribute_name(name, "protect") for name in options.protect)
+        """The attributes that the options protect."""
         self.readers: dict[str, CellReader] = {}
         """How to read the cells of each of `columns`."""
         self.changes: dict[str, Attribute] = {}
@@ -102,9 +107,8 @@ class AttributeColumns:
 
     def _choose_columns(self) -> dict[str, Column]:
         chosen = self._columns_to_record()
-        # Naming a new attribute in --use or --cuts also records it.
-        for option, names in (("use", self._options.use), ("cuts", self._options.cuts)):
-            if names:
+        for option in ("use", "protect", "cuts"):  # Naming a new attribute in one of these also records it.
+            if names := getattr(self._options, option):
                 new_names = [name for name in names if column_key(name) not in self._declared_names]
                 chosen |= self._columns_named(new_names, option)
         return chosen
@@ -197,7 +201,7 @@ class AttributeColumns:
                 near = suggestion(name, unread)
                 yield f"There is no column {quoted(name)}, so that attribute was not read. {near}".strip()
 
-    def uses(self, model: ModelFields) -> tuple[ColumnUse, ...]:
+    def uses(self, model: Model) -> tuple[ColumnUse, ...]:
         """What became of each of the table's columns, given the model after the import."""
         names_by_place = {column.place: name for name, column in self.columns.items()}
         roles = self._table_columns.roles()
@@ -209,18 +213,24 @@ class AttributeColumns:
                 uses.append(self._unrecorded_use(column, roles.get(column.place)))
         return tuple(uses)
 
-    def _recorded_use(self, name: str, column: Column, model: ModelFields) -> ColumnUse:
-        in_use = model.use is None or name in model.use
-        cuts = model.attributes[name].cuts
-        if not cuts:
-            return ColumnUse(column=name, recorded=True, in_use=in_use, cuts=(), reason="")
-        if column.place in self._cut_at_quantiles:
+    def _recorded_use(self, name: str, column: Column, model: Model) -> ColumnUse:
+        attribute = model.attributes[name]
+        if not attribute.cuts:
+            reason = ""
+        elif column.place in self._cut_at_quantiles:
             reason = f"quantiles of its {column.profile.different_numerals:,} different numbers"
         elif self.changes[name].cuts:
             reason = "as given"
         else:
             reason = "as in the model"
-        return ColumnUse(column=name, recorded=True, in_use=in_use, cuts=cuts, reason=reason)
+        return ColumnUse(
+            column=name,
+            recorded=True,
+            in_use=name in model.in_use,
+            cuts=attribute.cuts or (),
+            reason=reason,
+            protected=attribute.protected,
+        )
 
     def _unrecorded_use(self, column: Column, role: str | None) -> ColumnUse:
         name = column.name

@@ -58,6 +58,8 @@ def _find_header(top_rows: list[SourceRow], wanted: Collection[str]) -> int:
     """
     scores = [header_score(cells, wanted) for _, cells in top_rows]
     best = max(scores)
+    if not best.filled_cells:  # They are filled only beyond the last column that a table may have, so any is refused.
+        return 0
 
     def could_be_header(score: HeaderScore) -> bool:
         return score.wanted_names == best.wanted_names and 2 * score.filled_cells > best.filled_cells

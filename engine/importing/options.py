@@ -103,6 +103,8 @@ class ImportOptions(Patch):
     """The columns to record."""
     use: _NameList | None = None
     """The attributes to compare cases on."""
+    protect: _NameList = ()
+    """The attributes to record only for comparing groups. New columns such as sex or race are, unless in `use`."""
     missing: _NameList = ()
     """Spellings of missing, besides blank and ?."""
     cuts: Annotated[dict[Name, tuple[Exact, ...]], _BY_COLUMN] = Field(default_factory=dict)

@@ -1,6 +1,6 @@
 """Everything that can be settled before the log is locked: the model, and what each row says."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from trisect.engine.importing.attributes import AttributeColumns
@@ -9,12 +9,13 @@ from trisect.engine.importing.formats import Source, read_table
 from trisect.engine.importing.layout import TableColumns, check_layout, merged_layout, wanted_columns, without_empty
 from trisect.engine.importing.options import ImportOptions
 from trisect.engine.importing.outcomes import OutcomeColumns
+from trisect.engine.importing.protection import protection_marks
 from trisect.engine.importing.source_table import ReadingHints, SourceTable
 from trisect.engine.importing.spool import Spool
 from trisect.engine.importing.times import TimeReader
 from trisect.engine.progress import Report
 from trisect.events.errors import InvalidInput, located, quoted
-from trisect.events.model import Configured, Layout, Model, ModelFields
+from trisect.events.model import Attribute, Configured, Layout, Model, ModelFields
 
 _SPELLING_FIELDS = ("day_first", "decimal", "numbers")
 """The fields of a layout that remember how files write their dates and numbers."""
@@ -45,15 +46,18 @@ class ImportPlan:
         return self.model.model_copy(update={"layout": layout}) == current
 
 
-def plan_import(source: Source, options: ImportOptions, base: ModelFields, spool: Spool, report: Report) -> ImportPlan:
+def plan_import(
+    source: Source, options: ImportOptions, base: ModelFields, in_log: Collection[str], spool: Spool, report: Report
+) -> ImportPlan:
     """Read a table into an empty spool, and check it against `base`, the model so far.
 
+    `in_log` names those of its attributes that a log has already.
     Raises InvalidInput with everything that was found wrong, up to a limit.
     """
     table, layout = _read_into_spool(source, options, base, spool, report)
     report("Looking at the columns", None)
     try:
-        plan, reader = _settle_columns(table, layout, options, base, spool)
+        plan, reader = _settle_columns(table, layout, options, base, in_log, spool)
     except InvalidInput as error:
         table.problems.check(str(error))  # Broken rows may be the very cause, so they come first.
         raise
@@ -82,7 +86,7 @@ def _read_into_spool(
 
 
 def _settle_columns(
-    table: SourceTable, layout: Layout, options: ImportOptions, base: ModelFields, spool: Spool
+    table: SourceTable, layout: Layout, options: ImportOptions, base: ModelFields, in_log: Collection[str], spool: Spool
 ) -> tuple[ImportPlan, EntryReader]:
     """Settle from whole columns what the model must become, and how to read a row."""
     columns = TableColumns(table, spool, layout)
@@ -107,7 +111,14 @@ def _settle_columns(
         **attributes.learned(),
     }
     layout = Layout.parse(layout.given() | without_empty(learned))
-    model = _amended_model(base, options, layout, attributes, outcomes)
+    change = {
+        "targets": outcomes.targets,
+        "layout": layout,
+        **_attributes_and_use(base, in_log, attributes),
+        **_settings(base, options),
+    }
+    with located("the model"):
+        model = base.amended(ModelFields.parse(change))
 
     plan = ImportPlan(
         table=table,
@@ -131,20 +142,40 @@ def _settle_columns(
     return plan, reader
 
 
-def _amended_model(
-    base: ModelFields, options: ImportOptions, layout: Layout, attributes: AttributeColumns, outcomes: OutcomeColumns
-) -> Model:
-    change: dict[str, object] = {"targets": outcomes.targets, "attributes": attributes.changes, "layout": layout}
-    if attributes.use is not None:
-        change["use"] = attributes.use
+def _attributes_and_use(base: ModelFields, in_log: Collection[str], attributes: AttributeColumns) -> dict[str, object]:
+    """The change to the model's attributes, with their protection, and to those in use.
+
+    An attribute's name decides its protection only if it is new to the log, and the model so far does not say.
+    """
+    use = attributes.use
+    if use is None and base.use is not None:
+        use = tuple(name for name in base.use if name not in attributes.protect)
+
+    changes = dict(attributes.changes)
+    settled = {*in_log, *(use or ())}
+    settled.update(name for name, declared in base.attributes.items() if "protected" in declared.given())
+    unsettled = [name for name in changes | base.attributes if name not in settled]
+    marks = protection_marks(unsettled, attributes.use or (), attributes.protect)
+    for name, protected in marks.items():
+        unmarked = Attribute()
+        if protected != base.attributes.get(name, unmarked).protected:
+            changes[name] = changes.get(name, unmarked).model_copy(update={"protected": protected})
+
+    if use is None:
+        return {"attributes": changes}
+    return {"attributes": changes, "use": use}
+
+
+def _settings(base: ModelFields, options: ImportOptions) -> dict[str, object]:
+    """The change to the fields of the model that options give directly."""
+    change: dict[str, object] = {}
     if options.horizon:
         change["horizon"] = options.horizon
     if options.decide_at is not None:
         change["decide_at"] = options.decide_at
     if options.estimator not in (None, base.estimator.kind):
         change["estimator"] = options.estimator
-    with located("the model"):
-        return base.amended(ModelFields.parse(change))
+    return change
 
 
 def _note_repeated_ids(table: SourceTable, spool: Spool) -> None:

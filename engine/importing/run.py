@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import datetime
 from typing import Any
@@ -178,9 +178,12 @@ def prepared(
     `base` is the log's `Model` or, if there is no log yet, the fields that its model is to start from.
     `model_file` is what the file in `options.model` holds: the caller reads it.
     """
+    in_log: Collection[str] = ()
+    if isinstance(base, Model):
+        in_log = base.attributes.keys()
     try:
         with closing(Spool()) as spool:
-            plan = plan_import(source, options, _with_model_file(base, model_file), spool, report)
+            plan = plan_import(source, options, _with_model_file(base, model_file), in_log, spool, report)
             yield PreparedImport(plan, base, model_file, report)
     except sqlite3.OperationalError as error:
         if raised_by_caller(error):

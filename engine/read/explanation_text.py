@@ -114,8 +114,8 @@ def prospect(best: Prospect | None) -> Iterator[str]:
     """What is most worth finding out, if anything is."""
     if best is None:
         return
-    verb = "Looking at its" if best.recorded else "Finding out its"
-    yield f"{verb} {best.attribute} is worth most: it should save {figure(best.worth)} in losses, net of its cost."
+    saving = figure(best.worth)
+    yield f"Finding out its {best.attribute} is worth most: it should save {saving} in losses, net of its cost."
 
 
 def last_action(labels: Labels, verdict: Verdict) -> Iterator[str]:

@@ -72,7 +72,7 @@ def _count_cases(snapshot: Snapshot, target: str, attribute: str, codes: Codes) 
         block.number: judge.decision(block, target) for block in snapshot.blocks()
     }
     counts: defaultdict[Code, _CaseCounts] = defaultdict(Counter)
-    for stay, values, _opening_values in facts(snapshot):
+    for stay, values in facts(snapshot):
         code = codes[values.get(attribute)]
         is_member = stay.outcome == target if stay.evidence else None
         counts[code][decision_of_block[stay.block], is_member] += 1

@@ -1,7 +1,7 @@
 """What is most worth finding out about a deferred case."""
 
 from collections import Counter
-from collections.abc import Mapping, Set
+from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import islice
@@ -23,7 +23,7 @@ _EvidenceByValue = Counter[tuple[Code, bool]]
 
 @dataclass(frozen=True, slots=True)
 class Prospect(Result):
-    """An attribute that a deferred decision does not rest on, and what knowing it would be worth.
+    """An attribute that a deferred case lacks, and what knowing it would be worth.
 
     Attributes
     ----------
@@ -35,51 +35,43 @@ class Prospect(Result):
     cost : Fraction
         What the model says it costs to find out.
     recorded : bool
-        Whether the case has a value for it already, though the attribute is not in use.
+        Always False, since only attributes that the case lacks are priced.
     """
 
     attribute: str
     worth: Fraction
     gain: Fraction
     cost: Fraction
-    recorded: bool
+    recorded: bool = False
 
 
 def prospects(snapshot: Snapshot, target: str, values: Mapping[str, Raw], p: Fraction) -> list[Prospect]:
-    """The attributes that a case lacks, best first; then those that it has, but that are not in use.
+    """The attributes that a case lacks, best first. A protected one is never among them.
 
     `values` and `p` are the case's values and probability. With no losses to weigh, there are no prospects.
     """
     model = snapshot.rulebook.model
     losses = snapshot.rulebook.losses(target)
-    codes = {name: Codes(name, attribute) for name, attribute in model.attributes.items()}
-    recorded = {name for name in codes if codes[name][values.get(name)] is not None}
-    candidates = {name: codes[name] for name in codes if name not in recorded or name not in model.in_use}
+    codes = {name: Codes(name, attribute) for name, attribute in model.attributes.items() if not attribute.protected}
+    candidates = {name: codes[name] for name in codes if codes[name][values.get(name)] is None}
     if not losses or not candidates:
         return []
 
     unranked = []
-    for name, evidence in _count_evidence(snapshot, target, candidates, recorded).items():
+    for name, evidence in _count_evidence(snapshot, target, candidates).items():
         gain = _expected_gain(evidence, p, losses)
         cost = model.attributes[name].cost
-        unranked.append(Prospect(attribute=name, worth=gain - cost, gain=gain, cost=cost, recorded=name in recorded))
-    return sorted(unranked, key=lambda prospect: (prospect.recorded, -prospect.worth))
+        unranked.append(Prospect(attribute=name, worth=gain - cost, gain=gain, cost=cost))
+    return sorted(unranked, key=lambda prospect: -prospect.worth)
 
 
-def _count_evidence(
-    snapshot: Snapshot, target: str, candidates: Mapping[str, Codes], recorded: Set[str]
-) -> dict[str, _EvidenceByValue]:
-    """Count the latest evidence by its value of each candidate attribute. Missing values are left out.
-
-    An attribute that the case has `recorded` is judged by the values that other cases opened with, because their
-    later values may give the outcome away.
-    """
+def _count_evidence(snapshot: Snapshot, target: str, candidates: Mapping[str, Codes]) -> dict[str, _EvidenceByValue]:
+    """Count the latest evidence by its value of each candidate attribute. Missing values are left out."""
     counts: dict[str, _EvidenceByValue] = {name: Counter() for name in candidates}
     evidence = facts(snapshot, evidence_only=True, newest_first=True)
-    for stay, current_values, opening_values in islice(evidence, MOST_EVIDENCE):
+    for stay, values in islice(evidence, MOST_EVIDENCE):
         is_member = stay.outcome == target
         for name, codes in candidates.items():
-            values = opening_values if name in recorded else current_values
             code = codes[values.get(name)]
             if code is not None:
                 counts[name][code, is_member] += 1

@@ -54,7 +54,7 @@ def _check_nothing_orphaned(rulebook: Rulebook, model: Model) -> None:
 
 
 def _check_cases_hold_numbers(attributes: set[str], log: Appender) -> None:
-    for stay, values, _ in facts(log.snapshot()):
+    for stay, values in facts(log.snapshot()):
         for name in sorted(attributes & values.keys()):
             with located(f"attribute {quoted(name)} of case {quoted(stay.case)}"):
                 quantity(values[name])

@@ -28,8 +28,8 @@ WHERE s.block IS NOT NULL
 """
 _STAY_WIDTH = len(Stay._fields)
 
-CaseValues = tuple[Stay, Mapping[str, Raw], Mapping[str, Raw]]
-"""A case, its values now, and its values at its opening."""
+CaseValues = tuple[Stay, Mapping[str, Raw]]
+"""A case, and its values now."""
 
 
 def latest_facts(db: Database, first: int, last: int) -> dict[int, Facts]:
@@ -59,19 +59,18 @@ def values_of(snapshot: Snapshot, case: str) -> Mapping[str, Raw]:
     """The values of one open case."""
     query = f"{_OF_OPEN_CASES} AND c.id = :case ORDER BY own.position"
     rows = snapshot.execute(query, {"position": snapshot.position, "case": case})
-    ((_, values, _),) = _by_case(rows)
+    ((_, values),) = _by_case(rows)
     return values
 
 
 def _by_case(rows: Iterable[Any]) -> Iterator[CaseValues]:
     for _, events in groupby(rows, key=itemgetter(0)):
-        at_opening: Mapping[str, Raw] = {}
-        now = at_opening
+        now: Mapping[str, Raw] = {}
         for row in events:
             kind, body = row[_STAY_WIDTH:]
             values = values_in(body)
             if kind == "opened":
-                at_opening = now = values
+                now = values
             elif values:
                 now = {**now, **values}
-        yield Stay._make(row[:_STAY_WIDTH]), now, at_opening
+        yield Stay._make(row[:_STAY_WIDTH]), now

@@ -412,7 +412,7 @@ def test_who_disagreed():
 
 
 def test_what_to_find_out_next():
-    """Of the attributes that give the outcome, "test" is cheap, "dear" is not, and "later" did so only afterwards."""
+    """Of the attributes that give the outcome, "test" is cheap, "dear" is not, and "later" is known already."""
     attributes = {"test": {"cost": 0.05}, "dear": {"cost": 9}, "noise": {}, "id": {}, "later": {}}
     reviewer = {"type": "reviewer_joined", "reviewer": "r", "losses": {"accept": 2, "defer": 0.8, "reject": 2}}
     cases = []
@@ -424,7 +424,7 @@ def test_what_to_find_out_next():
     explanation = engine.explain("new")
 
     gain = F(4, 5) - 2 * F(1, 6)  # Either result comes half the time, and leaves 1/6 to be wrong.
-    expected = {"test": gain - F(1, 20), "dear": gain - 9, "noise": 0, "id": 0, "later": 0}
+    expected = {"test": gain - F(1, 20), "dear": gain - 9, "noise": 0, "id": 0}
     assert {prospect.attribute: prospect.worth for prospect in explanation.prospects} == expected
     assert explanation.next.attribute == "test"
 

@@ -10,7 +10,7 @@ from trisect.engine.cli.commands.shared import JsonFlag, LogArgument, argument, 
 
 app = typer.Typer()
 
-_COMMA_SEPARATED = ("attributes", "use", "missing")
+_COMMA_SEPARATED = ("attributes", "use", "protect", "missing")
 """The options of `import` that may be repeated, and may each hold several values."""
 
 
@@ -52,6 +52,10 @@ def import_(
     ] = None,
     attributes: Annotated[list[str] | None, option("The columns to record.", metavar="A,B")] = None,
     use: Annotated[list[str] | None, option("Those of them to compare cases on.", metavar="A,B")] = None,
+    protect: Annotated[
+        list[str] | None,
+        option("Never decide on these, nor on sex, race and the like unless --use names them.", metavar="A,B"),
+    ] = None,
     missing: Annotated[list[str] | None, option("Spellings of missing, besides blank and ?.", metavar="A,B")] = None,
     cuts: Annotated[list[str] | None, option("Where to cut a number column. Repeatable.", metavar="COL=1,4")] = None,
     categorical: Annotated[bool | None, option("Cut no other column.", "--categorical")] = None,
