@@ -896,6 +896,7 @@ class View:
         objective: Objective | None = None,
         strategy: Strategy = "exact",
         seconds: float = 30,
+        bins: int | None = None,
         method: Method | None = None,
         executor: Executor | None = None,
         progress: Report | None = None,
@@ -924,6 +925,9 @@ class View:
         seconds : float, default 30
             After so long the best so far comes back, with `complete` false. The heuristics get five seconds however
             small this is, and the held-out costs get this much again.
+        bins : int, optional
+            Search with each number's neighbouring bins merged down to so many, at least 2. The default is 4 under a
+            scorecard, whose fine bins would tell every case apart, and no merging otherwise.
         method : {"folds", "opening"}, optional
             Hold cases out by cross-validation, or take each as it was decided at its opening. The default is "opening",
             unless more than half of the evidence was opened at one time.
@@ -964,6 +968,7 @@ class View:
             objective=objective,
             strategy=strategy,
             seconds=seconds,
+            bins=bins,
             method=method,
             executor=executor,
             progress=progress,
@@ -977,6 +982,7 @@ class View:
         target: str | None = None,
         alpha: Number | None = None,
         objective: Objective | None = None,
+        bins: int | None = None,
     ) -> bool:
         """Check a set of attributes against the definition of a reduct, by code that the searches do not use.
 
@@ -984,7 +990,7 @@ class View:
         ----------
         attributes : sequence of str
             The names of the attributes.
-        kind, target, alpha, objective : optional
+        kind, target, alpha, objective, bins : optional
             Which definition to check against, as for `reducts`.
 
         Returns
@@ -1011,7 +1017,7 @@ class View:
         (True, False)
         """
         return questions.is_reduct(
-            self._evidence, attributes, kind=kind, target=target, alpha=alpha, objective=objective
+            self._evidence, attributes, kind=kind, target=target, alpha=alpha, objective=objective, bins=bins
         )
 
     def backtest(

@@ -42,8 +42,8 @@ class Reduct(Result):
     saving : Fraction or None
         How much less the total is than with all attributes.
     held_out_cost : Fraction or None
-        The result cost on held-out cases, under the model's estimator. None also if there was no time, or too little
-        evidence, to work it out.
+        The result cost on held-out cases, under the model's estimator and with its own bins. None also if there was no
+        time, or too little evidence, to work it out.
     target_costs : mapping of str to Fraction
         For each target that has losses: its own result cost, plus the test cost.
 
@@ -98,6 +98,11 @@ class Reducts(Result):
         All attributes, for comparison: one row for each target that has reducts of its own, or one for all outcomes.
     notices : tuple of str
         Anything to know before relying on the answer, in sentences.
+    bins : int or None
+        The most bins that the search left a number with, or None if there was no limit.
+    merged : tuple of str
+        The attributes that had more, so that neighbouring ones were merged. Every figure but the held-out costs is
+        about the merged bins.
 
     Examples
     --------
@@ -122,6 +127,8 @@ class Reducts(Result):
     reducts: Rows[Reduct]
     baselines: Rows[Reduct]
     notices: tuple[str, ...]
+    bins: int | None = None
+    merged: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -41,6 +41,7 @@ def reducts(
     objective: Objective | None,
     strategy: Strategy,
     seconds: float,
+    bins: int | None,
     method: Method | None,
     executor: Executor | None,
     progress: Report | None,
@@ -51,7 +52,7 @@ def reducts(
     if flag(each_target, "each_target") and target is not None:
         raise InvalidInput("name one target or ask for each, not both.")
     holding = Holding(method=method)
-    search = _search(kind, all=all, alpha=alpha, objective=objective, strategy=strategy, seconds=seconds)
+    search = _search(kind, all=all, alpha=alpha, objective=objective, strategy=strategy, seconds=seconds, bins=bins)
     executor = callers_executor(executor)
     report = reporter(progress)
     with evidence(holding) as (sample, trials):
@@ -73,12 +74,14 @@ def is_reduct(
     target: str | None,
     alpha: Number | None,
     objective: Objective | None,
+    bins: int | None,
 ) -> bool:
     """Check a set of attributes against the definition of a reduct."""
     from trisect.engine.analysis import checks
+    from trisect.engine.analysis.merging import merge_bins
 
     chosen = _attribute_names(attributes)
-    search = _search(kind, alpha=alpha, objective=objective)
+    search = _search(kind, alpha=alpha, objective=objective, bins=bins)
     with evidence(Holding(method="folds")) as (sample, _):
         for name in chosen:
             if name in sample.protected:
@@ -87,7 +90,8 @@ def is_reduct(
         concerned = _targets_concerned(sample.rulebook, target)
         if kind is None:
             search = _by_cost_if_priced(search, sample.rulebook, concerned)
-        return checks.is_reduct(sample, chosen, search, target)
+        searched = merge_bins(sample, search.bins).sample
+        return checks.is_reduct(searched, chosen, search, target)
 
 
 def backtest(

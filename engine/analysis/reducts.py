@@ -11,6 +11,7 @@ from typing import assert_never
 
 from trisect.engine.analysis.budget import Budget
 from trisect.engine.analysis.findings import Reduct, Reducts
+from trisect.engine.analysis.merging import merge_bins
 from trisect.engine.analysis.pawlak import Region
 from trisect.engine.analysis.pricing import ReductPricer
 from trisect.engine.analysis.problem import ReductProblem
@@ -32,7 +33,7 @@ def find(sample: Sample, trials: Trials, search: Search, targets: list[str | Non
     sample
         The evidence.
     trials
-        How cases are held out, for the held-out costs.
+        How cases are held out, for the held-out costs. Those go by the model's own bins, not by merged ones.
     search
         Which reducts to look for, and how.
     targets
@@ -45,7 +46,8 @@ def find(sample: Sample, trials: Trials, search: Search, targets: list[str | Non
     InvalidInput
         If cost reducts are wanted for a target that has no losses.
     """
-    problem = ReductProblem(sample)
+    searched = merge_bins(sample, search.bins)
+    problem = ReductProblem(searched.sample)
     searches = _search_each(problem, search, targets, budget)
     complete = all(found.complete for found in searches)
 
@@ -81,6 +83,8 @@ def find(sample: Sample, trials: Trials, search: Search, targets: list[str | Non
         reducts=Rows(rows),
         baselines=Rows(baselines),
         notices=tuple(notices),
+        bins=searched.bins,
+        merged=searched.merged,
     )
 
 

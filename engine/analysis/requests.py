@@ -34,6 +34,7 @@ class Search(Strict):
     objective: Annotated[Objective, AnyCase] = "total"
     strategy: Annotated[Strategy, AnyCase] = "exact"
     seconds: Positive = Fraction(1)
+    bins: int | None = Field(default=None, ge=2)
 
     @model_validator(mode="after")
     def _options_fit_together(self) -> Self:

@@ -267,7 +267,7 @@ class ReductSelector(SelectorMixin, _OnTable):  # type: ignore[misc]
 
     Parameters
     ----------
-    kind, alpha, objective, strategy, seconds
+    kind, alpha, objective, strategy, seconds, bins
         As for `trisect.Table.reducts`.
     target : a class, optional
         Find a reduct for this class alone.
@@ -295,6 +295,7 @@ class ReductSelector(SelectorMixin, _OnTable):  # type: ignore[misc]
         strategy: Any = "add-delete",
         seconds: float = 30,
         categorical: bool = False,
+        bins: int | None = None,
     ) -> None:
         self.kind = kind
         self.target = target
@@ -305,6 +306,7 @@ class ReductSelector(SelectorMixin, _OnTable):  # type: ignore[misc]
         self.strategy = strategy
         self.seconds = seconds
         self.categorical = categorical
+        self.bins = bins
 
     def fit(self, X: Any, y: Any) -> Self:
         """Find a reduct.
@@ -343,6 +345,7 @@ class ReductSelector(SelectorMixin, _OnTable):  # type: ignore[misc]
             objective=self.objective,
             strategy=self.strategy,
             seconds=self.seconds,
+            bins=self.bins,
         )
         self.support_ = np.isin(table._sample.attributes, self.result_.reducts[0].attributes)
         return self

@@ -82,6 +82,7 @@ class Table:
         objective: Objective | None = None,
         strategy: Strategy = "exact",
         seconds: float = 30,
+        bins: int | None = None,
         method: Method | None = None,
         executor: Executor | None = None,
         progress: Report | None = None,
@@ -90,7 +91,7 @@ class Table:
 
         Parameters
         ----------
-        kind, target, each_target, all, alpha, objective, strategy, seconds
+        kind, target, each_target, all, alpha, objective, strategy, seconds, bins
             What to search for and for how long, as for `View.reducts`.
         method : {"folds"}, optional
             A table has no dates, so its cases can be held out only by folds.
@@ -127,6 +128,7 @@ class Table:
             objective=objective,
             strategy=strategy,
             seconds=seconds,
+            bins=bins,
             method=method,
             executor=executor,
             progress=progress,
@@ -140,6 +142,7 @@ class Table:
         target: str | None = None,
         alpha: Number | None = None,
         objective: Objective | None = None,
+        bins: int | None = None,
     ) -> bool:
         """Check a set of attributes against the definition of a reduct, by code that the searches do not use.
 
@@ -147,7 +150,7 @@ class Table:
         ----------
         attributes : sequence of str
             The names of the attributes.
-        kind, target, alpha, objective : optional
+        kind, target, alpha, objective, bins : optional
             Which definition to check against, as for `View.reducts`.
 
         Returns
@@ -170,7 +173,7 @@ class Table:
         (True, False)
         """
         return questions.is_reduct(
-            self._evidence, attributes, kind=kind, target=target, alpha=alpha, objective=objective
+            self._evidence, attributes, kind=kind, target=target, alpha=alpha, objective=objective, bins=bins
         )
 
     def backtest(

@@ -36,6 +36,8 @@ def show_reducts(result: Reducts) -> None:
     """The reducts beside the set of all attributes, and how far the search can be trusted."""
     say(f"{_reducts_title(result)}: {len(result.reducts):,} found", bold=True)
     paragraph(_evidence_summary(result), "  ")
+    if result.merged:
+        paragraph(_merging(result), "  ")
     _show_reducts_table(result)
     say()
     target_costs = result.reducts[0].target_costs
@@ -71,6 +73,13 @@ def _evidence_summary(result: Reducts) -> str:
         f"{counted(result.evidence, 'evidence case')} in {counted(result.blocks, 'block')} "
         f"on all {attribute_count:,} attributes; {result.positive_region:,} in the {region}. Pawlak core: {core}."
     )
+
+
+def _merging(result: Reducts) -> str:
+    text = f"For the search, the bins of {', '.join(result.merged)} were merged down to {result.bins} (--bins)."
+    if _has_losses(result):
+        text += " Held-out costs use the model's own bins."
+    return text
 
 
 def _is_per_target(result: Reducts) -> bool:

@@ -63,6 +63,9 @@ def reducts(
     ] = None,
     strategy: Annotated[Literal["exact", "add-delete", "delete"], typer.Option(help="How to search.")] = "exact",
     seconds: Annotated[float, typer.Option(help="How long to search for.", metavar="S")] = 30,
+    bins: Annotated[
+        int | None, option("Search with each number's bins merged down to so many; 4 under a scorecard.", metavar="N")
+    ] = None,
     method: MethodOption = None,
     apply: ApplyFlag = False,
     by: AppliedByOption = None,
@@ -87,6 +90,7 @@ def reducts(
             objective=objective,
             strategy=strategy,
             seconds=seconds,
+            bins=bins,
             method=method,
             executor=executor,
             progress=progress,
