@@ -924,7 +924,7 @@ class View:
             "exact" proves the cheapest or the shortest. The others find some reduct quickly.
         seconds : float, default 30
             After so long the best so far comes back, with `complete` false. The heuristics get five seconds however
-            small this is, and the held-out costs get this much again.
+            small this is, and the held-out costs get this much again; the first reduct's may always take a minute.
         bins : int, optional
             Search with each number's neighbouring bins merged down to so many, at least 2. The default is 4 under a
             scorecard, whose fine bins would tell every case apart, and no merging otherwise.

@@ -230,9 +230,11 @@ def _attributes(columns: dict[str, DistinctValues], options: ImportOptions, pric
             if cuts is not None:
                 attributes[name]["cuts"] = cuts
 
-    for name in [*priced, *options.cuts, *(options.use or ()), *options.protect]:
-        if name not in attributes:
-            raise unknown("attribute", name, attributes)
+    named = {"costs": priced, "cuts": options.cuts, "use": options.use or (), "protect": options.protect}
+    for option, names in named.items():
+        for name in names:
+            if name not in attributes:
+                raise unknown("attribute", name, attributes).at(option)
     for name, fields in priced.items():
         attributes[name].update(fields)
     for name, given_cuts in options.cuts.items():

@@ -6,27 +6,48 @@ long list of reducts has it only for as long as time allows.
 
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
+from typing import NamedTuple
 
 from frozendict import frozendict
 
 from trisect.engine.analysis.backtest import LEAK
-from trisect.engine.analysis.budget import Budget
+from trisect.engine.analysis.budget import Budget, OutOfTime
 from trisect.engine.analysis.findings import Reduct
 from trisect.engine.analysis.packing import Subset
 from trisect.engine.analysis.problem import ReductProblem
 from trisect.engine.analysis.strategies import FoundSubsets
-from trisect.engine.analysis.trials import Contender, HeldOut, Trials, lacking
+from trisect.engine.analysis.trials import Contender, Trials, lacking
 from trisect.events.panel import Losses
 from trisect.events.wording import figure
 
 
-class ReductPricer:
-    """Turns sets of attributes into `Reduct` rows. The budget limits the time that is spent on held-out costs."""
+class _Trial(NamedTuple):
+    """How some attributes did for one target on held-out cases."""
 
-    def __init__(self, problem: ReductProblem, trials: Trials, budget: Budget) -> None:
+    loss: Fraction
+    has_a_probability: bool
+
+
+class PricedReducts(NamedTuple):
+    """For each target the row for all attributes; the reducts' rows; and reasons to doubt the first of those."""
+
+    baselines: list[Reduct]
+    reducts: list[Reduct]
+    warnings: list[str]
+
+
+class ReductPricer:
+    """Turns sets of attributes into `Reduct` rows. The budget limits the time that is spent on held-out costs.
+
+    The first reducts, the warnings and the baselines matter most, so they have `budget_for_first` instead.
+    """
+
+    def __init__(self, problem: ReductProblem, trials: Trials, budget: Budget, budget_for_first: Budget) -> None:
         self._problem = problem
         self._trials = trials
         self._budget = budget
+        self._budget_for_first = budget_for_first
+        self._tried: dict[tuple[str, tuple[str, ...]], _Trial] = {}
         self._cases = len(problem.sample.outcomes)
         self._can_hold_out = self._cases >= 2
 
@@ -39,15 +60,26 @@ class ReductPricer:
                 self._losses[target] = losses
         self._costs = {target: problem.costs(target) for target in self._losses}
 
-    def baseline(self, target: str | None) -> Reduct:
-        """The row for all attributes, which the target's reducts are compared with."""
-        everything = self._problem.rows.everything
-        return self._row(everything, target, minimal=None, baseline=None, always_hold_out=True)
+    def price(self, targets: list[str | None], searches: list[FoundSubsets]) -> PricedReducts:
+        """Price what the search for each target found. Time goes first to the figures that matter most."""
+        warnings = []
+        if len(searches) == 1:
+            first_reduct = self._problem.names(searches[0].subsets[0])
+            warnings = list(self._warnings(first_reduct))
 
-    def reducts(self, found: FoundSubsets, baseline: Reduct) -> Iterator[Reduct]:
-        """A row for each reduct of the baseline's target. The first gets its held-out cost however late it is."""
-        for number, (subset, minimal) in enumerate(zip(found.subsets, found.minimal, strict=True)):
-            yield self._row(subset, baseline.target, minimal=minimal, baseline=baseline, always_hold_out=number == 0)
+        everything = self._problem.rows.everything
+        baselines = []
+        for target, found in zip(targets, searches, strict=True):
+            # Its trials are kept, and serve its row below.
+            self._row(found.subsets[0], target, minimal=None, baseline=None, budget=self._budget_for_first)
+            baselines.append(self._row(everything, target, minimal=None, baseline=None, budget=self._budget_for_first))
+
+        reducts = []
+        for baseline, found in zip(baselines, searches, strict=True):
+            for subset, minimal in zip(found.subsets, found.minimal, strict=True):
+                row = self._row(subset, baseline.target, minimal=minimal, baseline=baseline, budget=self._budget)
+                reducts.append(row)
+        return PricedReducts(baselines, reducts, warnings)
 
     def _row(
         self,
@@ -56,7 +88,7 @@ class ReductPricer:
         *,
         minimal: bool | None,
         baseline: Reduct | None,
-        always_hold_out: bool,
+        budget: Budget,
     ) -> Reduct:
         attributes = self._problem.names(subset)
         test_cost = self._test_cost(attributes)
@@ -68,8 +100,7 @@ class ReductPricer:
             result_cost = _added(result_costs[name] for name in served)
             total_cost = result_cost + test_cost
             saving = _saving(total_cost, baseline)
-            if always_hold_out or not self._budget.spent():
-                held_out_cost = self._held_out_cost(attributes, served)
+            held_out_cost = self._held_out_cost(attributes, served, budget)
 
         return Reduct(
             attributes=attributes,
@@ -89,14 +120,16 @@ class ReductPricer:
         # Adding fractions is slow, even zeros, and there may be a million reducts to price.
         return self._cases * _added(price for price in prices if price)
 
-    def _held_out_cost(self, attributes: tuple[str, ...], targets: list[str]) -> Fraction | None:
-        if not self._can_hold_out:
-            return None
-        contenders = [self._contender(target, attributes) for target in targets]
-        tallies = self._hold_out(contenders)
-        return _added(tally.loss(self._losses[target]) for target, tally in zip(targets, tallies, strict=True))
+    def _held_out_cost(self, attributes: tuple[str, ...], targets: list[str], budget: Budget) -> Fraction | None:
+        cost = Fraction(0)
+        for target in targets:
+            trial = self._trial(target, attributes, budget)
+            if trial is None:
+                return None
+            cost += trial.loss
+        return cost
 
-    def warnings(self, reduct: Reduct) -> Iterator[str]:
+    def _warnings(self, attributes: tuple[str, ...]) -> Iterator[str]:
         """Reasons to doubt a reduct, from comparing it on held-out cases with the attributes now in use.
 
         It can win on the evidence through values that give the outcome away, or at another target's expense.
@@ -106,27 +139,36 @@ class ReductPricer:
         if self._trials.dated and self._trials.method == "folds":
             yield LEAK
 
-        for target, losses in self._losses.items():
-            contenders = [self._contender(target, self._model.in_use), self._contender(target, reduct.attributes)]
-            in_use, reduced = self._hold_out(contenders)
-            loss_in_use = in_use.loss(losses)
-            loss_reduced = reduced.loss(losses)
-            if not _has_a_probability(in_use) and not _has_a_probability(reduced):
+        for target in self._losses:
+            reduced = self._trial(target, attributes, self._budget_for_first)
+            in_use = self._trial(target, self._model.in_use, self._budget_for_first)
+            if reduced is None or in_use is None:
+                yield "There was no time to compare the first reduct with the attributes in use. Give it more seconds."
+                return
+            if not in_use.has_a_probability and not reduced.has_a_probability:
                 yield f"No held-out case had a probability of {target}. {lacking(self._model, self._trials.method)}"
-            elif loss_in_use < loss_reduced:
+            elif in_use.loss < reduced.loss:
                 yield (
                     f"On held-out cases, the attributes now in use lose less on {target} than the first reduct: "
-                    f"{figure(loss_in_use)} against {figure(loss_reduced)}, test costs aside."
+                    f"{figure(in_use.loss)} against {figure(reduced.loss)}, test costs aside."
                 )
 
-    def _contender(self, target: str, attributes: tuple[str, ...]) -> Contender:
-        return Contender(
-            target=target, attributes=attributes, estimator=self._model.estimator, losses=self._losses[target]
-        )
-
-    def _hold_out(self, contenders: list[Contender]) -> list[HeldOut]:
-        """Once begun, a trial runs to its end."""
-        return self._trials.run(contenders, Budget(float("inf")))
+    def _trial(self, target: str, attributes: tuple[str, ...], budget: Budget) -> _Trial | None:
+        """None if there is no time, or too little evidence. A trial may mean many fits, so none is run twice."""
+        if (target, attributes) in self._tried:
+            return self._tried[target, attributes]
+        if not self._can_hold_out or budget.spent():
+            return None
+        losses = self._losses[target]
+        contender = Contender(target=target, attributes=attributes, estimator=self._model.estimator, losses=losses)
+        try:
+            (held_out,) = self._trials.run([contender], budget)
+        except OutOfTime:
+            return None
+        has_a_probability = any(denominator for _, denominator, _, _ in held_out.chances)
+        trial = _Trial(held_out.loss(losses), has_a_probability)
+        self._tried[target, attributes] = trial
+        return trial
 
 
 def _added(amounts: Iterable[Fraction]) -> Fraction:
@@ -139,7 +181,3 @@ def _saving(total_cost: Fraction, baseline: Reduct | None) -> Fraction | None:
     if baseline.total_cost is None:
         return None
     return baseline.total_cost - total_cost
-
-
-def _has_a_probability(tally: HeldOut) -> bool:
-    return any(denominator for _, denominator, _, _ in tally.chances)

@@ -23,6 +23,8 @@ from trisect.events.errors import counted
 from trisect.projections.result import Rows
 
 _LEAST_SECONDS_FOR_PRICING = 1
+_LEAST_SECONDS_FOR_FIRST = 60
+"""However small the budget, the first reduct's held-out costs may take until so long after the search began."""
 
 
 def find(sample: Sample, trials: Trials, search: Search, targets: list[str | None], budget: Budget) -> Reducts:
@@ -39,13 +41,15 @@ def find(sample: Sample, trials: Trials, search: Search, targets: list[str | Non
     targets
         There is one search for each. None stands for all outcomes together.
     budget
-        The searches share it. Held-out costs then get as many seconds again.
+        The searches share it. Held-out costs then get as many seconds again, and the first reduct's also those
+        that the searches left.
 
     Raises
     ------
     InvalidInput
         If cost reducts are wanted for a target that has no losses.
     """
+    for_first = Budget(max(2 * budget.seconds, _LEAST_SECONDS_FOR_FIRST), budget.report, stage="Holding out")
     searched = merge_bins(sample, search.bins)
     problem = ReductProblem(searched.sample)
     searches = _search_each(problem, search, targets, budget)
@@ -60,15 +64,8 @@ def find(sample: Sample, trials: Trials, search: Search, targets: list[str | Non
         holds_the_core = searches[0].subsets[0]
 
     seconds = max(budget.seconds, _LEAST_SECONDS_FOR_PRICING)
-    pricer = ReductPricer(problem, trials, Budget(seconds, budget.report, stage="Holding out"))
-    baselines = [pricer.baseline(target) for target in targets]
-    rows: list[Reduct] = []
-    for found, baseline in zip(searches, baselines, strict=True):
-        rows.extend(pricer.reducts(found, baseline))
-
-    notices = list(_notices(search, rows, complete))
-    if is_single:
-        notices.extend(pricer.warnings(rows[0]))
+    pricer = ReductPricer(problem, trials, Budget(seconds, budget.report, stage="Holding out"), for_first)
+    baselines, rows, warnings = pricer.price(targets, searches)
 
     return Reducts(
         kind=search.kind,
@@ -82,7 +79,7 @@ def find(sample: Sample, trials: Trials, search: Search, targets: list[str | Non
         complete=complete,
         reducts=Rows(rows),
         baselines=Rows(baselines),
-        notices=tuple(notices),
+        notices=(*_notices(search, rows, baselines, complete), *warnings),
         bins=searched.bins,
         merged=searched.merged,
     )
@@ -107,7 +104,7 @@ def _positive_cases(problem: ReductProblem, region: Region, alpha: Fraction | No
     return problem.alpha_region(target, alpha).size(problem.rows.everything)
 
 
-def _notices(search: Search, rows: list[Reduct], complete: bool) -> Iterator[str]:
+def _notices(search: Search, rows: list[Reduct], baselines: list[Reduct], complete: bool) -> Iterator[str]:
     if not complete:
         caveat = "there may be more" if search.all else "this is the best so far, and not a proved minimum"
         yield f"The search reached its limit: {caveat}. Give it more seconds."
@@ -121,9 +118,17 @@ def _notices(search: Search, rows: list[Reduct], complete: bool) -> Iterator[str
         else:
             yield f"The empty set is a reduct: {reason}."
 
-    not_held_out = sum(row.held_out_cost is None for row in rows if row.result_cost is not None)
+    not_held_out = []
+    if count := sum(map(_lacks_held_out_cost, rows)):
+        not_held_out.append(counted(count, "reduct"))
+    if any(map(_lacks_held_out_cost, baselines)):
+        not_held_out.append("the set of all attributes")
     if not_held_out:
-        yield f"There was no time, or too little evidence, for the held-out cost of {counted(not_held_out, 'reduct')}."
+        yield f"There was no time, or too little evidence, for the held-out cost of {' or of '.join(not_held_out)}."
+
+
+def _lacks_held_out_cost(row: Reduct) -> bool:
+    return row.result_cost is not None and row.held_out_cost is None
 
 
 def _why_no_attribute_is_needed(search: Search, target: str | None) -> str:

@@ -135,6 +135,8 @@ def reducts_csv(result: Reducts) -> None:
     """A row for each reduct."""
     header = ["target", "size", "attributes", "minimal", *_COST_HEADINGS]
     write_csv(header, map(_reduct_record, result.reducts))
+    if result.merged:
+        notice(_merging(result))
 
 
 def _reduct_record(reduct: Reduct) -> list[object]:

@@ -24,6 +24,7 @@ from trisect.events.log.locations import Location
 from trisect.events.model import Configured, Model, ModelFields
 from trisect.events.panel import FIRST_REVIEWER, ReviewerAmended, ReviewerJoined
 from trisect.events.vocabulary import NewEvent
+from trisect.projections.model.estimators import ESTIMATORS
 from trisect.projections.net_moves import Shift, shifts
 
 _OUT_OF_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN)
@@ -139,6 +140,8 @@ class PreparedImport:
             yield f"{self._model_file.name} gave its model and panel, but not {other_steps}."
         yield from self._plan.attributes.notices()
         yield from self._plan.outcomes.notices
+        if self._plan.options.decide_at and not ESTIMATORS[self.model.estimator.kind].is_recorded:
+            yield f"Only a scorecard goes by --decide-at, so it has no effect under {self.model.estimator.kind}."
         if only_new_ids:
             yield "None of these ids was in the log. If some should be, check how they are written."
         if not self._plan.layout.id:
