@@ -151,7 +151,7 @@ def test_which_columns_are_attributes_and_where_they_are_cut():
         }
         for n in range(100)
     ]
-    summary = trisect.import_table(":memory:", rows, outcome="y", target=1)
+    summary = trisect.import_table(":memory:", rows, outcome="y", target=1, estimator="blended")
     cuts = {use.column: use.cuts for use in summary.columns if use.recorded}
     assert cuts == {"zip": (), "age": (25, 50, 75), "children": (), "debts": (1, 7, 13)}
     left_out = {use.column: use.reason for use in summary.columns if not use.recorded}

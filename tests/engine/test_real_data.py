@@ -58,7 +58,12 @@ def test_german_credit_needs_three_options(run):
     shown = run("import", "log.db", TABLES / "german-credit.csv", *options).stdout
     cut_lines = [line for line in shown.splitlines() if line.startswith("  Cut ")]
     cuts = [line.split(" (")[0].strip() for line in cut_lines]
-    assert cuts == ["Cut months at 12, 18, 26", "Cut amount at 1366, 2320, 3973", "Cut age at 27, 33, 42"]
+    assert cuts == [
+        "Cut months into 16 bins, at 7, 10, …, 54",
+        "Cut amount into 16 bins, at 753, 1050, …, 8358",
+        "Cut age into 16 bins, at 23, 24, …, 56",
+    ]
+    assert "only for comparing groups: status_sex, foreign." in shown
     assert "1,000 cases, 300 in the target" in shown
 
 

@@ -355,7 +355,8 @@ def test_the_heart_table_has_a_proved_minimum_under_turneys_costs():
         costs = {row["attribute"]: F(row["cost"]) for row in csv.DictReader(file)}
     with open(TABLES / "heart-cleveland-binned.csv") as file:
         rows = list(csv.DictReader(file))
-    result = trisect.Table(rows, "num", target="present", losses="1000,400,5000", costs=costs).reducts()
+    table = trisect.Table(rows, "num", target="present", use=list(costs), losses="1000,400,5000", costs=costs)
+    result = table.reducts()
 
     def total_cost(subset):
         sizes = Counter()
