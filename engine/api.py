@@ -11,12 +11,16 @@ from trisect.engine.importing.summary import ImportSummary
 from trisect.engine.imports import import_table
 from trisect.engine.present.lineage_files import write_lineage
 from trisect.engine.present.notebook import enable_notebook_display
+from trisect.engine.read.cutoffs import PointCutoffs
 from trisect.engine.read.diff import Comparison, Diff, Difference, Flow, Tally
 from trisect.engine.read.explanation import Explanation, Opinion, Pull
+from trisect.engine.read.fit_effects import PointsMove
 from trisect.engine.read.flips import Flip
 from trisect.engine.read.groups import Group
 from trisect.engine.read.history import Entry, Logged
 from trisect.engine.read.prospects import Prospect
+from trisect.engine.read.scorecard import AssessedCases, Scorecard, ScoreTerm
+from trisect.engine.read.value_changes import ValueChange
 from trisect.engine.read.verdicts import Action, Membership, Move, Regions, Rule, Verdict, Waiting
 from trisect.engine.scenario.play import Replay, replay
 from trisect.engine.view import View, WhatIf
@@ -31,6 +35,7 @@ from trisect.projections.result import Rows
 
 __all__ = [
     "Action",
+    "AssessedCases",
     "Backtest",
     "Calibration",
     "Change",
@@ -57,6 +62,8 @@ __all__ = [
     "Move",
     "NotFound",
     "Opinion",
+    "PointCutoffs",
+    "PointsMove",
     "Prospect",
     "Pull",
     "Receipt",
@@ -67,6 +74,8 @@ __all__ = [
     "Rows",
     "Rule",
     "Score",
+    "ScoreTerm",
+    "Scorecard",
     "Setting",
     "Shift",
     "Skipped",
@@ -75,6 +84,7 @@ __all__ = [
     "Tally",
     "TrisectError",
     "Tuning",
+    "ValueChange",
     "Verdict",
     "Verification",
     "View",

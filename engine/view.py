@@ -25,6 +25,7 @@ from trisect.engine.read.groups import Group, groups
 from trisect.engine.read.history import Entry, Logged, events_of, history_of
 from trisect.engine.read.listing import Only
 from trisect.engine.read.points import Point, named_time, recorded_by, resolve
+from trisect.engine.read.scorecard import Scorecard, scorecard
 from trisect.engine.read.verdicts import Membership, Regions, Rule, Verdict
 from trisect.engine.read.windows import LineageScope, Window
 from trisect.engine.write.receipts import Receipt, append
@@ -337,6 +338,42 @@ class View:
         with self._reading() as snapshot:
             return Rows(decisions.rules(snapshot, target, decision))
 
+    def scorecard(self, target: str | None = None) -> Scorecard:
+        """Give the scorecard in force, with the panel's cut-offs in points. Any decision can be checked by adding.
+
+        Parameters
+        ----------
+        target : str, optional
+            It may be left out when the model has only one.
+
+        Returns
+        -------
+        Scorecard
+            Its `terms` and `cutoffs`, what it was learnt from and when, and any `notices`.
+
+        Raises
+        ------
+        InvalidInput
+            If there is no card, because the log has another estimator or too few precedents; or if the target is
+            unknown, or the model has several and none is named.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> engine = trisect.create(":memory:", {"targets": ["fraud"], "attributes": {"kind": {}}})
+        >>> usual = [{"kind": "theft", "finding": "fraud"}, {"kind": "fire", "finding": "honest"}]
+        >>> unusual = [{"kind": "theft", "finding": "honest"}, {"kind": "fire", "finding": "fraud"}]
+        >>> rows = usual * 30 + unusual * 10
+        >>> summary = trisect.import_table(engine, rows, outcome="finding", target="fraud", losses=(3, 1, 3))
+        >>> card = engine.scorecard()
+        >>> [term.condition for term in card.terms if term.points > 0]
+        ['kind = theft']
+        >>> card.cutoffs.accept_from, card.cutoffs.reject_up_to
+        (15, -15)
+        """
+        with self._reading() as snapshot:
+            return scorecard(snapshot, target)
+
     # Why decisions are as they are, and how they came to be
 
     def explain(self, case: str, target: str | None = None) -> Explanation:
@@ -352,8 +389,8 @@ class View:
         Returns
         -------
         Explanation
-            A `Verdict` with `sentences`, each value's pull on the odds, each reviewer's opinion, what would flip the
-            decision, and what to find out `next`.
+            A `Verdict` with `sentences`, the main `reasons`, the `terms` that add up to its `points`, what would
+            change the decision, each reviewer's opinion, and what to find out `next`.
 
         Raises
         ------
@@ -373,7 +410,7 @@ class View:
         ...     {"type": "opened", "case": "C2", "values": {"kind": "theft"}},
         ... )
         >>> engine.explain("C2").sentences[0]
-        'For fraud, the decision on C2 is accept.'
+        'Case C2 is treated as having the outcome fraud (accept that outcome).'
         """
         case = arguments.case_id(case)
         with self._reading() as snapshot:
@@ -395,6 +432,7 @@ class View:
         -------
         Rows of Entry
             In the order of the log, each with the event that began the step and the `reason` that it mattered.
+            Under a scorecard each has the case's `points`, and the `moves` that a fit made to them.
 
         Raises
         ------
@@ -723,7 +761,7 @@ class View:
         ...     {"type": "opened", "case": "C1", "values": {"kind": "theft"}, "outcome": "fraud"},
         ...     {"type": "opened", "case": "C2", "values": {"kind": "theft"}},
         ... )
-        >>> "the decision on C2 is accept" in engine.report(case="C2")
+        >>> "Case C2 is treated as having the outcome fraud" in engine.report(case="C2")
         True
         """
         from trisect.engine.present.report.pages import page

@@ -119,7 +119,7 @@ class Fitted(Event):
     """The estimator takes up the evidence as it now stands."""
 
     type: Literal["fitted"] = "fitted"
-    scorecards: dict[str, Card] | None = None
+    scorecards: dict[str, Card] | None = Field(default=None, repr=False)
     """Under the estimator `scorecard`, one for each target that has enough precedents. The engine fills this in."""
     precedents: PrecedentCounts | None = None
     """What they were learnt from. The engine fills this in."""

@@ -21,6 +21,8 @@ class Judgement(NamedTuple):
     assessed: bool
     share: Share
     panel: Panel
+    points: int | None
+    """None if there is no scorecard, or an assessment takes its place."""
 
 
 class Judge:
@@ -37,7 +39,11 @@ class Judge:
         share = block.share(self.rulebook.places[target])
         decision = block_scale.decide(share.k, share.n)
         probability = block_scale.estimate.at(share)
-        return Judgement(decision, probability, block_scale.assessed, share, block_scale.panel)
+        reader = self.estimator(target).reader()
+        points = None
+        if reader is not None and not block_scale.assessed:
+            points = reader.total(block.key)
+        return Judgement(decision, probability, block_scale.assessed, share, block_scale.panel, points)
 
     def decision(self, block: Block, target: str) -> Decision:
         """Just the decision. A target that is yet to be declared has decided nothing."""

@@ -12,7 +12,9 @@ from trisect.events.vocabulary import AnyEvent
 from trisect.events.wording import chance
 from trisect.projections.changes import Change, Step
 from trisect.projections.judge import Judge
+from trisect.projections.model.estimators import goes_by_points
 from trisect.projections.model.evidence import Block
+from trisect.projections.model.points import points_in_words
 from trisect.projections.narration import dated, sentence
 from trisect.projections.storage.rows import Stay
 from trisect.projections.storage.snapshot import Snapshot
@@ -137,7 +139,11 @@ class StepNodes:
 
     def _share_text(self, block: Block, target: str) -> str:
         judgement = self.judge(block, target)
-        text = f"{judgement.share.k:,} of {judgement.share.n:,}, p {chance(judgement.probability)}"
+        text = f"p {chance(judgement.probability)}"
+        if judgement.points is not None:
+            text = f"{points_in_words(judgement.points)}, {text}"
+        elif not goes_by_points(self.judge.rulebook.model):
+            text = f"{judgement.share.k:,} of {judgement.share.n:,}, {text}"
         if len(self._growing.targets) > 1:
             return f"{target} {text}"
         return text

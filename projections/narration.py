@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import assert_never
 
 from trisect.events.base import Event
-from trisect.events.cases import DEFER, PENDING, Acted, Effaced, MigratedIn, MigratedOut, Opened
+from trisect.events.cases import DEFER, PENDING, Acted, Effaced, Fitted, MigratedIn, MigratedOut, Opened
 from trisect.events.clock import spell_duration, spell_moment
 from trisect.events.conditions import describe
 from trisect.events.errors import counted
@@ -13,7 +13,8 @@ from trisect.events.numbers import spell
 from trisect.events.panel import Assessed, ReviewerAmended, ReviewerJoined
 from trisect.events.values import Raw
 from trisect.events.vocabulary import AnyEvent
-from trisect.events.wording import chance, percent
+from trisect.events.wording import chance, join, percent
+from trisect.projections.model.naming import target_in_words
 from trisect.projections.model.thresholds import Cutoffs, from_losses
 
 
@@ -53,7 +54,7 @@ def sentence(event: AnyEvent, labels: Labels | None = None) -> str:
         case "configured":
             return f"the model changes: {model_parts(event)}"
         case "fitted":
-            return "the estimator is refitted"
+            return _fit(event)
         case "clock_advanced":
             return "the clock advances"
         case _:
@@ -116,7 +117,7 @@ def _is_default(model: ModelFields, field: str) -> bool:
 
 def _targets(model: ModelFields) -> str:
     noun = "target" if len(model.targets) == 1 else "targets"
-    return f"{noun} {', '.join(model.targets)}"
+    return f"{noun} {', '.join(target_in_words(model, target) for target in model.targets)}"
 
 
 def _attributes(model: ModelFields) -> str:
@@ -160,6 +161,21 @@ def _migration(event: MigratedIn | MigratedOut) -> str:
     if event.values:
         words += f", with {_values(event.values)}"
     return words
+
+
+def _fit(event: Fitted) -> str:
+    if event.precedents is None:
+        return "the estimator is refitted"
+    precedents = counted(event.precedents.used, "precedent")
+    if not event.scorecards:
+        return f"a fit on {precedents} has too little to learn a scorecard from"
+    words = f"the scorecard is refitted on {precedents}"
+    standing_down = [target for target, card in event.scorecards.items() if card.standing_down]
+    if not standing_down:
+        return words
+    if len(standing_down) == len(event.scorecards):
+        return f"{words}, and stands down"
+    return f"{words}, and stands down for {join(standing_down)}"
 
 
 def _action(event: Acted | Effaced, labels: Labels) -> str:

@@ -120,7 +120,8 @@ def simpler(value: Any) -> object:
     if isinstance(value, Range):
         return value.bounds()
     if isinstance(value, Event):
-        return {"type": value.type} | value.model_dump(mode="json", exclude_unset=True)
+        # A fit's cards would drown the rest. `View.scorecard` and an export give them.
+        return {"type": value.type} | value.model_dump(mode="json", exclude_unset=True, exclude={"scorecards"})
     if isinstance(value, Set):
         return sorted(value)
     raise TypeError(type(value))

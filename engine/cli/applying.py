@@ -13,6 +13,7 @@ from trisect.events import Configured, ReviewerAmended, ReviewerJoined
 from trisect.events.errors import counted
 from trisect.events.vocabulary import NewEvent
 from trisect.events.wording import chance, join
+from trisect.projections.model.naming import target_in_words
 from trisect.projections.narration import sentence
 
 
@@ -60,7 +61,8 @@ def _describe_proposal(result: Reducts | Tuning, event: NewEvent, supposed: View
 
 def _describe_thresholds(tuning: Tuning, event: ReviewerJoined | ReviewerAmended, supposed: View) -> str:
     pair = f"α {chance(tuning.alpha)} and β {chance(tuning.beta)}"
-    text = f"for {tuning.target}, reviewer {event.reviewer} gets {pair}"
+    model = supposed.model
+    text = f"for {target_in_words(model, model.target(tuning.target))}, reviewer {event.reviewer} gets {pair}"
     if isinstance(event, ReviewerAmended):
         text += ", in place of their losses or thresholds"
     text += "."

@@ -10,6 +10,8 @@ from fractions import Fraction
 from operator import attrgetter
 
 from trisect.engine.present.display_text import plain
+from trisect.events.conditions import Range
+from trisect.events.numbers import spell
 from trisect.projections.result import simpler
 
 # The place before a formula's first sign. Some spreadsheets begin a new cell at a semicolon.
@@ -55,6 +57,14 @@ def write_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 def write_fields_csv(names: Sequence[str], results: Iterable[object]) -> None:
     """A row for each result, and a column for each of two or more of its fields."""
     write_csv(names, map(attrgetter(*names), results))
+
+
+def value_cell(value: Range | str | None) -> str | None:
+    """A value as it is, or a bin by its bounds."""
+    if not isinstance(value, Range):
+        return value
+    bounds = [f"{side.replace('_', ' ')} {spell(bound)}" for side, bound in value.bounds().items()]
+    return ", ".join(bounds)
 
 
 def _spreadsheet_cell(value: object) -> object:

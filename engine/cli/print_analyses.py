@@ -7,7 +7,9 @@ from trisect.engine.analysis.findings import Backtest, Calibration, Reduct, Redu
 from trisect.engine.cli.data_output import write_csv
 from trisect.engine.cli.terminal import notice, paragraph, say, show_table
 from trisect.events.errors import counted
+from trisect.events.model import Model
 from trisect.events.wording import chance, figure, percent
+from trisect.projections.model.naming import target_in_words
 
 _COST_HEADINGS = {
     "result_cost": "#result",
@@ -144,12 +146,13 @@ def _reduct_record(reduct: Reduct) -> list[object]:
     return [reduct.target, len(reduct.attributes), ", ".join(reduct.attributes), reduct.minimal, *costs]
 
 
-def show_backtest(backtest: Backtest) -> None:
+def show_backtest(backtest: Backtest, model: Model) -> None:
     """The findings in words, the engine beside other ways of deciding, and its calibration."""
     how = "each as decided at its opening"
     if backtest.folds:
         how = f"in {backtest.folds} folds"
-    say(f"Target {backtest.target}: {counted(backtest.cases, 'held-out case')}, {how}", bold=True)
+    target = target_in_words(model, backtest.target)
+    say(f"Target {target}: {counted(backtest.cases, 'held-out case')}, {how}", bold=True)
     paragraph(" ".join(backtest.sentences))
     scores = _scores(backtest, engine_name=f"the engine ({backtest.estimator})")
     show_table(("", "#cost", "#deferred", "#error"), [_score_row(score) for score in scores])
@@ -189,9 +192,10 @@ def backtests_csv(backtests: Sequence[Backtest]) -> None:
     write_csv(("target", "name", "cost", "deferred", "error"), rows)
 
 
-def show_tuning(tuning: Tuning) -> None:
+def show_tuning(tuning: Tuning, model: Model) -> None:
     """The chosen thresholds, if there was an aim, and the trade-off between deferrals and errors."""
-    say(f"Target {tuning.target}: {counted(tuning.cases, 'held-out case')}", bold=True)
+    target = target_in_words(model, model.target(tuning.target))
+    say(f"Target {target}: {counted(tuning.cases, 'held-out case')}", bold=True)
     if tuning.chosen is not None:
         paragraph(_describe_choice(tuning.chosen))
     header = ("#deferred", "#α", "#β", "#errors", "#accept error", "#reject error")

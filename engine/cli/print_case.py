@@ -3,14 +3,20 @@
 from collections.abc import Iterable, Sequence
 
 from trisect.engine.cli.data_output import write_csv
-from trisect.engine.cli.terminal import COLOURS, list_item, paragraph, say, show_table
-from trisect.engine.present.display_text import REASONS, RegionLabels
+from trisect.engine.cli.terminal import COLOURS, list_item, notices, paragraph, say, show_each, show_table
+from trisect.engine.present.display_text import REASONS, RegionLabels, signed
 from trisect.engine.read.explanation import Explanation, Opinion, Pull
 from trisect.engine.read.history import Entry
 from trisect.engine.read.prospects import Prospect
+from trisect.engine.read.scorecard import ScoreTerm
 from trisect.events.cases import DECISIONS
 from trisect.events.clock import spell_moment
+from trisect.events.conditions import Range
+from trisect.events.model import Model
 from trisect.events.wording import chance, figure
+from trisect.projections.model.estimators import goes_by_points
+from trisect.projections.model.naming import target_in_words
+from trisect.projections.model.points import points_in_words
 
 _MOST_PROSPECTS = 5
 _ENTRY_FIELDS = (
@@ -32,20 +38,48 @@ _ENTRY_FIELDS = (
 )
 
 
-def show_explanation(explanation: Explanation, labels: RegionLabels) -> None:
-    """The sentences, then tables of the values, the reviewers and what is worth finding out."""
+def show_explanations(explanations: Sequence[Explanation], model: Model) -> None:
+    """One for each target. Their notices come last, so as not to bury the decisions."""
+    show_each(explanations, lambda explanation: show_explanation(explanation, model))
+    notices(text for explanation in explanations for text in explanation.notices)
+
+
+def show_explanation(explanation: Explanation, model: Model) -> None:
+    """The sentences, then tables of the terms or the values, the reviewers and what is worth finding out."""
     headline, *details = explanation.sentences
-    paragraph(headline, bold=True, fg=COLOURS[explanation.decision])
+    list_item(headline, hanging="  ", bold=True, fg=COLOURS[explanation.decision])
     for text in details:
         list_item(text, hanging="  ")
+    labels = model.labels.by_decision()
+    if goes_by_points(model):
+        _show_terms(explanation)
+    else:
+        _show_pulls(explanation)
+    _show_opinions(explanation.opinions, labels)
+    prospects = [_prospect_row(prospect) for prospect in explanation.prospects[:_MOST_PROSPECTS]]
+    show_table(("to find out", "#gain", "#cost", "#worth"), prospects)
+
+
+def _show_terms(explanation: Explanation) -> None:
+    if explanation.points is None:
+        return
+    rows = [(signed(term.points), term.condition, _own_values(term, explanation)) for term in explanation.terms]
+    rows.append((signed(explanation.points), f"in all, at position {explanation.position}", ""))
+    show_table(("#points", "for", "it has"), rows)
+
+
+def _own_values(term: ScoreTerm, explanation: Explanation) -> str:
+    """The case's own numbers, where a term speaks of a range."""
+    numbers = [name for name in term.attributes if isinstance(explanation.where[name], Range)]
+    return ", ".join(str(explanation.values[name]) for name in numbers)
+
+
+def _show_pulls(explanation: Explanation) -> None:
     say()
     block = f"Block {explanation.block} at position {explanation.position}"
     counts = f"{explanation.member_count:,} of {explanation.evidence_count:,}"
     say(f"  {block}: {counts}, p = {chance(explanation.probability)}")
     show_table(("value", "#k", "#n", "#odds ×"), [_pull_row(pull) for pull in explanation.pulls])
-    _show_opinions(explanation.opinions, labels)
-    prospects = [_prospect_row(prospect) for prospect in explanation.prospects[:_MOST_PROSPECTS]]
-    show_table(("to find out", "#gain", "#cost", "#worth"), prospects)
 
 
 def _pull_row(pull: Pull) -> list[str]:
@@ -82,14 +116,17 @@ def _prospect_row(prospect: Prospect) -> list[str]:
     return [prospect.attribute, figure(prospect.gain), figure(prospect.cost), figure(prospect.worth)]
 
 
-def show_history(case: str, entries: Sequence[Entry]) -> None:
+def show_history(case: str, entries: Sequence[Entry], model: Model) -> None:
     """For each of one target's entries, the decision and then its cause. There must be at least one."""
-    say(f"Case {case}, target {entries[0].target}", bold=True)
+    say(f"Case {case}, target {target_in_words(model, entries[0].target)}", bold=True)
     position_width = len(str(entries[-1].position)) + 2
     indent = " " * (position_width + 2)
     earlier_label = None
     for entry in entries:
-        line = f"{entry.position:>{position_width}}  {_entry_date(entry)}{_entry_decision(entry, earlier_label)}"
+        decision = _entry_decision(entry, earlier_label)
+        if entry.decision is not None:
+            decision += f": {_entry_figures(entry, goes_by_points(model))}"
+        line = f"{entry.position:>{position_width}}  {_entry_date(entry)}{decision}"
         say(line, fg=_entry_colour(entry))
         list_item(indent + _entry_cause(entry), hanging=indent + "  ")
         if entry.event.note:
@@ -111,9 +148,17 @@ def _entry_decision(entry: Entry, earlier_label: str | None) -> str:
         text = f"still {text}"
     elif earlier_label:
         text = f"{earlier_label} → {text}"
-    if entry.decision is not None:
-        text += f": p {chance(entry.probability)}, {entry.member_count:,} of {entry.evidence_count:,}"
     return text
+
+
+def _entry_figures(entry: Entry, by_points: bool) -> str:
+    """Under a scorecard the block's k and n play no part."""
+    probability = f"p {chance(entry.probability)}"
+    if entry.points is not None:
+        return f"{probability}, {points_in_words(entry.points)}"
+    if by_points:
+        return probability
+    return f"{probability}, {entry.member_count:,} of {entry.evidence_count:,}"
 
 
 def _entry_colour(entry: Entry) -> str | None:
@@ -131,9 +176,9 @@ def _entry_cause(entry: Entry) -> str:
 
 def history_csv(entries: Iterable[Entry]) -> None:
     """A row for each entry."""
-    write_csv([*_ENTRY_FIELDS, "note"], map(_entry_record, entries))
+    write_csv([*_ENTRY_FIELDS, "note", "points", "standing_down"], map(_entry_record, entries))
 
 
 def _entry_record(entry: Entry) -> list[object]:
     fields = [getattr(entry, name) for name in _ENTRY_FIELDS]
-    return [*fields, entry.event.note]
+    return [*fields, entry.event.note, entry.points, entry.standing_down]

@@ -5,7 +5,7 @@ from operator import attrgetter
 
 from trisect.engine.cli.data_output import write_csv
 from trisect.engine.cli.terminal import notice, or_blank, show_table, write_table
-from trisect.engine.present.display_text import RegionLabels, duration
+from trisect.engine.present.display_text import RegionLabels, duration, points_cell
 from trisect.engine.read.verdicts import Action, Verdict, Waiting
 from trisect.events.clock import spell_moment
 from trisect.events.wording import chance
@@ -52,22 +52,28 @@ def _show_matches(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
         notice("No case matches.")
 
 
-def show_cases(verdicts: Iterable[Verdict], with_target: bool) -> None:
-    """Each case's decision. The header is written even if there are no cases."""
+def show_cases(verdicts: Iterable[Verdict], with_target: bool, by_points: bool) -> None:
+    """Each case's decision, with its points or else its block's k and n. The header is written even with no cases."""
     rows = []
     for verdict in verdicts:
         cells = (
             verdict.label,
             chance(verdict.probability),
-            str(verdict.member_count),
-            str(verdict.evidence_count),
+            *_grounds(verdict, by_points),
             verdict.outcome,
             str(verdict.block),
             "conflict" if verdict.conflict else "",
         )
         rows.append(_row(verdict, cells, with_target))
-    headings = ("decision", "#probability", "#k", "#n", "outcome", "#block", "")
+    grounds = ("#points",) if by_points else ("#k", "#n")
+    headings = ("decision", "#probability", *grounds, "outcome", "#block", "")
     write_table(_header(headings, with_target), rows)
+
+
+def _grounds(verdict: Verdict, by_points: bool) -> tuple[str, ...]:
+    if by_points:
+        return (points_cell(verdict.points),)
+    return str(verdict.member_count), str(verdict.evidence_count)
 
 
 def show_actions(verdicts: Iterable[Verdict], labels: RegionLabels, with_target: bool, overrides: bool) -> None:
@@ -120,6 +126,7 @@ def cases_csv(verdicts: Iterable[Verdict], waiting: bool) -> None:
     header += [f"action_{name}" for name in _ACTION_FIELDS]
     if waiting:
         header += ["since", "days_waited"]
+    header.append("points")
     write_csv(header, map(_verdict_record, verdicts))
 
 
@@ -132,4 +139,5 @@ def _verdict_record(verdict: Verdict) -> list[object]:
     if isinstance(verdict, Waiting):
         days = verdict.waited.total_seconds() / _SECONDS_IN_DAY
         record += [verdict.since, round(days, 2)]
+    record.append(verdict.points)
     return record

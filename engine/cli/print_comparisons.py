@@ -16,7 +16,7 @@ _MOST_MOVED_NAMED = 20
 
 def show_diff(diff: Diff) -> None:
     """The target's members at both points, the moves between them, and the decisions that changed."""
-    say(f"Target {diff.target}, from position {diff.start} to {diff.position}", bold=True)
+    say(f"Target {diff.target_label}, from position {diff.start} to {diff.position}", bold=True)
     _show_members("X ", "members at first", diff.membership.before)
     _show_members("X′", "of them never left", diff.membership.kept)
     _show_members("X*", "members at last", diff.membership.after)
@@ -41,7 +41,7 @@ def _tally_row(tally: Tally) -> list[str]:
 def show_effect(effect: Comparison) -> None:
     """The decisions that a what-if would change."""
     moved = sum(difference.before != difference.after for difference in effect.cases)
-    say(f"Target {effect.target}: {counted(moved, 'decision')} would differ", bold=True)
+    say(f"Target {effect.target_label}: {counted(moved, 'decision')} would differ", bold=True)
     if effect.cases:
         _show_comparison(effect, corner="is \\ would be")
 

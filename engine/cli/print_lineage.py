@@ -9,6 +9,8 @@ from trisect.engine.cli.terminal import COLOURS, list_item, notice, or_blank, sa
 from trisect.engine.present.display_text import RegionLabels, name_cases
 from trisect.engine.present.lineage_tree import LineageItem, tree
 from trisect.engine.read.diff import Flow
+from trisect.events.model import Model
+from trisect.projections.model.naming import target_in_words
 
 if TYPE_CHECKING:
     from trisect.projections.lineage import Graph
@@ -38,13 +40,14 @@ def _show_item(stem: str, item: LineageItem) -> None:
         list_item(text, hanging, bold=True)
 
 
-def show_flows(flows: Sequence[Flow], labels: RegionLabels) -> None:
+def show_flows(flows: Sequence[Flow], model: Model) -> None:
     """A table for each target. The flows of one target must be next to each other."""
     if not flows:
         notice("No case migrated in that window.")
+    labels = model.labels.by_decision()
     header = ("transfer", "way", "region before", "region after", "#migrations")
     for target, target_flows in groupby(flows, key=lambda flow: flow.target):
-        say(f"Target {target}", bold=True)
+        say(f"Target {target_in_words(model, target)}", bold=True)
         show_table(header, [_flow_row(flow, labels) for flow in target_flows], gap=False)
 
 

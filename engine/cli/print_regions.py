@@ -3,16 +3,19 @@
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 
-from trisect.engine.cli.data_output import write_csv, write_fields_csv
-from trisect.engine.cli.terminal import COLOURS, aligned, notice, say, show_each, show_table
-from trisect.engine.present.display_text import RegionLabels, name_cases, share
+from trisect.engine.cli.data_output import value_cell, write_csv, write_fields_csv
+from trisect.engine.cli.terminal import COLOURS, aligned, notice, notices, say, show_each, show_table
+from trisect.engine.present.display_text import default_meanings, name_cases, share
 from trisect.engine.read.groups import Group
 from trisect.engine.read.verdicts import Regions, Rule
 from trisect.events.cases import DECISIONS, Decision
-from trisect.events.conditions import Range, describe
+from trisect.events.conditions import describe
 from trisect.events.errors import counted
-from trisect.events.numbers import spell
+from trisect.events.model import Model
 from trisect.events.wording import chance
+from trisect.projections.model.estimators import goes_by_points
+from trisect.projections.model.naming import target_in_words
+from trisect.projections.model.points import points_in_words
 
 _ExampleCases = Mapping[tuple[str, str], Sequence[str]]
 """The first few cases of each target and region."""
@@ -35,16 +38,12 @@ _RULE_FIELDS = (
 def show_regions(per_target: Sequence[Regions], examples: _ExampleCases | None = None) -> None:
     """Each target's regions, then their notices. A notice that several targets share is given once."""
     show_each(per_target, lambda regions: _show_target_regions(regions, examples))
-    notices: list[str] = []
-    for regions in per_target:
-        notices += regions.notices
-    for text in dict.fromkeys(notices):
-        notice(text)
+    notices(text for regions in per_target for text in regions.notices)
 
 
 def _show_target_regions(regions: Regions, examples: _ExampleCases | None) -> None:
     size = f"{counted(regions.cases, 'case')} in {counted(regions.blocks, 'block')}"
-    say(f"Target {regions.target}: {size}, at position {regions.position}", bold=True)
+    say(f"Target {regions.target_label}: {size}, at position {regions.position}", bold=True)
     rows = [_region_row(regions, decision, examples) for decision in DECISIONS]
     lines = aligned(rows, flush_right=(1, 2), indent="  ")
     for decision, line in zip(DECISIONS, lines, strict=True):
@@ -52,6 +51,8 @@ def _show_target_regions(regions: Regions, examples: _ExampleCases | None) -> No
     evidence = f"Evidence: {counted(regions.evidence, 'case')}, {regions.members:,} in the target."
     approximations = f"Approximations: lower {regions.lower:,}, upper {regions.upper:,}."
     say(f"  {evidence} {approximations}")
+    for meaning in default_meanings(regions.labels):
+        say(f"  {meaning}")
 
 
 def _region_row(regions: Regions, decision: Decision, examples: _ExampleCases | None) -> list[str]:
@@ -70,14 +71,15 @@ def regions_csv(per_target: Iterable[Regions]) -> None:
     write_fields_csv(_REGIONS_FIELDS, per_target)
 
 
-def show_groups(groups: Sequence[Group], labels: RegionLabels) -> None:
+def show_groups(groups: Sequence[Group], model: Model) -> None:
     """A table for each target. The groups of one target must be next to each other."""
     if not groups:
         notice("There are no cases.")
+    labels = model.labels.by_decision()
     region_headings = [f"#{labels[decision]}" for decision in DECISIONS]
     header = ["", "#cases", *region_headings, "#members", "#others accepted", "#members rejected"]
     for target, target_groups in groupby(groups, key=lambda group: group.target):
-        say(f"Target {target}, by {groups[0].attribute}", bold=True)
+        say(f"Target {target_in_words(model, target)}, by {groups[0].attribute}", bold=True)
         show_table(header, [_group_row(group) for group in target_groups], gap=False)
 
 
@@ -108,11 +110,12 @@ def groups_csv(groups: Iterable[Group]) -> None:
 
 def _group_record(group: Group) -> list[object]:
     counts = [getattr(group, name) for name in _GROUP_FIELDS]
-    return [group.target, group.attribute, _value_cell(group.value), *counts]
+    return [group.target, group.attribute, value_cell(group.value), *counts]
 
 
-def show_rules(rules: Iterable[Rule], targets: Sequence[str]) -> None:
-    """The rules by target in the order given, then by region, then the largest block first."""
+def show_rules(rules: Iterable[Rule], model: Model) -> None:
+    """The rules by target in the model's order, then by region, then the largest block first."""
+    targets = list(model.targets)
 
     def order(rule: Rule) -> tuple[int, int, int]:
         return targets.index(rule.target), DECISIONS.index(rule.decision), -rule.cases
@@ -121,19 +124,23 @@ def show_rules(rules: Iterable[Rule], targets: Sequence[str]) -> None:
     if not ordered:
         notice("No block matches, so there are no rules.")
     per_target = [list(target_rules) for _, target_rules in groupby(ordered, key=lambda rule: rule.target)]
-    show_each(per_target, _show_target_rules)
+    show_each(per_target, lambda target_rules: _show_target_rules(target_rules, model))
 
 
-def _show_target_rules(rules: list[Rule]) -> None:
-    say(f"Target {rules[0].target}", bold=True)
+def _show_target_rules(rules: list[Rule], model: Model) -> None:
+    say(f"Target {target_in_words(model, rules[0].target)}", bold=True)
     for rule in rules:
         if rule.where:
             say(f"  if {describe(rule.where)}")
         else:
             say("  for every case")
-        evidence = f"{rule.member_count:,} of {rule.evidence_count:,} in the evidence"
-        size = f"{counted(rule.cases, 'case')} in block {rule.block}"
-        conclusion = f"    then {rule.label}: p = {chance(rule.probability)}, {evidence}, {size}"
+        parts = [f"p = {chance(rule.probability)}"]
+        if rule.points is not None:
+            parts.append(points_in_words(rule.points))
+        elif not goes_by_points(model):
+            parts.append(f"{rule.member_count:,} of {rule.evidence_count:,} in the evidence")
+        parts.append(f"{counted(rule.cases, 'case')} in block {rule.block}")
+        conclusion = f"    then {rule.label}: {', '.join(parts)}"
         if rule.conflict:
             conclusion += ", in conflict"
         say(conclusion, fg=COLOURS[rule.decision])
@@ -144,16 +151,8 @@ def rules_csv(rules: Iterable[Rule], attributes: Sequence[str]) -> None:
 
     def record(rule: Rule) -> list[object]:
         fields = [getattr(rule, name) for name in _RULE_FIELDS]
-        conditions = [_value_cell(rule.where[attribute]) for attribute in attributes]
-        return [*fields, *conditions]
+        conditions = [value_cell(rule.where[attribute]) for attribute in attributes]
+        return [*fields, *conditions, rule.points]
 
     condition_headings = [f"if {attribute}" for attribute in attributes]
-    write_csv([*_RULE_FIELDS, *condition_headings], map(record, rules))
-
-
-def _value_cell(value: Range | str | None) -> str | None:
-    """A value as it is, or a bin by its bounds."""
-    if not isinstance(value, Range):
-        return value
-    bounds = [f"{side.replace('_', ' ')} {spell(bound)}" for side, bound in value.bounds().items()]
-    return ", ".join(bounds)
+    write_csv([*_RULE_FIELDS, *condition_headings, "points"], map(record, rules))

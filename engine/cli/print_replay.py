@@ -15,6 +15,7 @@ from trisect.events.clock import spell_moment
 from trisect.events.conditions import describe
 from trisect.events.errors import counted
 from trisect.events.wording import chance
+from trisect.projections.model.points import points_in_words
 from trisect.projections.narration import model_parts, sentence, thresholds
 
 _POSITION_WIDTH = 5
@@ -141,15 +142,25 @@ def _describe_block(rule: Rule, earlier: Rule | None) -> str:
     probability = chance(rule.probability)
     if earlier is not None and earlier.probability != rule.probability:
         probability = f"{chance(earlier.probability)} → {probability}"
+    if rule.points is not None:
+        return f"{block}: {_describe_points(rule.points, earlier)}, p {probability}; {_describe_panel(rule)}"
     source = f"{rule.member_count} of {rule.evidence_count}"
     if rule.assessed:
         source = "assessed"
     return f"{block}: p {probability} ({source}); {_describe_panel(rule)}"
 
 
+def _describe_points(points: int, earlier: Rule | None) -> str:
+    if earlier is None or earlier.points in (None, points):
+        return points_in_words(points)
+    return f"{earlier.points:,} → {points_in_words(points)}"
+
+
 def _describe_panel(rule: Rule) -> str:
     if not rule.votes:
         return "the panel is empty"
+    if rule.probability is None and rule.points is not None:
+        return "the scorecard is standing down"
     if rule.probability is None:
         return "there is too little evidence"
     if len(rule.votes) == 1:

@@ -8,12 +8,12 @@ from trisect.engine.cli.print_case import show_explanation
 from trisect.engine.cli.print_comparisons import differences_csv, show_effect
 from trisect.engine.cli.print_regions import show_regions
 from trisect.engine.cli.terminal import notice, say, show_each
-from trisect.engine.present.display_text import RegionLabels
 from trisect.engine.read.diff import Comparison
 from trisect.engine.read.explanation import Explanation
 from trisect.engine.read.verdicts import Regions
 from trisect.engine.view import WhatIf
 from trisect.engine.write.what_if import Skipped
+from trisect.events.model import Model
 from trisect.projections.narration import sentence
 
 _MOST_SKIPPED_NAMED = 20
@@ -38,7 +38,7 @@ def answer_for(supposed: WhatIf, target: str, case: str | None) -> WhatIfAnswer:
     return WhatIfAnswer(effect=effect, regions=regions, explanation=explanation)
 
 
-def show_what_if(answers: Sequence[WhatIfAnswer], skipped: Sequence[Skipped], labels: RegionLabels) -> None:
+def show_what_if(answers: Sequence[WhatIfAnswer], skipped: Sequence[Skipped], model: Model) -> None:
     """The effects on all the targets, then their regions, then the explanations."""
     show_each([answer.effect for answer in answers], show_effect)
     say()
@@ -46,7 +46,7 @@ def show_what_if(answers: Sequence[WhatIfAnswer], skipped: Sequence[Skipped], la
     for answer in answers:
         if answer.explanation is not None:
             say()
-            show_explanation(answer.explanation, labels)
+            show_explanation(answer.explanation, model)
     _closing_notices(skipped)
 
 

@@ -31,6 +31,12 @@ def notice(text: str, **style: Any) -> None:
     typer.secho(plain(text), err=True, **style)
 
 
+def notices(texts: Iterable[str]) -> None:
+    """Each on a line of standard error. One that several targets share is given once."""
+    for text in dict.fromkeys(texts):
+        notice(text)
+
+
 def paragraph(text: str, indent: str = "", **style: Any) -> None:
     """Wrapped text that keeps its own line breaks."""
     for line in text.strip().split("\n"):

@@ -1,10 +1,10 @@
 """Pieces of text that the terminal and the pages share."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import timedelta
 
-from trisect.events.cases import Decision
+from trisect.events.cases import ACCEPT, REJECT, Decision
 from trisect.events.errors import counted
 from trisect.events.wording import percent
 
@@ -37,6 +37,26 @@ def _escape(match: re.Match[str]) -> str:
 def share(part: int, whole: int) -> str:
     """A percentage with no decimals. A share of nothing is 0%."""
     return percent(part / max(whole, 1), places=0)
+
+
+def signed(points: int) -> str:
+    """Points that are to be added up: +3, 0 or -3."""
+    if points == 0:
+        return "0"
+    return f"{points:+,}"
+
+
+def points_cell(points: int | None) -> str:
+    """A table's cell for a total, which a case may lack."""
+    if points is None:
+        return ""
+    return f"{points:,}"
+
+
+def default_meanings(labels: RegionLabels) -> Iterator[str]:
+    """A sentence on what accept and reject mean, unless the model has its own words for both."""
+    if labels[ACCEPT] == ACCEPT or labels[REJECT] == REJECT:
+        yield "To accept is to treat a case as having that outcome, and to reject as not having it."
 
 
 def duration(time: timedelta) -> str:

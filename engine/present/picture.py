@@ -39,7 +39,7 @@ class Lane(NamedTuple):
 _LANES = (
     Lane("event", "Event", x=46, width=270),
     Lane("state", "Case", x=348, width=160),
-    Lane("block", "Block: k of n", x=540, width=220),
+    Lane("block", "Block", x=540, width=220),
     Lane("decision", "Decision", x=792, width=202),
 )
 

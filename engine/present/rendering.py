@@ -6,7 +6,7 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from trisect.engine.present.display_text import REASONS, plain, share
+from trisect.engine.present.display_text import REASONS, default_meanings, plain, points_cell, share, signed
 from trisect.events.clock import spell_moment
 from trisect.events.errors import counted
 from trisect.events.wording import chance, figure, percent
@@ -40,7 +40,9 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(COLOURS=COLOURS, REASONS=REASONS, share=share, counted=counted)
+    environment.globals.update(
+        COLOURS=COLOURS, REASONS=REASONS, share=share, counted=counted, default_meanings=default_meanings
+    )
     environment.filters.update(
         chance=chance,
         clip=clipped,
@@ -48,6 +50,8 @@ def _environment() -> Environment:
         image=_image_source,
         moment=spell_moment,
         percent=percent,
+        points=points_cell,
+        signed=signed,
         prefixed=_prefixed,
         thousands="{:,}".format,
     )

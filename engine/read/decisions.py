@@ -8,16 +8,17 @@ from operator import attrgetter
 from frozendict import frozendict
 
 from trisect.engine.arguments import check_values
+from trisect.engine.read import notices
 from trisect.engine.read.actions import actions
 from trisect.engine.read.verdicts import Action, Regions, Rule, Verdict
 from trisect.events.cases import ACCEPT, DECISIONS, DEFER, REJECT, Decision
-from trisect.events.errors import quoted, unknown
-from trisect.events.numbers import spell
+from trisect.events.errors import unknown
 from trisect.events.values import Raw
 from trisect.projections.judge import Judge, Judgement
+from trisect.projections.model.estimators import goes_by_points
 from trisect.projections.model.evidence import Block, Share
+from trisect.projections.model.naming import target_in_words
 from trisect.projections.model.regions import in_lower, in_upper
-from trisect.projections.model.rulebook import Rulebook
 from trisect.projections.storage.rows import Stay
 from trisect.projections.storage.snapshot import Snapshot
 
@@ -59,19 +60,24 @@ def block_rules(judge: Judge, block: Block, targets: list[str]) -> list[Rule]:
             thresholds=panel.thresholds,
             pooled=panel.pooled,
             conflict=len(accepted) > 1,
+            points=judgement.points,
         )
         rules.append(rule)
     return rules
 
 
 def _basis(judge: Judge, judgement: Judgement, target: str) -> str:
+    besides = judge.estimator(target).basis(has_probability=judgement.probability is not None)
+    if judgement.assessed:
+        besides = "assessed from outside"
+    if besides and goes_by_points(judge.rulebook.model):
+        return besides
     k, n = judgement.share
     own = "the block has no evidence of its own"
     if n:
         own = f"{k:,} of {n:,} in the block's evidence"
     if judgement.assessed:
-        return f"assessed from outside; {own}"
-    besides = judge.estimator(target).basis(has_probability=judgement.probability is not None)
+        return f"{besides}; {own}"
     if besides is None:
         return own
     return f"{own}; {besides}"
@@ -91,7 +97,7 @@ def verdict(rule: Rule, stay: Stay, done: tuple[Action, ...]) -> Verdict:
     if done:
         overridden = any(action.override for action in done)
         outdated = rule.decision not in (done[-1].said, done[-1].decision)
-    # A listing makes one of these for each case, and 24 keywords would take half as long again.
+    # A listing makes one of these for each case, and 25 keywords would take half as long again.
     own_fields = (stay.case, stay.outcome, is_evidence, lower, upper, done, overridden, outdated, withdrawn)
     return Verdict(*_rule_fields(rule) + own_fields)
 
@@ -161,12 +167,12 @@ def regions(snapshot: Snapshot, target: str | None) -> Regions:
             upper += share.n
         if not scale.assessed:
             any_estimated = True
-    notices = []
-    if not snapshot.rulebook.reviewers:
-        notices.append("The panel is empty, so everything is deferred. A reviewer brings losses or thresholds.")
+    to_know = list(notices.empty_panel(snapshot.rulebook))
     if any_estimated:
-        notices += _evidence_notices(judge, target, Share(members, evidence))
-    notices += _two_way_notices(snapshot.rulebook, target)
+        estimator = judge.estimator(target)
+        to_know += notices.thin_evidence(snapshot.rulebook, estimator, target, Share(members, evidence))
+        to_know += notices.learning(snapshot, estimator)
+    to_know += notices.two_way_reviewers(snapshot.rulebook, target)
     return Regions(
         position=snapshot.position,
         head=snapshot.record(snapshot.position).hash.hex(),
@@ -181,25 +187,6 @@ def regions(snapshot: Snapshot, target: str | None) -> Regions:
         defer=cases[DEFER],
         reject=cases[REJECT],
         labels=model.labels.by_decision(),
-        notices=tuple(notices),
+        notices=tuple(to_know),
+        target_label=target_in_words(model, target),
     )
-
-
-def _evidence_notices(judge: Judge, target: str, whole: Share) -> Iterator[str]:
-    shortage = judge.estimator(target).shortage()
-    if shortage:
-        yield f"There is too little evidence on {quoted(target)} to decide: {shortage}."
-    elif not 0 < whole.k < whole.n:
-        lacking = "a non-member" if whole.k else "a member"
-        yield f"No case in the evidence is {lacking} of {quoted(target)}, so its shares say little."
-
-
-def _two_way_notices(rulebook: Rulebook, target: str) -> Iterator[str]:
-    for name, reviewer in rulebook.reviewers.items():
-        for stance in reviewer.stances:
-            if stance.cutoffs.two_way and stance.target in (None, target):
-                scope = " in some blocks" if stance.where else ""
-                yield (
-                    f"Deferring never pays for reviewer {quoted(name)}{scope}: "
-                    f"they accept from {spell(stance.cutoffs.alpha)} and reject below it."
-                )

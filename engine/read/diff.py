@@ -12,6 +12,7 @@ from trisect.engine.read.verdicts import Membership, Move
 from trisect.events.cases import DECISIONS, DEFER, Decision
 from trisect.projections.judge import Judge
 from trisect.projections.membership import Passage, passages
+from trisect.projections.model.naming import target_in_words
 from trisect.projections.result import Result, Rows
 from trisect.projections.storage.journeys import block_at, migration_rows, move_causes
 from trisect.projections.storage.snapshot import Snapshot
@@ -49,6 +50,8 @@ class Comparison(Result):
     Attributes
     ----------
     target : str
+    target_label : str
+        The target in words, such as "risk = bad".
     start, position : int
         The positions of the first state and of the second.
     labels : mapping of str to str
@@ -61,6 +64,7 @@ class Comparison(Result):
     """
 
     target: str
+    target_label: str
     start: int
     position: int
     labels: Mapping[Decision, str]
@@ -204,6 +208,7 @@ def compare(was: Standing, start: int, now: Snapshot, target: str) -> Comparison
             differences.append(difference)
     return Comparison(
         target=target,
+        target_label=target_in_words(now.rulebook.model, target),
         start=start,
         position=now.position,
         labels=now.rulebook.model.labels.by_decision(),

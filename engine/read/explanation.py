@@ -1,28 +1,37 @@
 """Why a case has its decision: the figures."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import NamedTuple
 
 from frozendict import frozendict
 
-from trisect.engine.read import explanation_text
+from trisect.engine.read import explanation_text, notices
+from trisect.engine.read.cutoffs import PointCutoffs, distances, point_cutoffs
 from trisect.engine.read.decisions import decide
 from trisect.engine.read.flips import Flip, flips
 from trisect.engine.read.prospects import Prospect, prospects
+from trisect.engine.read.scorecard import ScoreTerm, score_terms
+from trisect.engine.read.value_changes import ValueChange, value_changes
 from trisect.engine.read.verdicts import Verdict
-from trisect.events.cases import DEFER, Decision
+from trisect.events.cases import ACCEPT, DEFER, Decision
 from trisect.events.values import Raw
 from trisect.events.wording import chance
 from trisect.projections.judge import Judge
+from trisect.projections.model.estimators import goes_by_points
 from trisect.projections.model.estimators.interface import Influence, Reasoning
 from trisect.projections.model.evidence import Share
+from trisect.projections.model.naming import target_in_words
 from trisect.projections.model.partition import Key
 from trisect.projections.model.rulebook import Rulebook
 from trisect.projections.model.thresholds import Cutoffs, expected_losses
 from trisect.projections.result import Result, Rows
 from trisect.projections.storage.facts import values_of
+from trisect.projections.storage.precedent_rows import unobserved_count
 from trisect.projections.storage.snapshot import Snapshot
+
+_MOST_REASONS = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +74,7 @@ class Explanation(Verdict):
     prior: Fraction | None
     """What the values alone suggest, before the block's own evidence."""
     pulls: Rows[Pull]
-    """The strongest first. The ratio and assessments have none."""
+    """The strongest first. A scorecard has `terms` instead, and the ratio and assessments have neither."""
     limits: Cutoffs | None
     """Where the panel as a whole accepts and rejects."""
     opinions: Rows[Opinion]
@@ -76,6 +85,23 @@ class Explanation(Verdict):
     next: Prospect | None
     """For a deferred case, what is most worth finding out, if anything is."""
     prospects: Rows[Prospect]
+    target_label: str
+    """The target in words, such as "risk = bad"."""
+    reasons: tuple[str, ...]
+    """Up to four phrases, strongest first, for what pushed towards the decision; for a deferral, either way.
+
+    The ratio and assessments have none.
+    """
+    terms: Rows[ScoreTerm]
+    """What adds up to its `points`: the base, and then the largest first."""
+    cutoffs: PointCutoffs | None
+    """The `limits` in whole points, if its points decided it."""
+    distances: Mapping[Decision, int]
+    """For each other decision that points could bring, how many more it would take; negative for fewer."""
+    value_changes: Rows[ValueChange]
+    """For each attribute, the nearest other values that would change the decision. The smallest move is first."""
+    notices: tuple[str, ...]
+    """What a reader should know of how the estimator is learning, with the way out."""
 
     def __str__(self) -> str:
         return " ".join(self.sentences)
@@ -97,18 +123,27 @@ def explain(snapshot: Snapshot, case: str, target: str | None) -> Explanation:
     if verdict.decision == DEFER and verdict.probability is not None:
         to_find_out = Rows(prospects(snapshot, verdict.target, values, verdict.probability))
     best = next((prospect for prospect in to_find_out if prospect.worth > 0), None)
-    sentences = (
-        *explanation_text.decision(verdict),
-        *reasoning.sentences,
-        *explanation_text.panel(model, limits, verdict),
-        *explanation_text.nearest_flips(model.labels, verdict, possible_flips, rests_on_fit=scale.estimate.total > 0),
-        *explanation_text.prospect(best),
-        *explanation_text.last_action(model.labels, verdict),
-    )
+    reasons = _reasons(reasoning, verdict.decision)
+    by_points = _by_points(judge, key, verdict)
+    target_label = target_in_words(model, verdict.target)
+
+    sentences = list(explanation_text.decision(verdict, target_label))
+    if not goes_by_points(model):
+        sentences += explanation_text.block(verdict)
+    sentences += reasoning.sentences
+    if by_points.cutoffs:
+        sentences.append(explanation_text.main_reasons(reasons))
+    sentences += explanation_text.panel(model, limits, by_points.cutoffs, verdict)
+    sentences += explanation_text.what_would_change_it(model.labels, by_points.distances, by_points.changes)
+    sentences += explanation_text.nearest_flips(model.labels, possible_flips, rests_on_fit=scale.estimate.total > 0)
+    sentences += explanation_text.prospect(best)
+    sentences += explanation_text.last_action(model.labels, verdict)
+    if model.horizon and unobserved_count(snapshot, case):
+        sentences.append(explanation_text.unobserved())
     return Explanation(
         **verdict.fields(),
         position=snapshot.position,
-        sentences=sentences,
+        sentences=tuple(sentences),
         values=frozendict(values),
         estimator=model.estimator.kind,
         prior=reasoning.prior,
@@ -119,6 +154,13 @@ def explain(snapshot: Snapshot, case: str, target: str | None) -> Explanation:
         flips=possible_flips,
         next=best,
         prospects=to_find_out,
+        target_label=target_label,
+        reasons=reasons,
+        terms=score_terms(reasoning.terms),
+        cutoffs=by_points.cutoffs,
+        distances=frozendict(by_points.distances),
+        value_changes=Rows(by_points.changes),
+        notices=tuple(notices.learning(snapshot, judge.estimator(verdict.target))),
     )
 
 
@@ -127,18 +169,40 @@ def _reasoning(judge: Judge, key: Key, verdict: Verdict) -> Reasoning:
     assessment = judge.rulebook.assessments.matching(verdict.target, key)
     if assessment:
         sentence = (
-            f"Its probability, {chance(verdict.probability)}, is not from that: "
+            f"Its probability, {chance(verdict.probability)}, does not come from recorded outcomes: "
             f"it was assessed from outside, at position {assessment.entry}."
         )
         return Reasoning([sentence])
     estimator = judge.estimator(verdict.target)
-    if verdict.probability is not None:
+    if verdict.probability is not None or verdict.points is not None:
         share = Share(verdict.member_count, verdict.evidence_count)
-        return estimator.explain(key, verdict.where, share, verdict.target)
+        return estimator.explain(key, verdict.where, share)
     shortage = estimator.shortage()
     if shortage:
         return Reasoning([f"There is too little evidence for a probability: {shortage}."])
     return Reasoning(["There is too little evidence for a probability."])
+
+
+def _reasons(reasoning: Reasoning, decision: Decision) -> tuple[str, ...]:
+    pushes = reasoning.pushes
+    if decision != DEFER:
+        pushes = [push for push in pushes if push.upwards == (decision == ACCEPT)]
+    return tuple(push.phrase for push in pushes[:_MOST_REASONS])
+
+
+class _ByPoints(NamedTuple):
+    cutoffs: PointCutoffs | None
+    distances: Mapping[Decision, int]
+    changes: Sequence[ValueChange]
+
+
+def _by_points(judge: Judge, key: Key, verdict: Verdict) -> _ByPoints:
+    """Where the case's points stand, and what would change its decision. Empty unless they are what decided it."""
+    reader = judge.estimator(verdict.target).reader()
+    if reader is None or verdict.points is None or verdict.probability is None or not verdict.votes:
+        return _ByPoints(cutoffs=None, distances={}, changes=())
+    cutoffs = point_cutoffs(judge.rulebook.panel(verdict.target, key))
+    return _ByPoints(cutoffs, distances(cutoffs, verdict.points), value_changes(judge, reader, key, verdict.target))
 
 
 def _pull(influence: Influence) -> Pull:

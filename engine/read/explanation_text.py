@@ -1,17 +1,28 @@
-"""Why a case has its decision: the sentences. Those about the probability are the estimator's own."""
+"""Why a case has its decision: the sentences. Those about the probability are the estimator's own.
 
-from collections.abc import Iterator, Sequence
+The first sentence names the target, and the later ones call it "that outcome".
+"""
 
+from collections.abc import Iterator, Mapping, Sequence
+
+from trisect.engine.read.cutoffs import PointCutoffs
 from trisect.engine.read.flips import Flip
 from trisect.engine.read.prospects import Prospect
+from trisect.engine.read.value_changes import ValueChange
 from trisect.engine.read.verdicts import Verdict
-from trisect.events.cases import ACCEPT, DECISIONS, DEFER, PENDING, REJECT
+from trisect.events.cases import ACCEPT, DECISIONS, DEFER, PENDING, REJECT, Decision
 from trisect.events.conditions import describe
 from trisect.events.errors import counted
 from trisect.events.model import Labels, Model, Pooling
 from trisect.events.wording import chance, figure, join
+from trisect.projections.model.points import points_in_words
 from trisect.projections.model.thresholds import Cutoffs
 
+_TREATMENTS = {
+    ACCEPT: "is treated as having",
+    DEFER: "is left to a person, to judge whether it has",
+    REJECT: "is treated as not having",
+}
 _AGAINST_THE_LIMITS = {
     ACCEPT: "reaches the first",
     DEFER: "lies between the two",
@@ -19,16 +30,23 @@ _AGAINST_THE_LIMITS = {
 }
 
 
-def decision(verdict: Verdict) -> Iterator[str]:
-    """The decision, the case's block, and that block's evidence."""
-    named = verdict.label
+def decision(verdict: Verdict, target_label: str) -> Iterator[str]:
+    """The decision, and what it means. A bare "accept" or "reject" would seem to be said of the person."""
+    treatment = f"{_TREATMENTS[verdict.decision]} the outcome {target_label}"
     if verdict.label != verdict.decision:
-        named += f" ({verdict.decision})"
-    yield f"For {verdict.target}, the decision on {verdict.case} is {named}."
-    yield _company(verdict)
-    yield _evidence(verdict)
+        yield f"The decision on {verdict.case} is {verdict.label}: it {treatment}."
+    elif verdict.decision == DEFER:
+        yield f"Case {verdict.case} {treatment} (defer)."
+    else:
+        yield f"Case {verdict.case} {treatment} ({verdict.decision} that outcome)."
     if verdict.conflict:
         yield "It is accepted for more than one target, which cannot all be right."
+
+
+def block(verdict: Verdict) -> Iterator[str]:
+    """The case's block, and that block's evidence."""
+    yield _company(verdict)
+    yield _evidence(verdict)
 
 
 def _company(verdict: Verdict) -> str:
@@ -43,11 +61,7 @@ def _company(verdict: Verdict) -> str:
 def _evidence(verdict: Verdict) -> str:
     known = "No outcome among them counts yet"
     if verdict.evidence_count:
-        verb = "is" if verdict.member_count == 1 else "are"
-        known = (
-            f"Of the {verdict.evidence_count:,} whose outcome counts, "
-            f"{verdict.member_count:,} {verb} in {verdict.target}"
-        )
+        known = f"Of the {verdict.evidence_count:,} whose outcome counts, {verdict.member_count:,} had that outcome"
     if verdict.evidence:
         return f"{known}; its own outcome is among them."
     if verdict.outcome != PENDING:
@@ -55,8 +69,17 @@ def _evidence(verdict: Verdict) -> str:
     return f"{known}."
 
 
-def panel(model: Model, limits: Cutoffs | None, verdict: Verdict) -> Iterator[str]:
-    """Where the panel draws its lines, and who would decide otherwise."""
+def main_reasons(reasons: Sequence[str]) -> str:
+    """What gave a case its points."""
+    if not reasons:
+        return "None of its values pushes it that way; the base points, which every case gets, do."
+    if len(reasons) == 1:
+        return f"The main reason: {reasons[0]}."
+    return f"The main reasons: {'; '.join(reasons)}."
+
+
+def panel(model: Model, limits: Cutoffs | None, cutoffs: PointCutoffs | None, verdict: Verdict) -> Iterator[str]:
+    """Where the panel draws its lines, in points if there are `cutoffs`, and who would decide otherwise."""
     if limits is None:
         yield "The panel is empty, so every case is deferred."
         return
@@ -64,13 +87,30 @@ def panel(model: Model, limits: Cutoffs | None, verdict: Verdict) -> Iterator[st
         yield "With no probability, a case is deferred."
         return
     labels = model.labels
-    accepts = f"{_who_decides(model, verdict)} says {labels.accept} from {chance(limits.alpha)} upwards"
-    if limits.two_way:
+    says = f"{_who_decides(model, verdict)} says"
+    accepts = f"{says} {labels.accept} from {chance(limits.alpha)} upwards"
+    if cutoffs:
+        yield f"{says} {cutoffs_in_words(cutoffs, labels.by_decision())}."
+    elif limits.two_way:
         yield f"{accepts}, and else {labels.reject}."
     else:
         rejects = f"{labels.reject} up to {chance(limits.beta)}"
         yield f"{accepts} and {rejects}; this probability {_AGAINST_THE_LIMITS[verdict.decision]}."
     yield from _dissent(labels, verdict)
+
+
+def cutoffs_in_words(cutoffs: PointCutoffs, labels: Mapping[Decision, str]) -> str:
+    """Such as "accept at 9 points or more, reject at -51 points or fewer and otherwise defer"."""
+    if cutoffs.always:
+        return f"{labels[cutoffs.always]} whatever the points"
+    parts = []
+    if cutoffs.accept_from is not None:
+        parts.append(f"{labels[ACCEPT]} at {points_in_words(cutoffs.accept_from)} or more")
+    if cutoffs.reject_up_to is not None:
+        parts.append(f"{labels[REJECT]} at {points_in_words(cutoffs.reject_up_to)} or fewer")
+    if cutoffs.reject_up_to is None or cutoffs.reject_up_to + 1 != cutoffs.accept_from:
+        parts.append(f"otherwise {labels[DEFER]}")
+    return join(parts)
 
 
 def _who_decides(model: Model, verdict: Verdict) -> str:
@@ -91,23 +131,48 @@ def _dissent(labels: Labels, verdict: Verdict) -> Iterator[str]:
             yield f"{noun} {join(names)} would say {labels.by_decision()[other]}."
 
 
-def nearest_flips(labels: Labels, verdict: Verdict, flips: Sequence[Flip], rests_on_fit: bool) -> Iterator[str]:
+def nearest_flips(labels: Labels, flips: Sequence[Flip], rests_on_fit: bool) -> Iterator[str]:
     """The fewest further outcomes of each kind that would change the decision."""
     label = labels.by_decision()
     by_members = [flip for flip in flips if flip.members]
     by_others = [flip for flip in flips if flip.non_members]
     ways = []
     for flip in by_members[:1]:
-        ways.append(f"{counted(flip.members, 'more outcome')} in {verdict.target} would make it {label[flip.decision]}")
+        ways.append(f"{flip.members:,} more with that outcome would make it {label[flip.decision]}")
     for flip in by_others[:1]:
-        more = counted(flip.non_members, "more outcome")
-        ways.append(f"{more} outside {verdict.target} would make it {label[flip.decision]}")
+        ways.append(f"{flip.non_members:,} more without that outcome would make it {label[flip.decision]}")
     if not ways:
         return
     opening = "Among such cases"
     if rests_on_fit:
         opening += " and until the next fit"
     yield f"{opening}, {'; '.join(ways)}."
+
+
+def what_would_change_it(
+    labels: Labels, distances: Mapping[Decision, int], changes: Sequence[ValueChange]
+) -> Iterator[str]:
+    """How many points away each other decision is, and the smallest single change of value that would bring it."""
+    label = labels.by_decision()
+    ways = []
+    for other, points in distances.items():
+        direction = "more" if points > 0 else "fewer"
+        ways.append(f"{label[other]} with {counted(abs(points), 'point')} {direction}")
+    if ways:
+        yield f"The decision would be {', or '.join(ways)}."
+    smallest: dict[Decision, ValueChange] = {}
+    for change in changes:
+        smallest.setdefault(change.decision, change)
+    for other, change in smallest.items():
+        total = points_in_words(change.points)
+        yield f"If it had {change.condition} instead, the decision would be {label[other]}, at {total}."
+    if ways and not changes:
+        yield "No single change of value would do that."
+
+
+def unobserved() -> str:
+    """For a case that has passed the horizon after an intervention."""
+    return "It is past the horizon but stays pending, since what was done may have kept its outcome from showing."
 
 
 def prospect(best: Prospect | None) -> Iterator[str]:

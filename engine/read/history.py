@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from fractions import Fraction
 
+from trisect.engine.read.fit_effects import NO_EFFECT, FitEffect, PointsMove, fit_effect, scoring
 from trisect.events.cases import Decision
 from trisect.events.clock import from_micros
 from trisect.events.log.protocol import Record
@@ -12,6 +13,7 @@ from trisect.projections.changes import Reason, is_late, reason_for
 from trisect.projections.model.evidence import Share
 from trisect.projections.narration import step_sentence
 from trisect.projections.result import Result, Rows
+from trisect.projections.storage.facts import values_of
 from trisect.projections.storage.journeys import journey
 from trisect.projections.storage.snapshot import Snapshot
 from trisect.projections.timeline import Timeline
@@ -49,13 +51,19 @@ class Entry(Result):
     event : Event
         The event at that position.
     what : str
-        The step in words.
+        The step in words, with what a fit did to the case's points.
     by : str or None
         Who the event is from.
     recorded : datetime
         When the event was appended.
     late : bool
         Whether the event was dated before the log's clock.
+    points : int or None
+        The case's total on the scorecard. None if there was no card, or the probability was assessed.
+    moves : Rows of PointsMove
+        If the step brought a new card in place of an old one: the case's terms whose points it moved, largest first.
+    standing_down : bool
+        Whether the card was standing down, so that the points gave no probability.
     """
 
     position: int
@@ -75,6 +83,9 @@ class Entry(Result):
     by: str | None
     recorded: datetime
     late: bool
+    points: int | None
+    moves: Rows[PointsMove]
+    standing_down: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -154,12 +165,18 @@ def _entry(
     label = None
     probability = None
     share = _NO_EVIDENCE
+    points = None
+    effect = NO_EFFECT
     if decision is not None:
         label = getattr(labels, decision)
         if stay.block is not None:
             judgement = judge(now.block(stay.block), target)
             probability = judgement.probability
             share = judgement.share
+            points = judgement.points
+    before_step = now.at(first_record.position - 1)
+    if points is not None and before is not None and judge.fit.position > before_step.position:
+        effect = _effect_of_fit(before_step, now, timeline, case, target)
 
     return Entry(
         position=now.position,
@@ -168,15 +185,26 @@ def _entry(
         decision=decision,
         label=label,
         before=before,
-        reason=reason_for(now.at(first_record.position - 1), now, first_event, case, stay.block),
+        reason=reason_for(before_step, now, first_event, case, stay.block),
         probability=probability,
         member_count=share.k,
         evidence_count=share.n,
         block=stay.block,
         event_position=first_record.position,
         event=first_event,
-        what=step_sentence(events, labels),
+        what=step_sentence(events, labels) + effect.clause,
         by=first_event.by,
         recorded=from_micros(first_record.recorded),
         late=is_late(now, first_event),
+        points=points,
+        moves=effect.moves,
+        standing_down=points is not None and probability is None,
     )
+
+
+def _effect_of_fit(before: Snapshot, now: Snapshot, timeline: Timeline, case: str, target: str) -> FitEffect:
+    """Both cards score the values that the case has after the step, so that a revision is not put down to the fit."""
+    values = values_of(now, case)
+    old = scoring(timeline.judge(before.position), values, target)
+    new = scoring(timeline.judge(now.position), values, target)
+    return fit_effect(old, new)

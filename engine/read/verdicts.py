@@ -47,6 +47,8 @@ class Rule(Result):
         The panel's α* and β*, under a policy that has them.
     conflict : bool
         Whether the block is accepted for more than one target.
+    points : int or None
+        Its total on the scorecard. None if there is no card, or the probability was assessed.
     """
 
     target: str
@@ -64,6 +66,7 @@ class Rule(Result):
     thresholds: Mapping[str, Cutoffs]
     pooled: Cutoffs | None
     conflict: bool
+    points: int | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -193,7 +196,10 @@ class Regions(Result):
     labels : mapping of str to str
         The model's word for each decision.
     notices : tuple of str
-        What a reader should know: an empty panel, too little evidence, a reviewer who never defers.
+        What a reader should know: an empty panel, too little evidence, a reviewer who never defers, outcomes that
+        are held back, a scorecard that is standing down.
+    target_label : str
+        The target in words: with the name of its column, such as "risk = bad", if it was imported from one.
     """
 
     position: int
@@ -210,6 +216,7 @@ class Regions(Result):
     reject: int
     labels: Mapping[Decision, str]
     notices: tuple[str, ...]
+    target_label: str
 
 
 @dataclass(frozen=True, slots=True)

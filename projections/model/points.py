@@ -30,6 +30,23 @@ def chance_of(total: int) -> tuple[int, int]:
     return odds.numerator, odds.numerator + odds.denominator
 
 
+def points_in_words(points: int) -> str:
+    """A total with its noun.
+
+    >>> points_in_words(-1), points_in_words(0)
+    ('-1 point', '0 points')
+    """
+    noun = "point" if abs(points) == 1 else "points"
+    return f"{points:,} {noun}"
+
+
+def card_bin(points: AttributePoints, lowest: Fraction | None) -> int:
+    """Which of a card's bins holds the model's bin that begins at `lowest`. The first begins at None."""
+    if lowest is None:
+        return 0
+    return bisect_right(points.cuts, lowest)
+
+
 class _PointsByCode(dict[Code, int]):
     """One attribute's points for each code, looked up in the card when first asked for."""
 
@@ -44,10 +61,8 @@ class _PointsByCode(dict[Code, int]):
         return self[code]
 
     def _of_bin(self, number: int) -> int:
-        if number == 0:
-            return self._points.bins[0]
-        lowest = self._cuts[number - 1]
-        return self._points.bins[bisect_right(self._points.cuts, lowest)]
+        lowest = self._cuts[number - 1] if number else None
+        return self._points.bins[card_bin(self._points, lowest)]
 
 
 class _Pair(NamedTuple):
@@ -79,10 +94,6 @@ class CardReader:
             if key[first_place] in first_codes and key[second_place] in second_codes:
                 total += term.points
         return total
-
-    def by_attribute(self, key: Key) -> list[int]:
-        """The points for each of the block's values."""
-        return list(map(getitem, self._by_code, key))
 
     def pairs_holding(self, key: Key) -> list[PairPoints]:
         """The pair terms whose two conditions the block meets."""

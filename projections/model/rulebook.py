@@ -55,12 +55,15 @@ class Reviewer(NamedTuple):
         given = (*self.joined.exceptions, self.joined)
         return given[place].losses
 
-    def general_losses(self, target: str) -> Losses | None:
-        """Their losses for a target, exceptions for some blocks aside."""
-        general = next(
+    def general_stance(self, target: str) -> int:
+        """Which of the stances applies to a target, exceptions for some blocks aside."""
+        return next(
             place for place, stance in enumerate(self.stances) if stance.target in (None, target) and not stance.where
         )
-        return self.losses(general)
+
+    def general_losses(self, target: str) -> Losses | None:
+        """Their losses for a target, exceptions for some blocks aside."""
+        return self.losses(self.general_stance(target))
 
 
 class Rulebook:
@@ -99,10 +102,11 @@ class Rulebook:
         has_exceptions = any(reviewer.joined.exceptions for reviewer in reviewers)
         known_by = matches if has_exceptions else ()
         if known_by not in self._panels:
-            self._panels[known_by] = self._panel_of(matches)
+            self._panels[known_by] = self.panel_of(matches)
         return self._panels[known_by]
 
-    def _panel_of(self, matches: tuple[int, ...]) -> Panel:
+    def panel_of(self, matches: tuple[int, ...]) -> Panel:
+        """The panel in which each reviewer, in order, takes the stance at one of these places."""
         thresholds = {}
         weights = []
         for (name, reviewer), match in zip(self.reviewers.items(), matches, strict=True):

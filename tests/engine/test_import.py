@@ -170,7 +170,7 @@ def test_which_columns_are_attributes_and_where_they_are_cut():
 def test_a_table_with_one_outcome_says_what_it_lacks():
     rows = [{"a": a, "y": "yes"} for a in (1, 1, 2)]
     summary = trisect.import_table(":memory:", rows, outcome="y", estimator="ratio")
-    assert 'No case in the evidence is a non-member of "yes", so its shares say little.' in summary.regions[0].notices
+    assert any(notice.startswith("Every case in the evidence has the outcome") for notice in summary.regions[0].notices)
 
 
 def test_row_order_cannot_matter_and_there_is_one_fit(tmp_path):

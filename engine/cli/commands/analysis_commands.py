@@ -130,12 +130,13 @@ def backtest(
             view.backtest(name, folds=folds, method=method, executor=executor, progress=progress)
             for name in chosen_targets(view, target)
         ]
+        model = view.model
     if as_json:
         data_output.write_json_answers(backtests)
     elif as_csv:
         print_analyses.backtests_csv(backtests)
     else:
-        terminal.show_each(backtests, print_analyses.show_backtest)
+        terminal.show_each(backtests, partial(print_analyses.show_backtest, model=model))
 
 
 @app.command(epilog="Example: trisect tune loans.db --budget 0.2")
@@ -175,12 +176,13 @@ def tune(
             progress=progress,
         )
         tunings = _tune_each(tune_target, chosen_targets(view, target))
+        model = view.model
     if as_json:
         data_output.write_json_answers(tunings)
     elif as_csv:
         print_analyses.tunings_csv(tunings)
     else:
-        terminal.show_each(tunings, print_analyses.show_tuning)
+        terminal.show_each(tunings, partial(print_analyses.show_tuning, model=model))
     if apply:
         with exit_on_error():
             applying.apply_results(log, tunings, reviewer=reviewer, by=by, to_stderr=as_json or as_csv)

@@ -38,15 +38,15 @@ def explain(
     as_json: JsonFlag = False,
 ) -> None:
     """Say why a case has its decision, and what would change it."""
-    from trisect.engine.cli import data_output, print_case, terminal
+    from trisect.engine.cli import data_output, print_case
 
     with open_view(log, as_of, known_at) as view:
         explanations = [view.explain(case, name) for name in chosen_targets(view, target)]
-        labels = view.model.labels.by_decision()
+        model = view.model
     if as_json:
         data_output.write_json_answers(explanations)
     else:
-        terminal.show_each(explanations, lambda explanation: print_case.show_explanation(explanation, labels))
+        print_case.show_explanations(explanations, model)
 
 
 @app.command(epilog="Example: trisect history loans.db L17 --events")
@@ -66,6 +66,7 @@ def history(
     check_one_format(as_json, as_csv)
     with open_view(log, as_of, known_at) as view:
         histories = [view.history(case, name, events=events) for name in chosen_targets(view, target)]
+        model = view.model
     # A case has no history for a target that was declared after its withdrawal.
     histories = [entries for entries in histories if entries]
     if as_json:
@@ -73,7 +74,7 @@ def history(
     elif as_csv:
         print_case.history_csv(chain.from_iterable(histories))
     else:
-        terminal.show_each(histories, lambda entries: print_case.show_history(case, entries))
+        terminal.show_each(histories, lambda entries: print_case.show_history(case, entries, model))
 
 
 @app.command(epilog="Example: trisect diff loans.db 2024-01-01 2024-06-30")
@@ -124,13 +125,13 @@ def what_if(
     with open_view(log, as_of, known_at) as view:
         supposed = _suppose(view, file, without)
         answers = [print_what_if.answer_for(supposed, name, case) for name in chosen_targets(supposed, target)]
-        labels = supposed.model.labels.by_decision()
+        model = supposed.model
     if as_json:
         print_what_if.what_if_json(answers, supposed.skipped)
     elif as_csv:
         print_what_if.what_if_csv(answers, supposed.skipped)
     else:
-        print_what_if.show_what_if(answers, supposed.skipped, labels)
+        print_what_if.show_what_if(answers, supposed.skipped, model)
 
 
 def _suppose(view: "View", file: Path | None, without: list[str] | None) -> "WhatIf":
@@ -201,7 +202,7 @@ def _answer_flows(view: "View", since: str | None, target: str | None, as_json: 
     elif as_csv:
         print_lineage.flows_csv(flows)
     else:
-        print_lineage.show_flows(flows, view.model.labels.by_decision())
+        print_lineage.show_flows(flows, view.model)
 
 
 @app.command(epilog="Example: trisect report loans.db -o audit.html")

@@ -1,6 +1,6 @@
-"""The commands that list regions, cases and rules."""
+"""The commands that list regions, cases, rules and the scorecard."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -16,6 +16,10 @@ from trisect.engine.cli.commands.shared import (
     open_view,
     option,
 )
+
+if TYPE_CHECKING:
+    from trisect.engine.read.scorecard import Scorecard
+    from trisect.engine.view import View
 
 app = typer.Typer()
 
@@ -44,6 +48,7 @@ def regions(
     groups: list[Group] = []
     with open_view(log, as_of, known_at) as view:
         per_target = [view.regions(name) for name in chosen_targets(view, target)]
+        model = view.model
         if by is not None:
             for totals in per_target:
                 groups += view.regions(totals.target, by=by)
@@ -59,7 +64,7 @@ def regions(
     elif as_csv:
         print_regions.groups_csv(groups)
     else:
-        print_regions.show_groups(groups, per_target[0].labels)
+        print_regions.show_groups(groups, model)
 
 
 @app.command(epilog="Example: trisect cases loans.db --unattended --outcome pending")
@@ -80,6 +85,7 @@ def cases(
 ) -> None:
     """List each case with its decision."""
     from trisect.engine.cli import data_output, print_case_lists
+    from trisect.projections.model.estimators import goes_by_points
 
     check_one_format(as_json, as_csv)
     with open_view(log, as_of, known_at) as view:
@@ -105,7 +111,7 @@ def cases(
         elif overridden or outdated:
             print_case_lists.show_actions(verdicts, model.labels.by_decision(), with_target, overrides=overridden)
         else:
-            print_case_lists.show_cases(verdicts, with_target)
+            print_case_lists.show_cases(verdicts, with_target, by_points=goes_by_points(model))
 
 
 @app.command(epilog="Example: trisect rules loans.db --decision accept")
@@ -130,4 +136,46 @@ def rules(
     elif as_csv:
         print_regions.rules_csv(matching, model.in_use)
     else:
-        print_regions.show_rules(matching, list(model.targets))
+        print_regions.show_rules(matching, model)
+
+
+@app.command(epilog="Example: trisect scorecard loans.db --as-of 2024-03-01")
+def scorecard(
+    log: LogArgument,
+    target: TargetOption = None,
+    as_of: AsOfOption = None,
+    known_at: KnownAtOption = None,
+    as_json: JsonFlag = False,
+    as_csv: CsvFlag = False,
+) -> None:
+    """Show the scorecard in force: the points for each value, and the cut-offs."""
+    from trisect.engine.cli import data_output, print_scorecard
+
+    check_one_format(as_json, as_csv)
+    with open_view(log, as_of, known_at) as view:
+        targets = chosen_targets(view, target)
+        cards = _each_scorecard(view, targets)
+    if as_json:
+        data_output.write_json(cards if len(targets) > 1 else cards[0])
+    elif as_csv:
+        print_scorecard.scorecards_csv(cards)
+    else:
+        print_scorecard.show_scorecards(cards)
+
+
+def _each_scorecard(view: "View", targets: list[str]) -> list["Scorecard"]:
+    """A target that is too rare for a card only gets a notice. If no target has a card, that is an error."""
+    from trisect.engine.cli.terminal import notices
+    from trisect.events.errors import InvalidInput
+
+    cards = []
+    complaints = []
+    for target in targets:
+        try:
+            cards.append(view.scorecard(target))
+        except InvalidInput as error:
+            complaints += str(error).split("\n")
+    if not cards:
+        raise InvalidInput("\n".join(dict.fromkeys(complaints)))
+    notices(complaints)
+    return cards

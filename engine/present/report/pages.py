@@ -30,6 +30,8 @@ from trisect.events.conditions import describe
 from trisect.events.numbers import spell
 from trisect.events.panel import Losses
 from trisect.projections.judge import Judge
+from trisect.projections.model.estimators import goes_by_points
+from trisect.projections.model.naming import target_in_words
 from trisect.projections.model.rulebook import Reviewer
 from trisect.projections.model.thresholds import Cutoffs
 from trisect.projections.narration import model_parts
@@ -122,8 +124,10 @@ def _frame_context(snapshot: Snapshot, targets_left_out: int) -> dict[str, objec
     script_hash = sha256(script.encode()).digest()
     return {
         "model": model,
+        "target_labels": {target: target_in_words(model, target) for target in model.targets},
         "described": model_parts(model, first=True),
         "labels": model.labels.by_decision(),
+        "by_points": goes_by_points(model),
         "last": last,
         "recorded": from_micros(last.recorded),
         "version": version("trisect"),

@@ -4,6 +4,7 @@ Nothing outside this package asks which kind is in force.
 """
 
 from trisect.events.estimator import Estimator
+from trisect.events.model import ModelFields
 from trisect.projections.model.estimators.blended import Blended
 from trisect.projections.model.estimators.interface import BaseEstimator
 from trisect.projections.model.estimators.naive_bayes import NaiveBayes
@@ -21,3 +22,8 @@ ESTIMATORS: dict[str, type[BaseEstimator]] = {
 def make_estimator(settings: Estimator) -> BaseEstimator:
     """The estimator that a model's settings describe. It has yet to be fitted."""
     return ESTIMATORS[settings.kind](settings)
+
+
+def goes_by_points(model: ModelFields) -> bool:
+    """Whether a reader should be shown a block's points, and not its k and n, which then play no part."""
+    return ESTIMATORS[model.estimator.kind].is_recorded

@@ -1,15 +1,14 @@
 """What the estimators share in which each of a block's values multiplies the odds by a factor."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
 from fractions import Fraction
 from typing import Self
 
-from trisect.events.conditions import Test, describe
+from trisect.events.conditions import describe
 from trisect.events.wording import chance, join
-from trisect.projections.model.estimators.interface import BaseEstimator, Influence, Reasoning
+from trisect.projections.model.estimators.interface import BaseEstimator, Influence, Push, Reasoning
 from trisect.projections.model.evidence import FitEvidence, Share
-from trisect.projections.model.partition import Code, Key
+from trisect.projections.model.partition import Code, Key, Where
 
 Factor = tuple[int, int]
 """A numerator and a denominator. They are never reduced, since that would take longer than all the rest."""
@@ -51,20 +50,21 @@ class FactorEstimator(BaseEstimator):
                     self._known[attribute][code] = self.factor(attribute, code)
             return self._factors(key)
 
-    def explain(self, key: Key, where: Mapping[str, Test], share: Share, target: str) -> Reasoning:
+    def explain(self, key: Key, where: Where, share: Share) -> Reasoning:
         whole = self.evidence.whole
         prior = self.estimate(key).at(Share(0, 0))
         influences = sorted(self._influences(key, where), key=_weakness)
         opening = (
-            f"At the last fit {whole.k:,} of all {whole.n:,} outcomes were in {target}, "
+            f"At the last fit {whole.k:,} of all {whole.n:,} cases that count had that outcome, "
             f"and going by its values alone the chance is {chance(prior)}"
         )
-        strongest = [_in_words(influence) for influence in influences[:_NAMED_INFLUENCES] if influence.factor != 1]
+        pushes = [_push(influence) for influence in influences if influence.factor != 1]
+        strongest = [push.phrase for push in pushes[:_NAMED_INFLUENCES]]
         if strongest:
             opening += f": above all, {join(strongest)}"
-        return Reasoning([f"{opening}.", *self.conclusion(key, share)], prior, influences)
+        return Reasoning([f"{opening}.", *self.conclusion(key, share)], prior, influences, pushes)
 
-    def _influences(self, key: Key, where: Mapping[str, Test]) -> list[Influence]:
+    def _influences(self, key: Key, where: Where) -> list[Influence]:
         factors = self._factors(key)
         influences = []
         for attribute, (name, value) in enumerate(where.items()):
@@ -86,7 +86,7 @@ def _weakness(influence: Influence) -> Fraction:
     return min(influence.factor, 1 / influence.factor)
 
 
-def _in_words(influence: Influence) -> str:
+def _push(influence: Influence) -> Push:
     if influence.factor is not None and influence.factor < 1:
-        return f"{influence.condition} lowers it"
-    return f"{influence.condition} raises it"
+        return Push(f"{influence.condition} lowers the chance", upwards=False)
+    return Push(f"{influence.condition} raises the chance", upwards=True)

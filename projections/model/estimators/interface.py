@@ -1,14 +1,15 @@
 """What every estimator does: fit, give a probability, and explain it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import ClassVar, NamedTuple, Self
 
-from trisect.events.conditions import Test
 from trisect.events.estimator import Estimator
 from trisect.projections.model.evidence import FitEvidence, Share
-from trisect.projections.model.partition import Key
+from trisect.projections.model.partition import Key, Where
+from trisect.projections.model.points import CardReader
+from trisect.projections.model.terms import CardTerm
 
 
 class Estimate(NamedTuple):
@@ -47,6 +48,13 @@ class Influence(NamedTuple):
     """None where it rules the alternative out."""
 
 
+class Push(NamedTuple):
+    """A phrase for what one value, or one pair of values, does to the probability."""
+
+    phrase: str
+    upwards: bool
+
+
 class Reasoning(NamedTuple):
     """How an estimator came to a block's probability."""
 
@@ -55,6 +63,10 @@ class Reasoning(NamedTuple):
     """What the values alone suggest, before the block's own evidence."""
     influences: Sequence[Influence] = ()
     """The strongest first."""
+    pushes: Sequence[Push] = ()
+    """The strongest first. A decision's reasons are chosen from these."""
+    terms: Sequence[CardTerm] = ()
+    """What adds up to the block's points, if it has any."""
 
 
 class BaseEstimator(ABC):
@@ -84,12 +96,19 @@ class BaseEstimator(ABC):
         """The probability of the block with this key, given the block's own k and n."""
 
     @abstractmethod
-    def explain(self, key: Key, where: Mapping[str, Test], share: Share, target: str) -> Reasoning:
-        """Why a block has its probability. It has one; `where` gives its values, and `share` its own evidence."""
+    def explain(self, key: Key, where: Where, share: Share) -> Reasoning:
+        """Why a block has its probability or its points, given its values (`where`) and its own evidence (`share`).
+
+        The sentences follow one that names the target, so they call it "that outcome".
+        """
 
     @abstractmethod
     def basis(self, has_probability: bool) -> str | None:
         """In a few words, what a probability rests on besides the block's own evidence, or why there is none."""
+
+    def reader(self) -> CardReader | None:
+        """What adds up a block's points, if the last fit recorded a card for the target."""
+        return None
 
     def shortage(self) -> str | None:
         """If the last fit had too little evidence for any block to have a probability: what it had, and needs."""

@@ -1,12 +1,9 @@
 """The papers' own estimate: the share of members in the block."""
 
-from collections.abc import Mapping
-
-from trisect.events.conditions import Test
 from trisect.events.wording import chance
 from trisect.projections.model.estimators.interface import BaseEstimator, Estimate, Reasoning
 from trisect.projections.model.evidence import Share
-from trisect.projections.model.partition import Key
+from trisect.projections.model.partition import Key, Where
 
 _K_OVER_N = Estimate(weight=1, pro=0, total=0)
 
@@ -19,7 +16,7 @@ class Ratio(BaseEstimator):
     def estimate(self, key: Key) -> Estimate:
         return _K_OVER_N
 
-    def explain(self, key: Key, where: Mapping[str, Test], share: Share, target: str) -> Reasoning:
+    def explain(self, key: Key, where: Where, share: Share) -> Reasoning:
         return Reasoning([f"That share, {chance(_K_OVER_N.at(share))}, is its probability."])
 
     def basis(self, has_probability: bool) -> None:

@@ -1,16 +1,21 @@
 """Whole points, which were learnt once and are read from the log."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator
+from datetime import timedelta
 from typing import Self
 
-from trisect.events.cards import PrecedentCounts
-from trisect.events.conditions import Test
-from trisect.events.errors import counted
-from trisect.events.wording import chance
-from trisect.projections.model.estimators.interface import NO_PROBABILITY, BaseEstimator, Estimate, Reasoning
+from trisect.events.cards import Card, PrecedentCounts
+from trisect.events.clock import spell_duration
+from trisect.events.errors import counted, listed
+from trisect.events.wording import chance, figure, percent
+from trisect.projections.model.estimators.interface import NO_PROBABILITY, BaseEstimator, Estimate, Push, Reasoning
 from trisect.projections.model.evidence import FitEvidence, RecordedFit, Share
-from trisect.projections.model.partition import Key
-from trisect.projections.model.points import FEWEST_OF_EACH, CardReader, card_reader, chance_of
+from trisect.projections.model.naming import target_in_words
+from trisect.projections.model.partition import Key, Where
+from trisect.projections.model.points import FEWEST_OF_EACH, CardReader, card_reader, chance_of, points_in_words
+from trisect.projections.model.terms import CardTerm, terms_of
+
+_MOST_NAMED = 5
 
 
 class ScorecardEstimator(BaseEstimator):
@@ -28,16 +33,29 @@ class ScorecardEstimator(BaseEstimator):
         self._recorded, self._reader = evidence.memo["card"]
         return super().fit(evidence)
 
+    def reader(self) -> CardReader | None:
+        return self._reader
+
     def estimate(self, key: Key) -> Estimate:
         if self._reader is None or self._reader.card.standing_down:
             return NO_PROBABILITY
         numerator, denominator = chance_of(self._reader.total(key))
         return Estimate(0, numerator, denominator)
 
-    def explain(self, key: Key, where: Mapping[str, Test], share: Share, target: str) -> Reasoning:
+    def explain(self, key: Key, where: Where, share: Share) -> Reasoning:
         assert self._reader
-        points = counted(self._reader.total(key), "point")
-        return Reasoning([f"Its {points} give a probability of {chance(self.estimate(key).at(share))}."])
+        points = points_in_words(self._reader.total(key))
+        probability = self.estimate(key).at(share)
+        if probability is None:
+            sentence = f"It has {points}, but the scorecard is standing down, so there is no probability."
+        else:
+            sentence = (
+                f"It has {points}, which puts the probability of that outcome at {chance(probability)}; "
+                "more points make it likelier."
+            )
+        terms = terms_of(self._reader, key, where)
+        pushes = [_push(term) for term in terms if term.attributes and term.points]
+        return Reasoning([sentence], pushes=pushes, terms=terms)
 
     def basis(self, has_probability: bool) -> str | None:
         if has_probability:
@@ -54,6 +72,60 @@ class ScorecardEstimator(BaseEstimator):
             f"to learn from, and a scorecard needs {FEWEST_OF_EACH} of each"
         )
 
+    def notices(self) -> list[str]:
+        notices: list[str] = []
+        if self._reader is not None:
+            notices += self._card_notices(self._reader.card)
+        notices += self._left_out_notices(self._precedents())
+        notices += self._attribute_notices(self._precedents())
+        return notices
+
+    def _card_notices(self, card: Card) -> Iterator[str]:
+        scorecard = f"The scorecard for {target_in_words(self._recorded.model, self._recorded.target)}"
+        if card.standing_down:
+            cases, cost = card.standing_down.cases, card.standing_down.cost
+            dearer = "more than" if cost is None else f"{figure(cost)} times as much as"
+            yield (
+                f"{scorecard} is standing down, and defers every case: on the last {cases:,} outcomes it would have "
+                f"cost {dearer} deferring. Keep recording outcomes; it resumes at the first fit that finds otherwise."
+            )
+        if card.half_life:
+            yield (
+                f"{scorecard} gives newer precedents more weight, halving every {card.half_life:,}, since outcomes "
+                "have been changing. That needs nothing from you; trisect backtest shows how well it keeps up."
+            )
+
+    def _left_out_notices(self, precedents: PrecedentCounts) -> Iterator[str]:
+        model = self._recorded.model
+        if precedents.unsettled:
+            yield (
+                f"The last fit held back {counted(precedents.unsettled, 'outcome')} as unsettled: quick outcomes "
+                f"mislead, so each waits until {percent(model.settled)} of the cases opened around the same time have "
+                "theirs. Record the missing outcomes, or withdraw cases that will never have one, and append "
+                "{type: fitted}; or lower the model's settled."
+            )
+        if precedents.too_soon:
+            yield (
+                f"The last fit left out {counted(precedents.too_soon, 'case')} whose outcome came before the decision "
+                f"point, {_decision_point(model.decide_at)}. If cases are decided sooner, lower the model's decide_at."
+            )
+
+    def _attribute_notices(self, precedents: PrecedentCounts) -> Iterator[str]:
+        if precedents.rarely_known:
+            names = listed(precedents.rarely_known, _MOST_NAMED)
+            most = max(precedents.rarely_known.values())
+            known = f"at most {most:,}" if most else "none"
+            yield (
+                f"Rarely known at the decision point, {_decision_point(self._recorded.model.decide_at)}: {names}, "
+                f"for {known} of {precedents.used:,} precedents. If cases are decided later, raise the model's "
+                "decide_at; or else leave such attributes out of its use."
+            )
+        if precedents.uncut:
+            yield (
+                f"Numbers with no cuts, whose order the scorecard cannot see: {listed(precedents.uncut, _MOST_NAMED)}. "
+                "Give each some, as in {type: configured, attributes: {NAME: {cuts: [10, 20]}}}."
+            )
+
     def remedy(self) -> str:
         return f"A scorecard needs {FEWEST_OF_EACH} members and as many others to learn from. Record more outcomes."
 
@@ -62,3 +134,17 @@ class ScorecardEstimator(BaseEstimator):
         if event is None or event.precedents is None:
             return PrecedentCounts.model_construct(used=0, members={})
         return event.precedents
+
+
+def _push(term: CardTerm) -> Push:
+    subject = term.condition
+    if term.kind == "pair":
+        subject = f"having both {subject}"
+    verb = "adds" if term.points > 0 else "takes off"
+    return Push(f"{subject} {verb} {points_in_words(abs(term.points))}", upwards=term.points > 0)
+
+
+def _decision_point(decide_at: timedelta) -> str:
+    if not decide_at:
+        return "a case's opening"
+    return f"{spell_duration(decide_at)} after a case opens"

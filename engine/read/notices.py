@@ -1,0 +1,69 @@
+"""What a reader should know of the decisions as a whole, each with the way out."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from trisect.events.clock import spell_duration
+from trisect.events.errors import counted, quoted
+from trisect.events.numbers import spell
+from trisect.projections.model.estimators.interface import BaseEstimator
+from trisect.projections.model.evidence import Share
+from trisect.projections.model.naming import target_in_words
+from trisect.projections.model.rulebook import Rulebook
+from trisect.projections.storage.precedent_rows import newest_cases, unobserved_count
+from trisect.projections.storage.snapshot import Snapshot
+
+
+def empty_panel(rulebook: Rulebook) -> Iterator[str]:
+    """That nobody is there to decide."""
+    if not rulebook.reviewers:
+        yield "The panel is empty, so everything is deferred. A reviewer brings losses or thresholds."
+
+
+def thin_evidence(rulebook: Rulebook, estimator: BaseEstimator, target: str, whole: Share) -> Iterator[str]:
+    """That the `whole` of the evidence is too little, or all on one side."""
+    named = target_in_words(rulebook.model, target)
+    shortage = estimator.shortage()
+    if shortage:
+        yield f"There is too little evidence on {named} to decide: {shortage}. Record more outcomes."
+    elif not 0 < whole.k < whole.n:
+        which = "Every" if whole.k else "No"
+        yield f"{which} case in the evidence has the outcome {named}, so its shares say little."
+
+
+def learning(snapshot: Snapshot, estimator: BaseEstimator) -> Iterator[str]:
+    """What keeps outcomes from being learnt from, and whatever else the estimator has to say of its last fit."""
+    yield from estimator.notices()
+    model = snapshot.rulebook.model
+    if model.horizon is None:
+        return
+    unobserved = unobserved_count(snapshot)
+    if estimator.shortage() and _awaits_the_horizon(snapshot, unobserved):
+        yield (
+            f"Outcomes still wait for the horizon: each counts only once its case is {spell_duration(model.horizon)} "
+            "old by the log's clock. If more time has passed, append {type: clock_advanced, at: DATE}."
+        )
+    if unobserved:
+        yield (
+            f"Still pending past the horizon: {counted(unobserved, 'case')}, where what was done may have kept the "
+            "outcome from showing. State any outcome that is known. To take silence for evidence from now on, "
+            "append {type: configured, unobserved_after: []}."
+        )
+
+
+def _awaits_the_horizon(snapshot: Snapshot, unobserved: int) -> bool:
+    """Whether some case is not evidence, besides the `unobserved` ones that have passed the horizon."""
+    not_evidence = (case for case in newest_cases(snapshot, evidence_only=False) if not case.is_evidence)
+    return any(islice(not_evidence, unobserved, None))
+
+
+def two_way_reviewers(rulebook: Rulebook, target: str) -> Iterator[str]:
+    """Each reviewer who never defers."""
+    for name, reviewer in rulebook.reviewers.items():
+        for stance in reviewer.stances:
+            if stance.cutoffs.two_way and stance.target in (None, target):
+                scope = " in some blocks" if stance.where else ""
+                yield (
+                    f"Deferring never pays for reviewer {quoted(name)}{scope}: "
+                    f"they accept from {spell(stance.cutoffs.alpha)} and reject below it."
+                )
