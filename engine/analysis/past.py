@@ -73,7 +73,6 @@ class Relearning:
         self._contender = contender
         self._budget = budget
         self._model = snapshot.rulebook.model
-        self._codes = [Codes(name, self._model.attributes[name]) for name in contender.attributes]
         self._fitter = Fitter(snapshot.rulebook, contender.attributes, [contender.target], Stories())
         self._positions = [0]
         self._readers: list[CardReader | None] = [None]
@@ -92,7 +91,7 @@ class Relearning:
         reader = self._readers[bisect_right(self._positions, position) - 1]
         if reader is None:
             return None
-        return reader.total(tuple(codes[values.get(codes.name)] for codes in self._codes))
+        return reader.total(self._fitter.key(values))
 
 
 class Past:

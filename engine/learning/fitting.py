@@ -1,7 +1,7 @@
 """A fit under the estimator `scorecard`: select the precedents, learn a card for each target, and check its record."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from heapq import nlargest
 from typing import Any, Protocol
 
@@ -17,7 +17,7 @@ from trisect.events.clock import MICROSECOND
 from trisect.events.numbers import stored_number
 from trisect.events.values import Raw
 from trisect.projections.model.evidence import RecordedFit
-from trisect.projections.model.partition import Code, Codes, Partition
+from trisect.projections.model.partition import Code, Codes, Key, Partition
 from trisect.projections.model.points import FEWEST_OF_EACH, CardReader, card_reader
 from trisect.projections.model.rulebook import Rulebook
 from trisect.projections.storage.snapshot import Snapshot
@@ -63,6 +63,7 @@ class Fitter:
     def __init__(self, rulebook: Rulebook, attributes: Sequence[str], targets: Sequence[str], stories: Stories) -> None:
         self._rulebook = rulebook
         self._attributes = attributes
+        self._codes = [Codes(name, rulebook.model.attributes[name]) for name in attributes]
         self._targets = targets
         self._stories = stories
 
@@ -70,8 +71,9 @@ class Fitter:
         """The event that records a fit at the snapshot, when the log's clock is at `now`."""
         selection = select(snapshot, self._rulebook.model, now, self._stories, MOST_PRECEDENTS)
         precedents = selection.precedents
-        columns = [self._column(name, precedents) for name in self._attributes]
+        columns = [_column(codes, precedents) for codes in self._codes]
         times = np.array([precedent.case.opened for precedent in precedents], np.int64)
+        latest = self._latest_outcomes(selection)
         cards = {}
         members = {}
         for target in self._targets:
@@ -79,32 +81,36 @@ class Fitter:
             members[target] = int(is_member.sum())
             card = learn(columns, is_member, times)
             if card is not None:
-                cards[target] = self._checked(card, target, snapshot, selection, earlier)
+                cards[target] = self._checked(card, target, latest, snapshot, earlier)
         return Fitted.model_construct(scorecards=cards, precedents=_counts(selection, members, columns))
 
-    def _column(self, name: str, precedents: Sequence[Precedent]) -> CodedColumn:
-        codes = Codes(name, self._rulebook.model.attributes[name])
-        coded = [codes[precedent.story.values.get(name)] for precedent in precedents]
-        index_of = {code: index for index, code in enumerate(dict.fromkeys(coded))}
-        rows = np.fromiter(map(index_of.__getitem__, coded), np.int32, len(coded))
-        return CodedColumn(name, codes.cuts, list(index_of), rows)
+    def _latest_outcomes(self, selection: Selection) -> list[Precedent]:
+        """The cases whose outcomes came last, settled or not."""
+        return nlargest(LATEST_OUTCOMES, selection.precedents + selection.unsettled, key=self._arrival)
 
     def _checked(
-        self, card: Card, target: str, snapshot: Snapshot, selection: Selection, earlier: EarlierCards
+        self, card: Card, target: str, latest: Sequence[Precedent], snapshot: Snapshot, earlier: EarlierCards
     ) -> Card:
-        """The card, marked if it must stand down."""
-        verdict = standing_down(self._scored(target, snapshot, selection, earlier), self._rulebook, target)
-        if verdict is None:
-            return card
-        return Card.model_construct(**card.given(), standing_down=verdict)
-
-    def _scored(self, target: str, snapshot: Snapshot, selection: Selection, earlier: EarlierCards) -> Iterator[Scored]:
-        """Of the cases whose outcomes came last, settled or not, those that a scorecard had scored."""
-        with_outcome = selection.precedents + selection.unsettled
-        for case, story in nlargest(LATEST_OUTCOMES, with_outcome, key=self._arrival):
+        """The card, marked to stand down if on the latest outcomes the cards of the day lost, or it would itself."""
+        reader = CardReader(card, self._rulebook.model, self._attributes)
+        by_cards_of_the_day = []
+        by_this_card = []
+        for case, story in latest:
+            key = self._rulebook.partition.key(story.as_decided)
+            is_member = case.outcome == target
+            by_this_card.append(Scored(key, reader.total(self.key(story.values)), is_member))
             total = earlier.total(story.decision_position(snapshot), target, story.as_decided)
             if total is not None:
-                yield Scored(self._rulebook.partition.key(story.as_decided), total, case.outcome == target)
+                by_cards_of_the_day.append(Scored(key, total, is_member))
+        for scored in (by_cards_of_the_day, by_this_card):
+            verdict = standing_down(scored, self._rulebook, target)
+            if verdict is not None:
+                return Card.model_construct(**card.given(), standing_down=verdict)
+        return card
+
+    def key(self, values: Mapping[str, Raw]) -> Key:
+        """The codes of these values for the attributes that it fits."""
+        return tuple([codes[values.get(codes.name)] for codes in self._codes])
 
     def _arrival(self, precedent: Precedent) -> tuple[int, int, int]:
         """When an outcome came to count. Of those that came together, the order of a table's rows decides nothing."""
@@ -114,6 +120,14 @@ class Fitter:
         if horizon:
             counted_from = max(counted_from, case.opened + horizon // MICROSECOND)
         return counted_from, case.lot, case.last_position
+
+
+def _column(codes: Codes, precedents: Sequence[Precedent]) -> CodedColumn:
+    name = codes.name
+    coded = [codes[story.values.get(name)] for _, story in precedents]
+    index_of = {code: index for index, code in enumerate(dict.fromkeys(coded))}
+    rows = np.fromiter(map(index_of.__getitem__, coded), np.int32, len(coded))
+    return CodedColumn(name, codes.cuts, list(index_of), rows)
 
 
 def _counts(selection: Selection, members: dict[str, int], columns: Sequence[CodedColumn]) -> PrecedentCounts:
