@@ -48,6 +48,8 @@ Reader = Callable[[Any], Any]
 Stored = TypeVar("Stored", bound=Strict)
 
 _IN_COLUMNS = {"type", "at"}
+_ALWAYS_STORED = frozenset({"case", "reviewer", "rows", "voucher"})
+"""Not taken from the classes: what is required of callers may grow, and an erasure leaves less than was required."""
 _SECONDS = {"d": 86_400, "w": 604_800, "h": 3_600, "min": 60, "s": 1}
 
 
@@ -135,12 +137,14 @@ def _read(stored_class: type[Stored], fields: Any) -> Stored:
 
 @cache
 def _blank(stored_class: type[Strict]) -> tuple[frozenset[str], dict[str, Any] | None]:
-    """A class's required fields and, if its instances may all share them, its defaults."""
-    fields = stored_class.model_fields
-    required = frozenset(name for name, field in fields.items() if field.is_required())
+    """The fields that each body of a class has and, if its instances may all share them, the class's defaults."""
+    required = _ALWAYS_STORED.intersection(_READERS[stored_class])
     if not issubclass(stored_class, CaseEvent):
         return required, None
-    return required, {name: field.get_default(call_default_factory=True) for name, field in fields.items()}
+    defaults = {}
+    for name, field in stored_class.model_fields.items():
+        defaults[name] = None if field.is_required() else field.get_default(call_default_factory=True)
+    return required, defaults
 
 
 def _construct_quickly(stored_class: type[Stored], defaults: dict[str, Any], fields: dict[str, Any]) -> Stored:

@@ -25,16 +25,40 @@ class Result:
     """The base of the immutable records that queries return."""
 
     def fields(self) -> dict[str, Any]:
-        """Give the fields by name, with their values unconverted."""
+        """Give the fields by name, with their values unconverted.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> engine = trisect.create(":memory:", {"targets": ["ripe"]})
+        >>> engine.regions().fields()["target"]
+        'ripe'
+        """
         return public_fields(self)
 
     def to_dict(self) -> dict[str, Any]:
-        """Give what `--json` would write: fractions as floats, times as ISO text and lengths of time as seconds."""
+        """Give what `--json` would write: fractions as floats, times as ISO text and lengths of time as seconds.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> engine = trisect.create(":memory:", {"targets": ["ripe"]})
+        >>> engine.regions().to_dict()["cases"]
+        0
+        """
         converted: dict[str, Any] = plain_data(self)
         return converted
 
     def to_frame(self) -> "pandas.DataFrame":
-        """Give a pandas frame of one row. See `Rows.to_frame`."""
+        """Give a pandas frame of one row. See `Rows.to_frame`.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> engine = trisect.create(":memory:", {"targets": ["ripe"]})
+        >>> engine.regions().to_frame()["target"].tolist()
+        ['ripe']
+        """
         return Rows([self]).to_frame()
 
 
@@ -62,6 +86,14 @@ class Rows(tuple[Row, ...]):
         -------
         list of dict
             Each row's `to_dict`, which is what `--json` would write.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> engine = trisect.create(":memory:", {"targets": ["ripe"]})
+        >>> _ = engine.append({"type": "opened", "case": "A"}, {"type": "opened", "case": "B"})
+        >>> [row["case"] for row in engine.cases().to_dicts()]
+        ['A', 'B']
         """
         return [plain_data(row) for row in self]
 
@@ -77,6 +109,14 @@ class Rows(tuple[Row, ...]):
         ------
         TrisectError
             If pandas is not installed.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> engine = trisect.create(":memory:", {"targets": ["ripe"]})
+        >>> _ = engine.append({"type": "opened", "case": "A"}, {"type": "opened", "case": "B"})
+        >>> engine.cases().to_frame()["decision"].tolist()
+        ['defer', 'defer']
         """
         try:
             import pandas

@@ -99,6 +99,8 @@ class Appender:
 
     def redact(self, redacted: list[Record]) -> None:
         """Put one case's redacted records in place of the originals."""
+        for record in redacted:
+            record.event()  # The originals will be gone, so what takes their place must be readable.
         self.write_records()
         self.log.redact(redacted)
         self.fold.forget(redacted)

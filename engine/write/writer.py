@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 
-from pydantic_core import from_json
+from pydantic_core import PydanticSerializationError, from_json
 
 from trisect.engine.write import derive
 from trisect.engine.write.appender import Appender
@@ -197,4 +197,8 @@ class Writer:
 
 def _checked_again(event: NewEvent) -> NewEvent:
     """A private copy of an event whose mappings could have been changed since it was made."""
-    return type(event).parse(from_json(encode(event)))
+    try:
+        body = encode(event)
+    except PydanticSerializationError:
+        raise InvalidInput("a mapping in it was changed after the event was made. Make a new event instead.") from None
+    return type(event).parse(from_json(body))

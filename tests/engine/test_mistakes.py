@@ -291,3 +291,11 @@ def test_damaged_projections_still_give_the_advice_to_rebuild():
             engine.decide("A")
         engine.rebuild()
         assert engine.decide("A").decision == "accept"
+
+
+def test_an_event_that_was_spoilt_after_it_was_made_is_the_callers_mistake():
+    engine = trisect.create(":memory:", {"targets": ["t"], "attributes": ["colour"]})
+    event = trisect.events.Assessed(probability=1, where={"colour": "red"})
+    event.where["colour"] = object()
+    with pytest.raises(trisect.InvalidInput, match="changed after the event was made"):
+        engine.append(event)
