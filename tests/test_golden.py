@@ -1,4 +1,7 @@
-"""Logs of format 1, with the answers that they gave when they were written. Neither may ever be edited."""
+"""Invented logs of each format, with the answers that they gave when they were written. Neither may ever be edited.
+
+`scorecard` has format 2, `adopted` began in format 1 and took up the scorecard, and the rest have format 1.
+"""
 
 import json
 import re
