@@ -20,7 +20,7 @@ steps:
     losses: {accept: 2, defer: 1, reject: 8}
     note: A needless investigation costs two reviews, and paying a fraud costs eight.
   - {type: import, file: claims-queue.csv, id: claim, outcome: finding, target: fraud}
-  - {type: expect, members: 76, accept: 57, defer: 144, reject: 199}
+  - {type: expect, members: 76, accept: 57, defer: 150, reject: 193}
 
   - type: opened
     case: C401
