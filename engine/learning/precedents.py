@@ -15,6 +15,8 @@ from trisect.projections.storage.snapshot import Snapshot
 
 MOST_PRECEDENTS = 20_000
 """A fit learns from only so many of the latest, so that it takes about as long in any log."""
+_READ_IN_FULL = 3
+"""Once so many times that number of cases have not yielded enough, older ones are sampled, ever more thinly."""
 
 
 class Precedent(NamedTuple):
@@ -60,17 +62,19 @@ def _newest_with_enough(
     if model.horizon:  # It takes the place of cohorts: every outcome is counted at the same age.
         mature = list(islice(newest_cases(snapshot, evidence_only=True), most))
         return mature, [True] * len(mature)
-    unread = newest_cases(snapshot, evidence_only=False)
-    cases: list[OpenCase] = []
-    wanted = most
-    while True:
-        more = list(islice(unread, wanted))
+    cases = list(islice(newest_cases(snapshot, evidence_only=False), most))
+    counts = is_settled(cases, now, model.settled)
+    if most is None or len(cases) < most:
+        return cases, counts.tolist()
+    every = 1
+    while counts.sum() < most:
+        if len(cases) >= _READ_IN_FULL * most:
+            every *= 2
+        older = newest_cases(snapshot, evidence_only=False, older_than=cases[-1], every=every)
+        more = list(islice(older, most // 2))
+        if not more:
+            return cases, counts.tolist()
         cases += more
         counts = is_settled(cases, now, model.settled)
-        counted = counts.nonzero()[0]
-        if most is not None and len(counted) >= most:
-            end = counted[most - 1] + 1
-            return cases[:end], counts[:end].tolist()
-        if wanted is None or len(more) < wanted:
-            return cases, counts.tolist()
-        wanted = len(cases) // 2
+    end = counts.nonzero()[0][most - 1] + 1
+    return cases[:end], counts[:end].tolist()

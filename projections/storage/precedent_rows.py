@@ -7,7 +7,7 @@ from sqlite_utils import Database
 
 from trisect.events.cases import ON_THE_CLOCK, Decision
 from trisect.projections.storage.rows import Case
-from trisect.projections.storage.snapshot import Snapshot
+from trisect.projections.storage.snapshot import END, Snapshot
 from trisect.projections.storage.tables import dumps
 
 # An opening is a case's current one unless a withdrawal, which leaves a stay with no block, has followed it.
@@ -15,7 +15,8 @@ _NEWEST_FIRST = """
 SELECT o."case", o.position, o.opened, o.lot, s.position, s.outcome, s.evidence, coalesce(s.stated, 0)
 FROM openings o CROSS JOIN stays s ON s."case" = o."case"
 AND s.position = (SELECT max(position) FROM stays WHERE "case" = o."case" AND position <= :position)
-WHERE o.position <= :position AND (s.evidence OR NOT :evidence_only) AND (s.position = o.position OR NOT EXISTS (
+WHERE (o.opened, o.lot, o.position) < (:opened, :lot, :opening) AND o.position <= :position AND o."case" % :every = 0
+AND (s.evidence OR NOT :evidence_only) AND (s.position = o.position OR NOT EXISTS (
     SELECT 1 FROM stays WHERE "case" = o."case" AND position BETWEEN o.position AND s.position AND block IS NULL
 ))
 ORDER BY o.opened DESC, o.lot DESC, o.position DESC
@@ -54,10 +55,18 @@ CaseEventRow = tuple[int, int, str, str, int, str]
 """A case's number; a position and its outcome from there on; and the type, date and body of the event there."""
 
 
-def newest_cases(snapshot: Snapshot, evidence_only: bool) -> Iterator[OpenCase]:
-    """The open cases by the date of their opening, latest first. They are read only as far as they are wanted."""
-    rows = snapshot.execute(_NEWEST_FIRST, {"position": snapshot.position, "evidence_only": evidence_only})
-    return map(OpenCase._make, rows)
+def newest_cases(
+    snapshot: Snapshot, evidence_only: bool, older_than: OpenCase | None = None, every: int = 1
+) -> Iterator[OpenCase]:
+    """The open cases by the date of their opening, latest first. They are read only as far as they are wanted.
+
+    With `every` above 1, it gives just one case in so many, and passes the rest far more quickly.
+    """
+    start = {"opened": END, "lot": 0, "opening": 0}
+    if older_than is not None:
+        start = {"opened": older_than.opened, "lot": older_than.lot, "opening": older_than.opening}
+    parameters = {"position": snapshot.position, "evidence_only": evidence_only, "every": every}
+    return map(OpenCase._make, snapshot.execute(_NEWEST_FIRST, parameters | start))
 
 
 def case_events(snapshot: Snapshot, after: Iterable[tuple[int, int]]) -> Iterator[CaseEventRow]:

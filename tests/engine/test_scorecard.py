@@ -4,6 +4,7 @@ import io
 import json
 import random
 import shutil
+from datetime import datetime, timedelta
 from fractions import Fraction
 
 import pytest
@@ -207,3 +208,20 @@ def test_a_backtest_says_when_adopting_the_scorecard_would_cost_less(tmp_path):
         adopted = engine.backtest()
     assert adopted.cost == promised < backtest.cost
     assert "adopt" not in " ".join(adopted.sentences)
+
+
+def test_a_fit_finds_settled_precedents_behind_many_cases_that_are_still_waiting(monkeypatch):
+    monkeypatch.setattr("trisect.engine.learning.fitting.MOST_PRECEDENTS", 100)
+    engine = trisect.create(":memory:", {"targets": ["bad"], "attributes": ["a"]})
+    events = []
+    for number in range(4000):
+        case = f"c{number}"
+        opened = datetime(2020, 1, 1) + timedelta(minutes=number)
+        events.append({"type": "opened", "case": case, "at": opened, "values": {"a": number % 3}})
+        if number < 3000:
+            move = "migrated_in" if number % 3 == 0 else "migrated_out"
+            events.append({"type": move, "case": case, "at": opened + timedelta(days=1)})
+    engine.append(*sorted(events, key=lambda event: event["at"]))
+    (fit,) = engine.append({"type": "fitted"}).steps[0].events
+    assert fit.precedents.used == 100
+    assert engine.classify({"a": 0}).probability > 0.9
