@@ -5,6 +5,7 @@ This is the one place that selects them. Fits use it, and so does every analysis
 
 from collections.abc import Sequence
 from itertools import compress, islice
+from math import ceil
 from typing import NamedTuple
 
 from trisect.engine.learning.cohorts import is_settled
@@ -16,7 +17,7 @@ from trisect.projections.storage.snapshot import Snapshot
 MOST_PRECEDENTS = 20_000
 """A fit learns from only so many of the latest, so that it takes about as long in any log."""
 _READ_IN_FULL = 3
-"""Once so many times that number of cases have not yielded enough, older ones are sampled, ever more thinly."""
+"""Once so many times that number of cases have not yielded enough, about as many again are drawn from the rest."""
 
 
 class Precedent(NamedTuple):
@@ -68,8 +69,9 @@ def _newest_with_enough(
         return cases, counts.tolist()
     every = 1
     while counts.sum() < most:
-        if len(cases) >= _READ_IN_FULL * most:
-            every *= 2
+        if every == 1 and len(cases) >= _READ_IN_FULL * most:
+            about_all = max(case.number for case in cases)
+            every = ceil(about_all / len(cases))
         older = newest_cases(snapshot, evidence_only=False, older_than=cases[-1], every=every)
         more = list(islice(older, most // 2))
         if not more:
