@@ -14,6 +14,7 @@ from trisect.projections.changes import Change, Step
 from trisect.projections.judge import Judge
 from trisect.projections.model.estimators import goes_by_points
 from trisect.projections.model.evidence import Block
+from trisect.projections.model.naming import target_in_words
 from trisect.projections.model.points import points_in_words
 from trisect.projections.narration import dated, sentence
 from trisect.projections.storage.rows import Stay
@@ -155,7 +156,7 @@ class StepNodes:
         if old is not None:
             text = f"{labels[old]} → {text}"
         if len(self._growing.targets) > 1:
-            return f" for {target}: {text}"
+            return f" for {target_in_words(self.judge.rulebook.model, target)}: {text}"
         return f": {text}"
 
 

@@ -151,6 +151,8 @@ def show_backtest(backtest: Backtest, model: Model) -> None:
     how = "each as decided at its opening"
     if backtest.folds:
         how = f"in {backtest.folds} folds"
+    elif model.decide_at:
+        how = "each as decided at its decision point"
     target = target_in_words(model, backtest.target)
     say(f"Target {target}: {counted(backtest.cases, 'held-out case')}, {how}", bold=True)
     paragraph(" ".join(backtest.sentences))

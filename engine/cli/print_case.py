@@ -65,7 +65,8 @@ def _show_terms(explanation: Explanation) -> None:
         return
     rows = [(signed(term.points), term.condition, _own_values(term, explanation)) for term in explanation.terms]
     rows.append((signed(explanation.points), f"in all, at position {explanation.position}", ""))
-    show_table(("#points", "for", "it has"), rows)
+    has_numbers = any(numbers for _, _, numbers in rows)
+    show_table(("#points", "for", "it has" if has_numbers else ""), rows)
 
 
 def _own_values(term: ScoreTerm, explanation: Explanation) -> str:

@@ -59,7 +59,7 @@ def _show_scenes(replay: Replay) -> None:
             case Played():
                 date = scene.step.events[0].at
                 _show_step(scene, replay.model.labels, with_target, new_date=date != last_date)
-                _show_effects(scene, with_target)
+                _show_effects(scene, replay.model.labels, with_target)
                 last_date = date
             case Imported():
                 _show_note(scene.note)
@@ -109,7 +109,7 @@ def _first_decisions(scene: Played, with_target: bool) -> str:
     return ", ".join(rule.label for rule in scene.standing)
 
 
-def _show_effects(scene: Played, with_target: bool) -> None:
+def _show_effects(scene: Played, labels: Labels, with_target: bool) -> None:
     """The change to the step's own case first, then the largest changes to others."""
     effects = list(scene.effects)
     if isinstance(scene.step.events[0], Opened):
@@ -117,25 +117,26 @@ def _show_effects(scene: Played, with_target: bool) -> None:
         effects = [effect for effect in effects if not effect.change.case]
     effects.sort(key=lambda effect: (effect.change.case is None, -effect.change.cases))
     for effect in effects[:_MOST_EFFECTS]:
-        _show_effect(effect, with_target)
+        _show_effect(effect, labels, with_target)
     smaller = effects[_MOST_EFFECTS:]
     if smaller:
         decisions = sum(effect.change.cases for effect in smaller)
         say(f"{_INDENT}  and {counted(len(smaller), 'smaller change')}, to {counted(decisions, 'decision')}")
 
 
-def _show_effect(effect: Effect, with_target: bool) -> None:
+def _show_effect(effect: Effect, labels: Labels, with_target: bool) -> None:
     change = effect.change
     cases = name_cases(effect.cases, change.cases)
     if with_target:
         cases += f" for {change.target}"
     move = f"{effect.label} → {effect.rule.label}"
     say(f"{_INDENT}  {cases}: {move} ({REASONS[change.reason]})", fg=COLOURS[change.after])
-    paragraph(_describe_block(effect.rule, earlier=effect.was), _INDENT + "    ", dim=True)
+    why = f"{_describe_block(effect.rule, earlier=effect.was)}; {_describe_panel(effect.rule, labels)}"
+    paragraph(why, _INDENT + "    ", dim=True)
 
 
 def _describe_block(rule: Rule, earlier: Rule | None) -> str:
-    """The block's values, how its probability moved, and what the panel makes of that."""
+    """The block's values, and how its points and its probability moved."""
     block = describe(rule.where)
     if not block:
         block = "every case"
@@ -143,11 +144,11 @@ def _describe_block(rule: Rule, earlier: Rule | None) -> str:
     if earlier is not None and earlier.probability != rule.probability:
         probability = f"{chance(earlier.probability)} → {probability}"
     if rule.points is not None:
-        return f"{block}: {_describe_points(rule.points, earlier)}, p {probability}; {_describe_panel(rule)}"
+        return f"{block}: {_describe_points(rule.points, earlier)}, p {probability}"
     source = f"{rule.member_count} of {rule.evidence_count}"
     if rule.assessed:
         source = "assessed"
-    return f"{block}: p {probability} ({source}); {_describe_panel(rule)}"
+    return f"{block}: p {probability} ({source})"
 
 
 def _describe_points(points: int, earlier: Rule | None) -> str:
@@ -156,7 +157,7 @@ def _describe_points(points: int, earlier: Rule | None) -> str:
     return f"{earlier.points:,} → {points_in_words(points)}"
 
 
-def _describe_panel(rule: Rule) -> str:
+def _describe_panel(rule: Rule, labels: Labels) -> str:
     if not rule.votes:
         return "the panel is empty"
     if rule.probability is None and rule.points is not None:
@@ -168,7 +169,8 @@ def _describe_panel(rule: Rule) -> str:
         return thresholds(cutoffs)
     if rule.pooled:
         return f"the panel's {thresholds(rule.pooled)}"
-    return ", ".join(f"{reviewer} {vote}s" for reviewer, vote in rule.votes.items())
+    label = labels.by_decision()
+    return ", ".join(f"{reviewer} says {label[vote]}" for reviewer, vote in rule.votes.items())
 
 
 def _show_check(check: Checked) -> None:

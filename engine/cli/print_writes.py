@@ -1,7 +1,7 @@
 """Printing what an import or an append did to a log."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 
 from trisect.engine.cli.terminal import paragraph, say
@@ -12,6 +12,7 @@ from trisect.engine.write.receipts import Receipt
 from trisect.events.errors import counted
 from trisect.events.model import Model
 from trisect.events.numbers import spell
+from trisect.projections.model.naming import target_in_words
 from trisect.projections.net_moves import Shift
 
 _MOST_CUTS_LISTED = 6
@@ -28,7 +29,8 @@ def show_import(summary: ImportSummary, indent: str = "") -> None:
     for text in summary.notices:
         paragraph(text, indent)
     labels = summary.regions[0].labels
-    _show_moves(summary.moved, labels, with_target=len(summary.regions) > 1, indent=indent)
+    target_labels = {regions.target: regions.target_label for regions in summary.regions}
+    _show_moves(summary.moved, labels, target_labels, indent)
 
 
 def _import_result(summary: ImportSummary) -> str:
@@ -99,13 +101,14 @@ def show_receipt(receipt: Receipt, moved: Iterable[Shift], model: Model) -> None
     if receipt.skipped:
         headline += f", and skipped {receipt.skipped:,} already there"
     say(f"{headline}.", bold=True)
-    _show_moves(moved, model.labels.by_decision(), with_target=len(model.targets) > 1, indent="  ")
+    target_labels = {target: target_in_words(model, target) for target in model.targets}
+    _show_moves(moved, model.labels.by_decision(), target_labels, indent="  ")
     say(f"  Position {receipt.position}, head {receipt.head}")
 
 
-def _show_moves(moved: Iterable[Shift], labels: RegionLabels, with_target: bool, indent: str) -> None:
+def _show_moves(moved: Iterable[Shift], labels: RegionLabels, target_labels: Mapping[str, str], indent: str) -> None:
     for move in moved:
         cases = counted(move.cases, "case")
-        if with_target:
-            cases += f" for {move.target}"
+        if len(target_labels) > 1:
+            cases += f" for {target_labels[move.target]}"
         say(f"{indent}Moved {cases}: {labels[move.before]} → {labels[move.after]}.")

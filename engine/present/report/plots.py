@@ -245,6 +245,8 @@ def probability(places: _AxisPlaces, samples: Sequence[ProbabilitySample], label
     svg = io.StringIO()
     with _plot(svg, _FULL_WIDTH, height=3) as axes:
         (curve,) = axes.step(places, heights, where="post", color=INK, clip_on=False)
+        # After an import only the last position has a probability, and that makes no line.
+        axes.plot(places[-1:], heights[-1:], ".", color=INK, clip_on=False)
         bands = _shade_regions(axes, places, alphas, betas, labels)
         for threshold in (alphas, betas):
             (dashed,) = axes.step(places, threshold, where="post", color=FAINT, linestyle="--", linewidth=_THIN)
