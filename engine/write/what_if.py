@@ -8,8 +8,8 @@ from typing import assert_never
 
 from trisect.engine.read.points import Point, locate
 from trisect.engine.write.store import Store
-from trisect.engine.write.writer import Writer
-from trisect.events.cases import Acted, Erased, MigratedIn, MigratedOut, Withdrawn
+from trisect.engine.write.writer import Maturity, Writer
+from trisect.events.cases import Acted, Erased, Matured, MigratedIn, MigratedOut, Withdrawn
 from trisect.events.clock import from_micros
 from trisect.events.errors import InvalidInput, located
 from trisect.events.log.database import SCRATCH
@@ -44,7 +44,18 @@ def fork(store: Store, snapshot: Snapshot, without: Iterable[Point]) -> tuple[St
     copy.take(snapshot.at(last_kept).records(after=0))
     later_steps = groupby(snapshot.records(after=last_kept), key=attrgetter("step"))
     remaining = (list(records) for start, records in later_steps if start not in dropped)
-    return copy, list(_resubmit(copy, remaining))
+    return copy, list(_resubmit(copy, remaining, _erased_and_unobserved(snapshot, after=last_kept)))
+
+
+def _erased_and_unobserved(snapshot: Snapshot, after: int) -> set[Maturity]:
+    """Where erased cases stayed pending at the horizon. The actions that caused that are gone."""
+    found = set()
+    for record in snapshot.records(after=after):
+        if record.redacted:
+            event = record.event()
+            if isinstance(event, Matured) and event.unobserved:
+                found.add(Maturity(event.case, record.at))
+    return found
 
 
 def _step_named(snapshot: Snapshot, point: Point) -> int:
@@ -60,7 +71,7 @@ def _step_named(snapshot: Snapshot, point: Point) -> int:
     return first.position
 
 
-def _resubmit(copy: Store, steps: Iterator[list[Record]]) -> Iterator[Skipped]:
+def _resubmit(copy: Store, steps: Iterator[list[Record]], unobserved: set[Maturity]) -> Iterator[Skipped]:
     """Give the copy each step that it will take, and yield the others.
 
     A refusal undoes its whole transaction, so runs are long while all goes well and short after one.
@@ -71,7 +82,7 @@ def _resubmit(copy: Store, steps: Iterator[list[Record]]) -> Iterator[Skipped]:
         waiting += islice(steps, max(0, run_length - len(waiting)))
         if not waiting:
             return
-        accepted, refusal = _try_run(copy, waiting[:run_length])
+        accepted, refusal = _try_run(copy, waiting[:run_length], unobserved)
         if refusal is None:
             del waiting[:run_length]
             run_length = min(2 * run_length, _LONGEST_RUN)
@@ -83,11 +94,12 @@ def _resubmit(copy: Store, steps: Iterator[list[Record]]) -> Iterator[Skipped]:
             run_length = 1
 
 
-def _try_run(copy: Store, run: list[list[Record]]) -> tuple[int, str | None]:
+def _try_run(copy: Store, run: list[list[Record]], unobserved: set[Maturity]) -> tuple[int, str | None]:
     """How many steps were accepted and, if the next was refused and took them all back, why."""
     accepted = 0
     try:
         with copy.writing(scripted=True) as writer:
+            writer.unobserved = unobserved
             for step in run:
                 _submit(writer, *step)
                 accepted += 1

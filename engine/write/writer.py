@@ -4,13 +4,14 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
+from typing import NamedTuple
 
 from pydantic_core import PydanticSerializationError, from_json
 
 from trisect.engine.write import derive
 from trisect.engine.write.appender import Appender
 from trisect.engine.write.validation import check_explained, check_same, validate
-from trisect.events.cases import ON_THE_CLOCK, Erased, Fitted, MigratedIn, MigratedOut
+from trisect.events.cases import ON_THE_CLOCK, Erased, Fitted, Matured, MigratedIn, MigratedOut
 from trisect.events.clock import spell_moment, to_micros
 from trisect.events.codec import encode
 from trisect.events.errors import InvalidInput
@@ -20,6 +21,13 @@ from trisect.projections.model.estimators import ESTIMATORS
 from trisect.projections.model.rulebook import Rulebook
 from trisect.projections.storage.rows import Case, Facts
 from trisect.projections.storage.snapshot import Snapshot
+
+
+class Maturity(NamedTuple):
+    """A case, and the time at which it reaches the horizon."""
+
+    case: str
+    due: int | None
 
 
 class Writer:
@@ -38,6 +46,8 @@ class Writer:
         """How many events were left out because their key was already in the log."""
         self.recorded = log.recorded
         """How many events of each type were recorded, and how many that were `late`."""
+        self.unobserved: set[Maturity] = set()
+        """These stay pending at the horizon, whatever actions the log holds. A what-if names erased cases here."""
         self._log = log
         self._fold = log.fold
         self._progress = log.progress
@@ -116,7 +126,10 @@ class Writer:
         """Record each case that reaches the horizon before this time, as a step of its own."""
         while case := self._fold.maturing.first_due(before):
             due = case.due
-            position = self._log.append(derive.maturing(case, self._log), due, cause=case.opening)
+            event = derive.maturing(case, self._log)
+            if (case.id, due) in self.unobserved:
+                event = Matured(case=case.id, unobserved=True)
+            position = self._log.append(event, due, cause=case.opening)
             self._fit_if_due(position, due)
 
     def erase(self, redacted: list[Record], event: Erased) -> None:
