@@ -2,6 +2,9 @@
 
 The letters (k, n, K, N, α, β and so on) are that page's. Events are plain dicts. `Naive.append` raises `Refused` for
 those that the engine must refuse.
+
+It never learns a scorecard: it is given the cards that the engine recorded, and adds them up. Which cases are
+precedents it works out for itself.
 """
 
 import copy
@@ -10,12 +13,13 @@ import unicodedata
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from fractions import Fraction
-from math import inf, prod
+from math import ceil, inf, prod
 from typing import NamedTuple
 
 # The events that move the log's clock.
 DATED = {"opened", "revised", "migrated_in", "migrated_out", "withdrawn", "clock_advanced"}
-DEFAULT_ESTIMATOR = {"kind": "blended", "strength": 20, "floor": 10, "smoothing": 1}
+DEFAULT_ESTIMATOR = {"kind": "scorecard", "strength": 20, "floor": 10, "smoothing": 1}
+UNITS = {"d": timedelta(days=1), "h": timedelta(hours=1)}
 
 
 class Refused(Exception):
@@ -35,7 +39,20 @@ def number(value):
         raise Refused from None
 
 
+def duration(text):
+    return int(text[:-1]) * UNITS[text[-1]]
+
+
 # Cases, blocks and evidence
+
+
+class Statement(NamedTuple):
+    """The values that one event gave a case."""
+
+    at: datetime
+    values: dict
+    corrects: bool
+    outcome_was_known: bool
 
 
 @dataclass
@@ -48,6 +65,12 @@ class Case:
     # The latest date on which each value, and the outcome, was stated.
     value_dates: dict = field(default_factory=dict)
     outcome_date: datetime | None = None
+    opened_with_outcome: bool = False
+    # When it stopped being pending, by a migration or at the horizon.
+    first_outcome_date: datetime | None = None
+    statements: list[Statement] = field(default_factory=list)
+    # What a person last decided on it.
+    last_action: str | None = None
 
     @property
     def is_evidence(self):
@@ -89,6 +112,9 @@ class Model:
         self.estimator = DEFAULT_ESTIMATOR
         self.policy = "conservative"
         self.horizon = None
+        self.unobserved_after = ["accept"]
+        self.decide_at = "0d"
+        self.settled = 0.9
         self.merge(declared)
 
     def merge(self, change):
@@ -98,6 +124,9 @@ class Model:
         self.use = change.get("use", self.use)
         self.policy = change.get("policy", self.policy)
         self.horizon = change.get("horizon", self.horizon)
+        self.unobserved_after = change.get("unobserved_after", self.unobserved_after)
+        self.decide_at = change.get("decide_at", self.decide_at)
+        self.settled = change.get("settled", self.settled)
         estimator = change.get("estimator", self.estimator)
         if isinstance(estimator, str):
             estimator = {"kind": estimator}
@@ -106,8 +135,12 @@ class Model:
     @property
     def in_use(self):
         if self.use is None:
-            return list(self.attributes)
+            return self.usable
         return self.use
+
+    @property
+    def usable(self):
+        return [attribute for attribute, settings in self.attributes.items() if not settings.get("protected")]
 
     def cuts(self, attribute):
         cuts = self.attributes[attribute].get("cuts") or ()
@@ -124,12 +157,10 @@ class Model:
         if cuts:
             return sum(cut <= number(value) for cut in cuts)
         if not isinstance(value, str):
-            return number(value)
-        if not self.is_exact(attribute):
-            value = unicodedata.normalize("NFKC", value).casefold().strip()
-        if value.isdigit() and str(int(value)) == value:
-            return int(value)
-        return value
+            return str(value).removesuffix(".0")
+        if self.is_exact(attribute):
+            return value
+        return unicodedata.normalize("NFKC", value).casefold().strip()
 
     def block(self, values):
         """Equal for cases that agree on all attributes in use."""
@@ -154,7 +185,8 @@ class Model:
         if isinstance(test, dict):
             if value is None:
                 return False
-            return test.get("at_least", -inf) <= number(value) < test.get("below", inf)
+            bounds = {side: number(bound) for side, bound in test.items()}
+            return bounds.get("at_least", -inf) <= number(value) < bounds.get("below", inf)
         if not isinstance(test, list):
             test = [test]
         allowed = [self.compared_as(attribute, option) for option in test]
@@ -247,6 +279,120 @@ def count_having(blocks, place, value):
 
 def odds(p):
     return p / (1 - p)
+
+
+# A scorecard. A card is as an export has it.
+
+
+def scorecard(card, model, values):
+    if card is None or "standing_down" in card:
+        return None
+    card_odds = Fraction(21, 20) ** total_points(card, model, values)
+    return card_odds / (1 + card_odds)
+
+
+def total_points(card, model, values):
+    total = card["base"]
+    for attribute in model.in_use:
+        total += points_for(card["attributes"][attribute], model, attribute, values.get(attribute))
+    for pair in card.get("pairs", ()):
+        if model.holds(pair["when"], values):
+            total += pair["points"]
+    return total
+
+
+def points_for(points, model, attribute, value):
+    if value is None:
+        return points["missing"]
+    if model.cuts(attribute):
+        cuts_reached = sum(number(cut) <= number(value) for cut in points.get("cuts", ()))
+        return points["bins"][cuts_reached]
+    return points.get("values", {}).get(model.compared_as(attribute, value), points["other"])
+
+
+# Precedents
+
+
+class Precedent(NamedTuple):
+    values: dict
+    outcome: str
+
+
+class Selection(NamedTuple):
+    """What a fit may learn from, and how many outcomes it must leave out."""
+
+    precedents: list[Precedent]
+    unsettled: int
+    too_soon: int
+
+    def counts(self, targets):
+        """As a `fitted` event records them."""
+        outcomes = [precedent.outcome for precedent in self.precedents]
+        return {
+            "used": len(outcomes),
+            "members": {target: outcomes.count(target) for target in targets},
+            "unsettled": self.unsettled,
+            "too_soon": self.too_soon,
+        }
+
+
+def select_precedents(cases, model, clock):
+    patience = longest_wait_that_holds_back(cases)
+    precedents = []
+    unsettled = 0
+    too_soon = 0
+    for case in cases:
+        if not case.is_evidence:
+            continue
+        decision_point = case.opened + duration(model.decide_at)
+        if case.opened_with_outcome:
+            precedents.append(Precedent(case.values, case.outcome))
+        elif case.first_outcome_date < decision_point:
+            too_soon += 1
+        elif model.horizon or share_known(cohort(case, cases), clock, patience) >= number(model.settled):
+            precedents.append(Precedent(values_by(decision_point, case), case.outcome))
+        else:
+            unsettled += 1
+    return Selection(precedents, unsettled, too_soon)
+
+
+def values_by(decision_point, case):
+    """Only a correction can reach back once the outcome is in the log, whatever date a revision bears."""
+    values = {}
+    for statement in case.statements:
+        was_knowable = statement.at <= decision_point and not statement.outcome_was_known
+        if was_knowable or statement.corrects:
+            values |= statement.values
+    return values
+
+
+def longest_wait_that_holds_back(cases):
+    """Twice the 99th percentile of the known waits."""
+    waited = [case for case in cases if case.is_evidence and not case.opened_with_outcome]
+    waits = sorted((case.outcome_date or case.first_outcome_date) - case.opened for case in waited)
+    if not waits:
+        return None
+    return 2 * waits[ceil(Fraction(99, 100) * (len(waits) - 1))]
+
+
+def cohort(case, cases):
+    """The 2% of cases, at least 50, that opened around it: half before and half after, as far as there are any.
+
+    Cases that opened at one time are never parted.
+    """
+    dates = sorted((other.opened for other in cases), reverse=True)
+    size = min(len(dates), max(50, round(len(dates) / 50)))
+    place = dates.index(case.opened) + dates.count(case.opened) // 2
+    first = max(0, min(place - size // 2, len(dates) - size))
+    newest = dates[first]
+    oldest = dates[first + size - 1]
+    return [other for other in cases if oldest <= other.opened <= newest]
+
+
+def share_known(cases, clock, patience):
+    known = sum(case.is_evidence for case in cases)
+    awaited = sum(not case.is_evidence and clock - case.opened < patience for case in cases)
+    return Fraction(known, known + awaited)
 
 
 # One reviewer. A stance is a dict with either "losses" or "thresholds".
@@ -359,15 +505,22 @@ class Naive:
         self.fit = []  # The evidence at the last fit.
         self.unfitted = 0  # The steps that have changed evidence since then.
         self.evidence_changed = False  # By the step in hand.
+        self.recorded_cards = {}  # What the engine recorded at the fits to come, by position and then by target.
+        self.cards = {}  # Those of the last fit.
+        self.precedent_counts = {}  # For each fit of a scorecard, by position.
 
     # Decisions
 
     def evidence(self):
-        return {
-            case_id: Evidence(self.model.block(case.values), case.outcome)
-            for case_id, case in self.cases.items()
-            if case.is_evidence
-        }
+        return [self.as_evidence(case) for case in self.cases.values() if case.is_evidence]
+
+    def as_evidence(self, case):
+        if case is None or not case.is_evidence:
+            return None
+        return Evidence(self.model.block(case.values), case.outcome)
+
+    def selection(self):
+        return select_precedents(list(self.cases.values()), self.model, self.clock)
 
     def members(self, target):
         return {case_id for case_id, case in self.cases.items() if case.outcome == target}
@@ -375,7 +528,7 @@ class Naive:
     def counts(self, values, target):
         """k and n, in the block of these values."""
         block = self.model.block(values)
-        outcomes = [case.outcome for case in self.evidence().values() if case.block == block]
+        outcomes = [case.outcome for case in self.evidence() if case.block == block]
         return outcomes.count(target), len(outcomes)
 
     def probability(self, values, target):
@@ -383,11 +536,13 @@ class Naive:
         for assessment in reversed(self.assessments):
             if assessment["target"] == target and self.model.holds(assessment["where"], values):
                 return number(assessment["probability"])
+        estimator = self.model.estimator
+        if estimator["kind"] == "scorecard":
+            return scorecard(self.cards.get(target), self.model, values)
         block = self.model.block(values)
         k, n = self.counts(values, target)
         members = [case.block for case in self.fit if case.outcome == target]
         others = [case.block for case in self.fit if case.outcome != target]
-        estimator = self.model.estimator
         match estimator["kind"]:
             case "ratio":
                 return ratio(k, n)
@@ -429,9 +584,10 @@ class Naive:
 
     # Steps
 
-    def append(self, *events):
-        """The state after all the events; this one is left as it was."""
+    def append(self, *events, cards=None):
+        """The state after all the events; this one is left as it was. `cards` are those of the fits among them."""
         after = copy.deepcopy(self)
+        after.recorded_cards = cards or {}
         for event in events:
             after.submit(copy.deepcopy(event))
         return after
@@ -478,20 +634,18 @@ class Naive:
             need(case_id not in self.cases)
         else:
             need(case_id in self.cases)
-        before = self.evidence().get(case_id)
+        before = self.as_evidence(self.cases.get(case_id))
         apply(event)
-        self.check_values()
-        if self.evidence().get(case_id) != before:
+        if self.as_evidence(self.cases.get(case_id)) != before:
             self.evidence_changed = True
 
     # What must hold after every event
 
-    def check_values(self):
-        for case in self.cases.values():
-            for attribute, value in case.values.items():
-                need(attribute in self.model.attributes)
-                if value is not None and self.model.must_be_a_number(attribute):
-                    number(value)
+    def check_values(self, case):
+        for attribute, value in case.values.items():
+            need(attribute in self.model.attributes)
+            if value is not None and self.model.must_be_a_number(attribute):
+                number(value)
 
     def check_rules(self):
         for assessment in self.assessments:
@@ -525,12 +679,14 @@ class Naive:
         case = Case(values=event["values"], outcome=outcome, opened=at, value_dates=dict.fromkeys(event["values"], at))
         if outcome != "pending":
             case.outcome_date = at
+            case.opened_with_outcome = True
+        case.statements.append(Statement(at, event["values"], corrects=False, outcome_was_known=False))
         if self.model.horizon:
-            case.due = at + timedelta(days=int(self.model.horizon.removesuffix("d")))
+            case.due = at + duration(self.model.horizon)
         self.cases[case_id] = case
         if case_id not in self.order:
             self.order.append(case_id)
-        self.check_values()
+        self.check_values(case)
         if outcome == "pending":  # An outcome stated in the event wins over transfers.
             self.fire_transfers(event, old_values=None)
 
@@ -551,7 +707,9 @@ class Naive:
             else:
                 case.value_dates[attribute] = event["at"]
         case.values = case.values | values
-        self.check_values()
+        corrects = event.get("corrects", False)
+        case.statements.append(Statement(event["at"], values, corrects, outcome_was_known=case.outcome != "pending"))
+        self.check_values(case)
 
     def on_withdrawn(self, event):
         case = self.cases.pop(event["case"])
@@ -559,16 +717,18 @@ class Naive:
 
     def on_matured(self, event):
         case = self.cases[event["case"]]
-        case.due = None
-        if case.outcome == "pending":
+        if case.outcome == "pending" and case.last_action not in self.model.unobserved_after:
             case.outcome = "outside"
+            case.first_outcome_date = case.due
+        case.due = None
 
     def on_acted(self, event):
         """Acting against an accept or a reject needs a note."""
         target = self.model.target(event.get("target"))
-        decision = self.decision(self.cases[event["case"]].values, target)
-        if decision not in ("defer", event["decision"]):
+        case = self.cases[event["case"]]
+        if self.decision(case.values, target) not in ("defer", event["decision"]):
             need(event.get("note"))
+        case.last_action = event["decision"]
 
     # Migration
 
@@ -624,6 +784,8 @@ class Naive:
         need(outcome != case.outcome)
         need(not self.model.is_in_only(case.outcome))
         need(case.outcome_date is None or case.outcome_date <= event["at"])
+        if case.outcome == "pending":
+            case.first_outcome_date = event["at"]
         case.outcome = outcome
         case.outcome_date = event["at"]
         self.set_values(event)
@@ -634,8 +796,12 @@ class Naive:
         """Its date has already done all that it does."""
 
     def on_fitted(self, event):
-        self.fit = list(self.evidence().values())
+        self.fit = self.evidence()
         self.unfitted = 0
+        if self.model.estimator["kind"] == "scorecard":
+            position = len(self.types)
+            self.cards = self.recorded_cards.get(position, {})
+            self.precedent_counts[position] = self.selection().counts(self.model.targets)
 
     def on_configured(self, event):
         old_scheme = self.model.scheme()
@@ -643,8 +809,9 @@ class Naive:
         self.model.merge(event)
         if self.order:  # The first opening fixes the horizon.
             need(self.model.horizon == old_horizon)
-        need(set(self.model.in_use) <= set(self.model.attributes))
-        self.check_values()
+        need(set(self.model.in_use) <= set(self.model.usable))
+        for case in self.cases.values():
+            self.check_values(case)
         if self.model.scheme() != old_scheme:
             self.fit = []
             self.unfitted = 0

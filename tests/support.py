@@ -59,6 +59,30 @@ def types(receipt):
     return recorded
 
 
+def scorecard_fits(steps):
+    """Each fit of a scorecard among the steps, by its position, as plain data."""
+    fits = {}
+    for step in steps:
+        last = step.events[-1]
+        if last.type == "fitted" and last.precedents is not None:
+            fits[step.position] = last.model_dump(mode="json", exclude_unset=True)
+    return fits
+
+
+def cards(steps):
+    """In the form that `Naive.append` takes."""
+    return {position: fit["scorecards"] for position, fit in scorecard_fits(steps).items()}
+
+
+def precedent_counts(steps):
+    """In the form of `Naive.precedent_counts`."""
+    by_position = {}
+    for position, fit in scorecard_fits(steps).items():
+        recorded = {"unsettled": 0, "too_soon": 0} | fit["precedents"]
+        by_position[position] = {name: recorded[name] for name in ("used", "members", "unsettled", "too_soon")}
+    return by_position
+
+
 def sql(path, query, *parameters):
     """Runs and commits one statement on a SQLite file, and returns its rows."""
     with closing(sqlite3.connect(path)) as connection, connection:

@@ -10,12 +10,12 @@ from itertools import chain, product
 
 import pytest
 from naive import Naive
-from stories import accepted, step_ends, story, told
-from support import MODEL, REVIEWER, given, opened, table
+from stories import SCORECARD_SEEDS, accepted, seeds, step_ends, story, told
+from support import MODEL, REVIEWER, cards, given, opened, table
 
 import trisect
 
-SEEDS = pytest.mark.parametrize("seed", range(15))
+SEEDS = pytest.mark.parametrize("seed", seeds(15))
 
 
 def decisions(view):
@@ -26,6 +26,7 @@ def answers(view):
     """What a view says to every kind of question, so that two views can be compared."""
     targets = list(view.model.targets)
     cases = sorted({row.case for row in view.cases()})
+    cases = sorted(cases, key=len)[:12]  # A story is about those with short ids. The rest are its crowd.
     return {
         "cases": view.cases(),
         "rules": view.rules(),
@@ -56,6 +57,15 @@ def without_blanks(event):
     return {field: value for field, value in event.items() if value is not None or field == "probability"}
 
 
+@pytest.mark.parametrize("seed", SCORECARD_SEEDS)
+def test_in_a_story_under_the_scorecard_fits_move_decisions(seed):
+    """Otherwise every test on these stories would pass by deferring."""
+    engine, _, _ = told(seed)
+    assert {change.after for change in engine.changes()} == {"accept", "defer", "reject"}
+    assert "fit" in {change.reason for change in engine.changes()}
+    assert engine.cases("a")[0].probability is not None
+
+
 @SEEDS
 @pytest.mark.slow
 def test_the_state_as_of_a_point_is_a_replay_of_that_prefix(seed):
@@ -65,7 +75,7 @@ def test_the_state_as_of_a_point_is_a_replay_of_that_prefix(seed):
     naive = Naive(model | {"estimator": first_estimator})
     for number, (event, receipt) in enumerate(receipts):
         replayed.append(event)
-        naive = naive.append(without_blanks(event))
+        naive = naive.append(without_blanks(event), cards=cards(receipt.steps))
         if number % 7 == seed % 7:
             assert answers(engine.as_of(receipt.position)) == answers(replayed)
             assert table(engine.as_of(receipt.position)) == naive.table()
@@ -101,7 +111,7 @@ def histories_seen_live(engine, steps):
 
 
 @pytest.mark.parametrize(
-    ("seed", "cases", "length"), [*((seed, 12, 70) for seed in range(15)), (30, 150, 400), (31, 150, 400)]
+    ("seed", "cases", "length"), [*((seed, 12, 70) for seed in seeds(15)), (30, 150, 400), (31, 150, 400)]
 )
 def test_a_history_is_the_changes_seen_live(seed, cases, length):
     engine, _, receipts = told(seed, cases=cases, length=length)
@@ -157,18 +167,18 @@ def test_a_what_if_is_really_appending_to_a_copy(seed, tmp_path):
     path = tmp_path / "log.db"
     model, events = story(seed)
     with trisect.create(path, model) as engine:
-        middle = engine.append(*events[:30]).position
-        engine.append(*events[30:50])
+        middle = engine.append(*events[:-40]).position
+        engine.append(*events[-40:-20])
     stored = path.read_bytes()
 
     copy = trisect.create(":memory:", model)
     with trisect.connect(path, read_only=True) as engine:
-        copy.append(*events[:40])
-        supposed_in_the_past = engine.as_of(middle).what_if(*events[30:40])
+        copy.append(*events[:-30])
+        supposed_in_the_past = engine.as_of(middle).what_if(*events[-40:-30])
         assert answers(supposed_in_the_past) == answers(copy)
 
-        copy.append(*events[40:])
-        supposed = engine.what_if(*events[50:])
+        copy.append(*events[-30:])
+        supposed = engine.what_if(*events[-20:])
         assert answers(supposed) == answers(copy)
 
         expected = moves_between(decisions(engine), decisions(copy), "a")
@@ -189,7 +199,8 @@ def test_a_what_if_without_steps_is_the_story_without_them(seed):
     """Later events that are invalid without the dropped ones are skipped, and reported."""
     engine, model, receipts = told(seed)
     positions = [position_of_given_event(receipt) for _, receipt in receipts]
-    dropped = {3 + seed, 40}
+    before_the_story = len(receipts) - 70
+    dropped = {before_the_story + 3 + seed % 15, before_the_story + 40}
 
     copy = trisect.create(":memory:", model)
     refused = []
@@ -241,7 +252,7 @@ def migrations(steps):
                 old_outcome = outcomes[event.case]
                 outcomes[event.case] = getattr(event, "target", "outside")
                 yield step, event, old_outcome, outcomes[event.case]
-            elif event.type == "matured" and outcomes[event.case] == "pending":
+            elif event.type == "matured" and outcomes[event.case] == "pending" and not event.unobserved:
                 outcomes[event.case] = "outside"
 
 
@@ -437,7 +448,7 @@ def test_the_feed_resumes_anywhere(seed):
     collected = []
     position = 0
     while position < engine.position:
-        feed = engine.changes(after=position, limit=1 + seed)
+        feed = engine.changes(after=position, limit=1 + seed % 15)
         collected.extend(feed)
         position = feed.position
     assert tuple(collected) == whole

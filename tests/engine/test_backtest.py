@@ -110,6 +110,15 @@ def test_leaving_one_out_equals_an_engine_without_that_case(seed):
     assert says_it_is_not != is_cheaper
 
 
+@pytest.mark.slow
+def test_leaving_one_out_of_a_scorecard_equals_an_engine_without_that_case():
+    openings = random_cases(seed=0, count=60)
+    backtest = given(PRICED, *openings, estimator="scorecard").backtest(folds=60)
+    expected = leave_one_out(openings, "scorecard")
+    assert backtest.outcomes == expected
+    assert expected["defer"].cases < 60
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_on_a_dated_log_each_case_is_scored_as_it_was_decided_at_its_opening(seed):
     engine, _, receipts = told(seed, cases=30, length=90)
@@ -140,7 +149,7 @@ def test_other_estimators_are_scored_as_their_own_logs_would_be(horizon):
         events.append({"type": "revised", "case": revised_case, "values": {"size": size}, "at": at})
 
     backtests = {}
-    for kind in ("ratio", "blended", "naive-bayes"):
+    for kind in ("scorecard", "ratio", "blended", "naive-bayes"):
         backtests[kind] = given(PRICED, *events, estimator=kind, horizon=horizon).backtest()
 
     for backtest in backtests.values():
@@ -377,6 +386,7 @@ def test_the_default_estimator_on_real_tables(file, outcome, target, losses, mos
 def test_a_value_that_gives_the_outcome_away_is_exposed_or_warned_of(run):
     """The reduct picks such a value. Scoring each case at its opening exposes that, and scoring by folds warns."""
     run("replay", "loans", "--log", "log.db")
+    run("append", "log.db", input="{type: configured, estimator: blended}")
     assert "attributes now in use lose less" in run("reducts", "log.db", "--apply").stderr
     assert "nothing was appended" in run("reducts", "log.db", "--apply").stderr
     with trisect.connect("log.db") as engine:
@@ -386,6 +396,16 @@ def test_a_value_that_gives_the_outcome_away_is_exposed_or_warned_of(run):
         assert todays.name == "today's model and panel"
         assert todays.cost > 10 * leaky.cost
         assert "may flatter" in leaky.sentences[-1]
+
+
+def test_on_a_scorecard_log_a_value_that_gives_the_outcome_away_is_never_seen(run):
+    """No loan had missed a payment when it was decided."""
+    run("replay", "loans", "--log", "log.db")
+    with trisect.connect("log.db") as engine:
+        assert all("missed" not in reduct.attributes for reduct in engine.reducts().reducts)
+        before = engine.backtest(method="folds")
+        engine.append({"type": "configured", "use": [*engine.model.in_use, "missed"]})
+        assert float(engine.backtest(method="folds").cost) == pytest.approx(before.cost, rel=0.05)
 
 
 def test_the_least_that_is_named_can_be_reached():

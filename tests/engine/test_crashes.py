@@ -103,9 +103,9 @@ def test_a_full_disk_loses_nothing_and_the_engine_goes_on(tmp_path, cramped):
         assert engine.regions().cases == 20 * (len(receipts) - 1)
 
 
-@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
-def test_after_an_interrupt_at_any_line_no_acknowledged_append_is_lost(tmp_path):
-    """Each turn interrupts an append one line later. A second connection must then see the next append."""
+def is_interrupted(engine, events, line):
+    """Append the events, but interrupt that at one of Trisect's lines. False if it got to the end before that line."""
+    lines_left = line
 
     def interrupt(frame, kind, _):
         nonlocal lines_left
@@ -118,24 +118,49 @@ def test_after_an_interrupt_at_any_line_no_acknowledged_append_is_lost(tmp_path)
                 raise KeyboardInterrupt
         return interrupt
 
+    sys.settrace(interrupt)
+    try:
+        engine.append(*events)
+    except KeyboardInterrupt:
+        pass
+    finally:
+        sys.settrace(None)
+    gc.collect(0)
+    return lines_left <= 0
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+def test_after_an_interrupt_at_any_line_no_acknowledged_append_is_lost(tmp_path):
+    """Each turn interrupts an append one line later. A second connection must then see the next append."""
     path = tmp_path / "log.db"
     with trisect.create(path, MODEL) as engine, trisect.connect(path) as other:
         for turn in itertools.count(1):
             engine.append(opened(f"a{turn}"))
-            lines_left = turn
-            sys.settrace(interrupt)
-            try:
-                engine.append(opened(f"b{turn}", "t"))
-                if lines_left > 0:  # It got to the end before the interrupt was due.
-                    break
-            except KeyboardInterrupt:
-                pass
-            finally:
-                sys.settrace(None)
-            gc.collect(0)
+            if not is_interrupted(engine, [opened(f"b{turn}", "t")], line=turn):
+                break
             receipt = engine.append(opened(f"c{turn}"))
             assert receipt.position == other.position
         assert turn > 100
+        assert engine.verify().ok
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+def test_after_an_interrupt_in_a_fit_the_next_learns_just_what_the_log_holds(tmp_path):
+    """Each turn interrupts a correction and a fit a little later. An engine with no memory of that must agree."""
+    fit = {"type": "fitted"}
+    path = tmp_path / "log.db"
+    with trisect.create(path, MODEL | {"estimator": "scorecard"}) as engine:
+        engine.append(*(opened(f"c{n}", "t" if n % 2 else "outside", size=n % 2 * 25) for n in range(24)))
+        for turn in itertools.count(1):
+            correction = {"type": "revised", "case": "c0", "values": {"size": turn % 3 * 10}, "corrects": True}
+            if not is_interrupted(engine, [correction, fit], line=turn * 13):
+                break
+            engine.append(fit)
+            with trisect.connect(path, read_only=True) as fresh:
+                assert fresh.what_if(fit).cases() == engine.cases()
+        assert turn > 100
+        assert engine.decide("c0").probability is not None
         assert engine.verify().ok
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from stories import accepted, step_ends, story, told
+from stories import accepted, seeds, step_ends, story, told
 from support import MODEL, NASTY, REVIEWER, given, opened, sql, table, tamper
 
 import trisect
@@ -32,7 +32,7 @@ def past(engine, ends, but):
     return verdicts
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", seeds(20))
 def test_erasing_leaves_no_trace_and_every_other_past_as_it_was(seed, tmp_path):
     path = tmp_path / "log.db"
     export = tmp_path / "export.jsonl"
@@ -203,7 +203,7 @@ def test_an_export_is_flat_events_and_survives_being_moved_about(path, run):
         (lambda lines: lines + lines, "line 6: the export has already ended"),
         (lambda lines: [line.replace("Anna", "Anne") for line in lines], "event 3 does not match"),
         (lambda lines: [*lines[:-1], lines[-1][:50]], "line 5: this is not a line of an export"),
-        (lambda lines: [line.replace('"format":1', '"format":2') for line in lines], "Upgrade"),
+        (lambda lines: [line.replace('"format":2', '"format":3') for line in lines], "Upgrade"),
     ],
 )
 def test_a_damaged_export_is_refused(path, run, damage, message):

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import pytest
 from hypothesis import given as drawn
 from hypothesis import strategies as st
-from stories import story, told
+from stories import SCORECARD_SEEDS, story, told
 from support import REVIEWER, ROOT, given, opened, sql, tamper
 
 import trisect
@@ -208,12 +208,12 @@ class SoundLog(NamedTuple):
     cases: Sequence
 
 
-@pytest.fixture(scope="module")
-def log(tmp_path_factory):
+@pytest.fixture(scope="module", params=[0, pytest.param(SCORECARD_SEEDS[1], marks=pytest.mark.slow)])
+def log(request, tmp_path_factory):
     """An undamaged log with an erasure in it, its export, and the verdicts that it gives."""
     path = tmp_path_factory.mktemp("fuzz") / "log.db"
     export = path.with_suffix(".jsonl")
-    engine, _, _ = told(0, path, length=40)
+    engine, _, _ = told(request.param, path, length=40)
     with engine:
         engine.erase(engine.cases()[0].case)
         engine.export(export)

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import networkx as nx
 import pytest
-from stories import step_ends, told
+from stories import seeds, step_ends, told
 from support import MODEL, NASTY, REVIEWER, given, opened
 
 import trisect
@@ -60,7 +60,7 @@ def check_against_history(graph, engine, case):
     assert causes <= nx.ancestors(graph, latest)
 
 
-@pytest.mark.parametrize("seed", range(15))
+@pytest.mark.parametrize("seed", seeds(15))
 def test_descendants_say_whom_and_ancestors_why(seed, tmp_path):
     """A step's descendants are the decisions that it changed. A decision's ancestors include the events behind it."""
     engine, _, receipts = told(seed, length=50)

@@ -7,7 +7,7 @@ from collections import Counter
 from xml.etree import ElementTree
 
 import pytest
-from stories import told
+from stories import SCORECARD_SEEDS, told
 from support import NASTY, REVIEWER, given, opened
 
 import trisect
@@ -124,7 +124,7 @@ def test_it_says_what_it_left_out(loans, monkeypatch):
     assert "Steps that moved only the others are left out" in page
 
 
-@pytest.mark.parametrize("seed", [0, 4, 5])
+@pytest.mark.parametrize("seed", [0, 4, 5, SCORECARD_SEEDS[-1]])
 def test_any_story_gives_pages_with_sound_pictures(seed):
     engine, _, receipts = told(seed)
     case = next(event["case"] for event, _ in receipts if "case" in event)

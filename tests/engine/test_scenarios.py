@@ -8,8 +8,8 @@ from pathlib import Path
 import jsonschema
 import pytest
 import yaml
-from naive import Case, Naive
-from support import table
+from naive import Naive
+from support import cards, precedent_counts, table
 
 import trisect
 import trisect.scenarios
@@ -54,27 +54,31 @@ def test_the_published_schema_is_current_and_catches_slips(run):
             jsonschema.validate({"targets": ["t"], "steps": [step]}, schema)
 
 
-def naive_after_importing_the_claims(attributes):
+def claims(now):
     outcomes = {"": "pending", "honest": "outside", "fraud": "fraud"}
-    naive = Naive({"targets": ["fraud"], "attributes": attributes})
     with (BUNDLED / "claims-queue.csv").open() as file:
         for row in csv.DictReader(file):
             claim = row.pop("claim")
             finding = row.pop("finding")
-            naive.cases[claim] = Case(values=row, outcome=outcomes[finding])
-    naive.order = list(naive.cases)
-    return naive.append({"type": "fitted"})
+            yield {"type": "opened", "case": claim, "values": row, "outcome": outcomes[finding], "at": now}
 
 
 @pytest.mark.slow
 def test_the_queue_ends_as_the_naive_model_does(tmp_path):
     scenario = bundled("claims-queue")
-    naive = naive_after_importing_the_claims(scenario["attributes"])
     now = datetime.now(UTC)
     events = [step | {"at": now} for step in scenario["steps"] if step["type"] not in ("import", "expect")]
-    trisect.replay("claims-queue", tmp_path / "log.db")
+    joining, *later_events = events
+    played = trisect.replay("claims-queue", tmp_path / "log.db")
+    steps = [scene.step for scene in played.scenes if hasattr(scene, "step")]
+
+    naive = Naive({"targets": ["fraud"], "attributes": scenario["attributes"]}).append(joining)
+    for opening in claims(now):
+        naive.record(opening)  # No fit falls due inside an undated import. It ends with one.
+    naive = naive.append({"type": "fitted"}, *later_events, cards=cards(steps))
     with trisect.connect(tmp_path / "log.db") as engine:
-        assert table(engine) == naive.append(*events).table()
+        assert table(engine) == naive.table()
+    assert precedent_counts(steps).items() <= naive.precedent_counts.items()
 
 
 def test_the_story_says_who_moved_and_why(run):

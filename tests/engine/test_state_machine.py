@@ -1,8 +1,10 @@
 """Random events of every kind. After each, the engine equals the naive model, a reopened log and a rebuilt one."""
 
+import random
 import shutil
 import tempfile
 from collections import Counter
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from unittest.mock import patch
@@ -12,7 +14,7 @@ from hypothesis import seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 from naive import Naive, Refused
-from support import sql, table, types
+from support import cards, precedent_counts, scorecard_fits, sql, table, types
 
 import trisect
 from trisect.events.vocabulary import TYPES
@@ -20,7 +22,7 @@ from trisect.events.vocabulary import TYPES
 START = datetime(2020, 1, 1, tzinfo=UTC)
 # For the repeatable profile. Hypothesis would otherwise hash Machine's source, and try other events after every edit.
 SEED = 0x357E0ADCDAC4D12FA53B5007904AC5A85036B642EC18B4D2C5E1856B999F1009D5597C29CD6479B99F92485F7E02E2D7
-# What the run has met: types of event, reasons for a change, and "refused", "fired" and "late".
+# What the run has met: types of event, reasons for a change, and the rarer things that a step can do.
 SEEN = Counter()
 
 one = st.sampled_from
@@ -94,6 +96,7 @@ estimators = one(
     [
         {"kind": "blended", "floor": 1},
         "ratio",
+        "scorecard",
         "naive-bayes",
         {"kind": "naive-bayes", "smoothing": 0},
         {"kind": "naive-bayes", "smoothing": 0.5},
@@ -108,6 +111,11 @@ TRANSFERS = {
     "flagged": {"into": "b", "when": {"flag": 1, "size": {"below": 5}}},
 }
 EACH_TRANSFER = [{via: transfer} for via, transfer in TRANSFERS.items()]
+precedent_settings = fields(
+    {"decide_at": one(["0d", "36h", "2d"])},
+    settled=one([0.5, 0.9, 1]),
+    unobserved_after=one([[], ["accept"], ["defer", "reject"]]),
+)
 model_changes = st.one_of(
     fields({"estimator": estimators}),
     fields({"policy": policies}),
@@ -117,6 +125,8 @@ model_changes = st.one_of(
     fields({"targets": one([["b"], ["c"], {"a": {"direction": "in-only"}}, {"b": {"direction": "in-only"}}])}),
     fields({"transfers": one([{"big": None}, *EACH_TRANSFER])}),
     fields({"horizon": st.just("4d")}),
+    fields({"attributes": one([{"flag": {"protected": True}}, {"flag": {"protected": False}}])}),
+    precedent_settings,
 )
 
 
@@ -138,7 +148,7 @@ def first_model(choices, several_targets, with_transfers):
 # Events
 
 openings = event("opened", cases | {"values": values}, outcome=one(["a", "outside", "a", "outside", "b", "pending"]))
-revisions = event("revised", cases | {"values": values})
+revisions = event("revised", cases | {"values": values}, corrects=st.booleans())
 migrations_in = event("migrated_in", cases, via=vias, target=targets, values=values)
 migrations_out = event("migrated_out", cases, via=vias, values=values)
 withdrawals = event("withdrawn", cases)
@@ -184,6 +194,20 @@ picks = one(range(7))
 LEAVE_AS_DRAWN = 6
 
 
+def crowd(seed):
+    """Enough openings for a scorecard, in which red cases and big ones are more often members."""
+    chance = random.Random(seed)
+    events = []
+    for number in range(36):
+        colour = chance.choice(["red", "blue"])
+        size = chance.choice([1, 1.5, 2, 7, None])
+        risk = {"red": 0.7, "blue": 0.2}[colour] + (size or 0) / 30
+        outcome = "a" if chance.random() < risk else "outside"
+        known = {"colour": colour, "size": size, "flag": number % 2}
+        events.append({"type": "opened", "case": f"earlier {number}", "values": known, "outcome": outcome})
+    return events
+
+
 def likelier(event, pick, naive):
     """The event, changed to name things that are there unless `pick` says not to, so that most events apply."""
     if pick == LEAVE_AS_DRAWN:
@@ -203,7 +227,9 @@ def known_names(event, naive):
     """For each field that must name something existing, the names that it could take."""
     known = {}
     if "case" in event and event["type"] != "opened":
-        known["case"] = list(naive.cases)
+        newest_first = list(reversed(naive.cases))
+        pending = [case for case in newest_first if naive.cases[case].outcome == "pending"]
+        known["case"] = pending[:3] + newest_first
     if event["type"] in ("reviewer_amended", "reviewer_left"):
         known["reviewer"] = list(naive.reviewers)
     if event["type"] in ("migrated_in", "acted", "assessed"):
@@ -221,6 +247,12 @@ def note_what_was_seen(receipt):
             SEEN["fired"] += 1
         if step.late:
             SEEN["late"] += 1
+        if getattr(step.events[0], "unobserved", False):
+            SEEN["unobserved"] += 1
+    for fit in scorecard_fits(receipt.steps).values():
+        SEEN.update(fit["precedents"].keys() & {"unsettled", "too_soon"})
+        if fit["scorecards"]:
+            SEEN["card"] += 1
 
 
 def stored_rows(path):
@@ -232,6 +264,7 @@ class Machine(RuleBasedStateMachine):
     """Gives the same events to a log on disk, to the naive model and, one at a time, to a log in memory."""
 
     engine = None
+    with_a_card = False
 
     @initialize(
         model=fields({"estimator": estimators, "policy": policies}, horizon=one(["3d", None])),
@@ -239,8 +272,11 @@ class Machine(RuleBasedStateMachine):
         transfers=st.booleans(),
         first=st.lists(openings, min_size=4, max_size=20, unique_by=lambda opening: opening["case"]),
         panel=st.lists(joinings, min_size=1, max_size=3),
+        scorecard=precedent_settings,
     )
-    def start(self, model, several, transfers, first, panel):
+    def start(self, model, several, transfers, first, panel, scorecard):
+        if self.with_a_card:
+            model = model | scorecard | {"estimator": "scorecard"}
         model = first_model(model, several_targets=several, with_transfers=transfers)
         self.folder = Path(tempfile.mkdtemp())
         self.path = self.folder / "log.db"
@@ -250,6 +286,8 @@ class Machine(RuleBasedStateMachine):
         self.day = 0
         self.turn = len(first)
         self.past = []  # The position and the naive model after each accepted batch.
+        if self.with_a_card:
+            self.append([self.dated(event, days_later=1) for event in crowd(seed=len(first))])
         for event in first + panel:
             self.append([self.dated(event, days_later=1)])
 
@@ -285,19 +323,31 @@ class Machine(RuleBasedStateMachine):
         """The engine refuses what the naive model refuses, and records what it records."""
         before = self.naive
         try:
-            self.naive = before.append(*events)
-        except Refused:
+            receipt = self.engine.append(*events)
+        except trisect.InvalidInput:
             SEEN["refused"] += 1
-            with pytest.raises(trisect.InvalidInput):
-                self.engine.append(*events)
+            with pytest.raises(Refused):
+                before.append(*events, cards=self.cards_taken_back(events))
             return
-        receipt = self.engine.append(*events)
+        self.naive = before.append(*events, cards=cards(receipt.steps))
         assert types(receipt) == self.naive.types[len(before.types) :]
+        expected_counts = self.naive.precedent_counts.items()
+        assert precedent_counts(receipt.steps) == {at: counts for at, counts in expected_counts if at > receipt.start}
         assert receipt.changes == self.changes_one_by_one(events)
         note_what_was_seen(receipt)
         if len(receipt.steps) == 1:
             self.check_changes(receipt.changes, before, events[0])
         self.past.append((receipt.position, self.naive))
+
+    def cards_taken_back(self, events):
+        """Those of a refused batch, learnt again on a copy. Whether an action needs a note can depend on them."""
+        export = self.folder / "copy.jsonl"
+        self.one_by_one.export(export)
+        steps = []
+        with trisect.restore(":memory:", export) as copy, suppress(trisect.InvalidInput):
+            for event in events:
+                steps.extend(copy.append(event).steps)
+        return cards(steps)
 
     def changes_one_by_one(self, events):
         changes = []
@@ -379,19 +429,29 @@ class Machine(RuleBasedStateMachine):
             assert reopened.verify().ok
 
 
+class ScorecardMachine(Machine):
+    """Begins under the scorecard, with enough cases to learn one from."""
+
+    with_a_card = True
+
+
+@pytest.mark.parametrize("machine", [Machine, ScorecardMachine])
 @pytest.mark.parametrize("cramped", [False, True])
 @pytest.mark.slow
-def test_the_engine_equals_the_naive_model(cramped):
+def test_the_engine_equals_the_naive_model(machine, cramped):
     """Cramped, the fold must write and forget its working copy all the time."""
     SEEN.clear()
     if settings().derandomize:
-        seed(SEED)(Machine)
+        seed(SEED)(machine)
     limits = {"BATCH": 2, "_KEPT_BYTES": 1} if cramped else {"BATCH": 5_000}
     with (
         patch.multiple("trisect.projections.storage.caches", **limits),
         patch("trisect.projections.fold._TIDY_EVERY", 1),
     ):
         examples = settings().max_examples // 6
-        run_state_machine_as_test(Machine, settings=settings(max_examples=examples, stateful_step_count=40))
+        run_state_machine_as_test(machine, settings=settings(max_examples=examples, stateful_step_count=40))
     reasons = {"own", "peer", "panel", "model", "fit", "assessment"}
-    assert set(SEEN) == {*TYPES, *reasons, "refused", "fired", "late"} - {"erased"}  # Erasure has its own tests.
+    expected = {*TYPES, *reasons, "refused", "fired", "late"} - {"erased"}  # Erasure has its own tests.
+    if machine.with_a_card:
+        expected |= {"card", "unsettled", "too_soon", "unobserved"}
+    assert expected <= set(SEEN)

@@ -8,7 +8,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from stories import story
+from stories import SCORECARD_SEEDS, story
 from support import INPUTS, MODEL, REVIEWER, opened, table
 
 import trisect
@@ -39,7 +39,7 @@ def other(location):
         yield engine
 
 
-@pytest.mark.parametrize("seed", [1, 4])
+@pytest.mark.parametrize("seed", [1, 4, *SCORECARD_SEEDS[1:3]])
 def test_two_engines_taking_turns_equal_one_in_memory(new_location, seed):
     model, events = story(seed)
     location = new_location()
