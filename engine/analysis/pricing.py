@@ -19,6 +19,7 @@ from trisect.engine.analysis.strategies import FoundSubsets
 from trisect.engine.analysis.trials import Contender, Trials, lacking
 from trisect.events.panel import Losses
 from trisect.events.wording import figure
+from trisect.projections.model.naming import target_in_words
 
 
 class _Trial(NamedTuple):
@@ -145,11 +146,12 @@ class ReductPricer:
             if reduced is None or in_use is None:
                 yield "There was no time to compare the first reduct with the attributes in use. Give it more seconds."
                 return
+            named = target_in_words(self._model, target)
             if not in_use.has_a_probability and not reduced.has_a_probability:
-                yield f"No held-out case had a probability of {target}. {lacking(self._model, self._trials.method)}"
+                yield f"No held-out case had a probability of {named}. {lacking(self._model, self._trials.method)}"
             elif in_use.loss < reduced.loss:
                 yield (
-                    f"On held-out cases, the attributes now in use lose less on {target} than the first reduct: "
+                    f"On held-out cases, the attributes now in use lose less on {named} than the first reduct: "
                     f"{figure(in_use.loss)} against {figure(reduced.loss)}, test costs aside."
                 )
 
