@@ -13,6 +13,9 @@ SHARED = ROOT.parent / "shared"
 INPUTS = ROOT / "tests" / "inputs"
 needs_shared = pytest.mark.skipif(not (SHARED / "data").is_dir(), reason="the real data is not beside the project")
 
+HEART_COLUMNS = "age,sex,cp,trestbps,chol,fbs,restecg,thalach,exang,oldpeak,slope,ca,thal"
+"""Published figures for the Cleveland table count sex, which is protected unless `use` names it."""
+
 MODEL = {"targets": ["t"], "attributes": {"colour": {}, "size": {"cuts": [10, 20]}}, "estimator": "ratio"}
 REVIEWER = {"type": "reviewer_joined", "reviewer": "r", "thresholds": {"alpha": 0.6, "beta": 0.3}}
 

@@ -6,7 +6,7 @@ import json
 from datetime import datetime
 
 import pytest
-from support import SHARED, needs_shared, split, sql, table
+from support import HEART_COLUMNS, SHARED, needs_shared, split, sql, table
 
 import trisect
 
@@ -162,7 +162,8 @@ def test_the_other_histories(tmp_path, file, options, cases):
     ],
 )
 def test_blocks_and_positive_regions_equal_rseslibs(file, outcome, blocks, positive):
-    summary = trisect.import_table(":memory:", TABLES / file, outcome=outcome, categorical=True, **RATIO)
+    use = HEART_COLUMNS if file.startswith("heart") else None
+    summary = trisect.import_table(":memory:", TABLES / file, outcome=outcome, categorical=True, use=use, **RATIO)
     assert summary.regions[0].blocks == blocks
     assert sum(regions.lower for regions in summary.regions) == positive
 

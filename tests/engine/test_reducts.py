@@ -9,7 +9,7 @@ from fractions import Fraction as F
 import numpy as np
 import pytest
 from naive import loss_pairs
-from support import INPUTS, REVIEWER, SHARED, given, needs_shared, opened
+from support import HEART_COLUMNS, INPUTS, REVIEWER, SHARED, given, needs_shared, opened
 
 import trisect
 
@@ -291,7 +291,7 @@ def test_reducts_at_a_point_and_applied(run):
 
         effect = engine.what_if(engine.proposal(shared)).effect("flu")
         moved = sum(case.before != case.after for case in effect.cases)
-        assert f"Target flu: {moved} decisions would differ" in run("reducts", "log.db", "--apply").stdout
+        assert f"flu: {moved} decisions would differ" in run("reducts", "log.db", "--apply").stdout
         assert engine.model.use == ("fever", "cough", "swab")
 
         engine.append({"type": "revised", "case": "P1", "values": {"swab": "spoiled"}})
@@ -335,7 +335,8 @@ def test_what_is_missing_is_named(events, options, message):
 @pytest.mark.slow
 def test_pawlak_reducts_equal_rseslibs(file, outcome, expected):
     blocks, positive_region, core_size, reduct_count, shortest_size = expected
-    table = trisect.Table(TABLES / f"{file}.csv", outcome, categorical=True)
+    use = HEART_COLUMNS if file.startswith("heart") else None
+    table = trisect.Table(TABLES / f"{file}.csv", outcome, categorical=True, use=use)
     every = table.reducts(all=True)
     (shortest,) = table.reducts().reducts
     assert every.blocks == blocks
