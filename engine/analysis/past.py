@@ -198,7 +198,7 @@ class _Cases:
         entered = self._blank if isinstance(event, Opened) else left
         if isinstance(event, Opened | Revised | Migration) and event.values:
             entered = self._revised(entered, event.values)
-        now = next(outcome for position, outcome in self._stays if position == record.position)
+        now = self._evidence_from(record.position)
         self._standing[event.case] = (entered, now)
         if (was or now) and (left, was) != (entered, now):
             yield _Move(left, was, entered, now, record.step)
@@ -206,6 +206,12 @@ class _Cases:
     def row_of(self, values: Mapping[str, Raw]) -> int:
         """The number of the codes of these values."""
         return self._revised(self._blank, values)
+
+    def _evidence_from(self, wanted: int) -> str | None:
+        for position, outcome in self._stays:
+            if position == wanted:
+                return outcome
+        raise LookupError("an event about a case has no stay")
 
     def _revised(self, row: int, values: Mapping[str, Raw]) -> int:
         codes: list[Code] = list(self.rows[row])
