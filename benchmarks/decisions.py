@@ -15,6 +15,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, PredefinedSplit, StratifiedKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
+from threadpoolctl import threadpool_limits
 
 import trisect
 from trisect.sklearn import ThreeWayClassifier
@@ -74,7 +75,8 @@ def _share_of_deferring(probability: np.ndarray, is_member: np.ndarray) -> float
 def _held_out(attributes: pandas.DataFrame, is_member: np.ndarray, folds: object) -> Iterator[tuple[str, np.ndarray]]:
     """Each contender's probability for each case, learnt from the other folds."""
     for name, model in _contenders(attributes).items():
-        predicted = cross_val_predict(model, attributes, is_member, cv=folds, method="predict_proba")
+        with threadpool_limits(1):  # On tables this small, the trees' threads only wait for each other.
+            predicted = cross_val_predict(model, attributes, is_member, cv=folds, method="predict_proba")
         _, probability = predicted.T
         yield name, probability
 
