@@ -59,6 +59,10 @@ class PrecedentCounts(Strict):
     """Outcomes that were held back, since too few of the cases opened around the same time have theirs."""
     too_soon: int = 0
     """Cases whose outcome came before their decision point."""
+    given_up: int = 0
+    """Pending cases that have waited so long that they hold nobody back."""
+    after_horizon: int = 0
+    """Members that entered their target only after they had reached the horizon."""
     rarely_known: dict[str, int] = Field(default_factory=dict)
     """Attributes that few precedents had at their decision point, with how many did."""
     uncut: tuple[str, ...] = ()

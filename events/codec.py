@@ -21,6 +21,7 @@ from pydantic_core import from_json
 from trisect.events.base import Event, Strict
 from trisect.events.cards import AttributePoints, Card, PairPoints, PrecedentCounts, StandingDown
 from trisect.events.cases import (
+    BY_IMPORT,
     Acted,
     CaseEvent,
     ClockAdvanced,
@@ -111,10 +112,10 @@ def values_in(body: str) -> Mapping[str, Raw]:
     return values
 
 
-def revision_in(body: str) -> tuple[Mapping[str, Raw], bool]:
-    """As `values_in`, for a revision, together with whether it corrects the earlier values."""
+def change_in(body: str) -> tuple[Mapping[str, Raw], bool, bool]:
+    """As `values_in`, and then whether the event is a correction, and whether an import recorded it."""
     fields = from_json(body)
-    return fields["values"], fields.get("corrects", False)
+    return fields.get("values", {}), fields.get("corrects", False), fields.get("by") == BY_IMPORT
 
 
 def _read(stored_class: type[Stored], fields: Any) -> Stored:
@@ -336,6 +337,8 @@ _READERS: dict[type[Strict], dict[str, Reader]] = {
         "members": _by_name(_whole),
         "unsettled": _whole,
         "too_soon": _whole,
+        "given_up": _whole,
+        "after_horizon": _whole,
         "rarely_known": _by_name(_whole),
         "uncut": _names,
     },

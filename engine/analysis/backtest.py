@@ -163,7 +163,8 @@ def _better_way(engine: Score, deferring: Score, others: list[Score]) -> Iterato
     best = min(others, key=lambda score: score.cost or 0)
     if engine.cost is None or deferring.cost is None or best.cost is None:
         return
-    if best.cost < min(engine.cost, deferring.cost):
+    told_elsewhere = best.name == _rival_name(DEFAULT_ESTIMATOR)
+    if best.cost < min(engine.cost, deferring.cost) and not told_elsewhere:
         yield f"{best.name.capitalize()} would have cost less: {figure(best.cost)}."
 
 

@@ -6,6 +6,7 @@ misses it in weeks, so the outcomes of last week's incidents look far better tha
 
 from collections.abc import Sequence
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,12 +16,24 @@ from trisect.projections.storage.precedent_rows import OpenCase
 _COHORT_SHARE = 0.02
 _SMALLEST_COHORT = 50
 _LONG_WAIT_PERCENTILE = 99
-_GIVEN_UP_AFTER = 2
-"""So many times the long wait."""
+_PATIENCE = 2
+"""A pending case that has waited so many times the long wait is taken never to end, and holds nobody back."""
+_FEW_STRAGGLERS = 1 / 3
+_PATIENCE_WITH_MANY = 20
+"""If more than a few of the older cases are still pending, they are more likely a slow kind that has yet to end."""
 
 
-def is_settled(cases: Sequence[OpenCase], now: int, share: Fraction) -> NDArray[np.bool_]:
-    """Whether each case has an outcome that counts. The cases come newest first.
+class Settling(NamedTuple):
+    """How the cohorts stand."""
+
+    counts: NDArray[np.bool_]
+    """Whether each case has an outcome that counts."""
+    given_up: int
+    """How many pending cases have waited too long to hold anybody back."""
+
+
+def settling(cases: Sequence[OpenCase], now: int, share: Fraction) -> Settling:
+    """Whose outcomes count, when a `share` of each cohort must have theirs. The cases come newest first.
 
     A case's cohort is the nearest 2% of the cases by date, at least 50, with any that opened at the same time as one
     of those. A case that opened with its outcome counts at once.
@@ -28,18 +41,24 @@ def is_settled(cases: Sequence[OpenCase], now: int, share: Fraction) -> NDArray[
     has_outcome = np.array([case.is_evidence for case in cases], bool)
     came_with_outcome = np.array([case.lot > 0 for case in cases], bool)
     waited = has_outcome & ~came_with_outcome
-    if not waited.any():
-        return has_outcome
+    if not waited.any() or not share:
+        return Settling(has_outcome, given_up=0)
     opened = np.array([case.opened for case in cases], np.int64)
     stated = np.array([case.stated for case in cases], np.int64)
-    long_wait = np.percentile((stated - opened)[waited], _LONG_WAIT_PERCENTILE, method="higher")
-    awaited = ~has_outcome & (now - opened < _GIVEN_UP_AFTER * long_wait)
+    long_wait = int(np.percentile((stated - opened)[waited], _LONG_WAIT_PERCENTILE, method="higher"))
+    given_up = _given_up(~has_outcome, now - opened, long_wait)
     starts, ends = _cohorts(opened)
     known = _sums(has_outcome, starts, ends)
-    unknown = _sums(awaited, starts, ends)
-    enough_known = known / np.maximum(1, known + unknown) >= float(share)
-    settled: NDArray[np.bool_] = has_outcome & (came_with_outcome | enough_known)
-    return settled
+    awaited = _sums(~has_outcome & ~given_up, starts, ends)
+    enough_known = known / np.maximum(1, known + awaited) >= float(share)
+    return Settling(has_outcome & (came_with_outcome | enough_known), int(given_up.sum()))
+
+
+def _given_up(is_pending: NDArray[np.bool_], ages: NDArray[np.int64], long_wait: int) -> NDArray[np.bool_]:
+    is_old = ages >= _PATIENCE * long_wait
+    if (is_pending & is_old).sum() > _FEW_STRAGGLERS * is_old.sum():
+        is_old = ages >= _PATIENCE_WITH_MANY * long_wait
+    return is_pending & is_old
 
 
 def _cohorts(opened: NDArray[np.int64]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

@@ -14,6 +14,7 @@ from trisect.engine.learning.stories import Stories
 from trisect.events.cards import Card, PrecedentCounts
 from trisect.events.cases import Fitted
 from trisect.events.clock import MICROSECOND
+from trisect.events.model import Model
 from trisect.events.numbers import stored_number
 from trisect.events.values import Raw
 from trisect.projections.model.evidence import RecordedFit
@@ -82,7 +83,9 @@ class Fitter:
             card = learn(columns, is_member, times)
             if card is not None:
                 cards[target] = self._checked(card, target, latest, snapshot, earlier)
-        return Fitted.model_construct(scorecards=cards, precedents=_counts(selection, members, columns))
+        return Fitted.model_construct(
+            scorecards=cards, precedents=_counts(selection, self._rulebook.model, members, columns)
+        )
 
     def _latest_outcomes(self, selection: Selection) -> list[Precedent]:
         """The cases whose outcomes came last, settled or not."""
@@ -130,15 +133,30 @@ def _column(codes: Codes, precedents: Sequence[Precedent]) -> CodedColumn:
     return CodedColumn(name, codes.cuts, list(index_of), rows)
 
 
-def _counts(selection: Selection, members: dict[str, int], columns: Sequence[CodedColumn]) -> PrecedentCounts:
+def _counts(
+    selection: Selection, model: Model, members: dict[str, int], columns: Sequence[CodedColumn]
+) -> PrecedentCounts:
     used = len(selection.precedents)
-    left_out: dict[str, Any] = {"unsettled": len(selection.unsettled), "too_soon": selection.too_soon}
+    left_out: dict[str, Any] = {
+        "unsettled": len(selection.unsettled),
+        "too_soon": selection.too_soon,
+        "given_up": selection.given_up,
+        "after_horizon": _after_horizon(selection.precedents, model),
+    }
     if used >= 2 * FEWEST_OF_EACH:
         known = {column.name: _known(column) for column in columns}
         left_out["rarely_known"] = {name: count for name, count in known.items() if count < _RARELY * used}
         left_out["uncut"] = tuple(column.name for column in columns if _lacks_cuts(column.codes))
     worth_recording = {field: value for field, value in left_out.items() if value}
     return PrecedentCounts.model_construct(used=used, members=members, **worth_recording)
+
+
+def _after_horizon(precedents: Sequence[Precedent], model: Model) -> int:
+    """How many entered their target only after they had matured."""
+    if model.horizon is None:
+        return 0
+    horizon = model.horizon // MICROSECOND
+    return sum(case.outcome in model.targets and case.stated > case.opened + horizon for case, _ in precedents)
 
 
 def _known(column: CodedColumn) -> int:

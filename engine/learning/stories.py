@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from trisect.events.cases import PENDING
 from trisect.events.clock import MICROSECOND
-from trisect.events.codec import revision_in, values_in
+from trisect.events.codec import change_in, values_in
 from trisect.events.values import Raw
 from trisect.projections.storage.precedent_rows import OpenCase, case_events, last_position_by
 from trisect.projections.storage.snapshot import Snapshot
@@ -22,7 +22,7 @@ class Story:
     opened: int
     decision_time: int
     came_with_outcome: bool
-    """If so it has no decision point, and its latest values count."""
+    """If so its latest values count, unless they come from later rows of a dated history."""
     at_opening: Mapping[str, Raw]
     values: Mapping[str, Raw]
     """Those that count: the ones dated up to the decision point, as corrected since."""
@@ -34,17 +34,21 @@ class Story:
     too_soon: bool = False
     """That was before its decision point."""
 
-    def follow(self, position: int, outcome: str, kind: str, at: int, body: str) -> None:
+    def follow(self, position: int, outcome: str, kind: str, at: int, is_dated: bool, body: str) -> None:
         """Take up the case's next event, which left it with this outcome."""
-        if kind == "revised":
-            values, corrects = revision_in(body)
-            in_time = self.outcome_position is None and at <= self.decision_time
-            if in_time or corrects or self.came_with_outcome:
+        if kind == "revised" or (kind in _MIGRATIONS and self.came_with_outcome):
+            values, corrects, by_import = change_in(body)
+            if self.came_with_outcome:
+                # A history often repeats the final outcome on every row. Its later rows are hindsight all the same.
+                is_row_of_history = by_import and is_dated
+                in_time = is_row_of_history and at <= self.decision_time
+                counts = in_time or not is_row_of_history
+            else:
+                counts = in_time = self.outcome_position is None and at <= self.decision_time
+            if counts or corrects:
                 self.values = {**self.values, **values}
             if in_time:
-                self.as_decided = self.values
-        elif kind in _MIGRATIONS and self.came_with_outcome:
-            self.values = {**self.values, **values_in(body)}
+                self.as_decided = {**self.as_decided, **values}
         if self.outcome_position is None and outcome != PENDING:
             self.outcome_position = position
             self.too_soon = at < self.decision_time
@@ -85,11 +89,11 @@ class Stories:
             if story.read_until < case.last_position:
                 unread.append((case.number, story.read_until))
         age = decide_at // MICROSECOND
-        for number, position, outcome, kind, at, body in case_events(snapshot, unread):
+        for number, position, outcome, kind, at, is_dated, body in case_events(snapshot, unread):
             if kind == "opened":
                 stories[number] = _begun(position, outcome, at, values_in(body), age)
             else:
-                stories[number].follow(position, outcome, kind, at, body)
+                stories[number].follow(position, outcome, kind, at, is_dated, body)
         for case in cases:
             stories[case.number].read_until = case.last_position
         self._by_number = stories  # Only now, so that an interrupt cannot leave one half read.

@@ -24,7 +24,8 @@ AND (s.evidence OR NOT :evidence_only) AND (s.position = o.position OR NOT EXIST
 ORDER BY o.opened DESC, o.lot DESC, o.position DESC
 """
 _CASE_EVENTS = """
-SELECT s."case", s.position, s.outcome, e.type, coalesce(e.at, 0), e.body FROM json_each(:wanted) wanted
+SELECT s."case", s.position, s.outcome, e.type, coalesce(e.at, 0), e.at != e.recorded, e.body
+FROM json_each(:wanted) wanted
 CROSS JOIN stays s ON s."case" = CAST(wanted.key AS INTEGER) AND s.position > wanted.value AND s.position <= :position
 CROSS JOIN events e ON e.position = s.position AND e.type != 'configured'
 """
@@ -53,8 +54,9 @@ class OpenCase(NamedTuple):
     """When its outcome was last stated."""
 
 
-CaseEventRow = tuple[int, int, str, str, int, str]
-"""A case's number; a position and its outcome from there on; and the type, date and body of the event there."""
+CaseEventRow = tuple[int, int, str, str, int, bool, str]
+"""A case's number, a position, and its outcome from there on. Then the event there: its type, its date, whether it was
+given that date, and its body."""
 
 
 def newest_cases(

@@ -225,3 +225,51 @@ def test_a_fit_finds_settled_precedents_behind_many_cases_that_are_still_waiting
     (fit,) = engine.append({"type": "fitted"}).steps[0].events
     assert fit.precedents.used == 100
     assert engine.classify({"a": 0}).probability > 0.9
+
+
+def test_later_rows_of_a_history_are_not_learnt_from_though_each_row_repeats_the_outcome():
+    rows = []
+    for number in range(60):
+        outcome = "bad" if number % 2 else "good"
+        later_stage = "collections" if outcome == "bad" else "repaid"
+        for days, stage in ((0, "applied"), (100, later_stage)):
+            when = datetime(2020, 1, 1) + timedelta(days=number + days)
+            rows.append({"id": number, "when": when.isoformat(), "stage": stage, "result": outcome})
+    engine = trisect.create(":memory:", {"targets": ["bad"], "attributes": ["stage"]})
+    trisect.import_table(engine, rows, id="id", time="when", **OPTIONS)
+    assert last_card(engine)["attributes"]["stage"]["values"] == {"applied": 0}
+
+
+def half_still_pending(days):
+    """Ten cases a day. Half end the next day, nearly all well, and the others have not ended."""
+    events = []
+    for number in range(10 * days):
+        opened = datetime(2020, 1, 1) + timedelta(days=number / 10)
+        events.append({"type": "opened", "case": f"c{number}", "at": opened})
+        if number % 2:
+            move = "migrated_in" if number % 10 == 1 else "migrated_out"
+            events.append({"type": move, "case": f"c{number}", "at": opened + timedelta(days=1)})
+    engine = trisect.create(":memory:", {"targets": ["bad"]})
+    engine.append(*sorted(events, key=lambda event: event["at"]), {"type": "fitted"})
+    return engine
+
+
+def test_when_half_the_cases_are_slow_the_quick_ones_are_not_learnt_from():
+    assert half_still_pending(days=18).classify({}).probability is None
+
+
+def test_once_they_are_given_up_on_a_notice_says_so():
+    engine = half_still_pending(days=50)
+    assert engine.classify({}).probability is not None
+    assert any("no longer waited for" in notice for notice in engine.regions().notices)
+
+
+def test_a_notice_says_when_members_come_after_the_horizon():
+    engine = trisect.create(":memory:", {"targets": ["bad"], "horizon": "5d"})
+    engine.append(*({"type": "opened", "case": f"c{number}", "at": "2020-01-01"} for number in range(40)))
+    engine.append(*({"type": "migrated_in", "case": f"c{number}", "at": "2020-01-03"} for number in range(10)))
+    engine.append({"type": "clock_advanced", "at": "2020-01-08"}, {"type": "fitted"})
+    assert not any("after the horizon" in notice for notice in engine.regions().notices)
+    engine.append(*({"type": "migrated_in", "case": f"c{number}", "at": "2020-01-09"} for number in range(10, 15)))
+    engine.append({"type": "fitted"})
+    assert any("15 members that the last fit learnt from, 5 became" in notice for notice in engine.regions().notices)

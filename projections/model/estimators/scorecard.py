@@ -16,6 +16,8 @@ from trisect.projections.model.points import FEWEST_OF_EACH, CardReader, card_re
 from trisect.projections.model.terms import CardTerm, terms_of
 
 _MOST_NAMED = 5
+_ONE_IN = 20
+"""Slow outcomes are worth a notice once they are more than one in so many."""
 
 
 class ScorecardEstimator(BaseEstimator):
@@ -77,6 +79,7 @@ class ScorecardEstimator(BaseEstimator):
         if self._reader is not None:
             notices += self._card_notices(self._reader.card)
         notices += self._left_out_notices(self._precedents())
+        notices += _slow_outcome_notices(self._precedents())
         notices += self._attribute_notices(self._precedents())
         return notices
 
@@ -134,6 +137,22 @@ class ScorecardEstimator(BaseEstimator):
         if event is None or event.precedents is None:
             return PrecedentCounts.model_construct(used=0, members={})
         return event.precedents
+
+
+def _slow_outcome_notices(precedents: PrecedentCounts) -> Iterator[str]:
+    if precedents.given_up * _ONE_IN > precedents.used:
+        yield (
+            f"The last fit no longer waited for {counted(precedents.given_up, 'pending case')}, which had waited far "
+            "longer than outcomes take. If they are merely slow, it has learnt only from the quick ones: record "
+            "their outcomes. If they will never have one, withdraw them."
+        )
+    members = sum(precedents.members.values())
+    if precedents.after_horizon * _ONE_IN > members:
+        yield (
+            f"Of the {members:,} members that the last fit learnt from, {precedents.after_horizon:,} became members "
+            "only after the horizon. So newer cases look safer than they will turn out, and probabilities run low. "
+            "Start a new log with a horizon that is long enough for outcomes to show."
+        )
 
 
 def _push(term: CardTerm) -> Push:
