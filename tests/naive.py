@@ -13,6 +13,7 @@ import unicodedata
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from fractions import Fraction
+from functools import cache
 from math import ceil, inf, prod
 from typing import NamedTuple
 
@@ -31,6 +32,7 @@ def need(condition):
         raise Refused
 
 
+@cache
 def number(value):
     """Exactly as written: 0.1 is one tenth."""
     try:
@@ -209,6 +211,12 @@ class Model:
             return named
         need(len(self.targets) == 1)
         return next(iter(self.targets))
+
+
+def counts(evidence, block, target):
+    """k and n."""
+    outcomes = [case.outcome for case in evidence if case.block == block]
+    return outcomes.count(target), len(outcomes)
 
 
 def merge_by_name(declared, change):
@@ -525,12 +533,6 @@ class Naive:
     def members(self, target):
         return {case_id for case_id, case in self.cases.items() if case.outcome == target}
 
-    def counts(self, values, target):
-        """k and n, in the block of these values."""
-        block = self.model.block(values)
-        outcomes = [case.outcome for case in self.evidence() if case.block == block]
-        return outcomes.count(target), len(outcomes)
-
     def probability(self, values, target):
         """That of the latest assessment that matches, or else the estimator's. None if it gives none."""
         for assessment in reversed(self.assessments):
@@ -540,7 +542,7 @@ class Naive:
         if estimator["kind"] == "scorecard":
             return scorecard(self.cards.get(target), self.model, values)
         block = self.model.block(values)
-        k, n = self.counts(values, target)
+        k, n = counts(self.evidence(), block, target)
         members = [case.block for case in self.fit if case.outcome == target]
         others = [case.block for case in self.fit if case.outcome != target]
         match estimator["kind"]:
@@ -568,9 +570,10 @@ class Naive:
     def table(self):
         """A `Row` for each case and target."""
         rows = {}
+        evidence = self.evidence()
         for case_id, case in self.cases.items():
             for target in self.model.targets:
-                k, n = self.counts(case.values, target)
+                k, n = counts(evidence, self.model.block(case.values), target)
                 rows[case_id, target] = Row(
                     decision=self.decision(case.values, target),
                     probability=self.probability(case.values, target),

@@ -73,6 +73,7 @@ def test_the_queue_ends_as_the_naive_model_does(tmp_path):
     steps = [scene.step for scene in played.scenes if hasattr(scene, "step")]
 
     naive = Naive({"targets": ["fraud"], "attributes": scenario["attributes"]}).append(joining)
+    naive.record({"type": "configured"})  # The import records its layout.
     for opening in claims(now):
         naive.record(opening)  # No fit falls due inside an undated import. It ends with one.
     naive = naive.append({"type": "fitted"}, *later_events, cards=cards(steps))

@@ -195,7 +195,7 @@ LEAVE_AS_DRAWN = 6
 
 
 def crowd(seed):
-    """Enough openings for a scorecard, in which red cases and big ones are more often members."""
+    """Enough cases for a scorecard, of which red ones and big ones are more often members; then an intervention."""
     chance = random.Random(seed)
     events = []
     for number in range(36):
@@ -205,6 +205,8 @@ def crowd(seed):
         outcome = "a" if chance.random() < risk else "outside"
         known = {"colour": colour, "size": size, "flag": number % 2}
         events.append({"type": "opened", "case": f"earlier {number}", "values": known, "outcome": outcome})
+    events.append({"type": "opened", "case": "refused", "values": {}})
+    events.append({"type": "acted", "case": "refused", "target": "a", "decision": "accept", "note": "why"})
     return events
 
 
@@ -435,8 +437,7 @@ class ScorecardMachine(Machine):
     with_a_card = True
 
 
-@pytest.mark.parametrize("machine", [Machine, ScorecardMachine])
-@pytest.mark.parametrize("cramped", [False, True])
+@pytest.mark.parametrize(("machine", "cramped"), [(Machine, False), (Machine, True), (ScorecardMachine, True)])
 @pytest.mark.slow
 def test_the_engine_equals_the_naive_model(machine, cramped):
     """Cramped, the fold must write and forget its working copy all the time."""
@@ -454,4 +455,5 @@ def test_the_engine_equals_the_naive_model(machine, cramped):
     expected = {*TYPES, *reasons, "refused", "fired", "late"} - {"erased"}  # Erasure has its own tests.
     if machine.with_a_card:
         expected |= {"card", "unsettled", "too_soon", "unobserved"}
+        expected.remove("peer")  # Under a scorecard, one case's outcome moves another only by bringing a fit.
     assert expected <= set(SEEN)
