@@ -345,7 +345,7 @@ class Selection(NamedTuple):
 
 
 def select_precedents(cases, model, clock):
-    patience = longest_wait_that_holds_back(cases)
+    patience = longest_wait_that_holds_back(cases, clock)
     precedents = []
     unsettled = 0
     too_soon = 0
@@ -374,13 +374,18 @@ def values_by(decision_point, case):
     return values
 
 
-def longest_wait_that_holds_back(cases):
-    """Twice the 99th percentile of the known waits."""
+def longest_wait_that_holds_back(cases, clock):
+    """Twice the 99th percentile of the known waits; ten times that if over a third of those so old are pending."""
     waited = [case for case in cases if case.is_evidence and not case.opened_with_outcome]
     waits = sorted((case.outcome_date or case.first_outcome_date) - case.opened for case in waited)
     if not waits:
         return None
-    return 2 * waits[ceil(Fraction(99, 100) * (len(waits) - 1))]
+    patience = 2 * waits[ceil(Fraction(99, 100) * (len(waits) - 1))]
+    old = [case for case in cases if clock - case.opened >= patience]
+    pending = [case for case in old if not case.is_evidence]
+    if 3 * len(pending) > len(old):
+        return 10 * patience
+    return patience
 
 
 def cohort(case, cases):
