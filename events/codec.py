@@ -16,7 +16,7 @@ from functools import cache, lru_cache
 from typing import Any, TypeVar
 
 from frozendict import frozendict
-from pydantic_core import from_json
+from pydantic_core import PydanticSerializationError, from_json
 
 from trisect.events.base import Event, Strict
 from trisect.events.cards import AttributePoints, Card, PairPoints, PrecedentCounts, StandingDown
@@ -56,7 +56,12 @@ _SECONDS = {"d": 86_400, "w": 604_800, "h": 3_600, "min": 60, "s": 1}
 
 def encode(event: Event) -> str:
     """An event's body: the fields that were given, as JSON. The type and the time have columns of their own."""
-    return event.__pydantic_serializer__.to_json(event, exclude=_IN_COLUMNS, exclude_unset=True).decode()
+    try:
+        return event.__pydantic_serializer__.to_json(event, exclude=_IN_COLUMNS, exclude_unset=True).decode()
+    except PydanticSerializationError as error:
+        if str(error).rstrip().endswith("KeyboardInterrupt:"):  # pydantic keeps only the text of what it met.
+            raise KeyboardInterrupt from None
+        raise
 
 
 def decode(kind: str, body: str, redacted: bool = False) -> AnyEvent:
