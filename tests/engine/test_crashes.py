@@ -1,5 +1,6 @@
 """Killed writers and full disks."""
 
+import functools
 import gc
 import itertools
 import os
@@ -103,6 +104,17 @@ def test_a_full_disk_loses_nothing_and_the_engine_goes_on(tmp_path, cramped):
         assert engine.regions().cases == 20 * (len(receipts) - 1)
 
 
+def in_a_thread_of_its_own(test):
+    """An interrupt from a tracer, inside an `except`, leaves Python handling that exception for the thread's life."""
+
+    @functools.wraps(test)
+    def run(**fixtures):
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(test, **fixtures).result()
+
+    return run
+
+
 def is_interrupted(engine, events, line):
     """Append the events, but interrupt that at one of Trisect's lines. False if it got to the end before that line."""
     lines_left = line
@@ -130,6 +142,7 @@ def is_interrupted(engine, events, line):
 
 
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+@in_a_thread_of_its_own
 def test_after_an_interrupt_at_any_line_no_acknowledged_append_is_lost(tmp_path):
     """Each turn interrupts an append one line later. A second connection must then see the next append."""
     path = tmp_path / "log.db"
@@ -146,6 +159,7 @@ def test_after_an_interrupt_at_any_line_no_acknowledged_append_is_lost(tmp_path)
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+@in_a_thread_of_its_own
 def test_after_an_interrupt_in_a_fit_the_next_learns_just_what_the_log_holds(tmp_path):
     """Each turn interrupts a correction and a fit a little later. An engine with no memory of that must agree."""
     fit = {"type": "fitted"}

@@ -187,12 +187,14 @@ def test_an_unsettled_cohort_holds_back_only_its_own_outcomes():
     assert new_counts(engine) == (51, 20, 0)
 
 
-def test_a_case_that_has_waited_twice_as_long_as_outcomes_take_holds_nobody_back():
-    engine = scored(*intake("c", START), *results("c", range(30), START + 5 * DAY))
-    engine.append(clock(START + 10 * DAY - SECOND))
-    assert new_counts(engine) == (0, 30, 0)
-    engine.append(clock(START + 10 * DAY))
-    assert new_counts(engine) == (30, 0, 0)
+@pytest.mark.parametrize(("known", "patience"), [(40, 10 * DAY), (39, 100 * DAY)])
+def test_a_case_that_has_waited_very_long_holds_nobody_back(known, patience):
+    """That is twice as long as outcomes take; or twenty times, if over a third of the old cases are pending."""
+    engine = scored(*intake("c", START, count=60), *results("c", range(known), START + 5 * DAY))
+    engine.append(clock(START + patience - SECOND))
+    assert new_counts(engine) == (0, known, 0)
+    engine.append(clock(START + patience))
+    assert new_counts(engine) == (known, 0, 0)
 
 
 def test_one_very_slow_outcome_in_hundreds_does_not_prolong_the_wait():
