@@ -113,6 +113,7 @@ def histories_seen_live(engine, steps):
 @pytest.mark.parametrize(
     ("seed", "cases", "length"), [*((seed, 12, 70) for seed in seeds(15)), (30, 150, 400), (31, 150, 400)]
 )
+@pytest.mark.slow
 def test_a_history_is_the_changes_seen_live(seed, cases, length):
     engine, _, receipts = told(seed, cases=cases, length=length)
     steps = all_steps(receipts)
@@ -163,6 +164,7 @@ def moves_between(real, supposed, target):
 
 
 @SEEDS
+@pytest.mark.slow
 def test_a_what_if_is_really_appending_to_a_copy(seed, tmp_path):
     path = tmp_path / "log.db"
     model, events = story(seed)
@@ -195,6 +197,7 @@ def position_of_given_event(receipt):
 
 
 @SEEDS
+@pytest.mark.slow
 def test_a_what_if_without_steps_is_the_story_without_them(seed):
     """Later events that are invalid without the dropped ones are skipped, and reported."""
     engine, model, receipts = told(seed)
@@ -296,6 +299,7 @@ def test_a_diff_and_its_flows_equal_brute_force(seed):
 
 
 @SEEDS
+@pytest.mark.slow
 def test_groups_and_waits_equal_brute_force(seed):
     engine, _, _ = told(seed)
     rows = engine.cases("a")
@@ -441,6 +445,7 @@ def test_what_to_find_out_next():
 
 
 @SEEDS
+@pytest.mark.slow
 def test_the_feed_resumes_anywhere(seed):
     engine, _, _ = told(seed)
     whole = engine.changes()

@@ -86,6 +86,7 @@ def leave_one_out(openings, estimator):
 
 
 @pytest.mark.parametrize("seed", range(6))
+@pytest.mark.slow
 def test_leaving_one_out_equals_an_engine_without_that_case(seed):
     openings = random_cases(seed)
     estimator = ESTIMATORS[seed % 3]
@@ -378,6 +379,7 @@ def test_the_selector_keeps_a_reduct():
     ("file", "outcome", "target", "losses", "most"),
     [("german-credit", "risk", "bad", "5,1,5", 0.87), ("mushroom", "class", "p", "1,0.5,1000", 0.35)],
 )
+@pytest.mark.slow
 def test_the_default_estimator_on_real_tables(file, outcome, target, losses, most):
     table = trisect.Table(SHARED / "data" / "tables" / f"{file}.csv", outcome, target=target, losses=losses)
     assert table.backtest(folds=10).cost <= most

@@ -33,6 +33,7 @@ def past(engine, ends, but):
 
 
 @pytest.mark.parametrize("seed", seeds(20))
+@pytest.mark.slow
 def test_erasing_leaves_no_trace_and_every_other_past_as_it_was(seed, tmp_path):
     path = tmp_path / "log.db"
     export = tmp_path / "export.jsonl"

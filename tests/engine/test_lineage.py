@@ -61,6 +61,7 @@ def check_against_history(graph, engine, case):
 
 
 @pytest.mark.parametrize("seed", seeds(15))
+@pytest.mark.slow
 def test_descendants_say_whom_and_ancestors_why(seed, tmp_path):
     """A step's descendants are the decisions that it changed. A decision's ancestors include the events behind it."""
     engine, _, receipts = told(seed, length=50)

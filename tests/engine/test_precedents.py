@@ -536,6 +536,7 @@ def test_in_a_long_history_every_fit_learns_from_the_naive_models_precedents(see
 
 
 @pytest.mark.parametrize("seed", [1, 3])
+@pytest.mark.slow
 def test_an_engine_that_is_reopened_between_fits_records_the_same_cards(seed, tmp_path):
     _, model, events, steps = long_history(seed)
     trisect.create(tmp_path / "log.db", model).close()
@@ -546,6 +547,7 @@ def test_an_engine_that_is_reopened_between_fits_records_the_same_cards(seed, tm
     assert scorecard_fits(reopened) == scorecard_fits(steps)
 
 
+@pytest.mark.slow
 def test_engines_that_share_a_log_record_the_same_cards_as_one_alone(new_location):
     _, model, events, steps = long_history(seed=2)
     location = new_location()

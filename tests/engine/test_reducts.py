@@ -351,6 +351,7 @@ def test_pawlak_reducts_equal_rseslibs(file, outcome, expected):
 
 
 @needs_shared
+@pytest.mark.slow
 def test_the_heart_table_has_a_proved_minimum_under_turneys_costs():
     with open(TABLES / "heart-costs.csv") as file:
         costs = {row["attribute"]: F(row["cost"]) for row in csv.DictReader(file)}

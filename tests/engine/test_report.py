@@ -60,6 +60,7 @@ def loans(tmp_path_factory):
         yield engine
 
 
+@pytest.mark.slow
 def test_the_report_shows_the_log_and_its_cases_can_be_searched(visit, loans):
     page = visit(loans)
     regions = loans.regions()
@@ -125,6 +126,7 @@ def test_it_says_what_it_left_out(loans, monkeypatch):
 
 
 @pytest.mark.parametrize("seed", [0, 4, 5, SCORECARD_SEEDS[-1]])
+@pytest.mark.slow
 def test_any_story_gives_pages_with_sound_pictures(seed):
     engine, _, receipts = told(seed)
     case = next(event["case"] for event, _ in receipts if "case" in event)

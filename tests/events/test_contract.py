@@ -40,6 +40,7 @@ def other(location):
 
 
 @pytest.mark.parametrize("seed", [1, 4, *SCORECARD_SEEDS[1:3]])
+@pytest.mark.slow
 def test_two_engines_taking_turns_equal_one_in_memory(new_location, seed):
     model, events = story(seed)
     location = new_location()
