@@ -25,7 +25,7 @@ from trisect.engine.read.verdicts import Action, Membership, Move, Regions, Rule
 from trisect.engine.scenario.play import Replay, replay
 from trisect.engine.view import View, WhatIf
 from trisect.engine.write.receipts import Receipt
-from trisect.engine.write.what_if import Skipped
+from trisect.engine.write.resubmission import Skipped
 from trisect.events.errors import Conflict, InvalidInput, LogError, NotFound, TrisectError
 from trisect.events.model import Model
 from trisect.projections.changes import Change, Feed, Step

@@ -29,8 +29,9 @@ from trisect.engine.read.scorecard import Scorecard, scorecard
 from trisect.engine.read.verdicts import Membership, Regions, Rule, Verdict
 from trisect.engine.read.windows import LineageScope, Window
 from trisect.engine.write.receipts import Receipt, append
+from trisect.engine.write.resubmission import Skipped
 from trisect.engine.write.store import Store
-from trisect.engine.write.what_if import Skipped, fork
+from trisect.engine.write.what_if import fork
 from trisect.events.base import Event
 from trisect.events.cases import Revised
 from trisect.events.model import Model

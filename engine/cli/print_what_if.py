@@ -12,7 +12,7 @@ from trisect.engine.read.diff import Comparison
 from trisect.engine.read.explanation import Explanation
 from trisect.engine.read.verdicts import Regions
 from trisect.engine.view import WhatIf
-from trisect.engine.write.what_if import Skipped
+from trisect.engine.write.resubmission import Skipped
 from trisect.events.model import Model
 from trisect.projections.narration import sentence
 

@@ -1,35 +1,17 @@
 """A log as it would be with some events more, or some steps less. It is made apart, and the real one only read."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import groupby, islice
+from collections.abc import Iterable
+from itertools import groupby
 from operator import attrgetter
-from typing import assert_never
 
 from trisect.engine.read.points import Point, locate
+from trisect.engine.write.resubmission import Skipped, erased_and_unobserved, resubmit
 from trisect.engine.write.store import Store
-from trisect.engine.write.writer import Maturity, Writer
-from trisect.events.cases import Acted, Erased, Matured, MigratedIn, MigratedOut, Withdrawn
-from trisect.events.clock import from_micros
 from trisect.events.errors import InvalidInput, located
 from trisect.events.log.database import SCRATCH
-from trisect.events.log.protocol import Record
 from trisect.events.log.sqlite import new_log
-from trisect.events.vocabulary import ENGINES_OWN, AnyEvent
-from trisect.projections.result import Result
+from trisect.events.vocabulary import ENGINES_OWN
 from trisect.projections.storage.snapshot import Snapshot
-
-_LONGEST_RUN = 5_000
-
-
-@dataclass(frozen=True, slots=True)
-class Skipped(Result):
-    """An event of the real log, at this position, that would no longer have applied."""
-
-    position: int
-    event: AnyEvent
-    why: str
-    """The message that it would have been refused with."""
 
 
 def fork(store: Store, snapshot: Snapshot, without: Iterable[Point]) -> tuple[Store, list[Skipped]]:
@@ -44,18 +26,7 @@ def fork(store: Store, snapshot: Snapshot, without: Iterable[Point]) -> tuple[St
     copy.take(snapshot.at(last_kept).records(after=0))
     later_steps = groupby(snapshot.records(after=last_kept), key=attrgetter("step"))
     remaining = (list(records) for start, records in later_steps if start not in dropped)
-    return copy, list(_resubmit(copy, remaining, _erased_and_unobserved(snapshot, after=last_kept)))
-
-
-def _erased_and_unobserved(snapshot: Snapshot, after: int) -> set[Maturity]:
-    """Where erased cases stayed pending at the horizon. The actions that caused that are gone."""
-    found = set()
-    for record in snapshot.records(after=after):
-        if record.redacted:
-            event = record.event()
-            if isinstance(event, Matured) and event.unobserved:
-                found.add(Maturity(event.case, record.at))
-    return found
+    return copy, list(resubmit(copy, remaining, erased_and_unobserved(snapshot, after=last_kept)))
 
 
 def _step_named(snapshot: Snapshot, point: Point) -> int:
@@ -69,78 +40,3 @@ def _step_named(snapshot: Snapshot, point: Point) -> int:
             "Drop one of the case's own events instead."
         )
     return first.position
-
-
-def _resubmit(copy: Store, steps: Iterator[list[Record]], unobserved: set[Maturity]) -> Iterator[Skipped]:
-    """Give the copy each step that it will take, and yield the others.
-
-    A refusal undoes its whole transaction, so runs are long while all goes well and short after one.
-    """
-    waiting: list[list[Record]] = []
-    run_length = 1
-    while True:
-        waiting += islice(steps, max(0, run_length - len(waiting)))
-        if not waiting:
-            return
-        accepted, refusal = _try_run(copy, waiting[:run_length], unobserved)
-        if refusal is None:
-            del waiting[:run_length]
-            run_length = min(2 * run_length, _LONGEST_RUN)
-        elif accepted:
-            run_length = accepted
-        else:
-            refused, *_ = waiting.pop(0)
-            yield Skipped(refused.position, refused.dated(), refusal)
-            run_length = 1
-
-
-def _try_run(copy: Store, run: list[list[Record]], unobserved: set[Maturity]) -> tuple[int, str | None]:
-    """How many steps were accepted and, if the next was refused and took them all back, why."""
-    accepted = 0
-    try:
-        with copy.writing(scripted=True) as writer:
-            writer.unobserved = unobserved
-            for step in run:
-                _submit(writer, *step)
-                accepted += 1
-    except InvalidInput as error:
-        return accepted, str(error)
-    return accepted, None
-
-
-def _submit(writer: Writer, record: Record, *derived: Record) -> None:
-    """Give the writer a recorded step as its caller once did. What the engine added, it works out again."""
-    event = record.dated()
-    match event.type:
-        case "matured":
-            pass
-        case "acted":
-            if isinstance(event, Acted):  # Otherwise an erasure has left nothing to repeat.
-                writer.submit(event.model_copy(update={"said": None}))
-        case "erased":
-            _withdraw_erased(writer, event)
-        case "opened" | "revised" | "migrated_in" | "migrated_out" | "withdrawn":
-            # If it was erased, the values that set off its transfers are gone, so those stand as they were.
-            writer.submit(event, fired=_migrations(derived) if record.redacted else None)
-        case "configured" | "reviewer_joined" | "reviewer_amended" | "reviewer_left" | "assessed":
-            writer.submit(event)
-        case "fitted":
-            writer.submit(event.model_copy(update={"scorecards": None, "precedents": None}))
-        case "clock_advanced":
-            writer.submit(event)
-        case _:
-            assert_never(event)
-
-
-def _migrations(records: Iterable[Record]) -> list[MigratedIn | MigratedOut]:
-    events = [record.event() for record in records]
-    return [event for event in events if isinstance(event, MigratedIn | MigratedOut)]
-
-
-def _withdraw_erased(writer: Writer, event: Erased) -> None:
-    """An erasure withdraws its case, but does not move the clock."""
-    case = writer.case(event.case)
-    if case is None or case.block is None:
-        return
-    at = None if writer.clock is None else from_micros(writer.clock)
-    writer.submit(Withdrawn(case=event.case, at=at))
