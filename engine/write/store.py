@@ -1,7 +1,7 @@
 """A log and its projections, kept level with each other."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from itertools import islice
 
 from sqlite_utils import Database
@@ -14,7 +14,7 @@ from trisect.events.log.chain import BrokenChain, checked
 from trisect.events.log.copying import copy_new
 from trisect.events.log.database import SCRATCH
 from trisect.events.log.locations import Location, draft_log, open_log
-from trisect.events.log.protocol import Log, Record
+from trisect.events.log.protocol import SCRUB_PATIENCE_SECONDS, Log, Record
 from trisect.events.log.sqlite import SqliteLog, new_log
 from trisect.events.model import Model
 from trisect.projections.fold import Fold
@@ -123,6 +123,23 @@ class Store:
             if not fold.progress.position:
                 raise BrokenChain(f"{self.name}: the log has no events. Restore it from a copy.")
         _finish_erasing(self.log)
+
+    def owes_scrub(self) -> bool:
+        """Whether old copies of what was erased may still lie in the free space of the log, or of its copy here."""
+        return self.source.owes_scrub() or self.log.owes_scrub()
+
+    def scrub(self) -> str | None:
+        """Try briefly to destroy those old copies. Returns None if none are left, or else what is in the way.
+
+        That is a sentence without its full stop, such as "loans.db: a reader still has an old state of it open".
+        """
+        if self.read_only:
+            raise LogError(f"{self.name} was opened read-only. Connect without read_only to erase.")
+        obstacle = _scrub(self.source, SCRUB_PATIENCE_SECONDS)
+        if self.follows:
+            obstacle_here = _scrub(self.log, SCRUB_PATIENCE_SECONDS)
+            return obstacle or obstacle_here
+        return obstacle
 
     @contextmanager
     def reopened(self) -> Iterator["Store"]:
@@ -266,8 +283,17 @@ def _replay(fold: Fold, records: Iterable[Record]) -> None:
 
 def _finish_erasing(log: Log) -> None:
     """One may have been cut short, or have just reached a copy. What cannot be done at once is done next time."""
-    with suppress(LogError):
-        log.scrub(patience=0)
+    _scrub(log, patience=0)
+
+
+def _scrub(log: Log, patience: float) -> str | None:
+    """Why a scrub is still owed after trying for so long, or None if it is not."""
+    try:
+        log.scrub(patience)
+    except LogError as error:
+        cause, _, _ = str(error).removeprefix(log.name).partition(". ")  # The rest may say that nothing has changed.
+        return log.name + cause
+    return None
 
 
 def _holds(log: Log, mark: tuple[int, bytes]) -> bool:

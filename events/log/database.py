@@ -3,6 +3,7 @@
 import os
 import sqlite3
 import threading
+import time
 import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
@@ -12,7 +13,7 @@ from typing import NamedTuple
 from sqlite_utils import Database
 
 from trisect.events.errors import LogError, raised_by_caller
-from trisect.events.log.failures import cannot_lock, raise_as_log_error
+from trisect.events.log.failures import cannot_lock, is_busy, raise_as_log_error
 from trisect.events.log.lock import WriterLock
 from trisect.events.log.protocol import PATIENCE_SECONDS
 from trisect.events.log.stamps import FileStamp, stamp_if_immutable, stamp_of
@@ -28,6 +29,8 @@ PRAGMA fullfsync = ON;
 PRAGMA wal_autocheckpoint = 16000;
 PRAGMA journal_size_limit = 100000000;
 """
+_WAITING_BRIEFLY = "PRAGMA busy_timeout = 50;"
+"""SQLite ignores Ctrl-C while it waits, and a checkpoint that waits for readers keeps writers out."""
 _FOR_WRITING = "PRAGMA cache_size = -48000; PRAGMA temp_store = MEMORY"
 _ROWS_AT_ONCE = 20
 
@@ -164,17 +167,19 @@ class SharedDatabase:
         return _Transaction(self._current, db, writing=True)
 
     @contextmanager
-    def alone(self) -> Iterator[Database]:
+    def alone(self, patience: float | None = None) -> Iterator[Database]:
         """The writer's connection, once no other thread or process is writing. No transaction is begun on it.
 
-        Whatever is left uncommitted is rolled back. Raises `LogError` if this thread is already in a transaction.
+        Whatever is left uncommitted is rolled back. Raises `LogError` if this thread is already in a transaction,
+        or has waited for `patience` seconds. By default it waits as long as any writer does.
         """
         if self.in_transaction:
             raise LogError(f"{self.name}: this thread is still in the middle of using it. Let that finish first.")
-        with self, self.turn:
+        turn = self.turn if patience is None else self._turn_within(patience)
+        with self, turn:
             self._check_usable()  # It may have been closed during the wait for the turn.
             try:
-                self._wait_for_other_processes()
+                self._wait_for_other_processes(PATIENCE_SECONDS if patience is None else patience)
                 if not self._writer:
                     self._writer = self._connect_writer()
                 yield self._writer
@@ -185,17 +190,26 @@ class SharedDatabase:
                 if self._lock:
                     self._lock.release()
 
-    def _wait_for_other_processes(self) -> None:
+    @contextmanager
+    def _turn_within(self, patience: float) -> Iterator[None]:
+        if not self.turn.acquire(timeout=patience):
+            raise LogError(f"{self.name}: another thread is using it. Let that finish.")
+        try:
+            yield
+        finally:
+            self.turn.release()
+
+    def _wait_for_other_processes(self, patience: float) -> None:
         try:
             if self._lock:
-                self._lock.acquire(PATIENCE_SECONDS)
+                self._lock.acquire(patience)
         except OSError as error:
             raise cannot_lock(self.name, error) from error
 
     def _connect_writer(self) -> Database:
         assert self.path  # A private database is connected from the start.
         db = self._connect(f"{self.path.as_uri()}?mode=rw")
-        db.executescript(_FOR_DURABILITY + _FOR_WRITING)
+        db.executescript(_FOR_DURABILITY + _WAITING_BRIEFLY + _FOR_WRITING)
         return db
 
     def _connect(self, uri: str) -> Database:
@@ -294,14 +308,26 @@ class _Transaction:
         self._current.db = self._db
         self._current.writing = self._writing
         if self._writing:
-            # A deferred transaction that reads first fails at once if another program writes meanwhile.
-            self._db.conn.execute("BEGIN IMMEDIATE")
+            _begin_writing(self._db.conn)
         else:
             self._db.conn.execute("BEGIN")
 
     def __exit__(self, failure: object, *_: object) -> None:
         if failure is None:
             self._db.conn.execute("COMMIT")
+
+
+def _begin_writing(connection: sqlite3.Connection) -> None:
+    """Wait for any other program that is writing. A deferred transaction that reads first would fail at once."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while True:
+        try:
+            connection.execute("BEGIN IMMEDIATE")
+        except sqlite3.OperationalError as error:
+            if not is_busy(error) or time.monotonic() >= deadline:
+                raise
+        else:
+            return
 
 
 def insert(connection: sqlite3.Connection, statement: str, row: str, cells: Sequence[object]) -> None:

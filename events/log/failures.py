@@ -24,12 +24,21 @@ def cannot_lock(name: str, error: OSError) -> LogError:
 
 def raise_as_log_error(name: str, error: sqlite3.DatabaseError | UnicodeDecodeError) -> NoReturn:
     """Raise the `LogError` that explains an error from SQLite."""
-    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & _PRIMARY_CODE
+    code = _primary_code(error)
     if code == sqlite3.SQLITE_NOTADB:
         raise not_a_log(name) from None
     if code in _SIGNS_OF_DAMAGE:
         raise LogError(f"{name}: {error}. {_DAMAGED}") from error
     raise LogError(f"{name}: {error}. {_UNCHANGED}") from error
+
+
+def is_busy(error: sqlite3.DatabaseError) -> bool:
+    """Whether SQLite gave up waiting for another connection."""
+    return _primary_code(error) == sqlite3.SQLITE_BUSY
+
+
+def _primary_code(error: Exception) -> int:
+    return getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & _PRIMARY_CODE
 
 
 def os_reason(error: OSError) -> str:

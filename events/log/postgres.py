@@ -122,14 +122,14 @@ class PostgresLog:
         """
         deadline = time.monotonic() + patience
         with self._pool.borrow(opening="SET lock_timeout = '200ms'", ending="RESET lock_timeout"):
-            while self._owes_scrub():
+            while self.owes_scrub():
                 self._try_to_scrub()
-                if self._owes_scrub():
+                if self.owes_scrub():
                     if time.monotonic() >= deadline:
                         raise LogError(f"{self.name}: an older transaction can still see the erased rows. End that.")
                     time.sleep(_SCRUB_POLL_SECONDS)
 
-    def _owes_scrub(self) -> bool:
+    def owes_scrub(self) -> bool:
         return bool(self._pool.query(f"SELECT 1 FROM {self._owed_table}"))
 
     def _try_to_scrub(self) -> None:

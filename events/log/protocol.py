@@ -11,6 +11,8 @@ from trisect.events.vocabulary import AnyEvent
 
 PATIENCE_SECONDS = 600.0
 """How long a writer waits for its turn."""
+SCRUB_PATIENCE_SECONDS = 2.0
+"""How long an erasure tries to scrub while others are in the way."""
 SALT_BYTES = 16
 DIGEST_BYTES = 32
 
@@ -73,8 +75,14 @@ class Log(Protocol):
     def redact(self, records: Sequence[Record]) -> None:
         """Put these bodies and salts in place of those at their positions."""
 
+    def owes_scrub(self) -> bool:
+        """Whether old copies of what was redacted may still lie in free space."""
+
     def scrub(self, patience: float) -> None:
-        """Destroy what redacting left in free space, if it left any, waiting so long for readers of the old."""
+        """Destroy what redacting left in free space, if it left any. Raises `LogError` if that is still owed.
+
+        While others are in the way it tries again for `patience` seconds, and lets writers by in between.
+        """
 
     def head(self) -> tuple[int, bytes]:
         """The last position and its hash."""

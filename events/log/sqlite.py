@@ -5,6 +5,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from trisect.events.errors import LogError, suggestion
 from trisect.events.log.chain import GENESIS
 from trisect.events.log.database import SCRATCH, SharedDatabase, insert
 from trisect.events.log.failures import not_a_log
-from trisect.events.log.protocol import PATIENCE_SECONDS, Record
+from trisect.events.log.protocol import Record
 from trisect.events.model import FORMAT
 
 APPLICATION_ID = int.from_bytes(b"Tri3")
@@ -25,8 +26,7 @@ _PAGE = 2_000
 _POLL_SECONDS = 0.02
 _INSERT = "INSERT INTO events"
 _ROW = "(?, ?, ?, nullif(?, 0), ?, ?, ?, ?)"
-_OWE_SCRUB = "CREATE TABLE IF NOT EXISTS unscrubbed (note)"
-"""While this empty table exists, the file has yet to be rewritten. Being in the file, it outlasts a crash."""
+_SCRUB_PAUSE_SECONDS = 0.2
 
 # The only update allowed is a redaction, which replaces a salt with a longer digest.
 _SCHEMA = (
@@ -83,31 +83,25 @@ class SqliteLog:
         with self.database.writing() as db:
             changes = [(record.body, record.salt, record.position) for record in records]
             db.conn.executemany("UPDATE events SET body = ?, salt = ? WHERE position = ?", changes)
-            db.execute(_OWE_SCRUB)
+            _owe_scrub(db.conn)
+
+    def owes_scrub(self) -> bool:
+        with self.database.reading() as db:
+            return _owes_scrub(db.conn)
 
     def scrub(self, patience: float) -> None:
-        """Rewrite the whole file, if an erasure has left that to do.
+        """Rewrite the whole file and empty its WAL, if an erasure has left that to do.
 
         Nothing less will do: even with secure_delete, pages that were split keep stale copies of rows.
         """
-        with self.database.reading() as db:
-            owed = db.conn.execute("SELECT 1 FROM sqlite_master WHERE name = 'unscrubbed'").fetchone()
-        if not owed:
-            return
-        with self.database.alone() as db:
-            db.conn.executescript("PRAGMA temp_store = FILE; VACUUM; PRAGMA temp_store = MEMORY")
-            try:
-                _set_busy_timeout(db.conn, patience)
-                if self.database.path:
-                    self._empty_wal(db.conn)
-            finally:
-                _set_busy_timeout(db.conn, PATIENCE_SECONDS)
-            db.conn.execute("DROP TABLE IF EXISTS unscrubbed")
-
-    def _empty_wal(self, connection: sqlite3.Connection) -> None:
-        blocked, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
-        if blocked:
-            raise LogError(f"{self.name}: a reader has kept an old state of it open for too long. End that.")
+        deadline = time.monotonic() + patience
+        while self.owes_scrub():
+            with self.database.alone(patience) as db:
+                if _try_to_scrub(db.conn):
+                    return
+            if time.monotonic() >= deadline:
+                raise LogError(f"{self.name}: a reader still has an old state of it open. Let that finish.")
+            time.sleep(_SCRUB_PAUSE_SECONDS)
 
     def head(self) -> tuple[int, bytes]:
         query = "SELECT position, hash FROM events ORDER BY position DESC LIMIT 1"
@@ -155,7 +149,7 @@ class SqliteLog:
         """Make an empty table of events: for a new log, or for a copy that no longer matches its source."""
         with self.database.writing() as db:
             if db.table("events").exists():
-                db.execute(_OWE_SCRUB)  # The events that are dropped may include some that the source has erased.
+                _owe_scrub(db.conn)  # The events that are dropped may include some that the source has erased.
             db.execute("DROP TABLE IF EXISTS events")
             for statement in _SCHEMA:
                 db.execute(statement)
@@ -179,8 +173,51 @@ class SqliteLog:
         self.database.close()
 
 
-def _set_busy_timeout(connection: sqlite3.Connection, seconds: float) -> None:
-    connection.execute(f"PRAGMA busy_timeout = {seconds * 1000:.0f}")
+def _owe_scrub(connection: sqlite3.Connection) -> None:
+    """While the table `unscrubbed` exists, a scrub is owed. Being in the file, it outlasts a crash.
+
+    It is empty until the file has been rewritten, so that a reader who holds up the WAL costs no second rewrite.
+    """
+    connection.execute("CREATE TABLE IF NOT EXISTS unscrubbed (note)")
+    connection.execute("DELETE FROM unscrubbed")
+
+
+def _owes_scrub(connection: sqlite3.Connection) -> bool:
+    return bool(connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'unscrubbed'").fetchall())
+
+
+def _try_to_scrub(connection: sqlite3.Connection) -> bool:
+    """Take a scrub as far as readers allow, on the writer's connection. Returns whether it is done."""
+    if not _owes_scrub(connection):  # Another process was quicker.
+        return True
+    if not connection.execute("SELECT 1 FROM unscrubbed").fetchall():
+        if not _empty_wal(connection):  # Behind that reader, each erasure would add a whole copy to the WAL.
+            return False
+        _rewrite(connection)
+        connection.execute("INSERT INTO unscrubbed VALUES ('rewritten')")
+    if not _empty_wal(connection):
+        return False
+    connection.execute("DROP TABLE unscrubbed")
+    return True
+
+
+def _empty_wal(connection: sqlite3.Connection) -> bool:
+    """Returns False if a reader is in the way."""
+    [(blocked, _, _)] = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+    return not blocked
+
+
+def _rewrite(connection: sqlite3.Connection) -> None:
+    """Run VACUUM, in a thread of its own: inside SQLite, this one would not notice Ctrl-C."""
+    connection.execute("PRAGMA temp_store = FILE")
+    try:
+        with ThreadPoolExecutor(1) as worker:
+            try:
+                worker.submit(connection.executescript, "VACUUM").result()
+            finally:
+                connection.interrupt()  # It does nothing once VACUUM has ended.
+    finally:
+        connection.execute("PRAGMA temp_store = MEMORY")
 
 
 def _read_page(connection: sqlite3.Connection, after: int, until: int) -> list[Any]:
