@@ -15,16 +15,15 @@ import numpy as np
 
 from trisect.engine.analysis.sample import Numbering, Numbers, Sample
 from trisect.engine.importing.columns import MANY
-from trisect.engine.importing.numerals import quantile_cuts
+from trisect.engine.importing.cuts import automatic_cuts
 from trisect.engine.importing.options import ImportOptions
 from trisect.engine.importing.protection import protection_marks
 from trisect.events.cases import OUTSIDE, PENDING
 from trisect.events.errors import InvalidInput, listed, located, quoted, unknown
-from trisect.events.estimator import DEFAULT_ESTIMATOR
+from trisect.events.estimator import DEFAULT_ESTIMATOR, EstimatorName
 from trisect.events.model import Model
 from trisect.events.panel import FIRST_REVIEWER, ReviewerJoined
 from trisect.events.values import Raw, category, quantity, raw
-from trisect.projections.model.estimators import ESTIMATORS
 from trisect.projections.model.partition import Code, Codes
 from trisect.projections.model.rulebook import Rulebook
 
@@ -224,9 +223,9 @@ def _attributes(columns: dict[str, DistinctValues], options: ImportOptions, pric
     """Each attribute's fields for the model. Cuts that the options give take the place of automatic ones."""
     attributes: dict[str, dict[str, Any]] = {name: {} for name in columns}
     if not options.categorical:
-        bins = ESTIMATORS[options.estimator or DEFAULT_ESTIMATOR].bins
+        estimator = options.estimator or DEFAULT_ESTIMATOR
         for name, column in columns.items():
-            cuts = _automatic_cuts(column, bins)
+            cuts = _automatic_cuts(column, estimator)
             if cuts is not None:
                 attributes[name]["cuts"] = cuts
 
@@ -245,7 +244,7 @@ def _attributes(columns: dict[str, DistinctValues], options: ImportOptions, pric
     return attributes
 
 
-def _automatic_cuts(column: DistinctValues, bins: int) -> Sequence[Fraction] | None:
+def _automatic_cuts(column: DistinctValues, estimator: EstimatorName) -> Sequence[Fraction] | None:
     """Quantiles for a column of many different numbers, as an import would cut it. None for any other column."""
     if len(column.values) <= MANY or any(isinstance(value, str) for value in column.values):
         return None
@@ -253,7 +252,7 @@ def _automatic_cuts(column: DistinctValues, bins: int) -> Sequence[Fraction] | N
     numbers = Counter({value: count for value, count in counts if count and isinstance(value, int | float)})
     if len(numbers) <= MANY:
         return None
-    return quantile_cuts(numbers, bins)
+    return automatic_cuts(numbers, estimator)
 
 
 def _model(targets: list[str], attributes: dict[str, Any], options: ImportOptions) -> Model:

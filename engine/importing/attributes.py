@@ -5,15 +5,14 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from trisect.engine.importing.columns import CellReader, Column
+from trisect.engine.importing.cuts import automatic_cuts
 from trisect.engine.importing.decimal_marks import DecimalMarks
 from trisect.engine.importing.layout import TableColumns, flag
-from trisect.engine.importing.numerals import quantile_cuts
 from trisect.engine.importing.options import ImportOptions
 from trisect.engine.importing.source_table import column_key
 from trisect.events.conditions import Range
 from trisect.events.errors import InvalidInput, located, quoted, suggestion
 from trisect.events.model import Attribute, Layout, Model, ModelFields
-from trisect.projections.model.estimators import ESTIMATORS
 from trisect.projections.result import Result
 
 _REMEDY = "Correct it, or if it means missing, pass it to --missing."
@@ -69,7 +68,7 @@ class AttributeColumns:
         self._declared_names = {column_key(name): name for name in base.attributes}
         self._holds_numbers = dict(layout.numbers)
         self._marks = DecimalMarks(columns, given=options.decimal, remembered=layout.decimal)
-        self._bins = ESTIMATORS[options.estimator or base.estimator.kind].bins
+        self._estimator = options.estimator or base.estimator.kind
         self._why_unsuited: dict[int, str] = {}
         self._cut_at_quantiles: set[int] = set()
 
@@ -160,7 +159,7 @@ class AttributeColumns:
         elif declared is None and not self._layout.categorical and column.many_valued:
             mark = self._marks.of(column, self._holds_numbers)
             reader = CellReader(column, mark=mark, remedy=_REMEDY_IF_CUT_UNASKED, as_is=False, lenient=False)
-            change = Attribute(cuts=quantile_cuts(column.numbers(mark), self._bins))
+            change = Attribute(cuts=automatic_cuts(column.numbers(mark), self._estimator))
             self._cut_at_quantiles.add(column.place)
         elif not as_is and self._categories_are_numbers(name, column):
             mark = self._marks.of(column, self._holds_numbers)

@@ -114,6 +114,11 @@ def quantile_cuts(counts: Mapping[int | float, int], bins: int) -> tuple[Fractio
     >>> [int(cut) for cut in quantile_cuts({0: 80, 1: 8, 2: 6, 3: 3, 9: 3}, bins=4)]
     [1, 2, 3]
     """
+    return tuple(map(exact, quantile_values(counts, bins)))
+
+
+def quantile_values(counts: Mapping[int | float, int], bins: int) -> list[int | float]:
+    """The numbers in `counts` at which `quantile_cuts` cuts."""
     values = sorted(counts)
     count_below = [0, *accumulate(counts[value] for value in values)]
     total = count_below[-1]
@@ -127,5 +132,5 @@ def quantile_cuts(counts: Mapping[int | float, int], bins: int) -> tuple[Fractio
         if not candidates:
             break
         bin_start = min(candidates, key=lambda index: abs(count_below[index] - ideal))
-        cuts.append(exact(values[bin_start]))
-    return tuple(cuts)
+        cuts.append(values[bin_start])
+    return cuts
