@@ -6,6 +6,7 @@ from fractions import Fraction
 from numbers import Real
 from typing import Annotated, Any
 from unicodedata import normalize
+from uuid import UUID
 
 from frozendict import frozendict
 from pydantic import BeforeValidator, GetPydanticSchema
@@ -24,7 +25,9 @@ Raw = str | int | float | None
 
 
 def text(value: object, limit: int = MAX_TEXT) -> str:
-    """A caller's text, as given. A number becomes its digits."""
+    """A caller's text, as given. A number becomes its digits, and a UUID its usual spelling."""
+    if isinstance(value, UUID):
+        return str(value)
     if isinstance(value, Real | Decimal) and not isinstance(value, bool):
         exact(value)
         value = str(value)
@@ -68,9 +71,19 @@ def raw(value: object) -> Raw:
         if value.is_integer():
             return int(value)
         return float(value)
-    if not isinstance(value, Real | Decimal):
-        raise InvalidInput(f"{quoted(value)} is not a value. Give text, a number, or null for missing.")
-    return _raw_number(exact(value))
+    if isinstance(value, Real | Decimal):
+        return _raw_number(exact(value))
+    if isinstance(value, UUID):
+        return str(value)
+    if _is_numpy_boolean(value):
+        return raw(bool(value))
+    raise InvalidInput(f"{quoted(value)} is not a value. Give text, a number, or null for missing.")
+
+
+def _is_numpy_boolean(value: object) -> bool:
+    """Told by its name, so that numpy need not be imported."""
+    kind = type(value)
+    return kind.__module__ == "numpy" and kind.__name__ in ("bool", "bool_")
 
 
 def _raw_number(number: Fraction) -> Raw:

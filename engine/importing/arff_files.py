@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import IO
 
-from trisect.engine.importing.source_table import ReadingHints, SourceRow, SourceTable, table_lines, to_cell
+from trisect.engine.importing.cells import to_cell
+from trisect.engine.importing.source_table import ReadingHints, SourceRow, SourceTable, table_lines
 from trisect.events.errors import InvalidInput
 
 

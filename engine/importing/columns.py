@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
+from typing import Protocol
 
 from trisect.engine.importing.numerals import DecimalMark, read_number
 from trisect.engine.importing.source_table import column_key
-from trisect.engine.importing.spool import Spool
 from trisect.events.dates import looks_like_a_date
 from trisect.events.errors import InvalidInput, quoted
 from trisect.events.values import Raw, category, folded, raw
@@ -23,6 +23,13 @@ _CODE = re.compile(r"0\d+")
 _UNNAMED_BY_PANDAS = re.compile(r"Unnamed: \d+")
 _ID_WORDS = {"id", "no", "no.", "nr", "nr.", "number", "#", "index", "key"}
 _REMEMBERED_CELLS = 2_000
+
+
+class CellCounts(Protocol):
+    """A table's cells, counted: by the spool for an import, and by numpy for arrays."""
+
+    def cells(self, place: int) -> Iterator[tuple[Raw, int]]:
+        """A column's different cells with their counts. One cell may come more than once."""
 
 
 @dataclass
@@ -98,9 +105,11 @@ def _count_spelling(profile: ColumnProfile, text: str, count: int) -> Raw:
 class Column:
     """One column of a table in the spool. `missing` holds the folded spellings that the user says mean missing."""
 
-    def __init__(self, spool: Spool, place: int, name: str, missing: Collection[str]) -> None:
+    def __init__(self, spool: CellCounts, place: int, name: str, missing: Collection[str]) -> None:
         self.place = place
         self.name = name
+        self.holds_categories = False
+        """Whether its type says so, as a pandas Categorical does. Its numbers are then not quantities."""
         self._spool = spool
         self._missing = missing
 
@@ -130,7 +139,7 @@ class Column:
     def many_valued(self) -> bool:
         """Whether it holds many different numbers, and at most a few things that are not numbers."""
         profile = self.profile
-        if profile.codes or profile.different_numerals <= MANY:
+        if self.holds_categories or profile.codes or profile.different_numerals <= MANY:
             return False
         a_few = max(3, profile.different_numerals // 10)
         return profile.different_texts <= a_few
@@ -139,7 +148,7 @@ class Column:
     def all_numbers(self) -> bool:
         """Whether it holds only numbers. NaN and infinity count, so that they are refused and not made categories."""
         profile = self.profile
-        if profile.codes or not profile.numerals:
+        if self.holds_categories or profile.codes or not profile.numerals:
             return False
         return profile.numerals + profile.not_finite == profile.filled
 

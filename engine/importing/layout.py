@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from trisect.engine.importing.columns import Column
+from trisect.engine.importing.columns import CellCounts, Column
 from trisect.engine.importing.options import ImportOptions
 from trisect.engine.importing.source_table import SourceTable, column_key
-from trisect.engine.importing.spool import Spool
 from trisect.events.errors import InvalidInput, unknown
 from trisect.events.model import Layout, ModelFields
 from trisect.events.values import folded
@@ -86,11 +85,13 @@ def _has_year_and_day(date_format: str) -> bool:
 class TableColumns:
     """The columns of a table that is in the spool."""
 
-    def __init__(self, table: SourceTable, spool: Spool, layout: Layout) -> None:
+    def __init__(self, table: SourceTable, spool: CellCounts, layout: Layout) -> None:
         self.table = table
         self._layout = layout
         missing = {folded(spelling) for spelling in layout.missing}
         self.all = [Column(spool, place, name, missing) for place, name in enumerate(table.columns)]
+        for place in table.categories:
+            self.all[place].holds_categories = True
 
     def names(self) -> list[str]:
         """The names of the columns that have one."""

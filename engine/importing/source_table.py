@@ -2,15 +2,12 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import date, time, timedelta
-from decimal import Decimal
-from math import isfinite
-from numbers import Real
 from typing import IO, Any
 
 from trisect.engine.files import text
+from trisect.engine.importing.cells import to_cell
 from trisect.events.errors import InvalidInput, quoted
-from trisect.events.values import Raw, folded, raw
+from trisect.events.values import Raw, folded
 
 MAX_COLUMNS = 2_000
 MAX_PROBLEMS = 10
@@ -69,6 +66,8 @@ class SourceTable:
     separator: str | None = None
     defaults: Mapping[str, str] = field(default_factory=dict)
     """The options that the format itself implies."""
+    categories: set[int] = field(default_factory=set)
+    """The places of the columns whose type says that they hold categories, even if those are numbers."""
     notices: list[str] = field(default_factory=list)
     share_read: Callable[[], float | None] = lambda: None
     """How much of the file has been read, if that is known."""
@@ -107,27 +106,6 @@ def column_key(name: str) -> str:
     if not words:
         return name
     return " ".join(words)
-
-
-def to_cell(value: object) -> Raw:
-    """A typed value as a cell: a time becomes ISO text, and NaN or infinity its name."""
-    if type(value) is str or value is None:
-        return value
-    if isinstance(value, date | time):
-        return value.isoformat()
-    if isinstance(value, timedelta):
-        return str(value)
-    if isinstance(value, Real | Decimal):
-        return raw(value) if _is_finite(value) else str(value)
-    if type(value).__module__ == "numpy" and hasattr(value, "item"):
-        return to_cell(value.item())
-    return raw(value)
-
-
-def _is_finite(number: Real | Decimal) -> bool:
-    if isinstance(number, Decimal):
-        return number.is_finite()
-    return isinstance(number, int) or isfinite(number)  # An int may be too large for isfinite.
 
 
 def is_filled(cell: Raw) -> bool:

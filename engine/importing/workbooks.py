@@ -8,8 +8,9 @@ from itertools import islice
 from typing import IO, Any
 
 from trisect.engine.files import text
+from trisect.engine.importing.cells import to_cell
 from trisect.engine.importing.grids import HEADER_WITHIN, from_grid, header_score
-from trisect.engine.importing.source_table import ReadingHints, SourceRow, SourceTable, any_filled, to_cell
+from trisect.engine.importing.source_table import ReadingHints, SourceRow, SourceTable, any_filled
 from trisect.events.errors import InvalidInput, listed, quoted, unknown
 from trisect.events.values import Raw, folded
 
