@@ -51,6 +51,7 @@ Stored = TypeVar("Stored", bound=Strict)
 _IN_COLUMNS = {"type", "at"}
 _ALWAYS_STORED = frozenset({"case", "reviewer", "rows", "voucher"})
 """Not taken from the classes: what is required of callers may grow, and an erasure leaves less than was required."""
+_LAYOUT_SINCE_FORMAT_2 = frozenset({"outcomes_known_at_once", "timezone", "row_order", "ends", "withdraws"})
 _SECONDS = {"d": 86_400, "w": 604_800, "h": 3_600, "min": 60, "s": 1}
 
 
@@ -98,6 +99,8 @@ def format_needed(event: Event) -> int:
         return 2
     if not isinstance(event, Configured):
         return 1  # What the engine adds to other events follows from a model that needed it first.
+    if event.layout and event.layout.model_fields_set & _LAYOUT_SINCE_FORMAT_2:
+        return 2
     given = event.model_fields_set
     protects = any("protected" in attribute.model_fields_set for attribute in event.attributes.values())
     scorecard = "estimator" in given and event.estimator.kind == "scorecard"
@@ -309,13 +312,18 @@ _READERS: dict[type[Strict], dict[str, Reader]] = {
         "categorical": _flag,
         "time": _text,
         "outcome_time": _text,
+        "outcomes_known_at_once": _flag,
         "date_format": _text,
+        "timezone": _text,
+        "row_order": _text,
         "day_first": _flag,
         "decimal": _text,
         "numbers": _by_name(_flag),
         "sheet": _text,
         "enters": _by_name(_names),
         "leaves": _by_name(_names),
+        "ends": _by_name(_names),
+        "withdraws": _by_name(_names),
     },
     Losses: {"accept": _loss, "defer": _loss, "reject": _loss},
     Thresholds: {"alpha": _number, "beta": _number},

@@ -96,6 +96,9 @@ def _policy(given: object) -> object:
     return folded(given)
 
 
+RowOrder = Literal["oldest-first", "newest-first"]
+
+
 class Layout(Patch):
     """How the columns of a table become events. The model keeps it, so the next import needs no options."""
 
@@ -107,7 +110,13 @@ class Layout(Patch):
     categorical: bool = False
     time: Name | None = None
     outcome_time: Name | None = None
+    outcomes_known_at_once: bool = False
+    """An outcome on the row that opens a case was known at that row's time."""
     date_format: Name | None = None
+    timezone: Name | None = None
+    """The zone of times that name none, if it is not UTC."""
+    row_order: RowOrder | None = None
+    """As given, or as earlier files showed; it settles a file whose times do not show it."""
     day_first: bool | None = None
     """What earlier files showed; it settles a file whose dates could be read either way."""
     decimal: Literal["point", "comma"] | None = None
@@ -117,6 +126,8 @@ class Layout(Patch):
     sheet: Name | None = None
     enters: dict[Name, tuple[Name, ...]] = Field(default_factory=dict)
     leaves: dict[Name, tuple[Name, ...]] = Field(default_factory=dict)
+    ends: dict[Name, tuple[Name, ...]] = Field(default_factory=dict)
+    withdraws: dict[Name, tuple[Name, ...]] = Field(default_factory=dict)
 
 
 def _by_name(given: object) -> object:

@@ -11,6 +11,7 @@ from trisect.events.base import Patch
 from trisect.events.clock import Age, Duration
 from trisect.events.errors import InvalidInput, quoted
 from trisect.events.estimator import EstimatorKind
+from trisect.events.model import RowOrder
 from trisect.events.numbers import Exact
 from trisect.events.panel import Losses, Thresholds
 from trisect.events.values import Name
@@ -121,13 +122,25 @@ class ImportOptions(Patch):
     time: Name | None = None
     """The column that dates each row."""
     date_format: Name | None = None
-    """Such as %d/%m/%Y."""
+    """Such as %d/%m/%Y, or for times that are numbers, such as unix or excel."""
+    timezone: Name | None = None
+    """The zone of times that name none, such as Europe/Berlin."""
+    row_order: RowOrder | None = None
+    """Which of a case's rows with the same time comes first. Without it, the file's times show it."""
     outcome_time: Name | None = None
     """The column that dates the outcome."""
+    outcomes_known_at_once: bool = False
+    """An outcome on the row that opens a case was known at that row's time."""
     enters: Annotated[dict[Name, tuple[Name, ...]], _BY_COLUMN] = Field(default_factory=dict)
     """The rows on which a case migrates in."""
     leaves: Annotated[dict[Name, tuple[Name, ...]], _BY_COLUMN] = Field(default_factory=dict)
     """The rows on which a case migrates out."""
+    ends: Annotated[dict[Name, tuple[Name, ...]], _BY_COLUMN] = Field(default_factory=dict)
+    """The rows that settle a case: it is outside, unless it is a member by then."""
+    withdraws: Annotated[dict[Name, tuple[Name, ...]], _BY_COLUMN] = Field(default_factory=dict)
+    """The rows that withdraw a case, because it will never have an outcome."""
+    by: Name | None = None
+    """Who runs the import, and sets any rules that it changes."""
     decimal: DecimalMark | None = None
     """How to read numbers such as 1,234."""
     sheet: Name | None = None

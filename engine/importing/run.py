@@ -10,6 +10,7 @@ from typing import Any
 from trisect.engine.importing.formats import Source
 from trisect.engine.importing.model_file import ModelFile
 from trisect.engine.importing.options import ImportOptions
+from trisect.engine.importing.outcome_checks import OutcomeChecks
 from trisect.engine.importing.plan import ImportPlan, model_change, plan_import
 from trisect.engine.importing.spool import Spool
 from trisect.engine.importing.summary import ImportSummary
@@ -52,10 +53,11 @@ class PreparedImport:
         had_cases = writer.case_count > 0
         recorded_before = Counter(writer.recorded)
 
+        checks = OutcomeChecks(self._plan, writer)
         at = self._date_of_settings(writer)
         spelling_change = self._write_model(writer, at)
         self._write_panel(writer, at)
-        updater = CaseUpdater(self._plan, writer, spelling_change)
+        updater = CaseUpdater(self._plan, writer, checks, spelling_change)
         updater.write(self._report)
 
         self._report("Deciding", None)

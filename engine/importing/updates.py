@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from trisect.engine.importing.entries import ROWS_BETWEEN_REPORTS
+from trisect.engine.importing.outcome_checks import OutcomeChecks
 from trisect.engine.importing.plan import ImportPlan
 from trisect.engine.importing.spool import Subject, TableEntry
 from trisect.engine.importing.superseded import THE_OUTCOME, SupersededRows
@@ -26,8 +27,11 @@ class CaseUpdater:
     first event about a case, so a file that changes no case appends nothing.
     """
 
-    def __init__(self, plan: ImportPlan, writer: Writer, spelling_change: Configured | None) -> None:
+    def __init__(
+        self, plan: ImportPlan, writer: Writer, checks: OutcomeChecks, spelling_change: Configured | None
+    ) -> None:
         self._plan = plan
+        self._checks = checks
         self._writer = writer
         self._spelling_change = spelling_change
         self._problems = plan.table.problems
@@ -212,6 +216,7 @@ class CaseUpdater:
                 f"case {quoted(entry.case)} is new, but there is no column for {listed(self._lacking_columns)}, which "
                 "the model uses. Add the column or, to leave it missing, list the other columns with --attributes."
             )
+        self._checks.opening(entry)
         values: dict[str, Raw] = {name: value for name, value in entry.values.items() if value is not None}
         if entry.outcome and not self._outcomes_are_migrations:
             self._submit(Opened(values=values, outcome=entry.outcome, **self._event_fields(entry)))

@@ -23,6 +23,7 @@ ROWS = [
 OPTIONS = {
     "id": "id",
     "time": "when",
+    "outcomes_known_at_once": True,
     "use": "town,amount",
     "cuts": "amount=100",
     "outcome": "outcome",

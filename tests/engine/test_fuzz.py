@@ -141,7 +141,7 @@ def test_import_options(option, text):
         trisect.import_table,
         ":memory:",
         rows,
-        **{"outcome": "is", "time": "at", "id": "id", "use": "size", option: text},
+        **{"outcome": "is", "time": "at", "outcomes_known_at_once": True, "id": "id", "use": "size", option: text},
     )
 
 

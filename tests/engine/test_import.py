@@ -289,7 +289,8 @@ def test_a_dry_run_makes_no_log(run):
 
 
 HISTORY_COLUMNS = ("--id", "id", "--time", "on", "--use", "a")
-DATED = (*HISTORY_COLUMNS, "--outcome", "y", "--target", "bad", "--estimator", "ratio")
+AT_ONCE = "--outcomes-known-at-once"
+DATED = (*HISTORY_COLUMNS, "--outcome", "y", "--target", "bad", "--estimator", "ratio", AT_ONCE)
 
 
 def test_outcome_times_and_the_horizon(run):
@@ -347,7 +348,7 @@ history = st.lists(
 
 @for_all(history, st.integers(1, 13), st.sampled_from([None, "2d"]))
 def test_a_history_in_two_parts_ends_as_it_does_whole(rows, cut, horizon):
-    options = {"id": "id", "time": "on", "outcome": "y", "target": "t"}
+    options = {"id": "id", "time": "on", "outcome": "y", "target": "t", "outcomes_known_at_once": True}
     in_order = sorted(rows, key=lambda row: row["on"])
     whole, parts = (given(REVIEWER, horizon=horizon, layout=options | {"target": ["t"]}) for _ in range(2))
 
@@ -430,12 +431,12 @@ def test_an_outcome_stated_at_one_time_wins_over_transfers_at_that_time():
         {"id": "A", "on": "2020-01-01", "colour": "red", "y": "t"},
         {"id": "A", "on": "2020-01-01", "colour": "blue", "y": ""},
     ]
-    trisect.import_table(engine, rows, id="id", time="on", outcome="y")
+    trisect.import_table(engine, rows, id="id", time="on", outcome="y", outcomes_known_at_once=True)
     assert engine.decide("A").outcome == "t"
     assert trisect.import_table(engine, rows).appended == 0
 
 
 def test_a_history_holds_no_event_dated_today(run):
-    load(run, "id,on,a,y\nA,2020-01-01,x,p\n", *HISTORY_COLUMNS, "--outcome", "y")
+    load(run, "id,on,a,y\nA,2020-01-01,x,p\n", *HISTORY_COLUMNS, "--outcome", "y", AT_ONCE)
     load(run, "id,on,a,y\nB,2020-02-01,x,q\n", "--thresholds", "0.6,0.3")
     assert sql("log.db", "SELECT date(max(at) / 1000000, 'unixepoch') FROM events") == [("2020-02-01",)]

@@ -291,7 +291,7 @@ def test_held_out_costs_on_a_dated_log_stop_when_time_is_up(monkeypatch):
     random.Random(0).shuffle(rows)
     for day, row in enumerate(rows):
         row["day"] = date(2024, 1, 1) + timedelta(days=day)
-    engine = imported(rows, time="day", use="amount,kind")
+    engine = imported(rows, time="day", outcomes_known_at_once=True, use="amount,kind")
     assert engine.reducts().reducts[0].held_out_cost is not None
 
     seconds = iter(range(0, 10**9, 10))

@@ -128,6 +128,7 @@ def test_json_scenarios_and_a_first_import_that_makes_the_model(run):
         "thresholds": [0.6, 0.3],
         "date-format": "%Y-%m-%d",
         "time": "when",
+        "outcomes-known-at-once": True,
         "use": ["a"],
     }
     scenario = {"estimator": "ratio", "steps": [first_import, {"type": "expect", "accept": [1, 2]}]}

@@ -236,7 +236,7 @@ def test_later_rows_of_a_history_are_not_learnt_from_though_each_row_repeats_the
             when = datetime(2020, 1, 1) + timedelta(days=number + days)
             rows.append({"id": number, "when": when.isoformat(), "stage": stage, "result": outcome})
     engine = trisect.create(":memory:", {"targets": ["bad"], "attributes": ["stage"]})
-    trisect.import_table(engine, rows, id="id", time="when", **OPTIONS)
+    trisect.import_table(engine, rows, id="id", time="when", outcomes_known_at_once=True, **OPTIONS)
     assert last_card(engine)["attributes"]["stage"]["values"] == {"applied": 0}
 
 

@@ -72,10 +72,28 @@ def import_(
     ] = None,
     model: Annotated[str | None, option("The model and first panel, in a scenario's form.", metavar="FILE")] = None,
     time: Annotated[str | None, option("The column that dates each row; an id may then repeat.", metavar="COL")] = None,
-    date_format: Annotated[str | None, option("How dates are written, such as %d/%m/%Y.", metavar="FORMAT")] = None,
+    date_format: Annotated[
+        str | None, option("How dates are written: %d/%m/%Y, say, or unix, unix-ms, excel or sas.", metavar="FORMAT")
+    ] = None,
+    timezone: Annotated[
+        str | None, option("The zone of the file's times, such as Europe/Berlin; else UTC.", metavar="ZONE")
+    ] = None,
+    row_order: Annotated[
+        str | None, option("oldest-first or newest-first, if the times do not show it.", metavar="ORDER")
+    ] = None,
     outcome_time: Annotated[str | None, option("The column that dates the outcome.", metavar="COL")] = None,
+    outcomes_known_at_once: Annotated[
+        bool | None, option("An outcome on a case's first row was known at that time.", "--outcomes-known-at-once")
+    ] = None,
     enters: Annotated[list[str] | None, option("The rows on which a case migrates in.", metavar="COL=V")] = None,
     leaves: Annotated[list[str] | None, option("The rows on which a case migrates out.", metavar="COL=V")] = None,
+    ends: Annotated[
+        list[str] | None, option("The rows that settle a case: outside, unless it is a member.", metavar="COL=V")
+    ] = None,
+    withdraws: Annotated[
+        list[str] | None, option("The rows of cases that will never have an outcome.", metavar="COL=V")
+    ] = None,
+    by: Annotated[str | None, option("Who runs the import, and sets its losses.", metavar="NAME")] = None,
     decimal: Annotated[str | None, option("point or comma, for numbers such as 1,234.", metavar="MARK")] = None,
     sheet: Annotated[str | None, option("The workbook's sheet.", metavar="NAME")] = None,
     encoding: Annotated[str | None, option("The file's encoding, if not UTF-8.", metavar="NAME")] = None,
