@@ -21,12 +21,13 @@ from trisect.projections.model.rulebook import MODEL_ENTRY, Rulebook
 from trisect.projections.model.transfers import destination
 from trisect.projections.storage import caches
 from trisect.projections.storage.caches import BlockCache, CaseCache, Footprint, MaturingQueue
-from trisect.projections.storage.rows import Case, Fit, Progress
+from trisect.projections.storage.rows import UNDATED, Case, Fit, Progress
 from trisect.projections.storage.snapshot import END, Memo, Snapshot
 from trisect.projections.storage.table_writer import TableWriter
 
 _TIDY_EVERY = 32
 _MILESTONE_EVERY = 128
+_CHECKPOINT_EVERY = 1_024
 
 
 class Fold:
@@ -97,7 +98,7 @@ class Fold:
     def flush(self) -> None:
         """Bring the tables up to date."""
         if self.progress.position:
-            self._tables.save_value_counts(self.evidence.take_changed(), since=self._fit)
+            self._save_value_counts()
         self._tables.flush()
         self._tables.save_progress()
 
@@ -256,26 +257,48 @@ class Fold:
         return self._latest.value_counts(self._fit.partition, attribute, code, before=END)
 
     def _take_fit(self, position: int, partition: int) -> None:
-        self._tables.save_value_counts(self.evidence.take_changed(), since=self._fit)
+        self._save_value_counts()
         self.evidence.fit()
         totals = self.progress
         self._fit = Fit(totals.evidence, list(totals.members), position, partition, list(totals.kinds))
         self._tables.add_fit(self._fit)
 
+    def _save_value_counts(self) -> None:
+        """Each fit and each checkpoint begins a stretch, and the counts at the end of every stretch are kept."""
+        position = self.progress.position
+        last_checkpoint = position - position % _CHECKPOINT_EVERY
+        since = max(self._fit.position, last_checkpoint + 1)
+        self._tables.save_value_counts(self.evidence.take_changed(), self._fit.partition, since)
+
     # Housekeeping
 
     def _advance(self, record: Record) -> None:
         progress = self.progress
-        position = progress.position = record.position
+        position = record.position
+        is_checkpoint = position % _CHECKPOINT_EVERY == 0
+        if is_checkpoint:
+            self._save_value_counts()
+        progress.position = position
         progress.head = record.hash
         progress.recorded = record.recorded
-        at = record.at
-        if at is not None and (progress.latest is None or at > progress.latest):
-            progress.latest = at
+        self._follow_date(record)
+        if is_checkpoint:
+            self._tables.add_checkpoint()
         if position % _TIDY_EVERY == 0:
             self._tidy()
         if position % _MILESTONE_EVERY == 0 and progress.latest is not None:
             self._tables.add_milestone(progress.latest, position)
+
+    def _follow_date(self, record: Record) -> None:
+        progress = self.progress
+        date = record.at
+        if date is None:
+            date = UNDATED
+        elif progress.latest is None or date > progress.latest:
+            progress.latest = date
+        if date < progress.last_date:
+            self._tables.add_setback(record.position, date)
+        progress.last_date = date
 
     def _tidy(self) -> None:
         """Keep memory bounded."""

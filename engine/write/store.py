@@ -109,7 +109,7 @@ class Store:
             appender.write_records()
 
     def take(self, records: Iterator[Record]) -> None:
-        """Fill an empty store with records that are known to be sound."""
+        """Add records that are known to be sound, and to follow on from the last."""
         with self._folding() as fold:
             while batch := list(islice(records, BATCH)):
                 self.log.append(batch)

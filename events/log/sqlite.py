@@ -28,6 +28,8 @@ _INSERT = "INSERT INTO events"
 _ROW = "(?, ?, ?, nullif(?, 0), ?, ?, ?, ?)"
 _SCRUB_PAUSE_SECONDS = 0.2
 
+_NO_DELETING = """CREATE TRIGGER events_are_not_deleted BEFORE DELETE ON events
+BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END"""
 # The only update allowed is a redaction, which replaces a salt with a longer digest.
 _SCHEMA = (
     """CREATE TABLE events (
@@ -47,8 +49,7 @@ BEGIN SELECT RAISE(ABORT, 'the log is append-only, and has no gaps'); END""",
 WHEN length(NEW.salt) <= length(OLD.salt) OR (NEW.position, NEW.recorded, NEW.at, NEW.cause, NEW.type, NEW.hash)
     IS NOT (OLD.position, OLD.recorded, OLD.at, OLD.cause, OLD.type, OLD.hash)
 BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END""",
-    """CREATE TRIGGER events_are_not_deleted BEFORE DELETE ON events
-BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END""",
+    _NO_DELETING,
 )
 
 
@@ -160,6 +161,14 @@ class SqliteLog:
         with self.database.reading() as db, copy.alone() as into:
             db.conn.backup(into.conn)
         return SqliteLog(copy)
+
+    def cut_back(self, position: int) -> None:
+        """Drop the events after a position. This is only for a private copy."""
+        assert self.database.path is None
+        with self.database.writing() as db:
+            db.execute("DROP TRIGGER IF EXISTS events_are_not_deleted")
+            db.conn.execute("DELETE FROM events WHERE position > ?", (position,))
+            db.execute(_NO_DELETING)
 
     def file_damage(self) -> str | None:
         """The first fault that SQLite finds in the structure of the file, on one line; None if there is none."""

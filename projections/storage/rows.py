@@ -10,6 +10,9 @@ from trisect.events.cases import PENDING
 from trisect.events.values import Raw
 from trisect.projections.model.evidence import Block, Counts, Totals
 
+UNDATED = -(2**62)
+"""Where dates are compared, this stands for that of an event with none: it has held from the beginning."""
+
 
 class Stay(NamedTuple):
     """Where a case was from `position` on. A withdrawn one has no block."""
@@ -103,6 +106,8 @@ class Progress(Totals):
     recorded: int = 0
     latest: int | None = None
     """The latest date of any event."""
+    last_date: int = UNDATED
+    """The date of the last event."""
     clock: int | None = None
     cases: int = 0
     """How many have been numbered."""

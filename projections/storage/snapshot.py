@@ -38,7 +38,7 @@ GROUP BY entry HAVING kind IS NOT NULL ORDER BY entry
 """
 _VALUE_COUNTS = """
 SELECT evidence, members FROM value_counts
-WHERE partition = ? AND place = ? AND code = ? AND since_fit < ? ORDER BY since_fit DESC LIMIT 1
+WHERE partition = ? AND place = ? AND code = ? AND since < ? ORDER BY since DESC LIMIT 1
 """
 _BLOCKS = """
 SELECT b.number, b.key, c.cases, c.evidence, c.members FROM blocks b CROSS JOIN block_counts c

@@ -10,7 +10,7 @@ from trisect.events.log.database import insert
 from trisect.projections.model.evidence import AttributeValue, Block, Counts
 from trisect.projections.model.rulebook import Edit
 from trisect.projections.storage.rows import Case, Fit, Progress
-from trisect.projections.storage.tables import SETTINGS, dumps, save_progress
+from trisect.projections.storage.tables import SETTINGS, dumps, progress_to_json, save_progress
 
 _KINDS = {entry_class: kind for kind, entry_class in SETTINGS.items()}
 _STAY = "(?, ?, nullif(?, ''), ?, ?, ?, nullif(?, ''))"
@@ -34,6 +34,7 @@ class TableWriter:
         self._openings: list[object] = []
         self._blocks: list[object] = []
         self._block_counts: list[object] = []
+        self._setbacks: list[object] = []
 
     @property
     def held_stays(self) -> int:
@@ -65,13 +66,19 @@ class TableWriter:
         # The driver binds an int faster than a bool, and a unary plus makes one without a call.
         self._stays += case.number, case.position, block, case.outcome, +is_evidence, +late, stated
 
+    def add_setback(self, position: int, date: int) -> None:
+        """An event is dated before the one that precedes it."""
+        self._setbacks += position, date
+
     def flush(self) -> None:
         """Write the rows that were held back."""
         insert(self._connection, "INSERT INTO blocks", "(?, ?, ?)", self._blocks)
         insert(self._connection, "INSERT OR REPLACE INTO block_counts", "(?, ?, ?, ?, ?)", self._block_counts)
         insert(self._connection, "INSERT INTO stays", _STAY, self._stays)
         insert(self._connection, "INSERT INTO openings", "(?, ?, ?, ?)", self._openings)
+        insert(self._connection, "INSERT INTO setbacks", "(?, ?)", self._setbacks)
         self._write_cases()
+        self._setbacks = []
         self._openings = []
         self._blocks = []
         self._block_counts = []
@@ -116,6 +123,11 @@ class TableWriter:
         """Note the latest date so far, so that finding the point for a time means reading only the events after one."""
         self._connection.execute("INSERT OR REPLACE INTO dates VALUES (?, ?)", (latest, position))
 
+    def add_checkpoint(self) -> None:
+        """Keep the fold's progress as it stands, so that a copy of the tables can be taken back to here."""
+        row = (self._progress.position, progress_to_json(self._progress))
+        self._connection.execute("INSERT INTO checkpoints VALUES (?, ?)", row)
+
     def add_settings(self, edits: list[Edit], position: int) -> None:
         """The model, a reviewer or an assessment has changed."""
         for number, entry in edits:
@@ -130,11 +142,11 @@ class TableWriter:
         row = (fit.position, fit.partition, fit.evidence, dumps(fit.members), dumps(fit.kinds))
         self._connection.execute("INSERT INTO fits VALUES (?, ?, ?, ?, ?)", row)
 
-    def save_value_counts(self, touched: Mapping[AttributeValue, Counts], since: Fit) -> None:
-        """The latest counts of these values, in the stretch that follows a fit."""
+    def save_value_counts(self, touched: Mapping[AttributeValue, Counts], partition: int, since: int) -> None:
+        """The latest counts of these values, in the stretch that begins at a fit or just after a checkpoint."""
         cells: list[object] = []
         for (attribute, code), counts in touched.items():
-            cells += since.partition, attribute, dumps(code), since.position, counts.evidence, str(counts.members)
+            cells += partition, attribute, dumps(code), since, counts.evidence, str(counts.members)
         insert(self._connection, "INSERT OR REPLACE INTO value_counts", "(?, ?, ?, ?, ?, ?)", cells)
 
     def forget_case(self, positions: list[int], token: str) -> None:

@@ -31,17 +31,21 @@ _TABLES = {
     "blocks": "(number INTEGER PRIMARY KEY, partition INTEGER NOT NULL, key TEXT NOT NULL, UNIQUE (partition, key))",
     "block_counts": """(block INTEGER, position INTEGER, cases INTEGER NOT NULL, evidence INTEGER NOT NULL,
         members TEXT NOT NULL, PRIMARY KEY (block, position)) WITHOUT ROWID""",
-    "value_counts": """(partition INTEGER, place INTEGER, code TEXT, since_fit INTEGER, evidence INTEGER NOT NULL,
-        members TEXT NOT NULL, PRIMARY KEY (partition, place, code, since_fit)) WITHOUT ROWID""",
+    "value_counts": """(partition INTEGER, place INTEGER, code TEXT, since INTEGER, evidence INTEGER NOT NULL,
+        members TEXT NOT NULL, PRIMARY KEY (partition, place, code, since)) WITHOUT ROWID""",
     "fits": """(position INTEGER PRIMARY KEY, partition INTEGER NOT NULL, evidence INTEGER NOT NULL,
         members TEXT NOT NULL, kinds TEXT NOT NULL)""",
     "actions": """("case" INTEGER, position INTEGER, target TEXT NOT NULL, decision TEXT NOT NULL, said TEXT NOT NULL,
         PRIMARY KEY ("case", position)) WITHOUT ROWID""",
     "erasures": '("case" INTEGER PRIMARY KEY, position INTEGER NOT NULL)',
     "dates": "(latest INTEGER PRIMARY KEY, position INTEGER NOT NULL)",
+    "setbacks": "(position INTEGER PRIMARY KEY, at INTEGER NOT NULL)",
+    "checkpoints": "(position INTEGER PRIMARY KEY, state TEXT NOT NULL)",
     "tags": "(name TEXT PRIMARY KEY, position INTEGER NOT NULL) WITHOUT ROWID",
     "keys": "(name TEXT PRIMARY KEY, position INTEGER NOT NULL) WITHOUT ROWID",
 }
+BY_POSITION = tuple(table for table, columns in _TABLES.items() if "position INTEGER" in columns)
+"""The tables in which each row says which event made it."""
 _INDEX = "CREATE INDEX cases_by_due ON cases (due) WHERE due IS NOT NULL"
 _PRESENT = f"SELECT count(*) FROM sqlite_master WHERE type = 'table' AND name IN {tuple(_TABLES)}"
 
@@ -63,8 +67,7 @@ def reset(db: Database) -> None:
 
 def save_progress(db: Database, progress: Progress) -> None:
     """Say how far the tables have come."""
-    state = _progress_as_json().dump_json(progress).decode()
-    db.conn.execute("UPDATE progress SET state = ?", (state,))
+    db.conn.execute("UPDATE progress SET state = ?", (progress_to_json(progress),))
 
 
 def stored_progress(db: Database) -> Progress | None:
@@ -76,10 +79,20 @@ def stored_progress(db: Database) -> Progress | None:
     try:
         version, state = row
         if version == VERSION:
-            return _progress_as_json().validate_json(state, strict=True)
+            return progress_from_json(state)
     except (ValueError, TypeError):
         pass
     return None
+
+
+def progress_to_json(progress: Progress) -> str:
+    """Progress as the tables hold it."""
+    return _progress_as_json().dump_json(progress).decode()
+
+
+def progress_from_json(state: str) -> Progress:
+    """Progress from the text that the tables hold."""
+    return _progress_as_json().validate_json(state, strict=True)
 
 
 @cache
