@@ -10,14 +10,15 @@ from trisect.engine.files import text
 from trisect.engine.files.documents import json_lines
 from trisect.engine.importing.arff_files import read_arff
 from trisect.engine.importing.delimited import read_delimited
-from trisect.engine.importing.python_tables import read_frame, read_rows
+from trisect.engine.importing.parquet_files import read_parquet
+from trisect.engine.importing.python_tables import read_object
 from trisect.engine.importing.source_table import ReadingHints, SourceTable, from_records, table_lines
 from trisect.engine.importing.workbooks import read_workbook
 from trisect.engine.importing.xes_files import read_xes
 from trisect.events.errors import InvalidInput
 
 Source = str | os.PathLike[str] | Iterable[Mapping[str, Any]] | Any
-"""A path, rows that map column names to values, or a pandas frame."""
+"""A path, rows that map column names to values, or a table of pandas, polars or Arrow."""
 
 
 def _read_json_lines(file: IO[bytes], name: str, hints: ReadingHints) -> SourceTable:
@@ -32,9 +33,10 @@ _READERS: dict[str, Callable[[IO[bytes], str, ReadingHints], SourceTable]] = {
     ".ndjson": _read_json_lines,
     ".arff": read_arff,
     ".xes": read_xes,
+    ".parquet": read_parquet,
 }
 """A file with any other suffix is read as delimited text, unless the suffix is refused."""
-_REFUSED_SUFFIXES = (".xls", ".ods", ".numbers", ".parquet", ".zip", ".json")
+_REFUSED_SUFFIXES = (".xls", ".ods", ".numbers", ".zip", ".json")
 
 
 @contextmanager
@@ -43,10 +45,8 @@ def read_table(source: Source, hints: ReadingHints) -> Iterator[SourceTable]:
     if isinstance(source, str | os.PathLike):
         with _read_file(Path(source), hints) as table:
             yield table
-    elif hasattr(source, "itertuples"):
-        yield read_frame(source)
     else:
-        yield read_rows(source)
+        yield read_object(source)
 
 
 @contextmanager

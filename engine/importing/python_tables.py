@@ -1,43 +1,61 @@
-"""Reading tables that are Python objects: rows that map columns to values, and pandas frames."""
+"""Reading tables that are Python objects: rows that map columns to values, and frames of pandas, polars or Arrow."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from numbers import Real
 from typing import Any
 
-from trisect.engine.importing.source_table import SourceTable, from_records
-from trisect.events.errors import InvalidInput, callers_code
-
-_MISSING_IN_PANDAS = ("NAType", "NaTType")
-
-
-def read_rows(rows: object) -> SourceTable:
-    """A table from an iterable of mappings. Whatever the iterable raises reaches the caller unchanged."""
-    if not isinstance(rows, Iterable) or isinstance(rows, Mapping | bytes):
-        raise InvalidInput("this is not a table. Give a path, rows that map columns to values, or a pandas frame.")
-    return from_records(SourceTable("the rows", unit="row"), _records(rows))
+from trisect.engine.importing.cells import none_if_missing
+from trisect.engine.importing.source_table import SourceRow, SourceTable, any_filled, from_records
+from trisect.events.errors import InvalidInput, callers_code, located
 
 
-def read_frame(frame: Any) -> SourceTable:
-    """A table from a pandas frame. An index that has a name counts as a column."""
-    if any(name is not None and name not in frame.columns for name in frame.index.names):
-        frame = frame.reset_index()
-    columns = list(frame.columns)
-    table = SourceTable("the frame", unit="row")
-    for column in columns:
-        table.add_column(str(column), line=0)
-
-    tuples = _with_floats_widened(frame).itertuples(index=False, name=None)
-    rows = (dict(zip(columns, values, strict=True)) for values in tuples)
-    return from_records(table, _records(rows))
+def read_object(source: object) -> SourceTable:
+    """A table from a frame or from rows. Whatever an iterable of rows raises reaches the caller unchanged."""
+    if is_frame(source):
+        return from_frames(SourceTable("the frame", unit="row"), [_with_index_as_columns(source)])
+    if not isinstance(source, Iterable) or isinstance(source, Mapping | bytes):
+        raise InvalidInput(
+            "this is not a table. Give a path, rows that map columns to values, or a pandas, polars or Arrow table."
+        )
+    return from_records(SourceTable("the rows", unit="row"), _records(source))
 
 
-def _with_floats_widened(frame: Any) -> Any:
-    """Widen short floats by way of their text. Widened directly, a float32 0.7 would be 0.699999988."""
-    for column in list(frame.columns):
-        if str(frame[column].dtype).lower() in ("float16", "float32"):
-            frame = frame.copy(deep=False)
-            frame[column] = frame[column].astype("string").astype("Float64")
-    return frame
+def is_frame(source: object) -> bool:
+    """Whether it is a table of typed columns. A series may give Arrow's stream too, but it has a single type."""
+    if hasattr(source, "itertuples"):
+        return True
+    is_series = hasattr(source, "dtype") or hasattr(source, "type")
+    return hasattr(source, "__arrow_c_stream__") and not is_series
+
+
+def _with_index_as_columns(frame: Any) -> Any:
+    """The levels of a pandas index that have a name count as columns."""
+    if not hasattr(frame, "itertuples"):
+        return frame
+    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    return frame.reset_index(levels) if levels else frame
+
+
+def from_frames(table: SourceTable, frames: Iterable[Any]) -> SourceTable:
+    """Give a table its columns and rows from frames that follow one another."""
+    table.rows = _frame_rows(table, frames)
+    return table
+
+
+def _frame_rows(table: SourceTable, frames: Iterable[Any]) -> Iterator[SourceRow]:
+    from trisect.engine.importing.typed_columns import frame_columns, rows_of
+
+    line = 0
+    for frame in frames:
+        with located(table.name):
+            columns = frame_columns(frame)
+        for name, _ in columns[len(table.columns) :]:
+            table.add_column(name, line=0)
+        table.categories.update(place for place, (_, column) in enumerate(columns) if column.holds_categories)
+
+        for cells in rows_of([column for _, column in columns]):
+            line += 1
+            if any_filled(cells):
+                yield line, cells
 
 
 def _records(rows: Iterable[object]) -> Iterator[tuple[int, object]]:
@@ -46,13 +64,6 @@ def _records(rows: Iterable[object]) -> Iterator[tuple[int, object]]:
 
 
 def _with_missing_as_none(row: object) -> object:
-    """NaN, NA and NaT are how Python's table libraries say missing."""
     if not isinstance(row, Mapping):
         return row
-    record = {}
-    for column, value in row.items():
-        is_nan = isinstance(value, Real) and value != value
-        if is_nan or type(value).__name__ in _MISSING_IN_PANDAS:
-            value = None
-        record[column] = value
-    return record
+    return {column: none_if_missing(value) for column, value in row.items()}

@@ -1,0 +1,56 @@
+"""Reading Parquet files, a batch of rows at a time. It needs the extra [arrow]."""
+
+from collections.abc import Iterator
+from typing import IO, Any
+
+from trisect.engine.importing.python_tables import from_frames
+from trisect.engine.importing.source_table import ReadingHints, SourceTable
+from trisect.events.errors import InvalidInput, located
+
+_CELLS_A_BATCH = 500_000
+
+
+def read_parquet(file: IO[bytes], name: str, hints: ReadingHints) -> SourceTable:
+    """A table from a Parquet file."""
+    return from_frames(SourceTable(name, unit="row"), _batches(file, name))
+
+
+def _batches(file: IO[bytes], name: str) -> Iterator[Any]:
+    from trisect.engine.importing.typed_columns import arrow
+
+    with located(name):
+        pyarrow = arrow("Parquet")
+    from pyarrow.parquet import ParquetFile
+
+    try:
+        parquet = ParquetFile(file, page_checksum_verification=True)
+        from_pandas = parquet.schema_arrow.pandas_metadata or {}
+        rows_a_batch = 1 + _CELLS_A_BATCH // max(1, len(parquet.schema_arrow))
+        first_row = 0
+        for batch in parquet.iter_batches(rows_a_batch, use_threads=False):
+            batch = _with_categories(batch, from_pandas)
+            yield _with_numbered_index(batch, from_pandas, first_row, pyarrow)
+            first_row += batch.num_rows
+    except (pyarrow.ArrowException, OSError, ValueError) as error:
+        cause = str(error).strip().rstrip(".")
+        raise InvalidInput(f"{name}: it cannot be read as Parquet: {cause}. Export or copy it again.") from None
+
+
+def _with_categories(batch: Any, from_pandas: dict[str, Any]) -> Any:
+    """Parquet keeps categories that are numbers as plain numbers. Only pandas' note says what they were."""
+    names = {
+        column["field_name"] for column in from_pandas.get("columns", ()) if column["pandas_type"] == "categorical"
+    }
+    for place, name in enumerate(batch.column_names):
+        if name in names:
+            batch = batch.set_column(place, name, batch.column(place).dictionary_encode())
+    return batch
+
+
+def _with_numbered_index(batch: Any, from_pandas: dict[str, Any], first_row: int, pyarrow: Any) -> Any:
+    """pandas stores an index such as 1, 2, 3 only in its note. One that has a name counts as a column."""
+    for index in from_pandas.get("index_columns", ()):
+        if isinstance(index, dict) and index["name"] is not None and index["name"] not in batch.column_names:
+            numbers = range(index["start"], index["stop"], index["step"])[first_row : first_row + batch.num_rows]
+            batch = batch.add_column(0, str(index["name"]), pyarrow.array(numbers))
+    return batch
