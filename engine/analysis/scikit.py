@@ -3,33 +3,60 @@
 from typing import Any, Self
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from trisect.engine.analysis.arrays import coded, columns_of, distinct
+from trisect.engine.analysis.arrays import ArrayTable, coded, columns_of
 from trisect.engine.analysis.folds import Grouping
-from trisect.engine.analysis.sample import Numbers
+from trisect.engine.analysis.sample import Numbers, Sample
 from trisect.engine.analysis.table import Table
 from trisect.engine.analysis.trials import Contender
+from trisect.engine.importing.options import ImportOptions
+from trisect.engine.importing.python_tables import is_frame
+from trisect.engine.importing.source_table import column_key
+from trisect.engine.importing.typed_columns import DistinctCells, NamedColumns, as_grid, distinct
 from trisect.events.errors import InvalidInput, listed, unknown
 from trisect.events.estimator import DEFAULT_ESTIMATOR
 from trisect.projections.model.evidence import Share
-from trisect.projections.model.partition import Key
+from trisect.projections.model.partition import Codes, Key
 
 
 class _OnTable(BaseEstimator):  # type: ignore[misc]
-    """Columns may hold text, numbers and NaN. Those with many different numbers are cut at quantiles."""
+    """Cells are read, and numbers are cut, as in an import."""
 
     categorical: bool
+    missing: Any
 
-    def _table(self, rows: Any, y: Any, **options: Any) -> Table:
-        """A table whose targets are named by the places of the classes."""
-        rows, y = validate_data(self, _as_given(rows), y, dtype=None, ensure_all_finite=False)
+    def _fit_sample(self, rows: Any, y: Any, priced: dict[str, Any], **options: Any) -> Sample:
+        """The evidence. Its targets are named by the places of the classes, and its attributes x0, x1 and so on."""
+        y = validate_data(self, y=y)
+        columns = self._columns(rows, reset=True)
+        check_consistent_length(columns[0][1].places, y)
         check_classification_targets(y)
         self.classes_, outcomes = np.unique(y, return_inverse=True)
-        return Table(rows, outcomes, categorical=self.categorical, **options)
+
+        names = [f"x{place}" for place in range(len(columns))]
+        keys = {column_key(name) for name, _ in columns if name.strip()}
+        if len(keys) < len(columns):  # An import could not tell them apart by name, but scikit-learn goes by place.
+            columns = [(name, column) for name, (_, column) in zip(names, columns, strict=True)]
+        given = {"categorical": self.categorical, "missing": self.missing, **options}
+        table = ArrayTable(columns, outcomes, ImportOptions.parse(given))
+        self.readers_ = table.readers
+        self._has_numbers_as_categories = [_has_numbers_as_categories(column) for _, column in columns]
+        return table.sample(priced, names)
+
+    def _columns(self, rows: Any, *, reset: bool) -> NamedColumns:
+        """scikit-learn is not let convert a frame: in one array, each column's type would depend on the others."""
+        if not is_frame(rows):
+            return columns_of(validate_data(self, _as_given(rows), dtype=None, ensure_all_finite=False, reset=reset))
+        validate_data(self, rows, skip_check_array=True, reset=reset)
+        columns = columns_of(rows)
+        if not columns or not len(columns[0][1].places):
+            raise InvalidInput("the frame is empty. Give at least one row and one column.")
+        return columns
 
     def _target_of(self, label: object) -> str:
         classes = self.classes_.tolist()
@@ -46,10 +73,34 @@ class _OnTable(BaseEstimator):  # type: ignore[misc]
 
 
 def _as_given(rows: Any) -> Any:
-    """numpy would turn the numbers in rows of mixed cells into text."""
-    if isinstance(rows, list) and np.asarray(rows).dtype.kind in "US":
-        return np.array(rows, dtype=object)
+    """scikit-learn would give all the cells of a list of rows one type, so one row could change another."""
+    if isinstance(rows, list | tuple):
+        return as_grid(rows)
     return rows
+
+
+def _has_numbers_as_categories(column: DistinctCells) -> bool:
+    return column.holds_categories and any(isinstance(cell, int | float) for cell in column.cells)
+
+
+def _plainest(rows: Any) -> Any:
+    """An array of objects as one of numbers, if they are all of one such type."""
+    if isinstance(rows, np.ndarray) and rows.dtype == object and set(map(type, rows.flat)) in ({int}, {float}):
+        return np.array(rows.tolist())
+    return rows
+
+
+def _as_array(frame: Any) -> Any:
+    """A pandas frame as one array. Beside columns of other types, pandas would widen a float32 0.7 to 0.699999988."""
+    dtypes = set(frame.dtypes)
+    if len(dtypes) == 1 and isinstance(dtypes.pop(), np.dtype):
+        return frame.to_numpy()
+    frame = frame.copy(deep=False)
+    for place, dtype in enumerate(frame.dtypes):
+        if dtype.kind == "f" and dtype != np.float64:
+            column = distinct(frame.iloc[:, place])
+            frame.isetitem(place, np.array(column.cells, dtype=float)[column.places])
+    return frame.to_numpy()
 
 
 class ThreeWayClassifier(ClassifierMixin, _OnTable):  # type: ignore[misc]
@@ -67,6 +118,8 @@ class ThreeWayClassifier(ClassifierMixin, _OnTable):  # type: ignore[misc]
         The kind of estimator, as in a model.
     categorical : bool
         Compare numbers as categories, and do not cut them at quantiles.
+    missing : str or list, optional
+        Spellings of missing, such as "n/a", besides None, NaN, blank and ?.
 
     Examples
     --------
@@ -82,12 +135,14 @@ class ThreeWayClassifier(ClassifierMixin, _OnTable):  # type: ignore[misc]
         target: object = None,
         estimator: str = DEFAULT_ESTIMATOR,
         categorical: bool = False,
+        missing: Any = None,
     ) -> None:
         self.losses = losses
         self.thresholds = thresholds
         self.target = target
         self.estimator = estimator
         self.categorical = categorical
+        self.missing = missing
 
     def fit(self, X: Any, y: Any) -> Self:
         """Take the rows as evidence.
@@ -113,11 +168,8 @@ class ThreeWayClassifier(ClassifierMixin, _OnTable):  # type: ignore[misc]
         >>> ThreeWayClassifier().fit([["thin"], ["long"]], ["bad", "good"]).classes_.tolist()
         ['bad', 'good']
         """
-        if self.thresholds is None:
-            table = self._table(X, y, estimator=self.estimator, losses=self.losses)
-        else:
-            table = self._table(X, y, estimator=self.estimator, thresholds=self.thresholds)
-        self.sample_ = table._sample
+        stance = {"losses": self.losses} if self.thresholds is None else {"thresholds": self.thresholds}
+        self.sample_ = self._fit_sample(X, y, priced={}, estimator=self.estimator, **stance)
         grouping, every_row = self._grouped()
         targets = self.sample_.rulebook.places
         self.fits_ = {target: grouping.fit_event(self._contender(target), every_row) for target in targets}
@@ -228,10 +280,11 @@ class ThreeWayClassifier(ClassifierMixin, _OnTable):  # type: ignore[misc]
     def _keys(self, rows: Any) -> list[Key]:
         """The key of each row's block."""
         check_is_fitted(self)
-        rows = validate_data(self, _as_given(rows), dtype=None, ensure_all_finite=False, reset=False)
+        attributes = self.sample_.rulebook.model.attributes
+        given = self._columns(rows, reset=False)
         columns = []
-        for name, column in columns_of(rows).items():
-            codes, places = coded(name, self.sample_.rulebook.model, *distinct(column))
+        for name, reader, (_, column) in zip(attributes, self.readers_, given, strict=True):
+            codes, places = coded(column, reader, Codes(name, attributes[name]))
             columns.append([codes[place] for place in places.tolist()])
         return list(zip(*columns, strict=True))
 
@@ -277,6 +330,8 @@ class ReductSelector(SelectorMixin, _OnTable):  # type: ignore[misc]
         What it costs to find out each column, for one row.
     categorical : bool
         Compare numbers as categories, and do not cut them at quantiles.
+    missing : str or list, optional
+        Spellings of missing, such as "n/a", besides None, NaN, blank and ?.
 
     Examples
     --------
@@ -296,6 +351,7 @@ class ReductSelector(SelectorMixin, _OnTable):  # type: ignore[misc]
         seconds: float = 30,
         categorical: bool = False,
         bins: int | None = None,
+        missing: Any = None,
     ) -> None:
         self.kind = kind
         self.target = target
@@ -306,6 +362,7 @@ class ReductSelector(SelectorMixin, _OnTable):  # type: ignore[misc]
         self.strategy = strategy
         self.seconds = seconds
         self.categorical = categorical
+        self.missing = missing
         self.bins = bins
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -332,13 +389,13 @@ class ReductSelector(SelectorMixin, _OnTable):  # type: ignore[misc]
         >>> ReductSelector().fit([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 0, 1]).get_support().tolist()
         [False, True]
         """
-        costs = {}
+        priced = {}
         if self.costs is not None:
-            costs = {f"x{place}": cost for place, cost in enumerate(self.costs)}
-        table = self._table(X, y, losses=self.losses, costs=costs)
-        if costs and len(costs) != self.n_features_in_:
-            raise InvalidInput(f"there are {len(costs)} costs for {self.n_features_in_} columns. Give one for each.")
-        self.result_ = table.reducts(
+            priced = {f"x{place}": {"cost": cost} for place, cost in enumerate(self.costs)}
+        sample = self._fit_sample(X, y, priced, losses=self.losses)
+        if priced and len(priced) != self.n_features_in_:
+            raise InvalidInput(f"there are {len(priced)} costs for {self.n_features_in_} columns. Give one for each.")
+        self.result_ = Table._of_sample(sample).reducts(
             self.kind,
             target=None if self.target is None else self._target_of(self.target),
             alpha=self.alpha,
@@ -347,8 +404,49 @@ class ReductSelector(SelectorMixin, _OnTable):  # type: ignore[misc]
             seconds=self.seconds,
             bins=self.bins,
         )
-        self.support_ = np.isin(table._sample.attributes, self.result_.reducts[0].attributes)
+        self.support_ = np.isin(sample.attributes, self.result_.reducts[0].attributes)
         return self
+
+    def transform(self, X: Any) -> Any:
+        """Keep the reduct's columns, with each value as it was.
+
+        Parameters
+        ----------
+        X : array, frame or list of rows
+            With the columns that `fit` was given.
+
+        Returns
+        -------
+        array
+            Or a frame, if `set_output` asks for one or a kept column is a `Categorical` of numbers, which in an array
+            would become quantities. A table of polars or Arrow stays one.
+
+        Raises
+        ------
+        ValueError
+            If the columns are not those that were fitted.
+
+        Examples
+        --------
+        >>> selector = ReductSelector().fit([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 0, 1])
+        >>> selector.transform([[1, 0]]).tolist()
+        [[0]]
+        """
+        places = self.get_support(indices=True).tolist()
+        if not is_frame(X) or not places:
+            return super().transform(_plainest(_as_given(X)))
+        validate_data(self, X, skip_check_array=True, reset=False)
+        if not hasattr(X, "iloc"):
+            return X.select([name for place, name in enumerate(self.feature_names_in_) if place in places])
+        kept = X.iloc[:, places]
+        if self._wants_frames() or any(self._has_numbers_as_categories[place] for place in places):
+            return kept
+        return _as_array(kept)
+
+    def _wants_frames(self) -> bool:
+        """Whether `set_output`, or scikit-learn's own setting, asks for them."""
+        own_setting = getattr(self, "_sklearn_output_config", {})
+        return bool(own_setting.get("transform", get_config()["transform_output"]) != "default")
 
     def _get_support_mask(self) -> Numbers:
         check_is_fitted(self)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager, nullcontext
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from trisect.engine.analysis import questions
 from trisect.engine.analysis.findings import Backtest, Kind, Method, Objective, Reducts, Strategy, Tuning
@@ -30,15 +30,15 @@ class Table:
     Parameters
     ----------
     data : path, rows, frame or 2-D array
-        The cases. The columns of an array are called x0, x1 and so on.
+        The cases. A frame may be of pandas, polars or Arrow. The columns of an array are called x0, x1 and so on.
     outcome : str or sequence
         The name of the outcome column, and `data` is then read as `import_table` reads it. Or the outcomes themselves,
-        one for each row of an array or a frame of attributes.
+        one for each row of an array or a frame, whose every column is then an attribute.
     costs : mapping, optional
         What it costs to find out each attribute, for cost reducts.
     **options
         The options of `import_table`, except `time`. Beside a sequence of outcomes only `target`, `use`, `protect`,
-        `cuts`, `categorical`, `losses`, `thresholds` and `estimator` apply.
+        `missing`, `decimal`, `cuts`, `categorical`, `losses`, `thresholds` and `estimator` apply.
 
     Attributes
     ----------
@@ -62,14 +62,21 @@ class Table:
     """
 
     def __init__(self, data: Any, outcome: Any, *, costs: Mapping[str, Number] | None = None, **options: Any) -> None:
-        from trisect.engine.analysis.arrays import sample_from_arrays
+        from trisect.engine.analysis.arrays import ArrayTable, columns_of
 
         priced = _priced_attributes(costs)
         if isinstance(outcome, str):
             self._sample = _imported(data, ImportOptions.parse(options | {"outcome": outcome}), priced)
         else:
-            self._sample = sample_from_arrays(data, outcome, ImportOptions.parse(options), priced)
+            self._sample = ArrayTable(columns_of(data), outcome, ImportOptions.parse(options)).sample(priced)
         self.protected = self._sample.protected
+
+    @classmethod
+    def _of_sample(cls, sample: "Sample") -> Self:
+        table = cls.__new__(cls)
+        table._sample = sample
+        table.protected = sample.protected
+        return table
 
     def reducts(
         self,
