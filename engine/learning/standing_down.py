@@ -33,14 +33,13 @@ def standing_down(scored: Iterable[Scored], rulebook: Rulebook, target: str) -> 
     """What to record if today's panel, going by those totals, would have lost more than by deferring, beyond chance."""
     if not rulebook.reviewers:
         return None
-    prices = _Prices(rulebook.losses(target))
+    prices = _Prices(rulebook, target)
     deciding = []
     deferring = []
     for key, total, is_member in scored:
-        panel = rulebook.panel(target, key)
-        decision = panel.decide(*chance_of(total))
-        deciding.append(prices.of(panel, decision, is_member))
-        deferring.append(prices.of(panel, DEFER, is_member))
+        decision = rulebook.panel(target, key).decide(*chance_of(total))
+        deciding.append(prices.of(key, decision, is_member))
+        deferring.append(prices.of(key, DEFER, is_member))
     if len(deciding) < _FEWEST_SCORED:
         return None
     excess = [decided - deferred for decided, deferred in zip(deciding, deferring, strict=True)]
@@ -54,20 +53,34 @@ def standing_down(scored: Iterable[Scored], rulebook: Rulebook, target: str) -> 
 
 
 class _Prices:
-    """What each decision costs, as floats. Losses are scaled down first, for one may be too large for a float."""
+    """What each decision costs in each block, as floats. Losses are scaled down, lest one be too large for a float."""
 
-    def __init__(self, losses: Losses | None) -> None:
-        self._losses = losses
+    def __init__(self, rulebook: Rulebook, target: str) -> None:
+        self._rulebook = rulebook
+        self._target = target
+        self._has_losses = rulebook.losses(target) is not None
         self._by_panel: dict[Panel, dict[tuple[Decision, bool], float]] = {}
 
-    def of(self, panel: Panel, decision: Decision, is_member: bool) -> float:
+    def of(self, key: Key, decision: Decision, is_member: bool) -> float:
+        panel = self._rulebook.panel(self._target, key)
         if panel not in self._by_panel:
-            self._by_panel[panel] = _as_floats(self._losses) if self._losses else _implied_by(panel)
+            losses = self._rulebook.losses(self._target, self._rulebook.stances(self._target, key))
+            if losses and self._has_losses:
+                self._by_panel[panel] = _as_floats(losses, self._largest_loss())
+            else:
+                self._by_panel[panel] = _implied_by(panel)
         return self._by_panel[panel][decision, is_member]
 
+    def _largest_loss(self) -> Fraction:
+        largest = Fraction(0)
+        for reviewer in self._rulebook.reviewers.values():
+            for stance in (reviewer.joined, *reviewer.joined.exceptions):
+                if stance.losses:
+                    largest = max(largest, *stance.losses.matrix())
+        return largest
 
-def _as_floats(losses: Losses) -> dict[tuple[Decision, bool], float]:
-    largest = max(losses.matrix())
+
+def _as_floats(losses: Losses, largest: Fraction) -> dict[tuple[Decision, bool], float]:
     prices = {}
     for is_member in (True, False):
         for decision, loss in expected_losses(losses, Fraction(is_member)).items():

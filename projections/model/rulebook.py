@@ -19,6 +19,8 @@ from trisect.projections.model.transfers import Triggers
 RulebookEntry = Model | ReviewerJoined | Assessed
 Edit = tuple[int, RulebookEntry | None]
 """An entry, numbered by the position that made it, and what it now holds. None ends it."""
+Stances = tuple[int, ...]
+"""For each reviewer in order, which of their stances applies."""
 MODEL_ENTRY = 1
 _CIRCUMSTANCES = Event.model_fields.keys() - {"type"}
 _EVERY_BLOCK: Selector = frozenset()
@@ -97,15 +99,18 @@ class Rulebook:
         uniform = self._panels.get(())
         if uniform:
             return uniform
-        reviewers = self.reviewers.values()
-        matches = tuple(reviewer.match(target, key) for reviewer in reviewers)
-        has_exceptions = any(reviewer.joined.exceptions for reviewer in reviewers)
+        matches = self.stances(target, key)
+        has_exceptions = any(reviewer.joined.exceptions for reviewer in self.reviewers.values())
         known_by = matches if has_exceptions else ()
         if known_by not in self._panels:
             self._panels[known_by] = self.panel_of(matches)
         return self._panels[known_by]
 
-    def panel_of(self, matches: tuple[int, ...]) -> Panel:
+    def stances(self, target: str, key: Key) -> Stances:
+        """The stances that apply to one block."""
+        return tuple(reviewer.match(target, key) for reviewer in self.reviewers.values())
+
+    def panel_of(self, matches: Stances) -> Panel:
         """The panel in which each reviewer, in order, takes the stance at one of these places."""
         thresholds = {}
         weights = []
@@ -114,12 +119,18 @@ class Rulebook:
             weights.append(reviewer.joined.weight)
         return Panel(thresholds, weights, self.model.policy)
 
-    def losses(self, target: str) -> Losses | None:
-        """The weighted mean over the reviewers who have losses for the target, exceptions for some blocks aside."""
+    def losses(self, target: str, stances: Stances | None = None) -> Losses | None:
+        """The weighted mean over the reviewers who have losses for the target.
+
+        Exceptions for some blocks count only if a block's `stances` are given. One that has thresholds says nothing
+        of what a mistake costs, so its reviewer's general losses stand.
+        """
         sums = [Fraction(0)] * len(LossMatrix._fields)
         total_weight = Fraction(0)
-        for reviewer in self.reviewers.values():
+        for seat, reviewer in enumerate(self.reviewers.values()):
             losses = reviewer.general_losses(target)
+            if stances is not None:
+                losses = reviewer.losses(stances[seat]) or losses
             if losses is None:
                 continue
             total_weight += reviewer.joined.weight
@@ -129,6 +140,10 @@ class Rulebook:
             return None
         mean = LossMatrix._make(cell / total_weight for cell in sums)
         return Losses.model_construct(accept=(mean.pp, mean.pn), defer=(mean.bp, mean.bn), reject=(mean.np, mean.nn))
+
+    def without_assessments(self) -> "Rulebook":
+        """A copy with the same model and panel, to which an analysis can add the assessments that it may go by."""
+        return Rulebook(self.model, [(reviewer.entry, reviewer.joined) for reviewer in self.reviewers.values()])
 
     def without_protected(self) -> "Rulebook":
         """For analyses, which may not so much as suggest a protected attribute. It has no transfers."""
