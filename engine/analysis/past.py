@@ -13,7 +13,8 @@ from trisect.engine.analysis.budget import Budget
 from trisect.engine.analysis.sample import Numbering
 from trisect.engine.analysis.trials import Contender, HeldOut
 from trisect.engine.learning.fitting import Fitter
-from trisect.engine.learning.stories import Stories
+from trisect.engine.learning.precedents import LoggedCases
+from trisect.engine.learning.stories import Stories, Story
 from trisect.events.cases import BY_IMPORT, ON_THE_CLOCK, CaseEvent, Fitted, Migration, Opened, Revised
 from trisect.events.log.protocol import Record
 from trisect.events.model import Configured
@@ -73,25 +74,26 @@ class Relearning:
         self._contender = contender
         self._budget = budget
         self._model = snapshot.rulebook.model
-        self._fitter = Fitter(snapshot.rulebook, contender.attributes, [contender.target], Stories())
+        self._fitter = Fitter(snapshot.rulebook, contender.attributes, [contender.target])
+        self._stories = Stories()
         self._positions = [0]
         self._readers: list[CardReader | None] = [None]
 
     def fit(self, position: int, now: int | None) -> Fitted:
         """The event of the next fit, just after a position."""
         self._budget.check()
-        event = self._fitter.fit(self._snapshot.at(position), now, earlier=self)
+        event = self._fitter.fit(LoggedCases(self._snapshot.at(position), self._stories), now, earlier=self)
         recorded = RecordedFit(event, self._contender.target, self._model, self._contender.attributes)
         self._positions.append(position)
         self._readers.append(card_reader(recorded))
         return event
 
-    def total(self, position: int, target: str, values: Mapping[str, Raw]) -> int | None:
+    def total(self, story: Story, target: str) -> int | None:
         """The points that its card of the day gives these values."""
-        reader = self._readers[bisect_right(self._positions, position) - 1]
+        reader = self._readers[bisect_right(self._positions, story.decision_position(self._snapshot)) - 1]
         if reader is None:
             return None
-        return reader.total(self._fitter.key(values))
+        return reader.total(self._fitter.key(story.as_decided))
 
 
 class Past:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from trisect.engine.learning.precedents import select
+from trisect.engine.learning.precedents import LoggedCases, select
 from trisect.engine.learning.stories import Stories
 from trisect.events.errors import InvalidInput
 from trisect.events.values import Raw
@@ -109,7 +109,7 @@ def _cases(snapshot: Snapshot) -> Iterator[tuple[str, Mapping[str, Raw]]]:
         for stay, values in facts(snapshot, evidence_only=True):
             yield stay.outcome, values
         return
-    selection = select(snapshot, model, clock_at(snapshot), Stories(), most=None)
+    selection = select(LoggedCases(snapshot, Stories()), model, clock_at(snapshot), most=None)
     if not selection.precedents and (selection.unsettled or selection.too_soon):
         raise NoPrecedents(
             f"there are no precedents to analyse yet: {len(selection.unsettled):,} outcomes wait for those of the "

@@ -8,9 +8,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from trisect.engine.learning.learner import CodedColumn, learn
-from trisect.engine.learning.precedents import MOST_PRECEDENTS, Precedent, Selection, select
+from trisect.engine.learning.precedents import MOST_PRECEDENTS, Cases, Precedent, Selection, select
 from trisect.engine.learning.standing_down import LATEST_OUTCOMES, Scored, standing_down
-from trisect.engine.learning.stories import Stories
+from trisect.engine.learning.stories import Story
 from trisect.events.cards import Card, PrecedentCounts
 from trisect.events.cases import Fitted
 from trisect.events.clock import MICROSECOND
@@ -32,8 +32,8 @@ _MANY_NUMBERS = 10
 class EarlierCards(Protocol):
     """The scorecards that were in force before this fit."""
 
-    def total(self, position: int, target: str, values: Mapping[str, Raw]) -> int | None:
-        """The points that the card in force at a position gives these values, whether or not it was standing down."""
+    def total(self, story: Story, target: str) -> int | None:
+        """The points that the card of its decision point gave a case, whether or not that card was standing down."""
 
 
 class RecordedCards:
@@ -44,8 +44,9 @@ class RecordedCards:
         self._epochs = snapshot.epochs(after=0)
         self._readers: dict[tuple[int, str], tuple[CardReader | None, Partition]] = {}
 
-    def total(self, position: int, target: str, values: Mapping[str, Raw]) -> int | None:
-        """The points that the card in force at a position gives these values, whether or not it was standing down."""
+    def total(self, story: Story, target: str) -> int | None:
+        """The points that the card of its decision point gave a case, whether or not that card was standing down."""
+        position = story.decision_position(self._snapshot)
         epoch = self._epochs[bisect_right(self._epochs, position) - 1]
         if (epoch, target) not in self._readers:
             then = self._snapshot.at(epoch)
@@ -55,22 +56,21 @@ class RecordedCards:
         reader, partition = self._readers[epoch, target]
         if reader is None:
             return None
-        return reader.total(partition.key(values))
+        return reader.total(partition.key(story.as_decided))
 
 
 class Fitter:
     """Makes fits on some attributes for some targets, by a rulebook's settings and panel."""
 
-    def __init__(self, rulebook: Rulebook, attributes: Sequence[str], targets: Sequence[str], stories: Stories) -> None:
+    def __init__(self, rulebook: Rulebook, attributes: Sequence[str], targets: Sequence[str]) -> None:
         self._rulebook = rulebook
         self._attributes = attributes
         self._codes = [Codes(name, rulebook.model.attributes[name]) for name in attributes]
         self._targets = targets
-        self._stories = stories
 
-    def fit(self, snapshot: Snapshot, now: int | None, earlier: EarlierCards) -> Fitted:
-        """The event that records a fit at the snapshot, when the log's clock is at `now`."""
-        selection = select(snapshot, self._rulebook.model, now, self._stories, MOST_PRECEDENTS)
+    def fit(self, cases: Cases, now: int | None, earlier: EarlierCards) -> Fitted:
+        """The event that records a fit on these cases, when the log's clock is at `now`."""
+        selection = select(cases, self._rulebook.model, now, MOST_PRECEDENTS)
         precedents = selection.precedents
         columns = [_column(codes, precedents) for codes in self._codes]
         times = np.array([precedent.case.opened for precedent in precedents], np.int64)
@@ -82,7 +82,7 @@ class Fitter:
             members[target] = int(is_member.sum())
             card = learn(columns, is_member, times)
             if card is not None:
-                cards[target] = self._checked(card, target, latest, snapshot, earlier)
+                cards[target] = self._checked(card, target, latest, earlier)
         return Fitted.model_construct(
             scorecards=cards, precedents=_counts(selection, self._rulebook.model, members, columns)
         )
@@ -91,9 +91,7 @@ class Fitter:
         """The cases whose outcomes came last, settled or not."""
         return nlargest(LATEST_OUTCOMES, selection.precedents + selection.unsettled, key=self._arrival)
 
-    def _checked(
-        self, card: Card, target: str, latest: Sequence[Precedent], snapshot: Snapshot, earlier: EarlierCards
-    ) -> Card:
+    def _checked(self, card: Card, target: str, latest: Sequence[Precedent], earlier: EarlierCards) -> Card:
         """The card, marked to stand down if on the latest outcomes the cards of the day lost, or it would itself."""
         reader = CardReader(card, self._rulebook.model, self._attributes)
         by_cards_of_the_day = []
@@ -102,7 +100,7 @@ class Fitter:
             key = self._rulebook.partition.key(story.as_decided)
             is_member = case.outcome == target
             by_this_card.append(Scored(key, reader.total(self.key(story.values)), is_member))
-            total = earlier.total(story.decision_position(snapshot), target, story.as_decided)
+            total = earlier.total(story, target)
             if total is not None:
                 by_cards_of_the_day.append(Scored(key, total, is_member))
         for scored in (by_cards_of_the_day, by_this_card):

@@ -58,8 +58,9 @@ class Story:
         just_before_opening = self.opening - 1
         if self.came_with_outcome or self.decision_time == self.opened:
             return just_before_opening
-        assert self.outcome_position is not None
-        before_outcome = snapshot.record(self.outcome_position).step - 1
+        before_outcome = snapshot.position
+        if self.outcome_position is not None:
+            before_outcome = snapshot.record(self.outcome_position).step - 1
         return last_position_by(snapshot, self.decision_time, just_before_opening, before_outcome)
 
 
@@ -91,7 +92,7 @@ class Stories:
         age = decide_at // MICROSECOND
         for number, position, outcome, kind, at, is_dated, body in case_events(snapshot, unread):
             if kind == "opened":
-                stories[number] = _begun(position, outcome, at, values_in(body), age)
+                stories[number] = begun(position, outcome, at, values_in(body), age)
             else:
                 stories[number].follow(position, outcome, kind, at, is_dated, body)
         for case in cases:
@@ -100,7 +101,8 @@ class Stories:
         return [stories[case.number] for case in cases]
 
 
-def _begun(position: int, outcome: str, at: int, values: Mapping[str, Raw], age: int) -> Story:
+def begun(position: int, outcome: str, at: int, values: Mapping[str, Raw], age: int) -> Story:
+    """The story of a case that has just opened, and is decided at this `age`."""
     came_with_outcome = outcome != PENDING
     return Story(
         opening=position,
