@@ -21,6 +21,7 @@ from trisect.projections.model.rulebook import MODEL_ENTRY, Rulebook
 from trisect.projections.model.transfers import destination
 from trisect.projections.storage import caches
 from trisect.projections.storage.caches import BlockCache, CaseCache, Footprint, MaturingQueue
+from trisect.projections.storage.clock_resets import clock_at
 from trisect.projections.storage.rows import UNDATED, Case, Fit, Progress
 from trisect.projections.storage.snapshot import END, Memo, Snapshot
 from trisect.projections.storage.table_writer import TableWriter
@@ -57,6 +58,9 @@ class Fold:
     def apply(self, record: Record, event: AnyEvent) -> None:
         """Follow the next event. A case or a block that was fetched earlier must not be used afterwards."""
         position = record.position
+        if record.recorded < self.progress.recorded:
+            self.progress.clock = self.clock_put_back(record.recorded)
+            self._tables.add_clock_reset(position, record.recorded, self.progress.clock)
         match event.type:
             case "opened":
                 self._open(record, event)
@@ -106,6 +110,13 @@ class Fold:
         """Everything folded so far, committed or not."""
         self.flush()
         return Snapshot(self.db, self.progress.position, self._memo)
+
+    def clock_put_back(self, now: int) -> int | None:
+        """The log's clock without the dates that are later than `now`. The events so far must be in the log."""
+        clock = self.progress.clock
+        if clock is None or clock <= now:
+            return clock
+        return clock_at(Snapshot(self.db, self.progress.position), now)
 
     def forget(self, redacted: list[Record]) -> None:
         """Make the tables what they would be if one case's events, folded already, had always been redacted."""

@@ -16,7 +16,7 @@ from trisect.projections.model.estimators import ESTIMATORS
 from trisect.projections.model.partition import Code, Codes
 from trisect.projections.model.rulebook import Rulebook
 from trisect.projections.storage.facts import facts
-from trisect.projections.storage.precedent_rows import clock_at
+from trisect.projections.storage.clock_resets import clock_at
 from trisect.projections.storage.snapshot import Snapshot
 
 Numbers = NDArray[Any]

@@ -4,13 +4,13 @@ Times are microseconds since 1970, UTC.
 """
 
 import re
-from bisect import bisect_right
 from datetime import date, datetime
 
 from trisect.events.clock import DAY, from_micros, moment, spell_moment, to_micros
 from trisect.events.dates import looks_like_a_date
 from trisect.events.errors import InvalidInput, located, quoted, unknown
 from trisect.events.values import name
+from trisect.projections.storage.clock_resets import last_recorded_by
 from trisect.projections.storage.snapshot import END, Snapshot
 
 Point = int | str | date | datetime
@@ -60,8 +60,7 @@ def recorded_by(snapshot: Snapshot, when: str | date) -> tuple[int, int]:
 
     text = _as_text(when)
     time = _parse_time(text)
-    # Positions count from 1, so the number of events recorded by then is also the last one's position.
-    position = bisect_right(range(1, snapshot.position + 1), time, key=recorded)
+    position = last_recorded_by(snapshot, time)
     if position == 0:
         first = _spell_time(recorded(1))
         last = _spell_time(recorded(snapshot.position))

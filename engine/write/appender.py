@@ -1,12 +1,12 @@
 """The last two stages of a write: an event is appended to the log, and then folded."""
 
-import time
 from collections import defaultdict
 from typing import Literal
 
 from cachetools import LRUCache
 
 from trisect.engine.learning.stories import Stories
+from trisect.engine.write.wall_clock import LEEWAY, time_of_append
 from trisect.events.cases import ON_THE_CLOCK, Migration, Opened, Revised
 from trisect.events.codec import encode, format_needed
 from trisect.events.errors import InvalidInput
@@ -16,6 +16,7 @@ from trisect.events.log.sqlite import SqliteLog
 from trisect.events.vocabulary import MAX_BODY, NewEvent
 from trisect.projections.fold import Fold
 from trisect.projections.storage.caches import BATCH
+from trisect.projections.storage.clock_resets import last_reset
 from trisect.projections.storage.facts import latest_facts
 from trisect.projections.storage.rows import Case, Facts
 from trisect.projections.storage.snapshot import Snapshot
@@ -62,7 +63,7 @@ class Appender:
         self.log = log
         self.fold = fold
         self.progress = fold.progress
-        self.now = max(time.time_ns() // 1000, fold.progress.recorded)
+        self.now = time_of_append(Snapshot(fold.db, fold.progress.position), fold.progress.recorded)
         """One time for the whole transaction, so that no cut by `recorded` falls inside it."""
         self.recorded: defaultdict[str, int] = defaultdict(int)
         """How many events of each type, and how many that were `late`."""
@@ -84,6 +85,8 @@ class Appender:
         self.recorded[kind] += 1
         if self.is_late(kind, at):
             self.recorded["late"] += 1
+        if self.now < progress.recorded:  # A reset has the fold read the log.
+            self.write_records()
         position = progress.position + 1
         record = seal(progress.head, position, self.now, at, cause, kind, body, next(self._salts))
         self._unwritten.append(record)
@@ -118,9 +121,27 @@ class Appender:
         self._flushed = self.progress.position
         return self.fold.snapshot()
 
+    @property
+    def clock(self) -> int | None:
+        """The log's clock as the next event will find it: put back, if the system's clock had been ahead."""
+        if self.now >= self.progress.recorded:
+            return self.progress.clock
+        self.write_records()
+        return self.fold.clock_put_back(self.now)
+
+    def believed(self, date: int | None) -> int | None:
+        """A date that the log holds or, if a wrong clock has put it in the future, the earliest that it can be."""
+        if date is None or date <= self.now:
+            return date
+        if date <= self.now + LEEWAY:
+            return date - LEEWAY
+        if self.now < self.progress.recorded:
+            return self.clock
+        return last_reset(Snapshot(self.fold.db, self.progress.position)).clock
+
     def is_late(self, kind: str, at: int | None) -> bool:
         """Whether an event of this type and date would be dated before the log's clock."""
-        clock = self.progress.clock
+        clock = self.clock
         return at is not None and clock is not None and at < clock and kind in ON_THE_CLOCK
 
     def open_case(self, case_id: str) -> Case:

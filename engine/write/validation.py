@@ -85,7 +85,7 @@ def _check_opening(event: Opened, at: int | None, log: Appender) -> None:
         if earlier.block:
             raise InvalidInput(f"case {quoted(event.case)} is already open. Use revised, or give it another id.")
         if log.is_late(event.type, at):
-            _check_not_newer(event.case, "facts", log.facts(earlier).latest(earlier.stated), at)
+            _check_not_newer(event.case, "facts", log.facts(earlier).latest(earlier.stated), at, log)
         if log.fold.cases.is_erased(earlier):
             raise InvalidInput(f"{quoted(event.case)} is what remains of a case that was erased. Give another id.")
     outcome = event.outcome
@@ -106,7 +106,7 @@ def _check_migration(event: MigratedIn | MigratedOut, at: int | None, log: Appen
     rulebook = log.fold.rulebook
     if log.is_late(event.type, at):
         _check_late_values(event, at, log)
-        _check_not_newer(event.case, "outcome", case.stated, at)
+        _check_not_newer(event.case, "outcome", case.stated, at, log)
     if event.type == "migrated_in":
         _check_way_in(event, case.outcome, rulebook.model)
     else:
@@ -177,11 +177,12 @@ def _check_late_values(event: Revised | Migration, at: int | None, log: Appender
     facts = log.facts(log.open_case(event.case))
     for name, value in event.values.items():
         if category(value, as_is=True) != category(facts.values.get(name), as_is=True):
-            _check_not_newer(event.case, f"value of {quoted(name)}", facts.given_at(name), at)
+            _check_not_newer(event.case, f"value of {quoted(name)}", facts.given_at(name), at, log)
 
 
-def _check_not_newer(case: str, what: str, held_from: int | None, at: int | None) -> None:
+def _check_not_newer(case: str, what: str, held_from: int | None, at: int | None, log: Appender) -> None:
     """A late event may not overwrite something newer."""
+    held_from = log.believed(held_from)
     if held_from is not None and at is not None and held_from > at:
         raise InvalidInput(
             f"this is dated {spell_moment(from_micros(at))}, and would overwrite the {what} that case "

@@ -1,6 +1,5 @@
 """From what a caller gives to what the log holds. A write flows one way: validate, derive, append, fold."""
 
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
@@ -11,6 +10,7 @@ from pydantic_core import PydanticSerializationError, from_json
 from trisect.engine.write import derive
 from trisect.engine.write.appender import Appender
 from trisect.engine.write.validation import check_explained, check_same, validate
+from trisect.engine.write.wall_clock import LEEWAY
 from trisect.events.cases import ON_THE_CLOCK, Erased, Fitted, Matured, MigratedIn, MigratedOut
 from trisect.events.clock import spell_moment, to_micros
 from trisect.events.codec import encode
@@ -51,8 +51,9 @@ class Writer:
         self._log = log
         self._fold = log.fold
         self._progress = log.progress
-        self._last_date = log.progress.clock
+        self._last_date = log.clock
         self._fits_fall_due = True
+        self._repeating = False
 
     # How the log stands
 
@@ -69,7 +70,7 @@ class Writer:
     @property
     def clock(self) -> int | None:
         """The log's clock, in microseconds."""
-        return self._progress.clock
+        return self._log.clock
 
     @property
     def case_count(self) -> int:
@@ -88,6 +89,10 @@ class Writer:
     def facts(self, case: Case) -> Facts:
         """A case's raw values, and when they were given."""
         return self._log.facts(case)
+
+    def believed(self, date: int | None) -> int | None:
+        """A date that the log holds or, if a wrong clock has put it in the future, the earliest that it can be."""
+        return self._log.believed(date)
 
     def snapshot(self) -> Snapshot:
         """The projections with everything given so far."""
@@ -121,6 +126,14 @@ class Writer:
             self._step(event, at, fired)
         else:
             self._step_under_horizon(event, at, fired)
+
+    def repeat_as_of(self, recorded: int) -> None:
+        """What follows was once recorded at this time in another log, and keeps that time.
+
+        An action is then taken without a note, whatever the engine says here: it is what the person did.
+        """
+        self._log.now = recorded
+        self._repeating = True
 
     def mature(self, before: int) -> None:
         """Record each case that reaches the horizon before this time, as a step of its own."""
@@ -156,7 +169,8 @@ class Writer:
         validate(event, at, log)
         if event.type == "acted":
             event = derive.with_what_was_said(event, log)
-            check_explained(event)
+            if not self._repeating:
+                check_explained(event)
         elif event.type == "fitted":
             event = derive.with_scorecards(event, log)
         if fired is None and self._progress.position and self._fold.rulebook.model.transfers:
@@ -184,9 +198,10 @@ class Writer:
     def _date(self, event: NewEvent) -> int | None:
         if event.at is not None:
             at = to_micros(event.at)
-            if at > self._log.now and at > time.time_ns() // 1000:
+            if at > self._log.now + LEEWAY:
                 raise InvalidInput(
-                    f"at: {spell_moment(event.at)} UTC is in the future. Check the date and its time zone."
+                    f"at: {spell_moment(event.at)} UTC is in the future. "
+                    "Check the date, its time zone and this machine's clock."
                 )
             self._last_date = at
             return at

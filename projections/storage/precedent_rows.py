@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlite_utils import Database
 
-from trisect.events.cases import ON_THE_CLOCK, Decision
+from trisect.events.cases import Decision
 from trisect.projections.storage.rows import Case
 from trisect.projections.storage.snapshot import END, Snapshot
 from trisect.projections.storage.tables import dumps
@@ -85,14 +85,6 @@ def last_position_by(snapshot: Snapshot, time: int, start: int, end: int) -> int
     for (later,) in snapshot.execute(query, (start, end, time)).fetchall():
         return int(later) - 1
     return end
-
-
-def clock_at(snapshot: Snapshot) -> int | None:
-    """The log's clock. This reads every event."""
-    query = f"SELECT max(at) FROM events WHERE position <= ? AND type IN {tuple(ON_THE_CLOCK)}"
-    row: tuple[int | None] = snapshot.execute(query, (snapshot.position,)).fetchone()
-    (clock,) = row
-    return clock
 
 
 def last_decision(db: Database, case: Case) -> Decision | None:

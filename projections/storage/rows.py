@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pydantic import ConfigDict
 
 from trisect.events.cases import PENDING
-from trisect.events.values import Raw
+from trisect.events.values import Raw, category
 from trisect.projections.model.evidence import Block, Counts, Totals
 
 UNDATED = -(2**62)
@@ -65,10 +65,14 @@ class Facts:
             revised = dict(self.revised)
             for attribute in values:
                 earlier = self.given_at(attribute)
-                if earlier is None or earlier < at:
+                # An older event can change a value only if a wrong clock had dated that.
+                if earlier is None or earlier < at or self._differs(attribute, values[attribute]):
                     revised[attribute] = at
             self.revised = revised
         self.values = {**self.values, **values}
+
+    def _differs(self, attribute: str, value: Raw) -> bool:
+        return category(value, as_is=True) != category(self.values.get(attribute), as_is=True)
 
     def given_at(self, attribute: str) -> int | None:
         """The latest date on which an attribute was given a value."""

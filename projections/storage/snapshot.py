@@ -59,6 +59,12 @@ ON s."case" = c.number
 _LATEST_STAYS = f"""{_STAYS}
 AND s.position = (SELECT max(position) FROM stays WHERE "case" = c.number AND position <= ?)
 """
+_DATE = """
+SELECT min(date) FROM (
+    SELECT coalesce(at, recorded) date FROM events WHERE position = ?1
+    UNION ALL SELECT recorded FROM clock_resets WHERE position > ?1 AND position <= ?2
+)
+"""
 _BLOCK_OF_CASE = 'SELECT block FROM stays WHERE "case" = number AND position <= ? ORDER BY position DESC LIMIT 1'
 _FLOWS = f"""
 SELECT ({_BLOCK_OF_CASE}) was, ({_BLOCK_OF_CASE}) now, count(*) FROM cases
@@ -190,8 +196,8 @@ class Snapshot:
         return min(next_step - 1, self.position)
 
     def date(self, position: int) -> int:
-        """When an event happened or, if it does not say, when it was recorded."""
-        (date,) = self.execute("SELECT coalesce(at, recorded) FROM events WHERE position = ?", (position,)).fetchone()
+        """When an event happened or, if it does not say, when it was recorded. A later clock reset can lower that."""
+        (date,) = self.execute(_DATE, (position, self.position)).fetchone()
         return int(date)
 
     def milestone(self, time: int) -> int:

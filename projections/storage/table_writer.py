@@ -128,6 +128,10 @@ class TableWriter:
         row = (self._progress.position, progress_to_json(self._progress))
         self._connection.execute("INSERT INTO checkpoints VALUES (?, ?)", row)
 
+    def add_clock_reset(self, position: int, recorded: int, clock: int | None) -> None:
+        """An event was recorded at an earlier time than the one before it."""
+        self._connection.execute("INSERT INTO clock_resets VALUES (?, ?, ?)", (position, recorded, clock))
+
     def add_settings(self, edits: list[Edit], position: int) -> None:
         """The model, a reviewer or an assessment has changed."""
         for number, entry in edits:

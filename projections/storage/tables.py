@@ -41,6 +41,7 @@ _TABLES = {
     "dates": "(latest INTEGER PRIMARY KEY, position INTEGER NOT NULL)",
     "setbacks": "(position INTEGER PRIMARY KEY, at INTEGER NOT NULL)",
     "checkpoints": "(position INTEGER PRIMARY KEY, state TEXT NOT NULL)",
+    "clock_resets": "(position INTEGER PRIMARY KEY, recorded INTEGER NOT NULL, clock INTEGER)",
     "tags": "(name TEXT PRIMARY KEY, position INTEGER NOT NULL) WITHOUT ROWID",
     "keys": "(name TEXT PRIMARY KEY, position INTEGER NOT NULL) WITHOUT ROWID",
 }
