@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import assert_never
 
+from trisect.engine.write.past_imports import ImportedStep, PastImport, Repeatable
 from trisect.engine.write.store import Store
 from trisect.engine.write.writer import Maturity, Writer
 from trisect.events.cases import Acted, Erased, Matured, MigratedIn, MigratedOut, Withdrawn
@@ -28,12 +29,12 @@ class Skipped(Result):
     """The message that it would have been refused with."""
 
 
-def resubmit(copy: Store, steps: Iterator[list[Record]], unobserved: set[Maturity]) -> Iterator[Skipped]:
+def resubmit(copy: Store, steps: Iterator[Repeatable], unobserved: set[Maturity]) -> Iterator[Skipped]:
     """Give the copy each step that it will take, and yield the others.
 
     A refusal undoes its whole transaction, so runs are long while all goes well and short after one.
     """
-    waiting: list[list[Record]] = []
+    waiting: list[Repeatable] = []
     run_length = 1
     while True:
         waiting += islice(steps, max(0, run_length - len(waiting)))
@@ -46,28 +47,47 @@ def resubmit(copy: Store, steps: Iterator[list[Record]], unobserved: set[Maturit
         elif accepted:
             run_length = accepted
         else:
-            refused, *_ = waiting.pop(0)
+            refused = _first_record(waiting.pop(0))
             yield Skipped(refused.position, refused.dated(), refusal)
             run_length = 1
 
 
-def _try_run(copy: Store, run: list[list[Record]], unobserved: set[Maturity]) -> tuple[int, str | None]:
+def _try_run(copy: Store, run: list[Repeatable], unobserved: set[Maturity]) -> tuple[int, str | None]:
     """How many steps were accepted and, if the next was refused and took them all back, why."""
     accepted = 0
     try:
         with copy.writing(scripted=True) as writer:
             writer.unobserved = unobserved
             for step in run:
-                _submit(writer, *step)
+                _repeat(writer, step)
                 accepted += 1
     except InvalidInput as error:
         return accepted, str(error)
     return accepted, None
 
 
+def _first_record(step: Repeatable) -> Record:
+    if isinstance(step, PastImport):
+        return step.last
+    if isinstance(step, ImportedStep):
+        return step.records[0]
+    return step[0]
+
+
+def _repeat(writer: Writer, step: Repeatable) -> None:
+    if isinstance(step, PastImport):
+        step.close(writer)
+    elif isinstance(step, ImportedStep):
+        with step.part_of.going_on(writer):
+            _submit(writer, *step.records)
+    else:
+        _submit(writer, *step)
+
+
 def _submit(writer: Writer, record: Record, *derived: Record) -> None:
     """Give the writer a recorded step as its caller once did. What the engine added, it works out again."""
     event = record.dated()
+    writer.repeat_as_of(record.recorded)
     match event.type:
         case "matured":
             pass

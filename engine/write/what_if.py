@@ -5,11 +5,11 @@ from itertools import groupby
 from operator import attrgetter
 
 from trisect.engine.read.points import Point, locate
+from trisect.engine.write.copies import private_copy
+from trisect.engine.write.past_imports import with_imports
 from trisect.engine.write.resubmission import Skipped, erased_and_unobserved, resubmit
 from trisect.engine.write.store import Store
 from trisect.events.errors import InvalidInput, located
-from trisect.events.log.database import SCRATCH
-from trisect.events.log.sqlite import new_log
 from trisect.events.vocabulary import ENGINES_OWN
 from trisect.projections.storage.snapshot import Snapshot
 
@@ -18,14 +18,13 @@ def fork(store: Store, snapshot: Snapshot, without: Iterable[Point]) -> tuple[St
     """A private log that has what the snapshot has, but for those steps and what was derived since the first."""
     with located("without"):
         dropped = {_step_named(snapshot, point) for point in without}
-    last_position, _ = store.log.head()
-    if not dropped and snapshot.position == last_position:
-        return Store(store.log.duplicate()), []
-    last_kept = min(dropped, default=snapshot.position + 1) - 1
-    copy = Store(new_log(SCRATCH, store.name))
-    copy.take(snapshot.at(last_kept).records(after=0))
-    later_steps = groupby(snapshot.records(after=last_kept), key=attrgetter("step"))
-    remaining = (list(records) for start, records in later_steps if start not in dropped)
+    if not dropped:
+        return private_copy(store, snapshot), []
+    last_kept = min(dropped) - 1
+    copy = private_copy(store, snapshot.at(last_kept))
+    by_step = groupby(snapshot.records(after=last_kept), key=attrgetter("step"))
+    later_steps = (list(records) for _, records in by_step)
+    remaining = with_imports(snapshot, last_kept, later_steps, dropped)
     return copy, list(resubmit(copy, remaining, erased_and_unobserved(snapshot, after=last_kept)))
 
 
