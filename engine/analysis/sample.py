@@ -15,8 +15,8 @@ from trisect.events.values import Raw
 from trisect.projections.model.estimators import ESTIMATORS
 from trisect.projections.model.partition import Code, Codes
 from trisect.projections.model.rulebook import Rulebook
-from trisect.projections.storage.facts import facts
 from trisect.projections.storage.clock_resets import clock_at
+from trisect.projections.storage.facts import facts
 from trisect.projections.storage.snapshot import Snapshot
 
 Numbers = NDArray[Any]

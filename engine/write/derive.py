@@ -33,7 +33,7 @@ def with_scorecards(event: Fitted, log: Appender) -> Fitted:
 
     snapshot = log.snapshot()
     fitter = Fitter(rulebook, rulebook.model.in_use, list(rulebook.places))
-    learnt = fitter.fit(LoggedCases(snapshot, log.recent.stories), log.progress.clock, RecordedCards(snapshot))
+    learnt = fitter.fit(LoggedCases(snapshot, log.recent.stories), log.clock, RecordedCards(snapshot))
     return Fitted.model_construct(**event.given() | learnt.given())
 
 
