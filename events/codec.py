@@ -51,7 +51,9 @@ Stored = TypeVar("Stored", bound=Strict)
 _IN_COLUMNS = {"type", "at"}
 _ALWAYS_STORED = frozenset({"case", "reviewer", "rows", "voucher"})
 """Not taken from the classes: what is required of callers may grow, and an erasure leaves less than was required."""
-_LAYOUT_SINCE_FORMAT_2 = frozenset({"outcomes_known_at_once", "timezone", "row_order", "ends", "withdraws"})
+_LAYOUT_SINCE_FORMAT_2 = frozenset(
+    {"outcomes_known_at_once", "timezone", "row_order", "ends", "withdraws", "missing_in", "awaits_cuts"}
+)
 _SECONDS = {"d": 86_400, "w": 604_800, "h": 3_600, "min": 60, "s": 1}
 
 
@@ -309,6 +311,7 @@ _READERS: dict[type[Strict], dict[str, Reader]] = {
         "outcome": _text,
         "target": _names,
         "missing": _names,
+        "missing_in": _by_name(_names),
         "categorical": _flag,
         "time": _text,
         "outcome_time": _text,
@@ -319,6 +322,7 @@ _READERS: dict[type[Strict], dict[str, Reader]] = {
         "day_first": _flag,
         "decimal": _text,
         "numbers": _by_name(_flag),
+        "awaits_cuts": _by_name(_flag),
         "sheet": _text,
         "enters": _by_name(_names),
         "leaves": _by_name(_names),

@@ -107,6 +107,8 @@ class Layout(Patch):
     target: tuple[Name, ...] = ()
     """The outcomes that are targets; each one if empty."""
     missing: tuple[Name, ...] = ()
+    missing_in: dict[Name, tuple[Name, ...]] = Field(default_factory=dict)
+    """Spellings of missing that hold for one column only."""
     categorical: bool = False
     time: Name | None = None
     outcome_time: Name | None = None
@@ -123,6 +125,8 @@ class Layout(Patch):
     """As given, or as earlier files showed; it settles a file whose numbers could be read either way."""
     numbers: dict[Name, bool] = Field(default_factory=dict)
     """Whether the first file held only numbers for an attribute without cuts. Later files are read alike."""
+    awaits_cuts: dict[Name, bool] = Field(default_factory=dict)
+    """Whether an attribute has had too few different numbers to cut, so that a later import may cut it."""
     sheet: Name | None = None
     enters: dict[Name, tuple[Name, ...]] = Field(default_factory=dict)
     leaves: dict[Name, tuple[Name, ...]] = Field(default_factory=dict)

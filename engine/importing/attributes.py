@@ -1,18 +1,25 @@
 """Which columns become attributes, and where the numbers among them are cut."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 
-from trisect.engine.importing.columns import CellReader, Column
-from trisect.engine.importing.cuts import automatic_cuts
+from trisect.engine.importing.column_names import are_codes
+from trisect.engine.importing.columns import MANY, CellReader, Column
+from trisect.engine.importing.cuts import automatic_cuts, special_values
 from trisect.engine.importing.decimal_marks import DecimalMarks
 from trisect.engine.importing.layout import TableColumns, flag
+from trisect.engine.importing.leaks import Leaks
+from trisect.engine.importing.logged_numbers import LoggedNumbers
 from trisect.engine.importing.options import ImportOptions
+from trisect.engine.importing.screening import holds_codes, why_left_out
+from trisect.engine.importing.settling import settling_notice
 from trisect.engine.importing.source_table import column_key
 from trisect.events.conditions import Range
 from trisect.events.errors import InvalidInput, located, quoted, suggestion
 from trisect.events.model import Attribute, Layout, Model, ModelFields
+from trisect.events.numbers import exact, spell
 from trisect.projections.result import Result
 
 _REMEDY = "Correct it, or if it means missing, pass it to --missing."
@@ -58,9 +65,23 @@ class ColumnUse(Result):
 
 
 class AttributeColumns:
-    """Settles which of a table's columns give attributes, and how each is read. `base` is the model so far."""
+    """Settles which of a table's columns give attributes, and how each is read. `base` is the model so far.
 
-    def __init__(self, columns: TableColumns, layout: Layout, options: ImportOptions, base: ModelFields) -> None:
+    `leaks` compares columns with the outcomes, where each row is a case. `logged` is given if there is a log already.
+    """
+
+    def __init__(
+        self,
+        columns: TableColumns,
+        layout: Layout,
+        options: ImportOptions,
+        base: ModelFields,
+        leaks: Leaks | None = None,
+        logged: LoggedNumbers | None = None,
+    ) -> None:
+        self._leaks = leaks
+        self._logged = logged or {}
+        self._awaits_cuts = dict(layout.awaits_cuts)
         self._table_columns = columns
         self._layout = layout
         self._options = options
@@ -70,7 +91,8 @@ class AttributeColumns:
         self._marks = DecimalMarks(columns, given=options.decimal, remembered=layout.decimal)
         self._estimator = options.estimator or base.estimator.kind
         self._why_unsuited: dict[int, str] = {}
-        self._cut_at_quantiles: set[int] = set()
+        self._why_cut: dict[str, str] = {}
+        self._codes: list[str] = []
 
         self.columns = self._choose_columns()
         """The column of each attribute that this table gives."""
@@ -85,6 +107,8 @@ class AttributeColumns:
         self.changes: dict[str, Attribute] = {}
         """What the model is to be amended with, so that it has these attributes and their new cuts."""
 
+        for name, _ in options.missing_in:
+            columns.get(name, "missing")
         given_cuts = self._given_cuts()
         for name, column in self.columns.items():
             self._settle(name, column, given_cuts.get(name, Attribute()))
@@ -142,7 +166,7 @@ class AttributeColumns:
         for column in self._table_columns.all:
             if not column.name or column.place in roles:
                 continue
-            if reason := column.why_unsuited():
+            if reason := why_left_out(column, self._leaks):
                 self._why_unsuited[column.place] = reason
             else:
                 chosen[column.name] = column
@@ -156,11 +180,11 @@ class AttributeColumns:
         if given.cuts or self._model_needs_numbers(name):
             mark = self._marks.of(column, self._holds_numbers)
             reader = CellReader(column, mark=mark, remedy=_REMEDY, as_is=as_is, lenient=False)
-        elif declared is None and not self._layout.categorical and column.many_valued:
+        elif numbers := self._numbers_to_cut(name, column):
             mark = self._marks.of(column, self._holds_numbers)
             reader = CellReader(column, mark=mark, remedy=_REMEDY_IF_CUT_UNASKED, as_is=False, lenient=False)
-            change = Attribute(cuts=automatic_cuts(column.numbers(mark), self._estimator))
-            self._cut_at_quantiles.add(column.place)
+            change = Attribute(cuts=automatic_cuts(numbers, self._estimator))
+            self._why_cut[name] = _why_cut(numbers)
         elif not as_is and self._categories_are_numbers(name, column):
             mark = self._marks.of(column, self._holds_numbers)
             reader = CellReader(column, mark=mark, remedy=_REMEDY, as_is=False, lenient=True)
@@ -168,6 +192,39 @@ class AttributeColumns:
             reader = CellReader(column, mark=None, remedy=_REMEDY, as_is=as_is, lenient=False)
         self.readers[name] = reader
         self.changes[name] = change
+        self._note_whether_it_awaits_cuts(name, column)
+
+    def _numbers_to_cut(self, name: str, column: Column) -> Counter[int | float] | None:
+        """The counts of an attribute's numbers, if it is time to cut them unasked."""
+        declared = self._base.attributes.get(name)
+        if self._layout.categorical:
+            return None
+        if declared is None:
+            logged: Counter[int | float] = Counter()
+        elif name in self._logged and not declared.exact:
+            logged = self._logged[name]
+        else:
+            return None
+
+        if holds_codes(column):
+            self._codes.append(name)
+            return None
+        if not (column.many_valued or (logged and column.all_numbers)):
+            return None
+        numbers = column.numbers(self._marks.of(column, self._holds_numbers)) + logged
+        if len(numbers) <= MANY or are_codes(name, numbers):
+            return None
+        return numbers
+
+    def _note_whether_it_awaits_cuts(self, name: str, column: Column) -> None:
+        """A new attribute with too few different numbers to cut may have more in a later file."""
+        may_be_quantity = column.all_numbers or not column.profile.filled
+        is_uncut = not (self.changes[name].cuts or self._model_needs_numbers(name))
+        if not (may_be_quantity and is_uncut) or self._layout.categorical or name in self._codes:
+            if name in self._awaits_cuts:
+                self._awaits_cuts[name] = False
+        elif name not in self._base.attributes:
+            self._awaits_cuts[name] = True
 
     def _model_needs_numbers(self, name: str) -> bool:
         """Whether the model cuts the attribute, or has a transfer that compares it with a range."""
@@ -187,9 +244,23 @@ class AttributeColumns:
 
     def learned(self) -> dict[str, object]:
         """What the layout should remember, so that a later file's cells are read as this one's are."""
-        return {"numbers": self._holds_numbers, "decimal": self._marks.learned()}
+        return {"numbers": self._holds_numbers, "decimal": self._marks.learned(), "awaits_cuts": self._awaits_cuts}
 
-    def notices(self) -> Iterator[str]:
+    def notices(self, model: Model) -> Iterator[str]:
+        """What the user should check about the attributes, given the model after the import."""
+        yield from self._absent_columns()
+        if self._codes:
+            yield f"Read as codes, and so not cut: {', '.join(self._codes)}. To cut one as a quantity, pass --cuts."
+        if self._leaks is None:
+            return
+        settling = []
+        for name in model.in_use:
+            if name in self.columns and self._leaks.nearly_settles(self.columns[name]):
+                settling.append(name)
+        if settling:
+            yield f"{settling_notice(settling)} If not, name the other columns in --use."
+
+    def _absent_columns(self) -> Iterator[str]:
         """A notice for each of the model's attributes that has no column, unless the user chose the columns."""
         if self._options.attributes is not None:
             return
@@ -216,8 +287,8 @@ class AttributeColumns:
         attribute = model.attributes[name]
         if not attribute.cuts:
             reason = ""
-        elif column.place in self._cut_at_quantiles:
-            reason = f"quantiles of its {column.profile.different_numerals:,} different numbers"
+        elif name in self._why_cut:
+            reason = self._why_cut[name]
         elif self.changes[name].cuts:
             reason = "as given"
         else:
@@ -241,3 +312,11 @@ class AttributeColumns:
             name = f"column {column.place + 1}"
             reason = "no name"
         return ColumnUse(column=name, recorded=False, in_use=False, cuts=(), reason=reason)
+
+
+def _why_cut(numbers: Counter[int | float]) -> str:
+    reason = f"quantiles of its {len(numbers):,} different numbers"
+    special = [spell(exact(value)) for value in special_values(numbers)]
+    if special:
+        reason += f"; a bin of its own for {' and for '.join(special)}, far from the rest, unless --cuts says otherwise"
+    return reason

@@ -2,17 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from typing import Protocol
 
+from trisect.engine.importing.missing import MissingValues
 from trisect.engine.importing.numerals import DecimalMark, read_number
 from trisect.engine.importing.source_table import column_key
 from trisect.events.dates import looks_like_a_date
 from trisect.events.errors import InvalidInput, quoted
-from trisect.events.values import Raw, category, folded, raw
+from trisect.events.values import Raw, folded, raw
 
 MANY = 10
 """A number column with more different values than this is cut."""
@@ -103,9 +104,9 @@ def _count_spelling(profile: ColumnProfile, text: str, count: int) -> Raw:
 
 
 class Column:
-    """One column of a table in the spool. `missing` holds the folded spellings that the user says mean missing."""
+    """One column of a table in the spool. `missing` holds the values that the user says mean missing."""
 
-    def __init__(self, spool: CellCounts, place: int, name: str, missing: Collection[str]) -> None:
+    def __init__(self, spool: CellCounts, place: int, name: str, missing: MissingValues) -> None:
         self.place = place
         self.name = name
         self.holds_categories = False
@@ -119,7 +120,7 @@ class Column:
             cell = cell.strip()
             if cell in ("", "?"):
                 return None
-        if self._missing and category(cell) in self._missing:
+        if self._missing and cell in self._missing:
             return None
         return cell
 
@@ -129,6 +130,14 @@ class Column:
             cell = self.clean(cell)
             if cell is not None:
                 yield cell, count
+
+    def blanked(self) -> Counter[Raw]:
+        """The cells that are missing only because the user says so, with their counts."""
+        counts: Counter[Raw] = Counter()
+        for cell, count in self._spool.cells(self.place):
+            if cell in self._missing:
+                counts[cell.strip() if isinstance(cell, str) else cell] += count
+        return counts
 
     @cached_property
     def profile(self) -> ColumnProfile:

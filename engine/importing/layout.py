@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from trisect.engine.importing.columns import CellCounts, Column
+from trisect.engine.importing.missing import MissingValues
+from trisect.engine.importing.numerals import DecimalMark
 from trisect.engine.importing.options import ImportOptions
 from trisect.engine.importing.source_table import SourceTable, column_key
 from trisect.events.errors import InvalidInput, unknown
@@ -36,14 +38,24 @@ def merged_layout(base: ModelFields, options: ImportOptions) -> Layout:
 
     # Spellings of missing and targets are added to those kept, because they cannot be taken away.
     if options.missing:
-        spellings = [*kept.get("missing", ()), *options.missing]
+        spellings = [*kept.get("missing", ()), *options.missing_everywhere]
         given["missing"] = tuple(dict.fromkeys(spellings))
+        given["missing_in"] = _with_more_missing(kept.get("missing_in", {}), options)
     if kept.get("target") and options.target:
         known_targets = {folded(target) for target in kept["target"]}
         new_targets = [target for target in options.target if folded(target) not in known_targets]
         given["target"] = (*kept["target"], *new_targets)
 
     return Layout.parse(without_empty(kept | given))
+
+
+def _with_more_missing(kept: Mapping[str, tuple[str, ...]], options: ImportOptions) -> dict[str, tuple[str, ...]]:
+    """Each column's own spellings of missing: those kept, and those that the options add."""
+    merged = dict(kept)
+    for name, spelling in options.missing_in:
+        name = next((known for known in merged if column_key(known) == column_key(name)), name)
+        merged[name] = tuple(dict.fromkeys([*merged.get(name, ()), spelling.strip()]))
+    return merged
 
 
 def _named_columns(layout: Layout) -> Iterator[tuple[str, str]]:
@@ -88,10 +100,17 @@ class TableColumns:
     def __init__(self, table: SourceTable, spool: CellCounts, layout: Layout) -> None:
         self.table = table
         self._layout = layout
-        missing = {folded(spelling) for spelling in layout.missing}
-        self.all = [Column(spool, place, name, missing) for place, name in enumerate(table.columns)]
+        self.all = [Column(spool, place, name, self._missing_in(place)) for place, name in enumerate(table.columns)]
         for place in table.categories:
             self.all[place].holds_categories = True
+
+    def _missing_in(self, place: int) -> MissingValues:
+        spellings = list(self._layout.missing)
+        for name, own_spellings in self._layout.missing_in.items():
+            if self.table.find(name) == place:
+                spellings.extend(own_spellings)
+        likely_mark: DecimalMark = "comma" if self.table.separator == ";" else "point"
+        return MissingValues(spellings, self._layout.decimal or likely_mark)
 
     def names(self) -> list[str]:
         """The names of the columns that have one."""

@@ -69,6 +69,43 @@ def _assignments(text: object) -> list[tuple[str, str]]:
     return assignments
 
 
+def missing_items(given: object) -> list[object]:
+    """What `missing` names, one value an item: V for every column, or COL=V for one.
+
+    >>> missing_items("n/a,income=0,-1"), missing_items({"income": 0})
+    (['n/a', 'income=0', 'income=-1'], ['income=0'])
+    """
+    if isinstance(given, Mapping):
+        return [_assignment(column, value) for column, values in given.items() for value in _one_or_more(values)]
+    texts = [given] if isinstance(given, str) else _one_or_more(given)
+    items = []
+    for text in texts:
+        if not isinstance(given, str) and not _names_a_column(text):
+            items.append(text)
+            continue
+        column = None
+        for value in _split(str(text)):
+            if _names_a_column(value):
+                column, value = value.split("=", maxsplit=1)
+            items.append(value if column is None else _assignment(column, value))
+    return items
+
+
+def _names_a_column(item: object) -> bool:
+    """The = of a value such as =NA() or <=0 comes after no name."""
+    return isinstance(item, str) and "=" in item and bool(item.partition("=")[0].strip("<>! "))
+
+
+def _assignment(column: object, value: object) -> str:
+    """COL=V, in quotes if `_split` would otherwise take it apart."""
+    item = f"{column}={value}"
+    if not str(value).strip():
+        raise InvalidInput(f"{quoted(item)} names no value. Write COLUMN=VALUE; a blank is always missing.")
+    if "," in item or '"' in item:
+        return '"' + item.replace('"', '""') + '"'
+    return item
+
+
 def _positional(*names: str) -> BeforeValidator:
     """Lets the fields with these names be given in this order, in a list or between commas."""
 
@@ -106,8 +143,10 @@ class ImportOptions(Patch):
     """The attributes to compare cases on."""
     protect: _NameList = ()
     """The attributes to record only for comparing groups. New columns such as sex or race are, unless in `use`."""
-    missing: _NameList = ()
-    """Spellings of missing, besides blank and ?."""
+    missing: Annotated[
+        tuple[Name, ...], BeforeValidator(missing_items, json_schema_input_type=Name | list[Name] | dict[str, Any])
+    ] = ()
+    """Spellings of missing, besides blank and ?. One written COL=V holds for that column only."""
     cuts: Annotated[dict[Name, tuple[Exact, ...]], _BY_COLUMN] = Field(default_factory=dict)
     categorical: bool = False
     """Cut no column automatically."""
@@ -145,6 +184,16 @@ class ImportOptions(Patch):
     """How to read numbers such as 1,234."""
     sheet: Name | None = None
     encoding: Name | None = None
+
+    @property
+    def missing_everywhere(self) -> list[str]:
+        """The spellings of missing that name no column."""
+        return [item for item in self.missing if not _names_a_column(item)]
+
+    @property
+    def missing_in(self) -> list[tuple[str, str]]:
+        """The other spellings of missing, each after its column."""
+        return [pair for item in self.missing if _names_a_column(item) for pair in _assignments(item)]
 
     @model_validator(mode="before")
     @classmethod

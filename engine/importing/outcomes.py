@@ -5,16 +5,17 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from trisect.engine.importing.blanked_outcomes import blanked_outcome_notices
 from trisect.engine.importing.columns import SPREADSHEET_ERROR, Column
 from trisect.engine.importing.layout import TableColumns
+from trisect.engine.importing.missing import is_no_answer
 from trisect.engine.importing.numerals import read_number
 from trisect.engine.importing.options import ImportOptions
 from trisect.events.cases import OUTSIDE, PENDING
-from trisect.events.errors import InvalidInput, counted, listed, quoted, suggestion
+from trisect.events.errors import InvalidInput, counted, listed, located, quoted, suggestion
 from trisect.events.model import MAX_TARGETS, Layout, ModelFields
 from trisect.events.values import Raw, category
 
-_NO_ANSWER = {"n/a", "na", "nan", "null"}
 _MOST_VALUES_COUNTED = 100_000
 _MOST_VALUES_SUGGESTED_FROM = 1_000
 _MOST_VALUES_IN_NOTICE = 6
@@ -128,6 +129,8 @@ class OutcomeColumns:
         return lambda cells: None
 
     def _reader_of_column(self, column: Column) -> _OutcomeReader:
+        with located(self._table_name):
+            self.notices.extend(blanked_outcome_notices(column, self._options, self._base.layout))
         values = _different_values(column)
         self._settle_targets(column, values)
 
@@ -168,13 +171,13 @@ class OutcomeColumns:
         target_keys = {_outcome_key(target) for target in self.targets}
         target_keys.update(self._declared)
         for key, value in values.items():
-            if key in target_keys:
+            if key in target_keys or (key == "-" and "+" in values):
                 continue
-            if key in _NO_ANSWER or SPREADSHEET_ERROR.fullmatch(value.spelling):
+            if is_no_answer(value.spelling) or SPREADSHEET_ERROR.fullmatch(value.spelling):
                 raise InvalidInput(
                     f"{self._table_name}: column {quoted(column.name)} has {quoted(value.spelling)} in "
                     f"{counted(value.rows, 'row')}, which is no outcome. "
-                    "If it means not known yet, pass it to --missing; if not, rename it."
+                    "If it means not known yet, pass it to --missing; if not, rename it, or name it in --target."
                 )
 
     def _all_as_targets(self, column: Column, values: _ValuesByKey) -> list[str]:

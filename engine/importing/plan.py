@@ -7,6 +7,8 @@ from trisect.engine.importing.attributes import AttributeColumns
 from trisect.engine.importing.entries import EntryReader
 from trisect.engine.importing.formats import Source, read_table
 from trisect.engine.importing.layout import TableColumns, check_layout, merged_layout, wanted_columns, without_empty
+from trisect.engine.importing.leaks import Leaks
+from trisect.engine.importing.logged_numbers import InLog
 from trisect.engine.importing.options import ImportOptions
 from trisect.engine.importing.outcomes import OutcomeColumns
 from trisect.engine.importing.protection import protection_marks
@@ -17,7 +19,7 @@ from trisect.engine.progress import Report
 from trisect.events.errors import InvalidInput, located, quoted
 from trisect.events.model import Attribute, Configured, Layout, Model, ModelFields
 
-_SPELLING_FIELDS = ("day_first", "decimal", "numbers")
+_SPELLING_FIELDS = ("day_first", "decimal", "numbers", "awaits_cuts")
 """The fields of a layout that remember how files write their dates and numbers."""
 _FIELDS_OF_NAMED_PARTS = ("targets", "attributes", "transfers")
 """The fields of a model that an event changes name by name, and not as a whole."""
@@ -47,11 +49,11 @@ class ImportPlan:
 
 
 def plan_import(
-    source: Source, options: ImportOptions, base: ModelFields, in_log: Collection[str], spool: Spool, report: Report
+    source: Source, options: ImportOptions, base: ModelFields, in_log: InLog, spool: Spool, report: Report
 ) -> ImportPlan:
     """Read a table into an empty spool, and check it against `base`, the model so far.
 
-    `in_log` names those of its attributes that a log has already.
+    `in_log` is what a log has of its attributes already.
     Raises InvalidInput with everything that was found wrong, up to a limit.
     """
     table, layout = _read_into_spool(source, options, base, spool, report)
@@ -86,7 +88,7 @@ def _read_into_spool(
 
 
 def _settle_columns(
-    table: SourceTable, layout: Layout, options: ImportOptions, base: ModelFields, in_log: Collection[str], spool: Spool
+    table: SourceTable, layout: Layout, options: ImportOptions, base: ModelFields, in_log: InLog, spool: Spool
 ) -> tuple[ImportPlan, EntryReader]:
     """Settle from whole columns what the model must become, and how to read a row."""
     columns = TableColumns(table, spool, layout)
@@ -100,7 +102,10 @@ def _settle_columns(
     outcome_time_column = None
     if layout.outcome_time and columns.find(layout.outcome):
         outcome_time_column = columns.get(layout.outcome_time, "outcome_time")
-    attributes = AttributeColumns(columns, layout, options, base)
+    leaks = None
+    if layout.outcome_time or not layout.time:  # Otherwise a row's values are not from before its outcome.
+        leaks = Leaks(spool, outcomes.of, columns.find(layout.outcome), width=len(table.columns))
+    attributes = AttributeColumns(columns, layout, options, base, leaks, in_log.numbers)
     time_columns = [column for column in (time_column, outcome_time_column) if column]
     times = TimeReader(table.name, time_columns, layout)
 
@@ -114,7 +119,7 @@ def _settle_columns(
     change = {
         "targets": outcomes.targets,
         "layout": layout,
-        **_attributes_and_use(base, in_log, attributes),
+        **_attributes_and_use(base, in_log.attributes, attributes),
         **_settings(base, options),
     }
     with located("the model"):

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Collection, Iterable
 
+from trisect.engine.importing.column_names import words_of
 from trisect.events.errors import InvalidInput, quoted
-from trisect.events.values import folded
 
 # Age is not here: much of medicine and insurance rests on it, and accounts and cars have ages too.
 _PROTECTED_WORDS = re.compile(
@@ -22,8 +22,6 @@ _PROTECTED_WORDS = re.compile(
     """,
     re.VERBOSE,
 )
-_CAPITAL_THAT_BEGINS_A_WORD = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
-_WORD = re.compile(r"[^\W\d_]+")
 
 
 def calls_for_protection(name: str) -> bool:
@@ -32,9 +30,7 @@ def calls_for_protection(name: str) -> bool:
     >>> [calls_for_protection(name) for name in ("applicant_sex", "MaritalStatus", "sussex_branch", "trace")]
     [True, True, False, False]
     """
-    spaced = _CAPITAL_THAT_BEGINS_A_WORD.sub(" ", name)
-    words = _WORD.findall(folded(spaced))
-    return _PROTECTED_WORDS.search(" ".join(words)) is not None
+    return _PROTECTED_WORDS.search(words_of(name)) is not None
 
 
 def protection_marks(by_name: Iterable[str], use: Collection[str], protect: Collection[str]) -> dict[str, bool]:

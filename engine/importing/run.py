@@ -2,12 +2,13 @@
 
 import sqlite3
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import datetime
 from typing import Any
 
 from trisect.engine.importing.formats import Source
+from trisect.engine.importing.logged_numbers import InLog, LoggedNumbers, logged_numbers
 from trisect.engine.importing.model_file import ModelFile
 from trisect.engine.importing.options import ImportOptions
 from trisect.engine.importing.outcome_checks import OutcomeChecks
@@ -140,7 +141,7 @@ class PreparedImport:
         if self._model_file and self._model_file.other_steps:
             other_steps = counted(self._model_file.other_steps, "other step")
             yield f"{self._model_file.name} gave its model and panel, but not {other_steps}."
-        yield from self._plan.attributes.notices()
+        yield from self._plan.attributes.notices(self.model)
         yield from self._plan.outcomes.notices
         if self._plan.options.decide_at and not ESTIMATORS[self.model.estimator.kind].is_recorded:
             yield f"Only a scorecard goes by --decide-at, so it has no effect under {self.model.estimator.kind}."
@@ -176,16 +177,22 @@ def _first_reviewer_event(options: ImportOptions, writer: Writer) -> NewEvent | 
 
 @contextmanager
 def prepared(
-    source: Source, options: ImportOptions, base: ModelFields, model_file: ModelFile | None, report: Report = quietly
+    source: Source,
+    options: ImportOptions,
+    base: ModelFields,
+    model_file: ModelFile | None,
+    report: Report = quietly,
+    logged: LoggedNumbers | None = None,
 ) -> Iterator[PreparedImport]:
     """Read and check a table without touching any log. It can be written inside the `with` block.
 
     `base` is the log's `Model` or, if there is no log yet, the fields that its model is to start from.
     `model_file` is what the file in `options.model` holds: the caller reads it.
+    `logged` is the log's `logged_numbers`.
     """
-    in_log: Collection[str] = ()
+    in_log = InLog(attributes=(), numbers={})
     if isinstance(base, Model):
-        in_log = base.attributes.keys()
+        in_log = InLog(attributes=base.attributes.keys(), numbers=logged or {})
     try:
         with closing(Spool()) as spool:
             plan = plan_import(source, options, _with_model_file(base, model_file), in_log, spool, report)
@@ -225,12 +232,14 @@ def run_import(
 ) -> ImportSummary:
     """Import a table in one transaction: into an open store, or into a new log at a location."""
     base = ModelFields()
+    logged = None
     if isinstance(log, Store):
         with log.reading() as snapshot:
             base = snapshot.rulebook.model
+            logged = logged_numbers(snapshot)
 
     with suppress(_DryRun), ExitStack() as stack:
-        ready = stack.enter_context(prepared(source, options, base, model_file, report))
+        ready = stack.enter_context(prepared(source, options, base, model_file, report, logged))
         if not isinstance(log, Store):
             log = stack.enter_context(drafting(log, ready.model))
         writer = stack.enter_context(log.writing())

@@ -10,7 +10,7 @@ from trisect.engine.cli.commands.shared import JsonFlag, LogArgument, argument, 
 
 app = typer.Typer()
 
-_COMMA_SEPARATED = ("attributes", "use", "protect", "missing")
+_COMMA_SEPARATED = ("attributes", "use", "protect")
 """The options of `import` that may be repeated, and may each hold several values."""
 
 
@@ -56,7 +56,9 @@ def import_(
         list[str] | None,
         option("Never decide on these, nor on sex, race and the like unless --use names them.", metavar="A,B"),
     ] = None,
-    missing: Annotated[list[str] | None, option("Spellings of missing, besides blank and ?.", metavar="A,B")] = None,
+    missing: Annotated[
+        list[str] | None, option("Spellings of missing, besides blank and ?; COL=V for one column.", metavar="A,B")
+    ] = None,
     cuts: Annotated[list[str] | None, option("Where to cut a number column. Repeatable.", metavar="COL=1,4")] = None,
     categorical: Annotated[bool | None, option("Cut no other column.", "--categorical")] = None,
     losses: Annotated[
@@ -104,8 +106,8 @@ def import_(
     from trisect.engine.cli import data_output, print_regions, print_writes, terminal
     from trisect.engine.imports import import_table
 
-    options = _import_options(context.params)
     with exit_on_error(), terminal.progress_bar() as progress:
+        options = _import_options(context.params)
         summary = import_table(log, file, dry_run=dry_run, progress=progress, **options)
     if as_json:
         data_output.write_json(summary)
@@ -119,7 +121,7 @@ def import_(
 
 def _import_options(parameters: Mapping[str, Any]) -> dict[str, Any]:
     """The command's parameters that `import_table` takes as options, under the same names."""
-    from trisect.engine.importing.options import ImportOptions
+    from trisect.engine.importing.options import ImportOptions, missing_items
 
     options = {}
     for name, value in parameters.items():
@@ -128,6 +130,8 @@ def _import_options(parameters: Mapping[str, Any]) -> dict[str, Any]:
             continue
         if name in _COMMA_SEPARATED and value:
             options[name] = ",".join(value)
+        elif name == "missing" and value:  # Joined, a spelling for every column would go to the column before it.
+            options[name] = [item for text in value for item in missing_items(text)]
         else:
             options[name] = value
     return options
