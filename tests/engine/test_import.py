@@ -157,7 +157,7 @@ def test_which_columns_are_attributes_and_where_they_are_cut():
     left_out = {use.column: use.reason for use in summary.columns if not use.recorded}
     assert left_out == {
         "row_id": "numbered like an id",
-        "name": "text that differs on nearly every row",
+        "name": "people's names",
         "born": "dates",
         "empty": "empty",
         "y": "the --outcome column",
