@@ -18,6 +18,7 @@ from trisect.engine.read.fit_effects import PointsMove
 from trisect.engine.read.flips import Flip
 from trisect.engine.read.groups import Group
 from trisect.engine.read.history import Entry, Logged
+from trisect.engine.read.occasions import Affected
 from trisect.engine.read.prospects import Prospect
 from trisect.engine.read.scorecard import AssessedCases, Scorecard, ScoreTerm
 from trisect.engine.read.value_changes import ValueChange
@@ -35,6 +36,7 @@ from trisect.projections.result import Rows
 
 __all__ = [
     "Action",
+    "Affected",
     "AssessedCases",
     "Backtest",
     "Calibration",

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager
 from datetime import date
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
 from trisect.engine import arguments
@@ -24,10 +25,12 @@ from trisect.engine.read.explanation import Explanation
 from trisect.engine.read.groups import Group, groups
 from trisect.engine.read.history import Entry, Logged, events_of, history_of
 from trisect.engine.read.listing import Only
+from trisect.engine.read.occasions import Affected
 from trisect.engine.read.points import Point, named_time, recorded_by, resolve
 from trisect.engine.read.scorecard import Scorecard, scorecard
 from trisect.engine.read.verdicts import Membership, Regions, Rule, Verdict
 from trisect.engine.read.windows import LineageScope, Window
+from trisect.engine.write.affected import Past, affected, supposed_past
 from trisect.engine.write.receipts import Receipt, append
 from trisect.engine.write.resubmission import Skipped
 from trisect.engine.write.store import Store
@@ -638,7 +641,8 @@ class View:
         case : str, optional
             Only this case's own steps with all that they changed, and the other steps that changed its decision.
         event : int, str, date or datetime, optional
-            Only the step at this point. It cannot be combined with `case`, `since` or `until`.
+            Only the step at this point, with the cases that it `affected` later, which takes as long as a `what_if`.
+            It cannot be combined with `case`, `since` or `until`.
         since : int, str, date or datetime, optional
             Cover the steps after this position, tag or time. By default, all of them.
         until : int, str, date or datetime, optional
@@ -676,7 +680,13 @@ class View:
         """
         scope = LineageScope(case=case, event=event, since=since, until=until, limit=limit)
         with self._reading() as snapshot:
-            return scope.graph(snapshot, target)
+            graph = scope.graph(snapshot, target)
+            step = scope.droppable_step(snapshot)
+            if step is not None:
+                supposed = self.what_if(without=step)
+                rows = [row for name in decisions.targets(snapshot, target) for row in supposed.affected(name)]
+                scope.add_reach(graph, snapshot, step, rows)
+        return graph
 
     def changes(self, after: int = 0, *, limit: int | None = None, wait: float = 0) -> Feed:
         """List the decisions that moved after a position, for all writers and in the order of the log.
@@ -896,7 +906,7 @@ class View:
         Returns
         -------
         WhatIf
-            A view of a private copy. Its `effect` compares it with the real log.
+            A view of a private copy. Its `effect` and `affected` compare it with the real log.
 
         Raises
         ------
@@ -1279,6 +1289,8 @@ class WhatIf(View):
 
     def __init__(self, real: View, events: Iterable[tuple[str | int, object]], without: Iterable[Point]) -> None:
         """Each event comes with its place in a file, or its number in a call, for errors to name."""
+        without = list(without)
+        self._has_dropped = bool(without)
         with real._reading() as snapshot:
             store, skipped = fork(real._store, snapshot, without)
         self.receipt: Receipt = append(store, events, scripted=True)
@@ -1323,3 +1335,49 @@ class WhatIf(View):
             real_standing = differences.standing(real, target)
         with self._reading() as supposed:
             return differences.compare(real_standing, real.position, supposed, target)
+
+    def affected(self, target: str | None = None) -> Rows[Affected]:
+        """List the cases whose decision would have differed at their decision point, or when someone acted on them.
+
+        `effect` compares the decisions at the end, by when a mistake may have washed out. This says whom it hurt.
+
+        Parameters
+        ----------
+        target : str, optional
+            It may be left out when the model has only one.
+
+        Returns
+        -------
+        Rows of Affected
+            A row for each such time, earliest first, with both decisions. A case can have several.
+
+        Raises
+        ------
+        InvalidInput
+            If the target is unknown, or the model has several and none is named.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> model = {"targets": ["fraud"], "attributes": {"kind": {}}, "estimator": "ratio"}
+        >>> engine = trisect.create(":memory:", model)
+        >>> receipt = engine.append(
+        ...     {"type": "reviewer_joined", "reviewer": "Ann", "thresholds": {"alpha": 0.7, "beta": 0.3}},
+        ...     {"type": "opened", "case": "C1", "values": {"kind": "theft"}, "outcome": "fraud"},
+        ...     {"type": "opened", "case": "C2", "values": {"kind": "theft"}},
+        ...     {"type": "withdrawn", "case": "C1"},
+        ... )
+        >>> supposed = engine.what_if(without=3)
+        >>> len(supposed.effect().cases), [(row.case, row.before, row.after) for row in supposed.affected()]
+        (0, [('C2', 'accept', 'defer')])
+        """
+        target = self.model.target(target)
+        real_past, other_past = self._pasts
+        if other_past is None:
+            return Rows()
+        return Rows(affected(real_past, other_past, target, self._time))
+
+    @cached_property
+    def _pasts(self) -> tuple[Past, Past | None]:
+        real_past = Past(self.real._store, self.real.position)
+        return real_past, supposed_past(self._store, self.receipt, self._has_dropped)

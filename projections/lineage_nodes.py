@@ -8,6 +8,7 @@ import networkx as nx
 from trisect.events.cases import CaseEvent, Decision, Matured, Migration
 from trisect.events.conditions import describe
 from trisect.events.errors import counted
+from trisect.events.model import Model
 from trisect.events.vocabulary import AnyEvent
 from trisect.events.wording import chance
 from trisect.projections.changes import Change, Step
@@ -64,11 +65,11 @@ class StepNodes:
 
     def event(self, position: int, event: AnyEvent) -> str:
         """An event. One that matures a case is linked to the case's opening, if the graph has that."""
-        name = _event_name(position)
-        label = dated(event) + sentence(event, self.judge.rulebook.model.labels)
-        self._add(name, "event", position, label, _event_attributes(event))
+        name = event_name(position)
+        label = event_label(event, self.judge.rulebook.model)
+        self._add(name, "event", position, label, event_attributes(event))
         if isinstance(event, Matured):
-            opening = _event_name(self.now.record(position).cause)
+            opening = event_name(self.now.record(position).cause)
             if opening in self._graph:
                 self._growing.link(opening, name, "derives")
         return name
@@ -165,11 +166,18 @@ def state_name(stay: Stay) -> str:
     return f"state:{stay.case}@{stay.position}"
 
 
-def _event_name(position: int | None) -> str:
+def event_name(position: int | None) -> str:
+    """The name of an event's node, whether or not the graph has it."""
     return f"event:{position}"
 
 
-def _event_attributes(event: AnyEvent) -> dict[str, str | None]:
+def event_label(event: AnyEvent, model: Model) -> str:
+    """An event's date and what it says."""
+    return dated(event) + sentence(event, model.labels)
+
+
+def event_attributes(event: AnyEvent) -> dict[str, str]:
+    """Those of an event's attributes that it has."""
     attributes: dict[str, str | None] = {"type": event.type}
     if event.at is not None:
         attributes["at"] = event.at.isoformat()
@@ -179,4 +187,4 @@ def _event_attributes(event: AnyEvent) -> dict[str, str | None]:
         attributes["case"] = event.case
     if isinstance(event, Migration):
         attributes["via"] = event.via
-    return attributes
+    return {key: value for key, value in attributes.items() if value is not None}

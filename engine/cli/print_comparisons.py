@@ -38,10 +38,10 @@ def _tally_row(tally: Tally) -> list[str]:
     return [f"{direction}, {kind}", or_blank(tally.via), f"{tally.cases:,}"]
 
 
-def show_effect(effect: Comparison) -> None:
-    """The decisions that a what-if would change."""
+def show_effect(effect: Comparison, when: str = "") -> None:
+    """The decisions that a what-if would change. `when` ends the heading."""
     moved = sum(difference.before != difference.after for difference in effect.cases)
-    say(f"Target {effect.target_label}: {counted(moved, 'decision')} would differ", bold=True)
+    say(f"Target {effect.target_label}: {counted(moved, 'decision')} would differ{when}", bold=True)
     if effect.cases:
         _show_comparison(effect, corner="is \\ would be")
 

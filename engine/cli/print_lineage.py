@@ -27,11 +27,12 @@ def show_tree(graph: "Graph") -> None:
 def _show_item(stem: str, item: LineageItem) -> None:
     # If the item wraps, only the lines to later items continue beside it.
     hanging = stem.replace("├─", "│ ").replace("└─", "  ") + "  "
-    if item.decision is not None:
-        cases = name_cases(item.cases, item.count)
-        list_item(stem + cases + item.text, hanging, fg=COLOURS[item.decision])
-        return
     text = item.text
+    if item.lane == "decision":
+        text = name_cases(item.cases, item.count) + text
+    if item.decision is not None:
+        list_item(stem + text, hanging, fg=COLOURS[item.decision])
+        return
     if item.lane == "event":
         text = f"{item.position}  {text}"
     if stem:

@@ -45,9 +45,11 @@ def items_by_step(graph: "Graph") -> list[list[LineageItem]]:
 
 
 def _heading_key(graph: "Graph", name: str, node: Mapping[str, Any]) -> object:
-    """Decisions share a heading if one block changed them in the same way. A case's own decision stands alone."""
+    """Decisions share a heading if one block or event bore on them alike. A case's own decision stands alone."""
     if node.get("own"):
         return name
+    if "occasion" in node:
+        return next(graph.predecessors(name)), node["change"]
     block = next(source for source in graph.predecessors(name) if graph.nodes[source]["kind"] == "block")
     return block, node["target"], node["change"]
 
@@ -56,7 +58,7 @@ def _add_decision(items: dict[object, LineageItem], key: object, name: str, node
     """The node is one case's decision, or a group of cases that are only counted."""
     if key not in items:
         items[key] = LineageItem(
-            nodes=[], lane="decision", position=node["position"], text=node["change"], decision=node["decision"]
+            nodes=[], lane="decision", position=node["position"], text=node["change"], decision=node.get("decision")
         )
     item = items[key]
     item.nodes.append(name)

@@ -1,12 +1,15 @@
 """The stretch of a log between two points, and the lineage of such a stretch or of one step."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from trisect.engine.arguments import case_id, check_point, whole_number
 from trisect.engine.read.decisions import targets
+from trisect.engine.read.occasions import Affected
 from trisect.engine.read.points import Point, locate, resolve
 from trisect.events.errors import InvalidInput
+from trisect.events.vocabulary import ENGINES_OWN
 from trisect.projections.storage.snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -59,6 +62,21 @@ class LineageScope:
         self._event = event
         self._window = Window(1 if since is None else since, until)
         self._case = None if case is None else case_id(case)
+
+    def droppable_step(self, snapshot: Snapshot) -> int | None:
+        """Where the event's step begins, if the scope is an event that the log could have done without."""
+        if self._event is None:
+            return None
+        first = snapshot.record(snapshot.record(locate(snapshot, self._event)).step)
+        if first.position == 1 or first.type in ENGINES_OWN:
+            return None
+        return first.position
+
+    def add_reach(self, graph: "Graph", snapshot: Snapshot, step: int, affected: Sequence[Affected]) -> None:
+        """Add to the graph of a step the cases that it affected later."""
+        from trisect.engine.read.lineage_reach import Reach
+
+        Reach(graph, snapshot, step).add(affected, self._limit)
 
     def graph(self, snapshot: Snapshot, target: str | None) -> "Graph":
         """The graph for one target, or for all. networkx loads only now."""

@@ -112,6 +112,9 @@ def what_if(
         list[str] | None, option("Drop the step at this position or tag. Repeatable.", metavar="POSITION")
     ] = None,
     case: Annotated[str | None, option("Also explain this case as it would be.", "--case", metavar="CASE")] = None,
+    affected: Annotated[
+        bool, option("List just the cases that would have been decided otherwise at the time.", "--affected")
+    ] = False,
     target: TargetOption = None,
     as_of: AsOfOption = None,
     known_at: KnownAtOption = None,
@@ -121,12 +124,16 @@ def what_if(
     """Show which decisions would differ with some events more, or some steps less. Nothing is written."""
     from trisect.engine.cli import print_what_if
 
+    if affected and case:
+        raise typer.BadParameter("--affected lists cases, and --case explains one. Give one or the other.")
     check_one_format(as_json, as_csv)
     with open_view(log, as_of, known_at) as view:
         supposed = _suppose(view, file, without)
         answers = [print_what_if.answer_for(supposed, name, case) for name in chosen_targets(supposed, target)]
         model = supposed.model
-    if as_json:
+    if affected:
+        print_what_if.list_affected(answers, supposed.skipped, as_json=as_json, as_csv=as_csv)
+    elif as_json:
         print_what_if.what_if_json(answers, supposed.skipped)
     elif as_csv:
         print_what_if.what_if_csv(answers, supposed.skipped)
