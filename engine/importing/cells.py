@@ -25,6 +25,8 @@ def to_cell(value: object) -> Raw:
     """
     if type(value) is str or value is None:
         return value
+    if type(value) is bool:
+        return raw(value)
     if type(value) in (int, float):
         return _number(value)
     if type(value).__module__ == "numpy":
@@ -46,7 +48,7 @@ def to_cell(value: object) -> Raw:
 
 def none_if_missing(value: object) -> object:
     """None in place of NaN, NA and NaT, which are how libraries of tables say missing."""
-    if type(value) is str:
+    if value is None or type(value) in (str, int, bool):
         return value
     if isinstance(value, Decimal):
         is_missing = value.is_nan()
@@ -55,6 +57,13 @@ def none_if_missing(value: object) -> object:
     else:
         is_missing = type(value).__name__ in _MISSING_IN_PANDAS
     return None if is_missing else value
+
+
+def widened(floats: Any) -> Any:
+    """One or an array of numpy's floats as float64, by way of text. Directly, a float32 0.7 would be 0.699999988."""
+    if floats.dtype == "float64":
+        return floats
+    return floats.astype(str).astype("float64")
 
 
 def _number(number: Any) -> Raw:
@@ -71,7 +80,7 @@ def _numpy_scalar(value: Any) -> Raw:
     if getattr(value, "shape", None) != ():
         return raw(value)
     if value.dtype.kind == "f":
-        return _number(float(str(value)))  # Widened directly, a float32 0.7 would be 0.699999988.
+        return _number(float(widened(value)))
     if value.dtype.kind in "Mm":
         return _numpy_time(value)
     return to_cell(value.item())

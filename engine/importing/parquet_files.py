@@ -26,11 +26,15 @@ def _batches(file: IO[bytes], name: str) -> Iterator[Any]:
         parquet = ParquetFile(file, page_checksum_verification=True)
         from_pandas = parquet.schema_arrow.pandas_metadata or {}
         rows_a_batch = 1 + _CELLS_A_BATCH // max(1, len(parquet.schema_arrow))
+        index = _numbered_index(from_pandas, parquet.metadata.num_rows)
         first_row = 0
         for batch in parquet.iter_batches(rows_a_batch, use_threads=False):
-            batch = _with_categories(batch, from_pandas)
-            yield _with_numbered_index(batch, from_pandas, first_row, pyarrow)
+            for index_name, numbers in index.items():
+                if index_name not in batch.column_names:
+                    these_numbers = numbers[first_row : first_row + batch.num_rows]
+                    batch = batch.add_column(0, index_name, pyarrow.array(these_numbers))
             first_row += batch.num_rows
+            yield _with_categories(batch, from_pandas)
     except (pyarrow.ArrowException, OSError, ValueError) as error:
         cause = str(error).strip().rstrip(".")
         raise InvalidInput(f"{name}: it cannot be read as Parquet: {cause}. Export or copy it again.") from None
@@ -38,19 +42,19 @@ def _batches(file: IO[bytes], name: str) -> Iterator[Any]:
 
 def _with_categories(batch: Any, from_pandas: dict[str, Any]) -> Any:
     """Parquet keeps categories that are numbers as plain numbers. Only pandas' note says what they were."""
-    names = {
-        column["field_name"] for column in from_pandas.get("columns", ()) if column["pandas_type"] == "categorical"
-    }
+    notes = from_pandas.get("columns", ())
+    names = {note["field_name"] for note in notes if note["pandas_type"] == "categorical"}
     for place, name in enumerate(batch.column_names):
         if name in names:
             batch = batch.set_column(place, name, batch.column(place).dictionary_encode())
     return batch
 
 
-def _with_numbered_index(batch: Any, from_pandas: dict[str, Any], first_row: int, pyarrow: Any) -> Any:
+def _numbered_index(from_pandas: dict[str, Any], rows: int) -> dict[str, range]:
     """pandas stores an index such as 1, 2, 3 only in its note. One that has a name counts as a column."""
     for index in from_pandas.get("index_columns", ()):
-        if isinstance(index, dict) and index["name"] is not None and index["name"] not in batch.column_names:
-            numbers = range(index["start"], index["stop"], index["step"])[first_row : first_row + batch.num_rows]
-            batch = batch.add_column(0, str(index["name"]), pyarrow.array(numbers))
-    return batch
+        if isinstance(index, dict) and index["name"] is not None:
+            numbers = range(index["start"], index["stop"], index["step"])
+            if len(numbers) == rows:  # Otherwise another program has changed the rows since.
+                return {str(index["name"]): numbers}
+    return {}

@@ -6,12 +6,14 @@ would change each column's type to suit the others.
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import date
+from types import NoneType
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from trisect.engine.importing.cells import none_if_missing, to_cell
+from trisect.engine.importing.cells import none_if_missing, to_cell, widened
 from trisect.events.errors import InvalidInput, located, quoted
 from trisect.events.values import Raw
 
@@ -21,8 +23,9 @@ _NARROW_RANGE = 4_096
 """Whole numbers that lie closer together than this are numbered by subtraction, without a sort."""
 _CELLS_AT_ONCE = 100_000
 _ROWS_IN_CACHE = 4_096
-_SAFE_AS_KEYS = frozenset({str, int, float, type(None)})
-"""Values of these types are equal only if their cells are. True equals 1, and a float32 a float that it is not."""
+_LEAST_FRACTION = 1e-9
+_SAFE_AS_KEYS = ({str, int, float, NoneType}, {str, bool, NoneType}, {str, date, NoneType})
+"""Within each set of types, values are equal only if their cells are. But True equals 1, for instance."""
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__")
 """What pandas calls an index without a name when it writes Arrow or Parquet."""
 
@@ -143,9 +146,19 @@ def _from_numpy(column: Array) -> DistinctCells:
     values, places = np.unique(column, return_inverse=True)
     if values.dtype.kind in "iu":
         return DistinctCells(values.tolist(), places)
-    if values.dtype == np.float64:  # Python's own floats are the same numbers, and much quicker to work with.
-        return DistinctCells(_cells(values.tolist()), places)
+    if values.dtype.kind == "f":
+        return DistinctCells(_float_cells(values), places)
     return DistinctCells(_cells(values), places)
+
+
+def _float_cells(values: Array) -> list[Raw]:
+    """What `_cells` gives, but quickly. Nearly every float has a fraction, and so is its own cell."""
+    values = widened(values)
+    cells: list[Raw] = values.tolist()
+    has_fraction = np.abs(np.modf(values)[0]) > _LEAST_FRACTION
+    for place in np.flatnonzero(~has_fraction).tolist():
+        cells[place] = _cell(cells[place])
+    return cells
 
 
 def _counted_from(least: int, column: Array) -> Array:
@@ -157,13 +170,18 @@ def _counted_from(least: int, column: Array) -> Array:
     return column.astype(np.int64) - least
 
 
+def _cell(value: object) -> Raw:
+    return to_cell(none_if_missing(value))
+
+
 def _cells(values: Iterable[object]) -> list[Raw]:
-    return [to_cell(none_if_missing(value)) for value in values]
+    return list(map(_cell, values))
 
 
 def _from_objects(values: Sequence[object]) -> DistinctCells:
     """Values of mixed types cannot be sorted, so they are numbered as they are met."""
-    if not _SAFE_AS_KEYS.issuperset(map(type, values)):
+    types = set(map(type, values))
+    if not any(types <= safe for safe in _SAFE_AS_KEYS):
         values = _cells(values)
     place_of = {value: place for place, value in enumerate(dict.fromkeys(values))}
     places = np.fromiter(map(place_of.__getitem__, values), np.int64, len(values))
