@@ -1,5 +1,6 @@
 """From a path to bytes, and from bytes to lines, within stated limits."""
 
+import codecs
 import gzip
 import io
 import os
@@ -13,8 +14,6 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-import webencodings
-
 from trisect.events.errors import InvalidInput, quoted, suggestion
 
 MAX_LINE = 10_000_000
@@ -23,6 +22,8 @@ MAX_RATIO = 250
 FREE_UNPACKED = 100_000_000
 """Up to this size a packed file may have any ratio."""
 _CHUNK = 1 << 16
+_BYTE_ORDER_MARK = "\ufeff"
+"""Where files were joined end to end, it stands before a later line too."""
 _GZIP_SIGNATURE = b"\x1f\x8b"
 
 
@@ -113,40 +114,39 @@ def lines(
 ) -> Iterator[str]:
     """A file's lines, each ending in a line feed whatever ended it in the file.
 
-    The `encoding` is UTF-8 by default, and a byte order mark overrides it. Raises InvalidInput if a line has more than
+    The `encoding` is any that Python knows, and UTF-8 by default. Raises InvalidInput if a line has more than
     `longest` characters, or if the file is not in that encoding; `remedy` is added to the advice in the second case.
     """
-    codec = _codec(encoding)
+    encoding = encoding or "utf-8"
+    _check_encoding(encoding)
+    wrong_encoding = f"the file's encoding is not {encoding}. Save it as UTF-8{remedy}."
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     byte_chunks = iter(partial(file.read, _CHUNK), b"")
     lines_read = 0
     unfinished = ""
     try:
-        chunks, codec = webencodings.iter_decode(byte_chunks, codec, errors="strict")
-        for chunk in chunks:
-            if "\0" in chunk:
-                raise InvalidInput(f"{name}: this is not text in the encoding {codec.name}. Save it as UTF-8{remedy}.")
+        for chunk in codecs.iterdecode(byte_chunks, encoding):
             text = unfinished + newlines.decode(chunk)
+            if not lines_read and "\0" in text.partition("\n")[0]:  # No text begins so, though it decodes.
+                raise InvalidInput(f"{name}, line 1: {wrong_encoding}")
             *finished, unfinished = text.split("\n")
             for line in finished:
-                yield line + "\n"
+                yield line.lstrip(_BYTE_ORDER_MARK) + "\n"
             lines_read += len(finished)
             if len(unfinished) > longest:
                 raise InvalidInput(f"{name}, line {lines_read + 1}: it is over {longest:,} characters long. Split it.")
-    except UnicodeDecodeError as error:
-        sound_bytes = error.object[: error.start]
-        line_number = lines_read + sound_bytes.count(b"\n") + 1
-        raise InvalidInput(
-            f"{name}, line {line_number}: the file's encoding is not {codec.name}. Save it as UTF-8{remedy}."
-        ) from None
+    except UnicodeError as error:
+        if isinstance(error, UnicodeDecodeError):
+            lines_read += error.object[: error.start].count(b"\n")
+        raise InvalidInput(f"{name}, line {lines_read + 1}: {wrong_encoding}") from None
     if unfinished:
-        yield unfinished + "\n"
+        yield unfinished.lstrip(_BYTE_ORDER_MARK) + "\n"
 
 
-def _codec(encoding: str | None) -> webencodings.Encoding:
-    if not encoding:
-        return webencodings.UTF8
-    codec = webencodings.lookup(encoding)
-    if codec is None:
-        raise InvalidInput(f"unknown encoding {quoted(encoding)}. Try utf-8, windows-1252, utf-16 or shift_jis.")
-    return codec
+def _check_encoding(encoding: str) -> None:
+    try:
+        "text".encode(encoding)  # Unlike codecs.lookup, this also refuses codecs that are not for text, such as zip.
+    except (LookupError, ValueError):
+        raise InvalidInput(
+            f"unknown encoding {quoted(encoding)}. Try utf-8, windows-1252, utf-16 or shift_jis."
+        ) from None
