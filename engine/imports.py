@@ -30,8 +30,8 @@ def import_table(
     log : str, path or Engine
         A file, a ``postgresql://`` URL or an open engine. A log that does not exist yet is created.
     source : str, path, iterable of mappings or pandas.DataFrame
-        A file (CSV, TSV, xlsx, JSON Lines, ARFF or XES, perhaps gzipped), rows that map column names to values, or a
-        frame.
+        A file (CSV, TSV, a workbook, JSON Lines, ARFF or XES, perhaps gzipped), rows that map column names to values,
+        or a frame.
     dry_run : bool, default False
         Work out the summary, but write nothing.
     progress : callable, optional

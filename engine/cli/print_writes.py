@@ -1,6 +1,6 @@
 """Printing what an import or an append did to a log."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 
@@ -15,6 +15,7 @@ from trisect.events.numbers import spell
 from trisect.projections.model.naming import target_in_words
 from trisect.projections.net_moves import Shift
 
+_MOST_COLUMNS_LISTED = 40
 _MOST_CUTS_LISTED = 6
 _HOW_TO_OVERRULE = "To decide on one, name it in --use with all the other columns to compare on."
 
@@ -87,12 +88,16 @@ def _where_cut(cuts: Sequence[Fraction]) -> str:
 
 
 def _show_columns_left_out(uses: Sequence[ColumnUse], indent: str) -> None:
-    columns_by_reason: defaultdict[str, list[str]] = defaultdict(list)
+    columns_by_reason: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for use in uses:
         if not use.recorded:
-            columns_by_reason[use.reason].append(use.column)
+            columns_by_reason[use.reason][use.column] += 1
     for reason, columns in columns_by_reason.items():
-        paragraph(f"Left out {', '.join(columns)} ({reason}).", indent)
+        names = [name if count == 1 else f"{name} ×{count:,}" for name, count in columns.items()]
+        shown = ", ".join(names[:_MOST_COLUMNS_LISTED])
+        if len(names) > _MOST_COLUMNS_LISTED:
+            shown += f" and {len(names) - _MOST_COLUMNS_LISTED:,} more, which --json lists"
+        paragraph(f"Left out {shown} ({reason}).", indent)
 
 
 def show_receipt(receipt: Receipt, moved: Iterable[Shift], model: Model) -> None:

@@ -11,21 +11,24 @@ from trisect.engine.files.yaml_loader import PlacedMapping, yaml_documents
 from trisect.events.errors import InvalidInput, quoted
 
 MAX_DOCUMENT = 20_000_000
+GIVEN_TWICE = object()
+"""In a row of a table, stands for the differing values of a key that is repeated."""
 
 
 def documents(lines: Iterable[str], name: str) -> list[Any]:
     """The documents of a YAML file, or the one document of a JSON file."""
     text = _join_within_limit(lines, name)
     if name.lower().endswith(".json") or _is_json_collection(text):
-        return [_json_value(text, name)]
+        return [_json_value(text, name, _JSON)]
     return yaml_documents(text, name)
 
 
-def json_lines(lines: Iterable[str], name: str) -> Iterator[tuple[int, Any]]:
-    """The number and the value of each line that is not blank."""
+def json_lines(lines: Iterable[str], name: str, as_rows: bool = False) -> Iterator[tuple[int, Any]]:
+    """The number and the value of each line that is not blank. Only `as_rows` may a key be repeated."""
+    decoder = _JSON_ROW if as_rows else _JSON
     for number, line in enumerate(lines, 1):
         if line.strip():
-            yield number, _json_value(line, name, number)
+            yield number, _json_value(line, name, decoder, number)
 
 
 def place(name: str, item: object, otherwise: str) -> str:
@@ -103,13 +106,24 @@ def _mapping_with_unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return mapping
 
 
+def row_of(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """A mapping in which a key that is repeated with another value has the value `GIVEN_TWICE`."""
+    row: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in row and row[key] != value:
+            value = GIVEN_TWICE
+        row[key] = value
+    return row
+
+
+_JSON_ROW = json.JSONDecoder(parse_float=Decimal, parse_constant=Decimal, object_pairs_hook=row_of)
 _JSON = json.JSONDecoder(parse_float=Decimal, parse_constant=Decimal, object_pairs_hook=_mapping_with_unique_keys)
 
 
-def _json_value(text: str, name: str, line: int | None = None) -> Any:
+def _json_value(text: str, name: str, decoder: json.JSONDecoder, line: int | None = None) -> Any:
     """The value of a whole file, or of its one `line`. Decimals are read exactly."""
     try:
-        return _JSON.decode(text)
+        return decoder.decode(text)
     except json.JSONDecodeError as error:
         cause = f"{error.msg.removesuffix(' at')} at column {error.colno}"
         if line is None:

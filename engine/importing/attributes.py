@@ -166,7 +166,7 @@ class AttributeColumns:
         for column in self._table_columns.all:
             if not column.name or column.place in roles:
                 continue
-            if reason := why_left_out(column, self._leaks):
+            if reason := self._table_columns.why_unreadable(column) or why_left_out(column, self._leaks):
                 self._why_unsuited[column.place] = reason
             else:
                 chosen[column.name] = column

@@ -10,6 +10,7 @@ from trisect.engine.files import text
 from trisect.engine.files.documents import json_lines
 from trisect.engine.importing.arff_files import read_arff
 from trisect.engine.importing.delimited import read_delimited
+from trisect.engine.importing.foreign_files import refuse_if_foreign
 from trisect.engine.importing.parquet_files import read_parquet
 from trisect.engine.importing.python_tables import read_object
 from trisect.engine.importing.source_table import ReadingHints, SourceTable, from_records, table_lines
@@ -22,13 +23,16 @@ Source = str | os.PathLike[str] | Iterable[Mapping[str, Any]] | Any
 
 
 def _read_json_lines(file: IO[bytes], name: str, hints: ReadingHints) -> SourceTable:
-    records = json_lines(table_lines(file, name, hints), name)
+    records = json_lines(table_lines(file, name, hints), name, as_rows=True)
     return from_records(SourceTable(name), records)
 
 
 _READERS: dict[str, Callable[[IO[bytes], str, ReadingHints], SourceTable]] = {
     ".xlsx": read_workbook,
     ".xlsm": read_workbook,
+    ".xlsb": read_workbook,
+    ".xls": read_workbook,
+    ".ods": read_workbook,
     ".jsonl": _read_json_lines,
     ".ndjson": _read_json_lines,
     ".arff": read_arff,
@@ -36,7 +40,7 @@ _READERS: dict[str, Callable[[IO[bytes], str, ReadingHints], SourceTable]] = {
     ".parquet": read_parquet,
 }
 """A file with any other suffix is read as delimited text, unless the suffix is refused."""
-_REFUSED_SUFFIXES = (".xls", ".ods", ".numbers", ".zip", ".json")
+_REFUSED_SUFFIXES = (".numbers", ".zip", ".json")
 
 
 @contextmanager
@@ -57,6 +61,8 @@ def _read_file(path: Path, hints: ReadingHints) -> Iterator[SourceTable]:
         raise InvalidInput(f"{path}: {suffix} files are not read. Save it as CSV, xlsx or JSON Lines (.jsonl).")
     read = _READERS.get(suffix, read_delimited)
     with text.opened(path) as file:
+        if read is read_delimited:
+            refuse_if_foreign(file, str(path), suffix)
         length = max(text.size(file), 1)
         table = read(file, str(path), hints)
         if table.unit == "line":  # Only a text file is read from its start to its end.

@@ -1,18 +1,23 @@
 """Tables laid out as a grid, as in CSV or a workbook: finding the header, and checking the rows under it."""
 
-import re
-from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain
 from typing import NamedTuple
 
-from trisect.engine.importing.source_table import MAX_COLUMNS, SourceRow, SourceTable, any_filled, column_key, is_filled
-from trisect.events.errors import quoted
-from trisect.events.values import Raw, folded
+from trisect.engine.importing.footers import Break, FooterSieve
+from trisect.engine.importing.source_table import (
+    MAX_COLUMNS,
+    ReadingHints,
+    SourceRow,
+    SourceTable,
+    any_filled,
+    column_key,
+    is_filled,
+)
+from trisect.events.values import MAX_NAME, Raw
 
 HEADER_WITHIN = 50
 """The header is among this many first rows that are not empty."""
-_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 
 
 class HeaderScore(NamedTuple):
@@ -24,31 +29,55 @@ class HeaderScore(NamedTuple):
 
 def header_score(cells: Sequence[Raw], wanted: Collection[str]) -> HeaderScore:
     """Score a row, given the keys of the columns that the header should have."""
-    keys = [column_key(str(cell)) for cell in cells[: MAX_COLUMNS + 1] if is_filled(cell)]
+    keys = [_key(cell) for cell in cells[: MAX_COLUMNS + 1] if is_filled(cell)]
     wanted_keys = set(keys).intersection(wanted)
     return HeaderScore(wanted_names=len(wanted_keys), filled_cells=len(keys))
 
 
-def from_grid(table: SourceTable, rows: Iterator[SourceRow], wanted: Collection[str], ragged: bool) -> SourceTable:
+def _key(cell: Raw) -> str:
+    """The key of the column that a cell would name."""
+    if not is_filled(cell):
+        return ""
+    return column_key(str(cell)[:MAX_NAME])
+
+
+def from_grid(table: SourceTable, rows: Iterator[SourceRow], hints: ReadingHints, ragged: bool) -> SourceTable:
     """Give a table its columns and rows from a grid, in which the header may be below a title.
 
     Each row must be as wide as the header. If the grid is `ragged`, a row may also be shorter.
     """
-    filled_rows = ((line, cells) for line, cells in rows if any_filled(cells))
-    top_rows = list(islice(filled_rows, HEADER_WITHIN))
-    if not top_rows:
+    top_rows = _take_top_rows(rows)
+    filled_rows = [(line, cells) for line, cells in top_rows if cells]
+    if not filled_rows:
         return table
 
-    header_index = _find_header(top_rows, wanted)
-    line, header = top_rows[header_index]
+    header_index = _find_header(filled_rows, hints.wanted)
+    header_line, header = filled_rows[header_index]
     for name in header[: _filled_width(header)]:
-        table.add_column("" if name is None else str(name), line)
+        table.add_column("" if name is None else str(name), header_line)
     if header_index > 0:
-        table.notices.append(f"The header is on {table.unit} {line}; what stands above it was passed over.")
+        table.notices.append(f"The header is on {table.unit} {header_line}; what stands above it was passed over.")
 
-    body = chain(top_rows[header_index + 1 :], filled_rows)
-    table.rows = _checked_rows(table, header, body, ragged)
+    below_header = chain(((line, cells) for line, cells in top_rows if line > header_line), rows)
+    body = _body(table, below_header, hints)
+    cases = FooterSieve(table, hints).cases(body)
+    table.rows = _as_wide_as_header(table, cases, ragged)
     return table
+
+
+def _take_top_rows(rows: Iterator[SourceRow]) -> list[SourceRow]:
+    """The rows among which the header must be. A run of empty ones is given as one row with no cells."""
+    top_rows: list[SourceRow] = []
+    filled_rows = 0
+    for line, cells in rows:
+        if any_filled(cells):
+            top_rows.append((line, cells))
+            filled_rows += 1
+        elif top_rows and top_rows[-1][1]:
+            top_rows.append((line, []))
+        if filled_rows == HEADER_WITHIN:
+            break
+    return top_rows
 
 
 def _find_header(top_rows: list[SourceRow], wanted: Collection[str]) -> int:
@@ -64,7 +93,11 @@ def _find_header(top_rows: list[SourceRow], wanted: Collection[str]) -> int:
     def could_be_header(score: HeaderScore) -> bool:
         return score.wanted_names == best.wanted_names and 2 * score.filled_cells > best.filled_cells
 
-    return next(index for index, score in enumerate(scores) if could_be_header(score))
+    index = next(index for index, score in enumerate(scores) if could_be_header(score))
+    # In a header of two rows, names that are merged down are in both, and the lower row has the rest.
+    if best.wanted_names > 1 and scores[index] < best and scores[index + 1] == best:
+        return index + 1
+    return index
 
 
 def _filled_width(cells: Sequence[Raw]) -> int:
@@ -72,30 +105,56 @@ def _filled_width(cells: Sequence[Raw]) -> int:
     return max(number for number, cell in enumerate(cells, 1) if is_filled(cell))
 
 
-def _checked_rows(
-    table: SourceTable, header: Sequence[Raw], body: Iterable[SourceRow], ragged: bool
-) -> Iterator[SourceRow]:
-    width = len(table.columns)
-    last_two: deque[SourceRow] = deque(maxlen=2)
-    for line, cells in body:
-        if len(cells) != width:
-            problem = _width_problem(cells, width, ragged)
-            if problem:
-                table.problems.add(line, problem)
-                continue
-        if cells == header:  # Exports that were joined end to end repeat it.
+def _body(table: SourceTable, rows: Iterable[SourceRow], hints: ReadingHints) -> Iterator[SourceRow | Break]:
+    """The rows under the header, with a break for each empty one, and for the header of each further export."""
+    header_keys = [_key(name) for name in table.columns]
+    names = set(header_keys) - {""}
+    wanted_names = names.intersection(hints.wanted)
+    spellings = _spellings(table.columns)
+    for line, cells in rows:
+        if not any_filled(cells):
+            yield Break(ends_table=False)
             continue
-        if len(cells) > width:
-            cells = cells[:width]
-        row = (line, cells)
-        last_two.append(row)
-        yield row
+        if spellings.isdisjoint(cells):  # This spares nearly every row the work of making keys.
+            yield line, cells
+            continue
 
-    if len(last_two) == 2:
-        (_, cells_above), (last_line, last_cells) = last_two
-        footer = _footer_words(last_cells, cells_above)
-        if footer:
-            table.problems.add(last_line, f"{quoted(footer)} begins a total or a note, it seems. Remove the row.")
+        keys = [_key(cell) for cell in cells[: _filled_width(cells)]]
+        shared_names = names.intersection(keys)
+        has_wanted_names = bool(wanted_names) and wanted_names <= shared_names
+        is_another_header = len(shared_names) > 1 and (has_wanted_names or shared_names == names)
+        if keys == header_keys:
+            yield Break(ends_table=True)
+        elif is_another_header and hints.footers != "keep":
+            table.problems.add(
+                line,
+                "this seems to be the header of another export, whose columns differ or are in another order. "
+                "Import each export on its own, or pass --footers keep if it is a case.",
+            )
+            table.problems.check()
+        else:
+            yield line, cells
+
+
+def _spellings(names: Iterable[str]) -> set[Raw]:
+    """Ways in which another export might write these names."""
+    spellings: set[Raw] = set()
+    for name in filter(None, names):
+        for joined in (name, column_key(name), column_key(name).replace(" ", "_")):
+            for cased in (joined, joined.lower(), joined.upper(), joined.title(), joined.capitalize()):
+                spellings.update((cased, f"{cased} "))
+    return spellings
+
+
+def _as_wide_as_header(table: SourceTable, rows: Iterable[SourceRow], ragged: bool) -> Iterator[SourceRow]:
+    width = len(table.columns)
+    for line, cells in rows:
+        if len(cells) == width:
+            yield line, cells
+        elif problem := _width_problem(cells, width, ragged):
+            table.problems.add(line, problem)
+        else:
+            yield line, cells[:width]
 
 
 def _width_problem(cells: Sequence[Raw], width: int, ragged: bool) -> str | None:
@@ -106,25 +165,4 @@ def _width_problem(cells: Sequence[Raw], width: int, ragged: bool) -> str | None
             f"the header has {width} columns and this has {_filled_width(cells)}. "
             "Put quotes round a cell that holds the separator, or remove it."
         )
-    return None
-
-
-def _footer_words(cells: Sequence[Raw], cells_above: Sequence[Raw]) -> str | None:
-    """The first words of the last row if it is not a case, but a total or a sentence on its own."""
-    texts = {place: str(cell).strip() for place, cell in enumerate(cells) if is_filled(cell)}
-    first_place = min(texts)
-    first_text, *other_texts = texts.values()
-    text_above = ""
-    if first_place < len(cells_above) and cells_above[first_place]:
-        text_above = str(cells_above[first_place]).strip()
-    if folded(first_text) == folded(text_above):
-        return None
-
-    words_follow = any(text[0].isalpha() for text in other_texts)
-    if _TOTAL.fullmatch(first_text) and not words_follow:
-        return first_text
-
-    stands_alone = first_place == 0 and not other_texts and len(cells_above) > 2
-    if stands_alone and " " in first_text and " " not in text_above:
-        return first_text
     return None

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from trisect.engine.importing.column_faults import why_unrecordable
 from trisect.engine.importing.columns import CellCounts, Column
 from trisect.engine.importing.missing import MissingValues
 from trisect.engine.importing.numerals import DecimalMark
@@ -131,6 +132,11 @@ class TableColumns:
         if column is None:
             raise unknown("column", name, self.names()).at(f"{self.table.name}, {flag(option)}")
         return column
+
+    def why_unreadable(self, column: Column) -> str | None:
+        """Why a column cannot be recorded, if it cannot. Raises InvalidInput if the file needs mending."""
+        cells = (cell for cell, _ in column.cells())
+        return self.table.why_left_out(column.place) or why_unrecordable(column.name, cells)
 
     def roles(self) -> dict[int, str]:
         """For the place of each column that the layout names, the option that names it."""

@@ -2,7 +2,7 @@
 
 import csv
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -14,7 +14,7 @@ from trisect.events.estimator import EstimatorKind
 from trisect.events.model import RowOrder
 from trisect.events.numbers import Exact
 from trisect.events.panel import Losses, Thresholds
-from trisect.events.values import Name
+from trisect.events.values import AnyCase, Name
 
 
 def _split(text: str) -> list[str]:
@@ -184,6 +184,8 @@ class ImportOptions(Patch):
     """How to read numbers such as 1,234."""
     sheet: Name | None = None
     encoding: Name | None = None
+    footers: Annotated[Literal["skip", "keep"], AnyCase] | None = None
+    """What to do with rows that seem to be totals or notes. Without it they are refused."""
 
     @property
     def missing_everywhere(self) -> list[str]:

@@ -75,7 +75,13 @@ def _read_into_spool(
 ) -> tuple[SourceTable, Layout]:
     """Spool the rows. Return the table, and its layout with what the format implies."""
     layout = merged_layout(base, options)
-    hints = ReadingHints(wanted=wanted_columns(base, options, layout), encoding=options.encoding, sheet=layout.sheet)
+    hints = ReadingHints(
+        wanted=wanted_columns(base, options, layout),
+        encoding=options.encoding,
+        sheet=layout.sheet,
+        id=layout.id,
+        footers=options.footers,
+    )
     with read_table(source, hints) as table:
         if base.layout is None:
             layout = Layout.parse({**table.defaults, **layout.given()})

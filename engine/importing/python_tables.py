@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from trisect.engine.importing.cells import none_if_missing
+from trisect.engine.importing.column_faults import NOT_VALUES, ColumnFault
 from trisect.engine.importing.source_table import SourceRow, SourceTable, any_filled, from_records
 from trisect.events.errors import InvalidInput, callers_code, located
 
@@ -42,14 +43,16 @@ def from_frames(table: SourceTable, frames: Iterable[Any]) -> SourceTable:
 
 
 def _frame_rows(table: SourceTable, frames: Iterable[Any]) -> Iterator[SourceRow]:
-    from trisect.engine.importing.typed_columns import frame_columns, rows_of
+    from trisect.engine.importing.typed_columns import readable_columns, rows_of
 
     line = 0
     for frame in frames:
         with located(table.name):
-            columns = frame_columns(frame)
+            columns, problems = readable_columns(frame)
         for name, _ in columns[len(table.columns) :]:
             table.add_column(name, line=0)
+        for place, problem in problems.items():
+            table.add_fault(place, ColumnFault(None, problem, NOT_VALUES))
         table.categories.update(place for place, (_, column) in enumerate(columns) if column.holds_categories)
 
         for cells in rows_of([column for _, column in columns]):

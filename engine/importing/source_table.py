@@ -2,16 +2,20 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import IO, Any
+from typing import IO, Any, Literal
 
 from trisect.engine.files import text
+from trisect.engine.files.documents import GIVEN_TWICE
 from trisect.engine.importing.cells import to_cell
+from trisect.engine.importing.column_faults import NOT_VALUES, ColumnFault, adds_nothing
 from trisect.events.errors import InvalidInput, quoted
 from trisect.events.values import Raw, folded
 
-MAX_COLUMNS = 2_000
+MAX_COLUMNS = 50_000
+"""Of a table. A model has far fewer attributes."""
 MAX_PROBLEMS = 10
-_ENCODING_REMEDY = ", or name its encoding: a file saved on Windows often needs --encoding windows-1252"
+_ENCODING_REMEDY = ", or name its encoding: a file saved on Windows often needs --encoding windows-1252 or utf-16"
+_OR_LEAVE_IT_OUT = "Or name the columns to record, without this one, in --attributes."
 
 SourceRow = tuple[int, Sequence[Raw]]
 """A line number and its cells. Cells missing from its end are blank. It is a plain tuple, which marshal can store."""
@@ -25,6 +29,10 @@ class ReadingHints:
     """The keys of columns that the header should have."""
     encoding: str | None
     sheet: str | None
+    id: str | None = None
+    """The name of the column of ids."""
+    footers: Literal["skip", "keep"] | None = None
+    """What to do with rows that seem to be totals or notes. If None, they are refused."""
 
 
 class RowProblems:
@@ -75,6 +83,9 @@ class SourceTable:
     def __post_init__(self) -> None:
         self.problems = RowProblems(self.name, self.unit)
         self._places: dict[str, int] = {}
+        self._faults: dict[int, ColumnFault] = {}
+        self._repeats: dict[int, list[int]] = {}  # By the place of a name's first column, those of the others.
+        self._repeated_on: dict[int, int] = {}  # By the same place, the line that first repeats the name.
 
     def add_column(self, name: str, line: int) -> int:
         """Add a column that is named on this line, and return its place. Its name may be blank."""
@@ -82,17 +93,56 @@ class SourceTable:
         if place >= MAX_COLUMNS:
             raise InvalidInput(f"{self.name}: it has more than {MAX_COLUMNS:,} columns. Export fewer.")
         name = " ".join(name.split())
-        if name:
-            key = column_key(name)
-            if key in self._places:
-                raise InvalidInput(f"{self.problems.place(line)}: two columns are called {quoted(name)}. Rename one.")
-            self._places[key] = place
         self.columns.append(name)
+        if name:
+            original = self._places.setdefault(column_key(name), place)
+            if original != place:
+                self._repeats.setdefault(original, []).append(place)
+                self._repeated_on.setdefault(original, line)
         return place
 
-    def find(self, name: str) -> int | None:
-        """The place of the column with this name, counted from 0."""
+    def add_fault(self, place: int, fault: ColumnFault) -> None:
+        """Note that a column cannot be read. Only its first fault is kept."""
+        self._faults.setdefault(place, fault)
+
+    def compare_repeats(self, rows: Sequence[SourceRow]) -> None:
+        """Columns of one name are read as the first of them, unless some row shows that the others say more."""
+        for original, repeats in self._repeats.items():
+            if original in self._faults:
+                continue
+            differing = next((line for line, cells in rows if not adds_nothing(cells, original, repeats)), None)
+            if differing is None:
+                continue
+            name = quoted(self.columns[original])
+            problem = f"two columns are called {name}, and they differ on {self.unit} {differing}. Rename one."
+            fault = ColumnFault(self._repeated_on[original], problem, reason="columns of one name that differ")
+            for place in (original, *repeats):
+                self.add_fault(place, fault)
+
+    def place_of(self, name: str) -> int | None:
+        """The place of the first column with this name, counted from 0."""
         return self._places.get(column_key(name))
+
+    def find(self, name: str) -> int | None:
+        """The place of a column that is to be read, if there is one. Raises InvalidInput if it cannot be read."""
+        place = self.place_of(name)
+        if place is not None and place in self._faults:
+            raise InvalidInput(self._message(self._faults[place]))
+        return place
+
+    def why_left_out(self, place: int) -> str | None:
+        """Why a column cannot be recorded by default, if it cannot. Raises InvalidInput if the file needs mending."""
+        if fault := self._faults.get(place):
+            if fault.reason is None:
+                raise InvalidInput(f"{self._message(fault)} {_OR_LEAVE_IT_OUT}")
+            return fault.reason
+        if self.place_of(self.columns[place]) not in (None, place):
+            return "repeats an earlier column"
+        return None
+
+    def _message(self, fault: ColumnFault) -> str:
+        place = self.problems.place(fault.line) if fault.line else self.name
+        return f"{place}: {fault.problem}"
 
 
 def table_lines(file: IO[bytes], name: str, hints: ReadingHints) -> Iterator[str]:
@@ -136,8 +186,8 @@ def _record_rows(table: SourceTable, records: Iterable[tuple[int, object]]) -> I
         for name, value in record.items():
             place = places.get(name)
             if place is None:
-                place = table.find(str(name))
-                # Two spellings of one name in the same record are two columns, which add_column refuses.
+                place = table.place_of(str(name))
+                # Two spellings of one name in the same record are two columns.
                 if place is None or place in map(places.get, record):
                     place = table.add_column(str(name), line)
                     cells.append(None)
@@ -145,6 +195,14 @@ def _record_rows(table: SourceTable, records: Iterable[tuple[int, object]]) -> I
             try:
                 cells[place] = to_cell(value)
             except InvalidInput as error:
-                table.problems.add(line, f"column {quoted(name)}: {error}")
+                cells[place] = quoted(value)  # So that the row is not taken for an empty one.
+                table.add_fault(place, _fault_of(value, name, line, error))
         if any_filled(cells):
             yield line, cells
+
+
+def _fault_of(value: object, name: object, line: int, error: InvalidInput) -> ColumnFault:
+    """The fault of a column in which a value cannot be a cell."""
+    if value is GIVEN_TWICE:
+        return ColumnFault(line, f"{quoted(name)} is given twice. Rename one.", "given twice in one row")
+    return ColumnFault(line, f"column {quoted(name)}: {error}", NOT_VALUES)

@@ -15,6 +15,8 @@ _CELLS_A_PAGE = 50_000
 _LEAST_ASSUMED_WIDTH = 25
 """Some formats have named few columns, or none, when the size of a page is chosen."""
 _COUNTED_IN_MEMORY = 300_000
+_BYTES_COUNTED_IN_MEMORY = 100_000_000
+"""A few cells can be huge, such as the descriptions of tickets."""
 
 _SCHEMA = """
     PRAGMA journal_mode = OFF;
@@ -82,15 +84,20 @@ class Spool:
         """Keep all of a table's rows, and count each column's different cells."""
         rows = iter(table.rows)
         counters: list[Counter[Raw]] = []
+        bytes_counted = 0
         while page := list(islice(rows, _rows_a_page(table))):
-            self._db.execute("INSERT INTO pages VALUES (?)", (marshal.dumps(page),))
+            packed_page = marshal.dumps(page)
+            self._db.execute("INSERT INTO pages VALUES (?)", (packed_page,))
             self.row_count += len(page)
+            table.compare_repeats(page)
 
             while len(counters) < len(table.columns):
                 counters.append(Counter())
             _count_cells(page, counters)
-            if sum(map(len, counters)) > _COUNTED_IN_MEMORY:
+            bytes_counted += len(packed_page)
+            if sum(map(len, counters)) > _COUNTED_IN_MEMORY or bytes_counted > _BYTES_COUNTED_IN_MEMORY:
                 self._move_to_disk(counters)
+                bytes_counted = 0
             report("Reading", table.share_read())
         self._move_to_disk(counters)
 

@@ -53,6 +53,19 @@ def frame_columns(frame: Any) -> NamedColumns:
     return _distinct_columns(_named(frame))
 
 
+def readable_columns(frame: Any) -> tuple[NamedColumns, dict[int, str]]:
+    """As `frame_columns`, but one that cannot be read is blank. What is wrong with it is given by its place."""
+    columns: NamedColumns = []
+    problems = {}
+    for place, (name, column) in enumerate(_named(frame)):
+        try:
+            columns += _distinct_columns([(name, column)])
+        except InvalidInput as error:
+            problems[place] = str(error)
+            columns.append((str(name), DistinctCells([None], np.zeros(len(column), dtype=np.intp))))
+    return columns, problems
+
+
 def _distinct_columns(named: Iterable[tuple[object, Any]]) -> NamedColumns:
     columns = []
     for name, column in named:

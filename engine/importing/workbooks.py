@@ -1,139 +1,201 @@
-"""Reading one sheet of an Excel workbook. openpyxl is imported only when there is one to read."""
+"""Reading one sheet of a workbook: xlsx, xlsb, xls or ods. calamine is imported only when there is one to read."""
 
-import warnings
 import zipfile
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from datetime import date, datetime, time
 from itertools import islice
 from typing import IO, Any
 
 from trisect.engine.files import text
 from trisect.engine.importing.cells import to_cell
+from trisect.engine.importing.column_faults import ColumnFault
 from trisect.engine.importing.grids import HEADER_WITHIN, from_grid, header_score
-from trisect.engine.importing.source_table import ReadingHints, SourceRow, SourceTable, any_filled
+from trisect.engine.importing.sheet_markup import Merge, SheetMarkup, read_markup
+from trisect.engine.importing.source_table import ReadingHints, SourceRow, SourceTable, any_filled, is_filled
 from trisect.events.errors import InvalidInput, listed, quoted, unknown
 from trisect.events.values import Raw, folded
 
-_ROWS_A_BATCH = 100
+_UNCALCULATED = "="
+"""Stands in a cell whose formula has no result, so that its row is not taken for an empty one."""
 
 
 def read_workbook(file: IO[bytes], name: str, hints: ReadingHints) -> SourceTable:
     """The sheet that the hints name, or else the visible sheet whose header has the most wanted columns."""
-    workbook = _Workbook(file, name)
-    titles = workbook.candidate_titles(hints)
-    if len(titles) > 1:
-        raise InvalidInput(f"{name}: sheets {listed(titles)} could each be the table. Choose one with --sheet.")
-
     table = SourceTable(name, unit="row")
-    if not titles:
-        return table
-    (title,) = titles
-    if len(workbook.sheets) > 1:
+    with _errors_explained(name):
+        workbook = _Workbook(file, name)
+        titles = workbook.candidate_titles(hints)
+        if len(titles) > 1:
+            raise InvalidInput(f"{name}: sheets {listed(titles)} could each be the table. Choose one with --sheet.")
+        if not titles:
+            return table
+        (title,) = titles
+        sheet = workbook.sheet(title)
+
+    if len(workbook.titles) > 1:
         table.notices.append(f"Of the workbook's sheets, {quoted(title)} was read.")
-    return from_grid(table, workbook.rows(title, check_formulas=True), hints.wanted, ragged=True)
+    from_grid(table, sheet.rows(), hints, ragged=True)
+    table.rows = sheet.noting_faults(table, table.rows)
+    return table
+
+
+@contextmanager
+def _errors_explained(name: str) -> Iterator[None]:
+    try:
+        yield
+    except InvalidInput:
+        raise
+    except BaseException as error:
+        # The readers of zip, XML and cells each have errors of their own, and a panic in Rust is not an Exception.
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+            raise
+        raise InvalidInput(
+            f"{name}: this is not a readable workbook ({quoted(error)}). "
+            "Save it again as xlsx, with no password, or as CSV."
+        ) from None
 
 
 class _Workbook:
     def __init__(self, file: IO[bytes], name: str) -> None:
-        from openpyxl import load_workbook
+        from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-        self._file = file
         self._name = name
-        with self._errors_explained():
-            packed_size = text.size(file)
-            parts = zipfile.ZipFile(file).infolist()
-            text.check_unpacked(name, packed_size, sum(part.file_size for part in parts))
-            book = load_workbook(file, read_only=True, data_only=True, keep_links=False)
-        self.sheets: dict[str, Any] = {sheet.title: sheet for sheet in book.worksheets}
+        self._archive = None
+        if zipfile.is_zipfile(file):
+            self._archive = zipfile.ZipFile(file)
+            unpacked_size = sum(part.file_size for part in self._archive.infolist())
+            text.check_unpacked(name, text.size(file), unpacked_size)
+        file.seek(0)
+        self._book = CalamineWorkbook.from_filelike(file)
+        sheets = [sheet for sheet in self._book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+        self.titles = [sheet.name for sheet in sheets]
+        self._visible_titles = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
 
     def candidate_titles(self, hints: ReadingHints) -> list[str]:
         """The titles of the sheets that could be the table."""
         if not hints.sheet:
             return self._likeliest_titles(hints.wanted)
-        titles = [title for title in self.sheets if folded(title) == folded(hints.sheet)]
+        titles = [title for title in self.titles if folded(title) == folded(hints.sheet)]
         if not titles:
-            raise unknown("sheet", hints.sheet, self.sheets).at(self._name)
+            raise unknown("sheet", hints.sheet, self.titles).at(self._name)
         return titles
 
     def _likeliest_titles(self, wanted: Collection[str]) -> list[str]:
         """Of the sheets that are visible and not empty, those that name the most wanted columns in one row."""
+        if len(self._visible_titles) == 1:
+            return self._visible_titles
         names_by_title = {}
-        for title, sheet in self.sheets.items():
-            if sheet.sheet_state != "visible":
-                continue
-            filled_rows = (cells for _, cells in self.rows(title) if any_filled(cells))
+        for title in self._visible_titles:
+            rows = _stored_rows(self._book.get_sheet_by_name(title, load_merged_cells=False))
+            filled_rows = (cells for _, cells in rows if any_filled(cells))
             scores = [header_score(cells, wanted) for cells in islice(filled_rows, HEADER_WITHIN)]
             if scores:
                 names_by_title[title] = max(scores).wanted_names
         most = max(names_by_title.values(), default=0)
         return [title for title, names in names_by_title.items() if names == most]
 
-    def rows(self, title: str, check_formulas: bool = False) -> Iterator[SourceRow]:
-        """A sheet's rows. With `check_formulas`, a formula that was never worked out is an error and not a blank."""
-        rows_of_values = _numbered_rows(self.sheets[title])
-        rows_of_formulas = self._rows_of_formulas(title)
-        while True:
-            # The filter on warnings must not stay in force across a yield, and is too slow to set up for each row.
-            batch = []
-            with self._errors_explained():
-                for line, row in islice(rows_of_values, _ROWS_A_BATCH):
-                    batch.append((line, [_as_shown(cell) for cell in row]))
-                    if check_formulas:
-                        self._check_formulas(line, row, rows_of_formulas)
-            if not batch:
-                return
-            yield from batch
-
-    def _rows_of_formulas(self, title: str) -> Iterator[tuple[int, Any]]:
-        """The rows with formulas in place of their values. The workbook is opened again only if one is asked for."""
-        from openpyxl import load_workbook
-
-        book = load_workbook(self._file, read_only=True, keep_links=False)
-        yield from _numbered_rows(book[title])
-
-    def _check_formulas(self, line: int, row: Any, rows_of_formulas: Iterator[tuple[int, Any]]) -> None:
-        # A cell that is there but has no value is either a styled blank or a formula that was never worked out.
-        blank_columns = [cell.column for cell in row if cell.value is None and _is_stored_as_number(cell)]
-        if not blank_columns:
-            return
-        formulas = next(cells for number, cells in rows_of_formulas if number == line)
-        if any(formulas[column - 1].data_type == "f" for column in blank_columns):
-            raise InvalidInput(
-                f"{self._name}, row {line}: a formula has no saved value. Open the workbook and save it."
-            )
-
-    @contextmanager
-    def _errors_explained(self) -> Iterator[None]:
-        try:
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", module="openpyxl")  # About styles and extensions it drops.
-                yield
-        except InvalidInput:
-            raise
-        except Exception as error:  # openpyxl lets through whatever its zip and XML readers raise.
-            raise InvalidInput(
-                f"{self._name}: this is not a readable workbook ({quoted(error)}). "
-                "Save it again as xlsx, with no password."
-            ) from None
+    def sheet(self, title: str) -> "_Sheet":
+        """The sheet with this title, with its markup."""
+        is_ods = self._archive is not None and "content.xml" in self._archive.namelist()
+        values = self._book.get_sheet_by_name(title, load_merged_cells=not is_ods)
+        markup = SheetMarkup()
+        if self._archive:
+            markup = read_markup(self._archive, title)
+        if not is_ods:
+            for (top, left), (bottom, right) in values.merged_cell_ranges:
+                markup.merges.append(Merge(lines=range(top + 1, bottom + 2), places=range(left, right + 1)))
+        return _Sheet(self._name, values, markup)
 
 
-def _numbered_rows(sheet: Any) -> Iterator[tuple[int, Any]]:
-    sheet.reset_dimensions()  # What the file says of its own size is often wrong.
-    return enumerate(sheet.iter_rows(), 1)
+class _Sheet:
+    def __init__(self, name: str, values: Any, markup: SheetMarkup) -> None:
+        self._name = name
+        self._values = values
+        self._markup = markup
+        self._merges_by_first_line: defaultdict[int, list[Merge]] = defaultdict(list)
+        for merge in markup.merges:
+            self._merges_by_first_line[merge.lines.start].append(merge)
+        self._covered: defaultdict[int, list[range]] = defaultdict(list)
+        """By line, the places that a filled cell to their left is merged across."""
+
+    def rows(self) -> Iterator[SourceRow]:
+        """The rows as they are shown. A cell that is merged down is in each of its rows."""
+        open_merges: list[tuple[Merge, Raw]] = []
+        for line, cells in self._rows_with_markup():
+            open_merges = [(merge, value) for merge, value in open_merges if line in merge.lines]
+            for merge in self._merges_by_first_line.get(line, ()):
+                if merge.places.start < len(cells) and is_filled(cells[merge.places.start]):
+                    open_merges.append((merge, cells[merge.places.start]))
+            is_row_of_its_own = any_filled(cells)  # Otherwise it only makes the row above it taller.
+            for merge, value in open_merges:
+                if is_row_of_its_own:
+                    _put(cells, merge.places.start, value)
+                if len(merge.places) > 1:
+                    self._covered[line].append(merge.places[1:])
+            yield line, cells
+
+    def _rows_with_markup(self) -> Iterator[tuple[int, list[Raw]]]:
+        last_marked_line = max([*self._markup.uncalculated, *self._markup.shown], default=0)
+        line = 0
+        with _errors_explained(self._name):
+            for line, cells in _stored_rows(self._values):
+                yield line, self._marked(line, cells)
+        for later_line in range(line + 1, last_marked_line + 1):  # calamine stops at the last stored value.
+            yield later_line, self._marked(later_line, [])
+
+    def _marked(self, line: int, cells: list[Raw]) -> list[Raw]:
+        for place, shown in self._markup.shown.get(line, {}).items():
+            _put(cells, place, shown)
+        for place in self._markup.uncalculated.get(line, ()):
+            _put(cells, place, _UNCALCULATED)
+        return cells
+
+    def noting_faults(self, table: SourceTable, cases: Iterable[SourceRow]) -> Iterator[SourceRow]:
+        """Pass on the rows that are cases. Only in those does a formula with no result, or a merge across, matter."""
+        width = len(table.columns)
+        for line, cells in cases:
+            for place in self._markup.uncalculated.get(line, ()):
+                problem = (
+                    f"a formula in column {quoted(table.columns[place])} was never calculated. "
+                    "Open the workbook, recalculate it and save it."
+                )
+                table.add_fault(place, ColumnFault(line, problem))
+            for places in self._covered.pop(line, ()):
+                for place in range(places.start, min(places.stop, width)):
+                    problem = (
+                        f"column {quoted(table.columns[place])} is merged with a cell to its left, "
+                        "so it has no value of its own. Unmerge the cells."
+                    )
+                    table.add_fault(place, ColumnFault(line, problem))
+            yield line, cells
 
 
-def _is_stored_as_number(cell: Any) -> bool:
-    """openpyxl pads rows with cells that are not in the file, and those have no column."""
-    return cell.data_type == "n" and hasattr(cell, "column")
+def _put(cells: list[Raw], place: int, value: Raw) -> None:
+    cells.extend([None] * (place + 1 - len(cells)))
+    cells[place] = value
 
 
-def _as_shown(cell: Any) -> Raw:
-    """What the sheet shows: 15 digits of a decimal, and the zeros that a format such as 000 puts in front."""
-    value = cell.value
-    if type(value) is float:
+def _stored_rows(sheet: Any) -> Iterator[tuple[int, list[Raw]]]:
+    """calamine gives the rows from the sheet's first, but the cells only from the first column that is used."""
+    if sheet.start is None:
+        return
+    _, first_place = sheet.start
+    margin: list[Raw] = [None] * first_place
+    for line, values in enumerate(sheet.iter_rows(preserve_errors=True, empty_as_none=True), 1):
+        yield line, margin + [_as_shown(value) for value in values]
+
+
+def _as_shown(value: Any) -> Raw:
+    """What the sheet shows: 15 digits of a number, an error's name, and one kind of line break."""
+    kind = type(value)
+    if kind is str:
+        return str(value.replace("\r\n", "\n").replace("\r", "\n"))
+    if kind is float:
         value = float(f"{value:.15g}")
-    elif type(value) is int:
-        pattern = cell.number_format
-        if len(pattern) > 1 and not pattern.strip("0"):
-            return str(value).zfill(len(pattern))
+    elif kind is date:  # A sheet has one kind of date, which calamine gives as a day if it is at midnight.
+        value = datetime.combine(value, time())
+    elif kind.__name__ == "CellError":
+        value = value.value
     return to_cell(value)

@@ -94,7 +94,6 @@ SAVED = {
     "accounting": text(amounts=("$1,200.50", "8.0E+1", "(0.25)")),
     "byte order mark and Windows line ends": "\ufeff" + text().replace("\n", "\r\n"),
     "old Mac line ends": text().replace("\n", "\r"),
-    "UTF-16": text("\t").replace("\n", "\r\n").encode("utf-16"),
     "gzip": gzip.compress(text().encode()),
     "title": "Claims, March\nExported:,today,,,\n\n" + text(),
     "separator line": "sep=;\n" + text(";"),
@@ -263,9 +262,9 @@ ENTITIES = nested_entities()
             lambda: text() + f"X,2024-01-01,{'a' * 100_001},1,\n",
             'line 5: column "town": .* longer than 100,000',
         ),
-        ("t.csv", lambda: text() + f"X,2024-01-01,{'a' * 200_000},1,\n", "line 5: a cell is longer than"),
+        ("t.csv", lambda: text() + 'X,2024-01-01,"' + f"{'a' * 999}\n" * 10_100, "line 5: a cell is longer than"),
         ("t.csv", lambda: "x" * 10_100_000, "over 10,000,000 characters"),
-        ("t.csv", lambda: ",".join(f"c{n}" for n in range(2001)), "more than 2,000 columns"),
+        ("t.csv", lambda: ",".join(f"c{n}" for n in range(50_001)), "more than 50,000 columns"),
         ("t.csv", lambda: text().encode("utf-16-le"), "encoding"),
         ("t.csv", lambda: "", "no rows"),
         ("t.csv.gz", lambda: gzip.compress(text().encode())[:-9], "damaged or cut short"),
@@ -273,11 +272,12 @@ ENTITIES = nested_entities()
         ("t.xlsx", lambda: zipped(101 * 10**6), "unpacks to more than"),
         ("t.xlsx", lambda: zipped(1), "not a readable workbook"),
         ("t.xlsx", text, "not a readable workbook"),
-        ("t.xls", text, "Save it as CSV"),
+        ("t.xls", text, "not a readable workbook"),
+        ("t.numbers", text, "Save it as CSV"),
         (
             "t.jsonl",
             lambda: '{"id": [1]}\n[2]\n',
-            r'line 1: column "id": a list is not a value.*\n.*line 2: a list is not a row',
+            r'line 2: a list is not a row.*\n.*line 1: column "id": a list is not a value',
         ),
         ("t.arff", lambda: "@relation r\n@attribute id {a}\n@data\nb\n", "line 4: this is not valid ARFF"),
         ("t.xes", lambda: "<log>\n<trace></log>", "line 2: .* Correct the XML"),
@@ -299,7 +299,7 @@ def test_a_formula_that_was_never_worked_out_is_not_a_blank():
     assert imported("t.xlsx") == EXPECTED
     book.active["E4"] = '=IF(D4>0,"fraud","clean")'
     book.save("t.xlsx")
-    with pytest.raises(trisect.InvalidInput, match="row 4: a formula has no saved value"):
+    with pytest.raises(trisect.InvalidInput, match='row 4: a formula in column "outcome" was never calculated'):
         trisect.import_table("log.db", "t.xlsx")
 
 

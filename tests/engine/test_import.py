@@ -98,7 +98,7 @@ def test_an_inconsistent_table(run):
     ("file", "options", "message"),
     [
         ("windows-1252.csv", (), "line 2: the file's encoding is not utf-8"),
-        ("repeated-header.csv", (), 'line 1: two columns are called "region"'),
+        ("repeated-header.csv", ("--use", "region"), 'line 1: two columns are called "region"'),
         ("extra-cell.csv", (), "line 3: the header has 3 columns and this has 4"),
         ("repeated-id.csv", (), 'line 3: id "1" is also on line 2'),
         ("header-only.csv", (), "there are no rows"),

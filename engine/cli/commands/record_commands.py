@@ -44,7 +44,7 @@ def replay(
 def import_(
     context: typer.Context,
     log: LogArgument,
-    file: Annotated[Path, argument("FILE", "CSV, TSV, xlsx, JSON Lines, ARFF or XES; may be gzipped.")],
+    file: Annotated[Path, argument("FILE", "CSV, TSV, a workbook, JSON Lines, ARFF or XES; may be gzipped.")],
     id: Annotated[str | None, option("The column of case ids; else 1, 2, … by row.", metavar="COL")] = None,
     outcome: Annotated[str | None, option("The column of outcomes; blank is pending.", metavar="COL")] = None,
     target: Annotated[
@@ -99,6 +99,9 @@ def import_(
     decimal: Annotated[str | None, option("point or comma, for numbers such as 1,234.", metavar="MARK")] = None,
     sheet: Annotated[str | None, option("The workbook's sheet.", metavar="NAME")] = None,
     encoding: Annotated[str | None, option("The file's encoding, if not UTF-8.", metavar="NAME")] = None,
+    footers: Annotated[
+        str | None, option("skip or keep the rows that seem to be totals or notes.", metavar="CHOICE")
+    ] = None,
     dry_run: Annotated[bool, option("Show the summary and write nothing.", "--dry-run")] = False,
     as_json: JsonFlag = False,
 ) -> None:
