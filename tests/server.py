@@ -1,4 +1,4 @@
-"""A throwaway PostgreSQL server on a socket of its own."""
+"""A throwaway PostgreSQL server, standby and PgBouncer, each on a socket of its own."""
 
 import glob
 import os
@@ -6,9 +6,42 @@ import secrets
 import shutil
 import subprocess
 import tempfile
+import time
+from contextlib import contextmanager
 from pathlib import Path
 
+import psycopg
+
 PASSWORD = "hunter2-secret"
+PGBOUNCER = shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
+
+# One session serves every client, so whatever one of them leaves behind, the next will see.
+_PGBOUNCER_SETTINGS = """
+[databases]
+postgres = host={server} user=desk password={password}
+[pgbouncer]
+unix_socket_dir = {folder}
+listen_port = 5432
+auth_type = any
+pool_mode = transaction
+default_pool_size = 1
+"""
+
+
+def execute(url, statement):
+    """The statement's rows, or None if it is not a query."""
+    with psycopg.connect(url, autocommit=True) as connection:
+        cursor = connection.execute(statement)
+        if cursor.description is None:
+            return None
+        return cursor.fetchall()
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline, "it never came to that"
+        time.sleep(0.02)
 
 
 class Server:
@@ -26,17 +59,20 @@ class Server:
 
     def __enter__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="trisect-pg-"))
-        password_file = self.folder / "password"
-        password_file.write_text(PASSWORD)
         self._user = None
         if os.geteuid() == 0:  # It refuses to run as root.
             self._user = "nobody"
             shutil.chown(self.folder, self._user)
-            shutil.chown(password_file, self._user)
-        login = ["-U", "desk", "-A", "scram-sha-256", "--pwfile=password"]
-        self._run("initdb", "-D", "data", "-E", "UTF8", "--no-locale", "--no-sync", *login)
+        self._make_data()
         self.start()
         return self
+
+    def _make_data(self):
+        password_file = self.folder / "password"
+        password_file.write_text(PASSWORD)
+        password_file.chmod(0o644)
+        login = ["-U", "desk", "-A", "scram-sha-256", "--pwfile=password"]
+        self._run("initdb", "-D", "data", "-E", "UTF8", "--no-locale", "--no-sync", *login)
 
     def __exit__(self, *_):
         self.stop()
@@ -58,6 +94,28 @@ class Server:
         """The URL of a log that does not exist yet."""
         return f"{self.url}&log=t{secrets.token_hex(4)}"
 
+    def new_database(self, encoding="UTF8"):
+        """The URL of an empty database."""
+        name = f"d{secrets.token_hex(4)}"
+        execute(self.url, f"CREATE DATABASE {name} TEMPLATE template0 ENCODING '{encoding}'")
+        return self.url.replace("/postgres?", f"/{name}?")
+
+    @contextmanager
+    def pgbouncer(self):
+        """The URL of a PgBouncer in transaction mode, in front of this server."""
+        with tempfile.TemporaryDirectory(dir=self.folder) as folder:
+            if self._user:
+                shutil.chown(folder, self._user)
+            settings = Path(folder, "pgbouncer.ini")
+            settings.write_text(_PGBOUNCER_SETTINGS.format(server=self.folder, password=PASSWORD, folder=folder))
+            settings.chmod(0o644)
+            with subprocess.Popen([PGBOUNCER, "--quiet", settings], user=self._user) as pooler:
+                try:
+                    wait_until(Path(folder, ".s.PGSQL.5432").exists)
+                    yield f"postgresql://desk@/postgres?host={folder}"
+                finally:
+                    pooler.kill()
+
     def _run(self, program, *arguments):
         subprocess.run(
             [self.programs() / program, *arguments],
@@ -66,3 +124,15 @@ class Server:
             check=True,
             stdout=subprocess.DEVNULL,
         )
+
+
+class Standby(Server):
+    """A hot standby that tells its primary which rows its transactions can still see."""
+
+    def __init__(self, primary):
+        self._primary = primary
+
+    def _make_data(self):
+        self._run("pg_basebackup", "-D", "data", "-d", self._primary.url, "-R", "--checkpoint=fast", "--no-sync")
+        with (self.folder / "data" / "postgresql.conf").open("a") as settings:
+            settings.write("hot_standby_feedback = on\nwal_receiver_status_interval = 1\n")

@@ -4,5 +4,5 @@
 a log, with one of two back ends:
 
 - `sqlite`, on `database` (connections and transactions), `lock` (one writer at a time) and `drafts` (new files)
-- `postgres`, on `pool` (connections and transactions) and `address` (its URL)
+- `postgres`, on `pool` (connections and transactions), `address` (its URL) and `schemas` (where its table is)
 """

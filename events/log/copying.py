@@ -1,6 +1,6 @@
 """Bringing one log level with another that has gone further."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
 from trisect.events.log.chain import check_erasure, erased_rows
@@ -9,15 +9,21 @@ from trisect.events.log.protocol import Log, Record
 _BATCH = 5_000
 
 
+def batches(records: Iterable[Record]) -> Iterator[list[Record]]:
+    """The records in order, as many at a time as are worth one statement."""
+    remaining = iter(records)
+    while batch := list(islice(remaining, _BATCH)):
+        yield batch
+
+
 def copy_new(source: Log, into: Log, after: int, on_redact: Callable[[list[Record]], None] = lambda rows: None) -> bool:
     """Append the records of `source` that follow the position `after`, which is where `into` ends.
 
     An erasure among them may have rewritten records that `into` already holds. Those are checked against its
     voucher, redacted in `into` too, and passed to `on_redact`. Returns whether there were any.
     """
-    records = source.read(after)
     any_redacted = False
-    while batch := list(islice(records, _BATCH)):
+    for batch in batches(source.read(after)):
         into.append(batch)
         for record in batch:
             if record.type != "erased":

@@ -1,4 +1,4 @@
-"""Opening or creating a log at a location: a file, `:memory:` or a PostgreSQL URL."""
+"""Opening or creating a log at a location: a file, `:memory:` or an address in PostgreSQL."""
 
 import os
 import re
@@ -15,6 +15,11 @@ Location = str | os.PathLike[str]
 # Any scheme, or a password. A mistyped URL must not be taken for a file, because messages repeat a file's name.
 _LIKE_AN_ADDRESS = r"(?<![\w/\\.-])[A-Za-z][\w+]+:/|\bpassword *="
 _POSTGRES_SCHEME = r"postgres(ql)?://"
+# It begins with one of libpq's usual keywords, or else has several pairs and says where to connect.
+_CONNECTION_STRING = (
+    r"\s*(service|host|hostaddr|port|dbname|user|password)\s*="
+    r"|\s*\w+\s*=.*\s(service|host|hostaddr|dbname)\s*="
+)
 
 
 def exists(location: Location) -> bool:
@@ -47,11 +52,17 @@ def draft_log(location: Location) -> AbstractContextManager[sqlite.SqliteLog]:
 
 
 def _postgres_for(location: Location) -> ModuleType | None:
-    """The PostgreSQL back end if the location is a URL. No message repeats the URL, which may hold a password."""
+    """The PostgreSQL back end if the location is an address. No message repeats that, as it may hold a password."""
     text = os.fspath(location)
-    if not re.search(_LIKE_AN_ADDRESS, text):
+    if isinstance(location, str) and re.match(_CONNECTION_STRING, text):
+        if os.path.lexists(text):
+            raise LogError(
+                "the log's location is a PostgreSQL connection string, and a file here has that name too. "
+                "Put ./ before it for the file, or rename the file."
+            )
+    elif not re.search(_LIKE_AN_ADDRESS, text):
         return None
-    if not re.match(_POSTGRES_SCHEME, text):
+    elif not re.match(_POSTGRES_SCHEME, text):
         raise LogError("a log cannot be at an address like that. Give a file, or text that begins with postgresql://.")
     try:
         from trisect.events.log import postgres  # psycopg is optional, and slow to load.

@@ -2,15 +2,20 @@
 
 psycopg_pool would not do here. It connects from worker threads, so a wrong password is logged and reaches the caller
 only as a timeout; and in a forked child it lends out the parent's connections and can open no new ones.
+
+Behind a pooler such as PgBouncer, each transaction may be served by another session, which other clients share. So
+nothing here prepares a statement, and a setting is only ever changed for one transaction.
 """
 
 import os
 import threading
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
 import psycopg
+from psycopg.pq import TransactionStatus
 
 from trisect.events.errors import LogError, raised_by_caller
 from trisect.events.log.address import Address
@@ -18,8 +23,8 @@ from trisect.events.log.address import Address
 ServerRow = tuple[Any, ...]
 Connection = psycopg.Connection[ServerRow]
 
-_RESET = "ROLLBACK; RESET lock_timeout; UNLISTEN *"
-"""Undoes whatever any opening statement has begun."""
+OLDEST_POSTGRESQL = 13
+
 _UNCHANGED = "The log is as it was. Check the server and the URL, and try again."
 _IN_DOUBT = "The events may or may not have been recorded. Retry with the same keys: that is safe."
 
@@ -39,9 +44,14 @@ class ConnectionPool:
     def __init__(self, address: Address) -> None:
         self._address = address
         self._loan = _ThreadLoan()
-        self._idle: list[Connection] = []
-        self._process = os.getpid()
+        self._idle_by_process: dict[int, list[Connection]] = {}
         self._closed = False
+        # Unlike `__del__`, this runs before the interpreter begins to take its modules apart.
+        weakref.finalize(self, _close_idle, self._idle_by_process)
+
+    @property
+    def _idle(self) -> list[Connection]:
+        return self._idle_by_process.setdefault(os.getpid(), [])
 
     @property
     def has_borrowed(self) -> bool:
@@ -56,10 +66,10 @@ class ConnectionPool:
         return connection
 
     def query(self, statement: str) -> list[ServerRow]:
-        """The rows of a query, on this thread's connection or else on one borrowed for the purpose."""
+        """Any rows of a statement, run on this thread's connection or else on one borrowed for the purpose."""
         connection = self._loan.connection
         if connection is not None:
-            return connection.execute(statement, prepare=False, binary=True).fetchall()
+            return _rows(connection.execute(statement, binary=True))
         with self.borrow(opening=statement, ending=None) as rows:
             return rows
 
@@ -72,6 +82,8 @@ class ConnectionPool:
         """
         if self._closed:
             raise LogError(f"{self._address.name}: the log is closed. Connect again.")
+        if self.has_borrowed:
+            raise LogError(f"{self._address.name}: this thread is still in the middle of using it. Let that finish.")
         advice = _UNCHANGED
         try:
             connection, rows = self._start(opening)
@@ -80,12 +92,12 @@ class ConnectionPool:
                 try:
                     yield rows
                 except Exception:
-                    self._reset_and_keep(connection)
+                    self._roll_back_and_keep(connection)
                     raise
                 if commits_events:
                     advice = _IN_DOUBT
                 if ending:
-                    connection.execute(ending, prepare=False)
+                    connection.execute(ending)
                 self._idle.append(connection)
             except BaseException as error:
                 interrupted = not isinstance(error, Exception)  # It may then be halfway through anything.
@@ -101,43 +113,61 @@ class ConnectionPool:
 
     def _start(self, opening: str) -> tuple[Connection, list[ServerRow]]:
         """A connection that has run `opening`, and its rows. Idle ones that the server has dropped are passed over."""
-        if self._process != os.getpid():
-            self._after_fork()
         while True:
             try:
                 connection = self._idle.pop()
                 was_idle = True
             except IndexError:
-                connection = psycopg.connect(autocommit=True, **self._address.settings)
+                connection = self._connect()
                 was_idle = False
             try:
-                cursor = connection.execute(opening, prepare=False)
-                if cursor.description:
-                    return connection, cursor.fetchall()
-                return connection, []
+                return connection, _rows(connection.execute(opening))
             except BaseException as error:
                 dropped_while_idle = was_idle and connection.broken and isinstance(error, psycopg.Error)
                 connection.close()
                 if not dropped_while_idle:
                     raise
 
-    def _reset_and_keep(self, connection: Connection) -> None:
-        with suppress(psycopg.Error):
-            connection.execute(_RESET, prepare=False)
-            self._idle.append(connection)
+    def _connect(self) -> Connection:
+        connection = psycopg.connect(
+            autocommit=True, prepare_threshold=None, cursor_factory=psycopg.RawCursor, **self._address.settings
+        )
+        major_version = connection.info.server_version // 10_000
+        if major_version < OLDEST_POSTGRESQL:
+            connection.close()
+            raise LogError(
+                f"{self._address.name}: the server runs PostgreSQL {major_version}, "
+                f"and Trisect needs {OLDEST_POSTGRESQL} or later. Upgrade it, or use another."
+            )
+        return connection
 
-    def _after_fork(self) -> None:
-        _INHERITED.extend(self._idle)
-        self._idle = []
-        self._process = os.getpid()
+    def _roll_back_and_keep(self, connection: Connection) -> None:
+        """Keep a connection only if ending its transaction undoes all that was begun on it."""
+        if connection.info.transaction_status == TransactionStatus.IDLE:
+            connection.close()
+            return
+        with suppress(psycopg.Error):
+            connection.execute("ROLLBACK")
+            self._idle.append(connection)
 
     def close(self) -> None:
         """Close the idle connections, unless they are a parent process's, and lend no more."""
         self._closed = True
-        while self._idle and self._process == os.getpid():
-            self._idle.pop().close()
+        _close_idle(self._idle_by_process)
 
-    __del__ = close
+
+def _rows(cursor: psycopg.Cursor[ServerRow]) -> list[ServerRow]:
+    if cursor.description:
+        return cursor.fetchall()
+    return []
+
+
+def _close_idle(idle_by_process: dict[int, list[Connection]]) -> None:
+    for connection in idle_by_process.pop(os.getpid(), []):
+        connection.close()
+    for inherited in list(idle_by_process.values()):
+        _INHERITED.extend(inherited)
+    idle_by_process.clear()
 
 
 def _in_one_line(error: psycopg.Error) -> str:

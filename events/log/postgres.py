@@ -1,25 +1,28 @@
 """The log in a PostgreSQL table. Each process answers from a SQLite copy of its own.
 
 In the SQL here, `{events}` is the log's table. A row in the table `{owed}` says that an erasure has left old rows in
-its free space, so that it has yet to be rewritten.
+its free space, so that it has yet to be rewritten. `{events_id}` and `{owed_id}` are their ids in the catalogue.
 """
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 
 import psycopg
+from psycopg import sql
 
 from trisect.events.errors import LogError, suggestion
-from trisect.events.log import drafts, sqlite
+from trisect.events.log import drafts, schemas, sqlite
 from trisect.events.log.address import Address, parse_address
 from trisect.events.log.chain import GENESIS
+from trisect.events.log.copying import batches
 from trisect.events.log.database import SCRATCH
-from trisect.events.log.pool import ConnectionPool
+from trisect.events.log.pool import ConnectionPool, ServerRow
 from trisect.events.log.protocol import PATIENCE_SECONDS, Record
 
 _PAGE = 5_000
-_SCRUB_POLL_SECONDS = 0.5
+_POLL_SECONDS = 0.1
+_SCRUB_PAUSE_SECONDS = 0.05
 _COLUMN_TYPES = ["int8", "int8", "int8", "int8", "text", "text", "bytea", "bytea"]
 
 # No statistics are kept on bodies or salts: they would hold samples that an erasure does not reach.
@@ -36,59 +39,99 @@ CREATE TABLE {events} (
     hash bytea NOT NULL
 );
 CREATE TABLE {owed} (erased timestamptz DEFAULT now());
+ALTER TABLE {owed} REPLICA IDENTITY FULL;
 ALTER TABLE {events} ALTER body SET STATISTICS 0, ALTER salt SET STATISTICS 0;
-CREATE OR REPLACE FUNCTION {events}_refuse() RETURNS trigger LANGUAGE plpgsql
+CREATE OR REPLACE FUNCTION {refuse}() RETURNS trigger LANGUAGE plpgsql
 AS $$ BEGIN RAISE integrity_constraint_violation USING MESSAGE = 'the log is append-only'; END $$;
 CREATE TRIGGER not_deleted BEFORE DELETE OR TRUNCATE OR UPDATE OF position, recorded, at, cause, type, hash ON {events}
-EXECUTE FUNCTION {events}_refuse();
+EXECUTE FUNCTION {refuse}();
 CREATE TRIGGER not_updated BEFORE UPDATE ON {events} FOR EACH ROW WHEN (length(NEW.salt) <= length(OLD.salt))
-EXECUTE FUNCTION {events}_refuse();
+EXECUTE FUNCTION {refuse}();
 """
 
-# Whether this role owns the table, and whether every open snapshot is newer than the last erasure.
-# A rewrite would keep the rows that any older snapshot can still see.
-_MAY_SCRUB = """
-SELECT pg_has_role(relowner, 'USAGE'), (SELECT min(age(xmin)) FROM {owed}) > greatest(
-    age(pg_snapshot_xmin(pg_current_snapshot())::xid),
-    (SELECT max(age(backend_xmin)) FROM pg_stat_activity WHERE datname = current_database())
-) FROM pg_class WHERE oid = '{events}'::regclass
+_REDACT = """
+UPDATE {events} SET body = new.body, salt = new.salt
+FROM unnest($1::bigint[], $2::text[], $3::bytea[]) AS new (place, body, salt) WHERE position = place
 """
+
+# A table without a key can be published, but then no row can be deleted from it. Logs of format 1 have such a table.
+_LACKS_IDENTITY = "SELECT 1 FROM pg_class WHERE oid = {owed_id} AND relreplident = 'd'"
+_GIVE_IDENTITY = "SET LOCAL lock_timeout = '50ms'; ALTER TABLE {owed} REPLICA IDENTITY FULL"
+
+# A rewrite would keep the rows that any older snapshot can still see, on this server or on a standby. Freezing the
+# small table has the server itself work out how far back those reach. A rewrite's own snapshot counts too.
+_FIND_HORIZON = "VACUUM (FREEZE, SKIP_LOCKED, TRUNCATE false) {owed}"
+_IS_STILL_SEEN = """
+SELECT (SELECT min(age(xmin)) FROM {owed}) <= greatest(
+    age(relfrozenxid), age(pg_snapshot_xmin(pg_current_snapshot())::xid)
+) FROM pg_class WHERE oid = {owed_id}
+"""
+
+# It does not wait for the table, because writers would queue behind it. The table has a new file if it was rewritten.
+_REWRITE = "VACUUM (FULL, SKIP_LOCKED) {events}"
+_FILE = "SELECT relfilenode FROM pg_class WHERE oid = {events_id}"
 
 # Strike off the erasures that are older than anything the rewrite has kept.
 _MARK_SCRUBBED = """
-DELETE FROM {owed} WHERE age(xmin) > (SELECT age(relfrozenxid) FROM pg_class WHERE oid = '{events}'::regclass)
+DELETE FROM {owed} WHERE age(xmin) > (SELECT age(relfrozenxid) FROM pg_class WHERE oid = {events_id}) RETURNING 1
 """
 
-_BEGIN_READING = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+_STILL_SEEN = "an older transaction, on the server or on a standby, can still see the erased rows. Let that finish."
+_IN_USE = "another transaction is using the table. Let that finish."
+
+# The server takes a transaction for idle while this machine folds, fits or exports.
+_WITHOUT_IDLE_TIMEOUT = "SET LOCAL idle_in_transaction_session_timeout = 0"
+
+_BEGIN_READING = f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {_WITHOUT_IDLE_TIMEOUT}"
 
 # The lock is let go only once the commit can be seen, so positions are in commit order. A sequence's would not be.
 _BEGIN_WRITING = """
 BEGIN ISOLATION LEVEL READ COMMITTED;
+{without_idle_timeout};
 SET LOCAL lock_timeout = '{patience:g}s';
 SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';
-SELECT pg_advisory_xact_lock({application}, hashtext('{events}'))
+SELECT pg_advisory_xact_lock({application}, hashtext('{channel}'))
 """
-
-_LOG_NAMES = r"SELECT substr(tablename, 9) FROM pg_tables WHERE tablename LIKE 'trisect\_%'"
 
 
 class PostgresLog:
-    """A `Log` on a server; that protocol describes the methods they share. It connects when it is first used."""
+    """A `Log` on a server; that protocol describes the methods they share. Begin with `find` or `create`."""
 
     def __init__(self, address: Address) -> None:
         self.name = address.name
         self._address = address
         self._pool = ConnectionPool(address)
-        self._table = f"trisect_{address.log}"
-        self._owed_table = f"trisectowed_{address.log}"
+        self._names: dict[str, str] = {}
+        """What stands for each field of the SQL here, once the log's schema is known."""
+        self._channel = f"trisect_{address.log}"
         self._begin_writing = _BEGIN_WRITING.format(
+            without_idle_timeout=_WITHOUT_IDLE_TIMEOUT,
             patience=PATIENCE_SECONDS,
             application=sqlite.APPLICATION_ID,
-            events=self._table,
+            channel=self._channel,
         )
 
+    def _use_schema(self, schema: str) -> None:
+        log = self._address.log
+        events = schemas.qualified(schema, f"trisect_{log}")
+        owed = schemas.qualified(schema, f"trisectowed_{log}")
+        self._names = {
+            "events": events,
+            "events_id": f"{sql.quote(events)}::regclass",
+            "owed": owed,
+            "owed_id": f"{sql.quote(owed)}::regclass",
+            "refuse": schemas.qualified(schema, f"trisect_{log}_refuse"),
+        }
+
     def _with_tables(self, template: str) -> str:
-        return template.format(events=self._table, owed=self._owed_table)
+        return template.format_map(self._names)
+
+    def _run(self, template: str) -> list[ServerRow]:
+        return self._pool.query(self._with_tables(template))
+
+    @property
+    def _table(self) -> str:
+        return self._names["events"]
 
     def reading(self) -> AbstractContextManager[object]:
         if self._pool.has_borrowed:
@@ -98,48 +141,93 @@ class PostgresLog:
     def writing(self) -> AbstractContextManager[object]:
         return self._pool.borrow(
             opening=self._begin_writing,
-            ending=f"NOTIFY {self._table}; COMMIT",
+            ending=f"NOTIFY {self._channel}; COMMIT",
             commits_events=True,
         )
 
     def append(self, records: Iterable[Record]) -> None:
         cursor = self._pool.connection.cursor()
-        with cursor.copy(f"COPY {self._table} FROM STDIN (FORMAT BINARY)") as copy:
-            copy.set_types(_COLUMN_TYPES)
-            for record in records:
-                copy.write_row(record)
+        for batch in batches(records):
+            with self._storing_text(), cursor.copy(f"COPY {self._table} FROM STDIN (FORMAT BINARY)") as copy:
+                copy.set_types(_COLUMN_TYPES)
+                for record in batch:
+                    copy.write_row(record)
+            stored = self.read(after=batch[0].position - 1, until=batch[-1].position)
+            self._check_stored(batch, list(stored))
 
     def redact(self, records: Sequence[Record]) -> None:
-        connection = self._pool.connection
-        changes = [(record.body, record.salt, record.position) for record in records]
-        connection.cursor().executemany(f"UPDATE {self._table} SET body = %s, salt = %s WHERE position = %s", changes)
-        connection.execute(f"INSERT INTO {self._owed_table} DEFAULT VALUES")
+        positions = [record.position for record in records]
+        bodies = [record.body for record in records]
+        digests = [record.salt for record in records]
+        with self._storing_text():
+            self._pool.connection.execute(self._with_tables(_REDACT), (positions, bodies, digests))
+        self._check_stored(sorted(records), self.rows(positions))
+        self._run("INSERT INTO {owed} DEFAULT VALUES")
 
-    def scrub(self, patience: float) -> None:
-        """Rewrite the table, if an erasure has left that to do.
+    @contextmanager
+    def _storing_text(self) -> Iterator[None]:
+        try:
+            yield
+        except psycopg.errors.UntranslatableCharacter:
+            raise self._not_stored_as_given() from None
 
-        That needs the table to itself. It tries often and briefly, because others would queue behind a long wait.
-        """
-        deadline = time.monotonic() + patience
-        with self._pool.borrow(opening="SET lock_timeout = '200ms'", ending="RESET lock_timeout"):
-            while self.owes_scrub():
-                self._try_to_scrub()
-                if self.owes_scrub():
-                    if time.monotonic() >= deadline:
-                        raise LogError(f"{self.name}: an older transaction can still see the erased rows. End that.")
-                    time.sleep(_SCRUB_POLL_SECONDS)
+    def _check_stored(self, given: Sequence[Record], stored: list[Record]) -> None:
+        """An encoding such as EUC_JP gives some characters back as others, and a trigger may change anything."""
+        if stored != given:
+            raise self._not_stored_as_given()
+
+    def _not_stored_as_given(self) -> LogError:
+        encoding = self._pool.connection.info.parameter_status("server_encoding")
+        if encoding == "UTF8":
+            cause = "the server changed an event as it stored it. Remove any trigger, rule or policy that was added"
+        else:
+            cause = (
+                f"the database's encoding, {encoding}, cannot hold some of this text exactly. "
+                "Export the log and restore it to a database in UTF8, or make it there"
+            )
+        return LogError(f"{self.name}: {cause}. The log is as it was.")
 
     def owes_scrub(self) -> bool:
-        return bool(self._pool.query(f"SELECT 1 FROM {self._owed_table}"))
+        """A role that may read only the events cannot tell, and is told no."""
+        [(may_read,)] = self._run("SELECT has_table_privilege({owed_id}, 'SELECT')")
+        return may_read and bool(self._run("SELECT 1 FROM {owed} LIMIT 1"))
 
-    def _try_to_scrub(self) -> None:
-        [(is_owner, no_older_snapshot)] = self._pool.query(self._with_tables(_MAY_SCRUB))
+    def scrub(self, patience: float) -> None:
+        """Rewrite the table, if an erasure has left that to do."""
+        deadline = time.monotonic() + patience
+        while self.owes_scrub():
+            obstacle = self._try_to_scrub()
+            if obstacle is None:
+                return
+            if time.monotonic() >= deadline:
+                raise LogError(f"{self.name}: {obstacle}")
+            time.sleep(_SCRUB_PAUSE_SECONDS)
+
+    def _try_to_scrub(self) -> str | None:
+        """What is in the way for now, or None if the scrub is done."""
+        [(is_owner,)] = self._run("SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = {events_id}")
         if not is_owner:
             raise LogError(f"{self.name}: only the owner of the table can rewrite it. Connect once as that role.")
-        if no_older_snapshot:
-            with suppress(psycopg.errors.LockNotAvailable):
-                self._pool.connection.execute(f"VACUUM FULL {self._table}")
-                self._pool.connection.execute(self._with_tables(_MARK_SCRUBBED))
+        if self._run(_LACKS_IDENTITY):
+            self._run(_GIVE_IDENTITY)
+
+        self._run(_FIND_HORIZON)
+        [(is_still_seen,)] = self._run(_IS_STILL_SEEN)
+        if is_still_seen is None:  # Another process was quicker.
+            return None
+        if is_still_seen:
+            return _STILL_SEEN
+
+        old_file = self._run(_FILE)
+        self._run(_REWRITE)
+        if self._run(_FILE) == old_file:
+            return _IN_USE
+        struck_off = self._run(_MARK_SCRUBBED)
+        if not self.owes_scrub():
+            return None
+        if not struck_off:  # Rewriting again at once would do no better.
+            raise LogError(f"{self.name}: {_STILL_SEEN}")
+        return _STILL_SEEN  # There has been another erasure meanwhile.
 
     def head(self) -> tuple[int, bytes]:
         rows = self._pool.query(f"SELECT position, hash FROM {self._table} ORDER BY position DESC LIMIT 1")
@@ -169,24 +257,43 @@ class PostgresLog:
     def wait(self, after: int, seconds: float) -> None:
         deadline = time.monotonic() + seconds
         # Listen first and then look, so that no commit can fall between the two.
-        with self._pool.borrow(opening=f"LISTEN {self._table}", ending="UNLISTEN *"):
+        with self._pausing() as pause:
             while True:
                 position, _ = self.head()
                 seconds_left = deadline - time.monotonic()
                 keep_waiting = position <= after and seconds_left > 0
                 if not keep_waiting:
                     break
-                list(self._pool.connection.notifies(timeout=seconds_left, stop_after=1))
+                pause(seconds_left)
 
-    def exists(self) -> bool:
-        """Whether the log's table is on the server."""
-        [(table,)] = self._pool.query(f"SELECT to_regclass('{self._table}')")
-        return table is not None
+    @contextmanager
+    def _pausing(self) -> Iterator[Callable[[float], object]]:
+        """A way to wait, for at most so many seconds, until the log may have grown."""
+        if not self._can_listen():
+            yield lambda seconds: time.sleep(min(seconds, _POLL_SECONDS))
+            return
+        with self._pool.borrow(opening=f"LISTEN {self._channel}", ending="UNLISTEN *"):
+            yield lambda seconds: list(self._pool.connection.notifies(timeout=seconds, stop_after=1))
+
+    def _can_listen(self) -> bool:
+        """A standby cannot, and a pooler would not pass on what it heard. A pooler makes up the process id."""
+        with self._pool.borrow(opening="SELECT pg_is_in_recovery(), pg_backend_pid()", ending=None) as rows:
+            [(is_standby, process)] = rows
+            is_pooled = process != self._pool.connection.info.backend_pid
+        return not (is_standby or is_pooled)
+
+    def find(self) -> bool:
+        """Look for the log's table on the server, and say whether it is there."""
+        schema = schemas.find_schema(self._pool, self._address)
+        if schema is None:
+            return False
+        self._use_schema(schema)
+        return True
 
     def check_readable(self) -> None:
         """Raise `LogError` if there is no such log, or if its format is newer than this release."""
-        if not self.exists():
-            log_names = [name for (name,) in self._pool.query(_LOG_NAMES)]
+        if not self.find():
+            log_names = [name for _, name in schemas.logs_in_reach(self._pool, self._address)]
             remedy = suggestion(self._address.log, log_names)
             if not remedy:
                 remedy = "Create one with trisect import or restore."
@@ -196,13 +303,14 @@ class PostgresLog:
 
     def check_absent(self) -> None:
         """Raise `LogError` if the log's name is taken."""
-        if self.exists():
+        if self.find():
             raise drafts.taken(self.name)
 
     def create(self, records: Iterable[Record]) -> None:
         """Make the log's tables and fill them, in one transaction."""
         with self.writing():
             self.check_absent()
+            self._use_schema(schemas.schema_for_new_log(self._pool, self._address))
             self._pool.connection.execute(self._with_tables(_SCHEMA))
             self.append(records)
 
@@ -213,7 +321,7 @@ class PostgresLog:
 def exists(url: str) -> bool:
     """Whether there is a log at the URL."""
     with closing(PostgresLog(parse_address(url))) as log:
-        return log.exists()
+        return log.find()
 
 
 def open_log(url: str) -> tuple[PostgresLog, sqlite.SqliteLog]:

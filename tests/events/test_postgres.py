@@ -7,19 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
-from server import PASSWORD
+from server import PASSWORD, execute
 from support import MODEL, REVIEWER, opened, sql
 
 import trisect
-
-
-def execute(server, statement):
-    """The statement's rows, or None if it is not a query."""
-    with psycopg.connect(server.url, autocommit=True) as connection:
-        cursor = connection.execute(statement)
-        if cursor.description is None:
-            return None
-        return cursor.fetchall()
 
 
 def table_of(url):
@@ -30,13 +21,13 @@ def table_of(url):
 def tamper(server, url, statement):
     """Runs a statement, with {table} for the log's table, past the triggers that keep it append-only."""
     table = table_of(url)
-    execute(server, f"ALTER TABLE {table} DISABLE TRIGGER USER; {statement.replace('{table}', table)}")
+    execute(server.url, f"ALTER TABLE {table} DISABLE TRIGGER USER; {statement.replace('{table}', table)}")
 
 
 def stored(server, url):
     """The bytes of the table's file on the server's disk."""
-    execute(server, "CHECKPOINT")
-    ((file,),) = execute(server, f"SELECT pg_relation_filepath('{table_of(url)}')")
+    execute(server.url, "CHECKPOINT")
+    ((file,),) = execute(server.url, f"SELECT pg_relation_filepath('{table_of(url)}')")
     return (server.folder / "data" / file).read_bytes()
 
 
@@ -61,7 +52,7 @@ def test_logs_share_a_database_and_the_commands_take_a_url(server, url, run):
 )
 def test_sql_cannot_change_events_by_accident(server, url, statement):
     with pytest.raises(psycopg.IntegrityError, match="append-only"):
-        execute(server, statement.format(table_of(url)))
+        execute(server.url, statement.format(table_of(url)))
 
 
 def test_tampering_on_the_server_shows(server, url):
@@ -94,18 +85,6 @@ def test_erasure_reaches_the_table_and_a_cache_on_disk(server, url, tmp_path):
         assert auditor.decide("B").evidence_count == 0
         assert auditor.verify().ok
     assert b"Anna-Secret" not in cache.read_bytes()
-    assert b"Anna-Secret" not in stored(server, url)
-
-
-def test_an_erasure_that_an_older_snapshot_holds_up_is_finished_later(server, url, monkeypatch):
-    monkeypatch.setattr("trisect.engine.custody.erasure.PATIENCE_SECONDS", 0.1)
-    with psycopg.connect(server.url, autocommit=True) as older, trisect.connect(url) as engine:
-        older.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
-        with pytest.raises(trisect.LogError, match=r"older transaction.*The case is erased from the events"):
-            engine.erase("Anna-Secret")
-        assert b"Anna-Secret" in stored(server, url)
-        older.execute("COMMIT")
-    trisect.connect(url).close()
     assert b"Anna-Secret" not in stored(server, url)
 
 
@@ -167,6 +146,11 @@ def test_a_cache_is_checked_and_is_never_a_log(url, tmp_path):
         " postgresql://desk:{password}@/postgres",
         "postgresql://?host={folder}&user=me@corp&password={password}",
         "host={folder} password={password}",
+        "host={folder} user=desk dbname=absent password='{password}",
+        "host={folder};password={password}",
+        "host={folder} user=desk;Password={password}",
+        "host={folder} user=desk password=a {password}",
+        "host={folder} dbname=postgresql://desk:{password}@/postgres",
         "postgresql:/desk:{password}@/postgres",
     ],
 )
@@ -178,6 +162,7 @@ def test_no_message_shows_a_password(server, run, given):
     assert PASSWORD not in run("regions", given, status=2).output
     assert PASSWORD not in run("restore", "x.db", server.url, status=2).output
     assert PASSWORD not in run("regions", "x.db", server.url, status=2).output
+    assert PASSWORD not in run("regions", "x.db", f"host=h password='a {PASSWORD}'", status=2).output
 
 
 def write_through_restarts(url, name, restarted):

@@ -11,8 +11,13 @@ import typer
 if TYPE_CHECKING:
     from trisect.engine.view import View
 
-# A password after the user's name in a URL, or among its parameters. The groups hold what comes before it.
-_PASSWORD = re.compile(r"(postgres[\w+]*:/+[^:/@\s]*:)\S*(?=@)|([?&]password=)[^&\s]*")
+# A password after the user's name in a URL, among its parameters, or in a connection string. The groups hold what
+# comes before it.
+_PASSWORD = re.compile(
+    r"(postgres[\w+]*:/+[^:/@\s]*:)\S*(?=@)"
+    r"|([?&]password=)[^&\s]*"
+    r"|(\bpassword\s*=\s*)(?:'(?:[^'\\]|\\.)*'?|(?:[^\s\\]|\\.)*)"
+)
 
 
 def argument(metavar: str, help: str) -> object:
@@ -50,8 +55,8 @@ def file_or_stdin(file: Path | None) -> Path | None:
 
 
 def mask_passwords(message: str) -> str:
-    """Hide the password of any PostgreSQL URL. One may have been given where something else belongs."""
-    return _PASSWORD.sub(r"\1\2***", message)
+    """Hide the password of any PostgreSQL address. One may have been given where something else belongs."""
+    return _PASSWORD.sub(r"\1\2\3***", message)
 
 
 @contextmanager
