@@ -248,6 +248,8 @@ class AttributeColumns:
 
     def notices(self, model: Model) -> Iterator[str]:
         """What the user should check about the attributes, given the model after the import."""
+        if set(self._why_unsuited.values()) - {"empty"}:
+            yield "To record a column that was left out, name it in --attributes with all the others to record."
         yield from self._absent_columns()
         if self._codes:
             yield f"Read as codes, and so not cut: {', '.join(self._codes)}. To cut one as a quantity, pass --cuts."

@@ -50,6 +50,7 @@ _AFTERWARDS = re.compile(
 )
 _BEFOREHAND = re.compile(r"\b(prior|priors|previous|prev|past|history|family|score|risk|predicted|probability)\b")
 _ANY_OUTCOME = re.compile(r"\b(status|state|stage|result|outcome|class|label|target|decision|reason|flag|bad|good)\b")
+_FILLER = re.compile(r".{1,3}|flag|true|false|within|next|(day|week|month|year)s?")
 _STEM = 5
 
 
@@ -189,11 +190,10 @@ def _target_groups(outcomes: set[_Outcome]) -> list[set[_Outcome]]:
 
 def _stem(name: str) -> str | None:
     """How the word that says what happened begins: "recid" for two_year_recid, and nothing for loan_status or 1."""
-    words = words_of(name).removesuffix(" flag")
-    last_word = words.rpartition(" ")[2]
-    if len(last_word) < _STEM - 1 or _ANY_OUTCOME.search(last_word) or last_word in ("true", "false"):
+    words = [word for word in words_of(name).split() if not _FILLER.fullmatch(word)]
+    if not words or _ANY_OUTCOME.search(words[-1]):
         return None
-    return last_word[:_STEM]
+    return words[-1][:_STEM]
 
 
 def _value(column: Column, cell: Raw) -> Raw:

@@ -52,11 +52,13 @@ _TITLES_AND_GIVEN_NAMES = frozenset(
 )
 _FEWEST_GIVEN_NAMES = 3
 
+_KIND_OF_STREET = r"""
+    ( street | st | road | rd | avenue | ave | lane | ln | drive | dr | boulevard | blvd | way | court | ct | place
+    | close | terrace | crescent | square | highway | hwy | parkway | gardens | circle ) \b
+"""
 _STREET = re.compile(
-    r"""
-    \b \d+ [a-z]? ,? [ ] ([\w.'-]+ [ ]){1,4}
-        (street | st | road | rd | avenue | ave | lane | ln | drive | dr | boulevard | blvd | way | court | ct | place
-        | close | terrace | crescent | square | highway | hwy | parkway | gardens | circle) \b
+    rf"""
+    \b \d+ [a-z]? ,? [ ] ([^\W\d] [\w.'-]* [ ] | \d+ [a-z]{{2}} [ ]){{1,4}} {_KIND_OF_STREET}
     | (strasse | str\. | weg | gasse | platz | allee | straat | laan) [ ] \d
     | \b \d+ ,? [ ] (rue | avenue | boulevard) [ ]
     | ^ (calle | avenida | rua) [ ] .* \d
@@ -101,13 +103,15 @@ _DETAILS = (
         name=re.compile(
             r"(phone|\b(tel|telefon|tel[eé]fono|mobile?|mob|cell|fax|msisdn|contact))( (n[or]|num\w*|#))?$"
         ),
-        loose_form=re.compile(r"^\D{0,5}\d([ ()./-]{0,3}\d){6}"),
+        loose_form=re.compile(r"^(?!-?\d+[.,]\d*[1-9]\d*$)\D{0,5}\d([ ()./-]{0,3}\d){6}"),
     ),
     _Detail(
         reason="street addresses",
         form=_STREET,
         name=re.compile(r"(ad+resse?|\b(addr|street|strasse|direcci[oó]n))( (line|name))?$"),
-        loose_form=re.compile(r"\w[.,]? .*[^\W\d]{3}|[^\W\d]{3}.* \d|(strasse|weg|straat)$"),
+        loose_form=re.compile(
+            rf"\d\w?,? [ ] .*[^\W\d]{{3}} | [^\W\d]{{3}}.* [ ] \d | \b{_KIND_OF_STREET} | strasse", re.VERBOSE
+        ),
     ),
     _Detail(
         reason="numbers that identify a person",
