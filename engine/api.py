@@ -1,6 +1,6 @@
 """The names that `import trisect` offers."""
 
-from trisect.engine.analysis.findings import Backtest, Calibration, Reduct, Reducts, Score, Setting, Tuning
+from trisect.engine.analysis.findings import Backtest, Calibration, Period, Reduct, Reducts, Score, Setting, Tuning
 from trisect.engine.analysis.questions import learn_thresholds
 from trisect.engine.analysis.table import Table
 from trisect.engine.custody.erasure import Erasure
@@ -64,6 +64,7 @@ __all__ = [
     "Move",
     "NotFound",
     "Opinion",
+    "Period",
     "PointCutoffs",
     "PointsMove",
     "Prospect",

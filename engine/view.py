@@ -45,7 +45,6 @@ from trisect.projections.result import Rows
 from trisect.projections.storage.snapshot import Snapshot
 
 if TYPE_CHECKING:
-    from trisect.engine.analysis.sample import Sample
     from trisect.engine.analysis.trials import Trials
     from trisect.projections.lineage import Graph
 
@@ -978,8 +977,8 @@ class View:
             Search with each number's neighbouring bins merged down to so many, at least 2. The default is 4 under a
             scorecard, whose fine bins would tell every case apart, and no merging otherwise.
         method : {"folds", "opening"}, optional
-            Hold cases out by cross-validation, or take each as it was decided at its opening. The default is "opening",
-            unless more than half of the evidence was opened at one time.
+            Hold cases out by cross-validation, or decide each at its decision point, on the outcomes dated strictly
+            before it. The default is "opening", unless more than half of the evidence was opened at one time.
         executor : concurrent.futures.Executor, optional
             Where to run the parts of the work. A result that is complete is the same with it and without.
         progress : callable, optional
@@ -1078,7 +1077,9 @@ class View:
         executor: Executor | None = None,
         progress: Report | None = None,
     ) -> Backtest:
-        """Measure how the engine does on cases whose outcomes it has not seen. The result is the same every time.
+        """Measure how today's settings do on cases whose outcomes they have not seen.
+
+        The result is the same every time and, on a dated log, in whatever order the facts arrived.
 
         Parameters
         ----------
@@ -1087,8 +1088,8 @@ class View:
         folds : int, default 10
             The number of folds of cross-validation, from 2 to 1,000.
         method : {"folds", "opening"}, optional
-            Hold cases out by cross-validation, or take each as it was decided at its opening. The default is "opening",
-            unless more than half of the evidence was opened at one time.
+            Hold cases out by cross-validation, or decide each at its decision point, on the outcomes dated strictly
+            before it. The default is "opening", unless more than half of the evidence was opened at one time.
         executor : concurrent.futures.Executor, optional
             Where to run the parts of the work. A result that is complete is the same with it and without.
         progress : callable, optional
@@ -1097,7 +1098,7 @@ class View:
         Returns
         -------
         Backtest
-            The mean `cost`, the shares `deferred` and in `error`, other ways of deciding, and the `calibration`.
+            The mean `cost`, the shares `deferred` and in `error`, other ways of deciding, `periods` and `calibration`.
 
         Raises
         ------
@@ -1147,8 +1148,8 @@ class View:
         folds : int, default 10
             The number of folds of cross-validation, from 2 to 1,000.
         method : {"folds", "opening"}, optional
-            Hold cases out by cross-validation, or take each as it was decided at its opening. The default is "opening",
-            unless more than half of the evidence was opened at one time.
+            Hold cases out by cross-validation, or decide each at its decision point, on the outcomes dated strictly
+            before it. The default is "opening", unless more than half of the evidence was opened at one time.
         executor : concurrent.futures.Executor, optional
             Where to run the parts of the work. A result that is complete is the same with it and without.
         progress : callable, optional
@@ -1243,7 +1244,7 @@ class View:
                 yield end.at(self._position)
 
     @contextmanager
-    def _evidence(self, holding: Holding) -> Iterator[tuple["Sample", "Trials"]]:
+    def _evidence(self, holding: Holding) -> Iterator["Trials"]:
         from trisect.engine.analysis.openings import evidence_of
 
         with self._reading() as snapshot:

@@ -3,56 +3,63 @@
 from collections.abc import Iterator
 from fractions import Fraction
 from itertools import groupby
+from math import lcm
 
 from frozendict import frozendict
 
 from trisect.engine.analysis.budget import Budget
-from trisect.engine.analysis.findings import Backtest, Calibration, Score
-from trisect.engine.analysis.trials import Contender, HeldOut, Trials
-from trisect.engine.analysis.tuning import Ladder
+from trisect.engine.analysis.findings import Backtest, Calibration, Period, Score
+from trisect.engine.analysis.periods import by_period, shortest_period
+from trisect.engine.analysis.trials import Contender, HeldOut, Prices, Trials
+from trisect.engine.analysis.tuning import Ladder, Rung
 from trisect.events.cases import ACCEPT, DECISIONS, DEFER, REJECT, Decision
 from trisect.events.estimator import DEFAULT_ESTIMATOR, Estimator
 from trisect.events.model import Model
 from trisect.events.panel import Losses
 from trisect.events.wording import figure, percent
 from trisect.projections.model.estimators import ESTIMATORS
-from trisect.projections.model.rulebook import Rulebook
+from trisect.projections.model.rulebook import Rulebook, Stances
 from trisect.projections.result import Rows
 
 _CALIBRATION_BINS = 10
 _EACH_ERROR_COSTS_ONE = {"accept": 1, "defer": 0, "reject": 1}
-LEAK = "This log is dated, and folds use values and outcomes that came later, so these figures may flatter."
 
 
-def backtest(rulebook: Rulebook, trials: Trials, target: str, budget: Budget) -> tuple[Backtest, Ladder]:
+def backtest(trials: Trials, target: str, budget: Budget) -> tuple[Backtest, Ladder]:
     """The backtest of one target, and the engine's held-out probabilities, from which thresholds can be tuned."""
-    losses = rulebook.losses(target)
-    own = trials.as_it_is(target, budget)
-    ladder = Ladder(own.chances)
-    members = sum(own.decided[decision, True] for decision in DECISIONS)
-    engine = _score("engine", own, losses)
-    deferring = _score("always deferring", _all_deferred(members, ladder.cases - members), losses)
-    others = [_score("the best two-way rule", _two_way(ladder, losses), losses)]
-    rivals = _rivals(rulebook.model, target, trials)
+    rulebook = trials.rulebook
+    prices = Prices(rulebook, target)
+    own = trials.by_todays_settings(target, budget)
+    ladder = Ladder(own.all_chances())
+    engine = _score("engine", own, prices)
+    deferring = _score("always deferring", own.all_deferred(), prices)
+    others = [_score("the best two-way rule", _two_way(own, rulebook, target), prices)]
+    rivals = _rivals(rulebook.model, target)
     for name, held_out in zip(rivals, trials.run(list(rivals.values()), budget), strict=True):
-        others.append(_score(name, held_out, losses))
+        others.append(_score(name, held_out, prices))
+    if as_recorded := trials.by_rules_of_the_day(target, budget):
+        others.append(_score("the rules of the day", as_recorded, prices))
+
     beats_deferring = None
-    if engine.cost is not None and deferring.cost is not None:
-        beats_deferring = engine.cost < deferring.cost
-    outcomes = {decision: (own.decided[decision, True], own.decided[decision, False]) for decision in DECISIONS}
-    sentences = (
-        _cost_sentence(engine, deferring),
-        _deferral_sentence(engine, rulebook),
-        *_better_way(engine, deferring, others),
-        *_adoption(engine, others),
-        *_caveats(rulebook.model, trials, ladder),
-    )
+    if own.start_up == ladder.cases:
+        sentences = [_untested_sentence(rulebook.model)]
+    else:
+        if engine.cost is not None and deferring.cost is not None:
+            beats_deferring = engine.cost < deferring.cost
+        sentences = [
+            _cost_sentence(engine, deferring, trials),
+            _deferral_sentence(engine, rulebook),
+            *_better_way(engine, deferring, others),
+            *_adoption(engine, others),
+            *_without_probability(rulebook.model, trials, ladder, own.start_up),
+        ]
+    outcomes = {decision: (own.count(decision, True), own.count(decision, False)) for decision in DECISIONS}
     result = Backtest(
         target=target,
         method=trials.method,
         folds=trials.folds,
         cases=ladder.cases,
-        members=members,
+        members=_members(own),
         estimator=rulebook.model.estimator.kind,
         cost=engine.cost,
         deferred=engine.deferred,
@@ -61,62 +68,100 @@ def backtest(rulebook: Rulebook, trials: Trials, target: str, budget: Budget) ->
         beats_deferring=beats_deferring,
         alternatives=Rows([deferring, *others]),
         calibration=Rows(_calibration(ladder)),
-        sentences=sentences,
+        sentences=(*sentences, *trials.caveats(target)),
+        start_up=own.start_up,
+        periods=Rows(_periods(own, prices)),
     )
     return result, ladder
 
 
-def _rivals(model: Model, target: str, trials: Trials) -> dict[str, Contender]:
-    """Every other estimator and, if the rules have changed meanwhile, today's from the start."""
-    estimators = {
-        _rival_name(kind): Estimator.parse({"kind": kind}) for kind in ESTIMATORS if kind != model.estimator.kind
-    }
-    if trials.outdated:
-        estimators["today's model and panel"] = model.estimator
+def _rivals(model: Model, target: str) -> dict[str, Contender]:
+    """Every other estimator."""
     return {
-        name: Contender(target, model.in_use, estimator, keeps_chances=False) for name, estimator in estimators.items()
+        _rival_name(kind): Contender(target, model.in_use, Estimator.parse({"kind": kind}), keeps_chances=False)
+        for kind in ESTIMATORS
+        if kind != model.estimator.kind
     }
 
 
-def _score(name: str, held_out: HeldOut, losses: Losses | None) -> Score:
-    decided = held_out.decided
-    cases = decided.total()
-    deferred = decided[DEFER, True] + decided[DEFER, False]
-    errors = decided[ACCEPT, False] + decided[REJECT, True]
+def _members(held_out: HeldOut) -> int:
+    return sum(held_out.count(decision, True) for decision in DECISIONS)
+
+
+def _score(name: str, held_out: HeldOut, prices: Prices) -> Score:
+    cases = held_out.decided.total()
+    deferred = held_out.count(DEFER, True) + held_out.count(DEFER, False)
+    errors = held_out.count(ACCEPT, False) + held_out.count(REJECT, True)
     return Score(
         name=name,
-        cost=held_out.loss(losses) / cases if losses else None,
+        cost=prices.total(held_out) / cases if prices.exist else None,
         deferred=Fraction(deferred, cases),
         error=Fraction(errors, max(1, cases - deferred)),
     )
 
 
-def _all_deferred(members: int, others: int) -> HeldOut:
-    held_out = HeldOut()
-    held_out.decided[DEFER, True] = members
-    held_out.decided[DEFER, False] = others
-    return held_out
+def _periods(own: HeldOut, prices: Prices) -> Iterator[Period]:
+    if not own.cases:
+        return
+    for period, cases in by_period(own.cases, shortest_period(own.cases)):
+        held_out = HeldOut.of(cases)
+        score = _score(period, held_out, prices)
+        cost = deferring_cost = None
+        if held_out.start_up < len(cases):
+            cost = score.cost
+            deferring_cost = _score(period, held_out.all_deferred(), prices).cost
+        yield Period(
+            period=period,
+            cases=len(cases),
+            members=_members(held_out),
+            start_up=held_out.start_up,
+            cost=cost,
+            deferring_cost=deferring_cost,
+            deferred=score.deferred,
+            error=score.error,
+        )
 
 
-def _two_way(ladder: Ladder, losses: Losses | None) -> HeldOut:
+def _two_way(own: HeldOut, rulebook: Rulebook, target: str) -> HeldOut:
     """The single cut that, with hindsight, costs least. Cases with no probability go to one side together."""
-    matrix = (losses or Losses.parse(_EACH_ERROR_COSTS_ONE)).matrix()
-    miss, false_alarm = _as_whole_numbers(matrix.np - matrix.pp, matrix.pn - matrix.nn)
-    cut = min(range(ladder.top + 1), key=lambda cut: miss * ladder.members[cut] - false_alarm * ladder.others[cut])
+    weighted = list(_weighted_by_regret(own, rulebook, target))
+    ladder = Ladder(weighted)
+    cut = min(range(ladder.top + 1), key=lambda cut: ladder.members[cut] - ladder.others[cut])
+    gain_by_accepting = sum(members - others for _, denominator, members, others in weighted if not denominator)
+    silent_side: Decision = ACCEPT if gain_by_accepting >= 0 else REJECT
+
+    def side(numerator: int, denominator: int) -> Decision:
+        if not denominator:
+            return silent_side
+        if cut == ladder.top:
+            return REJECT
+        least_numerator, least_denominator, _, _ = ladder.rungs[cut]
+        return ACCEPT if numerator * least_denominator >= least_numerator * denominator else REJECT
+
     held_out = HeldOut()
-    for is_member, below in ((True, ladder.members), (False, ladder.others)):
-        held_out.decided[REJECT, is_member] = below[cut]
-        held_out.decided[ACCEPT, is_member] = below[-1] - below[cut]
-    silent_members, silent_others = ladder.silent
-    side: Decision = ACCEPT if miss * silent_members >= false_alarm * silent_others else REJECT
-    held_out.decided[side, True] += silent_members
-    held_out.decided[side, False] += silent_others
+    for stances, chances in own.chances.items():
+        for numerator, denominator, members, others in chances:
+            decision = side(numerator, denominator)
+            held_out.decided[stances, decision, True] += members
+            held_out.decided[stances, decision, False] += others
     return held_out
 
 
-def _as_whole_numbers(one: Fraction, other: Fraction) -> tuple[int, int]:
-    """Two whole numbers in the same proportion. They are many times quicker to reckon with."""
-    return one.numerator * other.denominator, other.numerator * one.denominator
+def _weighted_by_regret(own: HeldOut, rulebook: Rulebook, target: str) -> Iterator[Rung]:
+    """The chances, with each case counted in proportion to what deciding it wrongly would cost.
+
+    The weights are whole numbers, which are many times quicker to reckon with.
+    """
+    regrets: dict[Stances, tuple[Fraction, Fraction]] = {}
+    for stances in own.chances:
+        losses = rulebook.losses(target) and rulebook.losses(target, stances)
+        matrix = (losses or Losses.parse(_EACH_ERROR_COSTS_ONE)).matrix()
+        regrets[stances] = (matrix.np - matrix.pp, matrix.pn - matrix.nn)
+    unit = lcm(*(regret.denominator for pair in regrets.values() for regret in pair))
+    for stances, chances in own.chances.items():
+        miss, false_alarm = (int(regret * unit) for regret in regrets[stances])
+        for numerator, denominator, members, others in chances:
+            yield numerator, denominator, miss * members, false_alarm * others
 
 
 def _calibration(ladder: Ladder) -> Iterator[Calibration]:
@@ -141,14 +186,20 @@ def _calibration_bin(rung: tuple[int, int, int, int]) -> int:
     return min(_CALIBRATION_BINS - 1, numerator * _CALIBRATION_BINS // denominator)
 
 
-def _cost_sentence(engine: Score, deferring: Score) -> str:
+def _untested_sentence(model: Model) -> str:
+    known = "had reached the horizon" if model.horizon else "had an outcome that counted"
+    return f"The engine could not be tested: when each case was decided, too few earlier ones {known}."
+
+
+def _cost_sentence(engine: Score, deferring: Score, trials: Trials) -> str:
     if engine.cost is None or deferring.cost is None:
         return "No reviewer has losses, so there is no cost to compare with deferring."
     cost = figure(engine.cost)
+    subject = "With today's settings, the engine" if trials.method == "opening" else "The engine"
     if engine.cost < deferring.cost:
         saving = percent(1 - engine.cost / deferring.cost)
-        return f"The engine costs {cost} a case, {saving} less than deferring every case."
-    return f"The engine does not beat deferring: it costs {cost} a case, against {figure(deferring.cost)}."
+        return f"{subject} costs {cost} a case, {saving} less than deferring every case."
+    return f"{subject} does not beat deferring: it costs {cost} a case, against {figure(deferring.cost)}."
 
 
 def _deferral_sentence(engine: Score, rulebook: Rulebook) -> str:
@@ -183,15 +234,14 @@ def _rival_name(kind: str) -> str:
     return f"the {kind} estimator"
 
 
-def _caveats(model: Model, trials: Trials, ladder: Ladder) -> Iterator[str]:
-    if trials.outdated:
-        yield "The model or the panel has changed since some of these cases opened; each had the rules of its day."
-    elif trials.dated and trials.method == "folds":
-        yield LEAK
-    silent = sum(ladder.silent)
-    if silent:
-        when = " when they opened" if trials.method == "opening" else ""
-        lack = f"had too little evidence for a probability{when}"
+def _without_probability(model: Model, trials: Trials, ladder: Ladder, start_up: int) -> Iterator[str]:
+    if start_up:
+        yield (
+            f"{start_up:,} of the {ladder.cases:,} cases could not be tested, because too few outcomes were known "
+            "when they were decided. They count as deferred."
+        )
+    if silent := ladder.silent - start_up:
+        lack = "had too little evidence for a probability"
         if trials.method == "opening" and ESTIMATORS[model.estimator.kind].is_recorded:
-            lack = "had no probability when they were decided: there were too few precedents, or it was standing down"
+            lack = "were deferred because the scorecard was standing down"
         yield f"{silent:,} of the {ladder.cases:,} cases {lack}."

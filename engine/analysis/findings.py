@@ -15,7 +15,7 @@ Objective = Literal["total", "preserve"]
 Strategy = Literal["exact", "add-delete", "delete"]
 """`exact` proves that a reduct is the cheapest or the shortest. The others find some reduct quickly."""
 Method = Literal["folds", "opening"]
-"""How cases are held out: by cross-validation, or each as it was decided when it was opened."""
+"""How cases are held out: by cross-validation, or each at its decision point, on the facts dated before it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,8 +42,8 @@ class Reduct(Result):
     saving : Fraction or None
         How much less the total is than with all attributes.
     held_out_cost : Fraction or None
-        The result cost on held-out cases, under the model's estimator and with its own bins. None also if there was no
-        time, or too little evidence, to work it out.
+        The result cost on held-out cases, each by the losses that apply to it, under the model's estimator and with
+        its own bins. None also if there was no time, or too little evidence, to work it out.
     target_costs : mapping of str to Fraction
         For each target that has losses: its own result cost, plus the test cost.
 
@@ -177,15 +177,47 @@ class Calibration(Result):
 
 
 @dataclass(frozen=True, slots=True)
+class Period(Result):
+    """How today's settings would have done on the cases of one period. A `Backtest` of a dated log has these.
+
+    Attributes
+    ----------
+    period : str
+        A day, week, month, quarter or year in UTC, such as "2024-03-05", "2024-W10", "2024-03", "2024-Q1" or "2024".
+    cases : int
+        How many held-out cases had their decision point in it.
+    members : int
+        How many of them belong to the target.
+    start_up : int
+        How many could not be tested, because too few outcomes were known yet. They count as deferred.
+    cost, deferring_cost : Fraction or None
+        The mean loss for a case, and that of deferring every case. None without losses, or if none could be tested.
+    deferred : Fraction
+        The share of the cases that were deferred.
+    error : Fraction
+        The share of wrong decisions among the cases that were accepted or rejected.
+    """
+
+    period: str
+    cases: int
+    members: int
+    start_up: int
+    cost: Fraction | None
+    deferring_cost: Fraction | None
+    deferred: Fraction
+    error: Fraction
+
+
+@dataclass(frozen=True, slots=True)
 class Backtest(Result):
-    """The answer to `backtest`: how the engine decided cases whose outcomes it had not seen.
+    """The answer to `backtest`: how today's settings would have decided cases whose outcomes they had not seen.
 
     Attributes
     ----------
     target : str
         The target that the cases were decided for.
     method : {"folds", "opening"}
-        How cases were held out: by cross-validation, or each as it was decided when it was opened.
+        How cases were held out: by cross-validation, or each at its decision point, on the facts dated before it.
     folds : int or None
         The number of folds, if that was the method.
     cases : int
@@ -195,7 +227,7 @@ class Backtest(Result):
     estimator : str
         The kind of the model's estimator.
     cost : Fraction or None
-        The mean loss for a case. None without losses.
+        The mean loss for a case, each by the losses that apply to it. None without losses.
     deferred : Fraction
         The share of the cases that were deferred.
     error : Fraction
@@ -203,14 +235,18 @@ class Backtest(Result):
     outcomes : mapping of str to (int, int)
         For each decision, how many members and how many others got it.
     beats_deferring : bool or None
-        Whether the cost is less than that of deferring every case. None without losses.
+        Whether the cost is less than that of deferring every case. None without losses, or if no case could be tested.
     alternatives : Rows of Score
         Other ways of deciding the same cases: always deferring, the best two-way rule, and the other estimators. If
-        the rules have changed since some cases were opened, today's model and panel come last.
+        the rules changed while cases were being decided, and no case was recorded late, the rules of the day come last.
     calibration : Rows of Calibration
         One row for each tenth of the scale in which some case's probability lay.
     sentences : tuple of str
         The findings in words.
+    start_up : int
+        How many of the cases could not be tested, because too few outcomes were known yet. They count as deferred.
+    periods : Rows of Period
+        The same cases by the date of their decision point. Empty if the method was folds.
 
     Examples
     --------
@@ -237,6 +273,8 @@ class Backtest(Result):
     alternatives: Rows[Score]
     calibration: Rows[Calibration]
     sentences: tuple[str, ...]
+    start_up: int
+    periods: Rows[Period]
 
 
 @dataclass(frozen=True, slots=True)
@@ -294,6 +332,8 @@ class Tuning(Result):
         The setting with the fewest errors for each review budget, in steps of a twentieth and without repeats.
     notices : tuple of str
         Anything to know before relying on the thresholds, in sentences.
+    start_up : int
+        How many more cases were left out, because too few outcomes were known when they were decided.
 
     Examples
     --------
@@ -312,3 +352,4 @@ class Tuning(Result):
     chosen: Setting | None
     curve: Rows[Setting]
     notices: tuple[str, ...]
+    start_up: int = 0

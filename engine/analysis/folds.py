@@ -1,6 +1,6 @@
 """Cross-validation: a case is held out by leaving its fold out of the evidence."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,15 +9,17 @@ from trisect.engine.analysis.budget import Budget
 from trisect.engine.analysis.findings import Method
 from trisect.engine.analysis.packing import Packed, dense
 from trisect.engine.analysis.sample import Numbers, Sample
-from trisect.engine.analysis.trials import Contender, HeldOut
+from trisect.engine.analysis.trials import Contender, Decider, HeldOut
 from trisect.engine.learning.learner import CodedColumn, learn
 from trisect.engine.learning.precedents import MOST_PRECEDENTS
 from trisect.events.cases import Fitted
-from trisect.events.errors import InvalidInput
+from trisect.events.errors import InvalidInput, counted
+from trisect.projections.model.assessments import Assessment
 from trisect.projections.model.evidence import Evidence, Share, Totals, lot
 from trisect.projections.model.partition import Code, Key
-from trisect.projections.model.regions import Scale
+from trisect.projections.model.rulebook import Stances
 
+LEAK = "This log is dated, and folds use values and outcomes that came later, so these figures may flatter."
 _MOST_TASKS = 10
 _ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 """2^64 over the golden ratio."""
@@ -60,7 +62,7 @@ class Grouping(NamedTuple):
         members = rows & self.sample.members(target)
         return list(map(Share, self.sizes(blocks, members), self.sizes(blocks, rows)))
 
-    def fitted(self, contender: Contender, rows: Numbers, event: Fitted | None) -> Callable[[Key], Scale]:
+    def fitted(self, contender: Contender, rows: Numbers, event: Fitted | None) -> Decider:
         """What decides each block, for a contender that has these rows as evidence, and their `fit_event`."""
         return contender.fitted(self._evidence(rows, contender.target), self.sample.rulebook, event)
 
@@ -119,17 +121,18 @@ class Folds:
     """Each fold has its share of every outcome, and the deal is the same everywhere and always."""
 
     method: Method = "folds"
-    outdated = False
 
-    def __init__(self, sample: Sample, folds: int, dated: bool = False) -> None:
-        self._sample = sample
+    def __init__(self, sample: Sample, folds: int, dated: bool = False, left_out: Sequence[Assessment] = ()) -> None:
+        self.sample = sample
+        self.rulebook = sample.rulebook
+        self._left_out = left_out
         self._count = min(folds, len(sample.outcomes))
         self.folds: int | None = self._count
         self.dated = dated
 
     def fold_of_each(self) -> Numbers:
         """The number of each case's fold."""
-        outcomes = self._sample.outcomes
+        outcomes = self.sample.outcomes
         shuffled = np.random.RandomState(0).permutation(len(outcomes))  # Unlike numpy's newer streams, it is frozen.
         by_outcome = shuffled[np.argsort(outcomes[shuffled], kind="stable")]
         fold = np.empty(len(outcomes), np.int64)
@@ -140,25 +143,51 @@ class Folds:
         """How each contender decides each fold, having learnt from the others."""
         if self._count < 2:
             raise InvalidInput("there is only one evidence case, so none can be held out. Record more outcomes first.")
-        sample = self._sample.compact()
+        sample = self.sample.compact()
         fold_of_case = self.fold_of_each().astype(np.int16)
         attribute_sets = {contender.attributes for contender in contenders}
         groupings = {attributes: Grouping.of(sample, sample.places(attributes)) for attributes in attribute_sets}
         batches = np.array_split(range(self._count), min(self._count, _MOST_TASKS))
-        tasks = [(contenders, groupings, fold_of_case, batch.tolist()) for batch in batches]
+        by_stances = {target: _by_stances(sample, target) for target in {contender.target for contender in contenders}}
+        tasks = [(contenders, groupings, by_stances, fold_of_case, batch.tolist()) for batch in batches]
         by_task = budget.spread(_hold_out, tasks)
         return [HeldOut.joined(parts) for parts in zip(*by_task, strict=True)]
 
-    def as_it_is(self, target: str, budget: Budget) -> HeldOut:
+    def by_todays_settings(self, target: str, budget: Budget) -> HeldOut:
         """By today's model and panel."""
-        model = self._sample.rulebook.model
-        (held_out,) = self.run([Contender(target, model.in_use, model.estimator)], budget)
+        (held_out,) = self.run([Contender.of_model(self.rulebook.model, target)], budget)
         return held_out
+
+    def by_rules_of_the_day(self, target: str, budget: Budget) -> None:
+        """Folds have no days."""
+
+    def caveats(self, target: str) -> Iterator[str]:
+        """What to know before relying on the results."""
+        if left_out := sum(assessment.target == target for assessment in self._left_out):
+            yield f"This leaves out {counted(left_out, 'assessment')} made when outcomes were already known."
+        if self.dated:
+            yield LEAK
+
+
+def _by_stances(sample: Sample, target: str) -> dict[Stances, Numbers]:
+    """The cases to which each combination of stances applies, as a mask."""
+    rulebook = sample.rulebook
+    every_row = np.ones(len(sample.outcomes), bool)
+    exceptions = [special for reviewer in rulebook.reviewers.values() for special in reviewer.joined.exceptions]
+    if not any(special.where for special in exceptions):
+        return {rulebook.stances(target, ()): every_row}
+    grouping = Grouping.of(sample, sample.places(rulebook.model.in_use))
+    blocks, keys = grouping.blocks_among(every_row)
+    blocks_of: dict[Stances, list[int]] = {}
+    for block, key in zip(blocks.tolist(), keys, strict=True):
+        blocks_of.setdefault(rulebook.stances(target, key), []).append(block)
+    return {stances: np.isin(grouping.block_of_case, blocks) for stances, blocks in blocks_of.items()}
 
 
 def _hold_out(
     contenders: Sequence[Contender],
     groupings: dict[tuple[str, ...], Grouping],
+    by_stances: dict[str, dict[Stances, Numbers]],
     fold_of_case: Numbers,
     folds: list[int],
 ) -> list[HeldOut]:
@@ -166,24 +195,33 @@ def _hold_out(
     results = [HeldOut() for _ in contenders]
     for fold in folds:
         held = fold_of_case == fold
-        for attributes, grouping in groupings.items():
-            blocks, keys = grouping.blocks_among(held)
-            for contender, result in zip(contenders, results, strict=True):
-                if contender.attributes == attributes:
-                    _decide_held(contender, grouping, held, blocks, keys, result)
+        blocks = {attributes: grouping.blocks_among(held) for attributes, grouping in groupings.items()}
+        for contender, result in zip(contenders, results, strict=True):
+            attributes = contender.attributes
+            _decide_held(
+                contender, groupings[attributes], held, blocks[attributes], by_stances[contender.target], result
+            )
     return results
 
 
 def _decide_held(
-    contender: Contender, grouping: Grouping, held: Numbers, blocks: Numbers, keys: list[Key], result: HeldOut
+    contender: Contender,
+    grouping: Grouping,
+    held: Numbers,
+    held_blocks: tuple[Numbers, list[Key]],
+    by_stances: dict[Stances, Numbers],
+    result: HeldOut,
 ) -> None:
-    """Add the held rows to the result. `blocks` and `keys` are those that they are in."""
-    scale_of = grouping.fitted(contender, ~held, grouping.fit_event(contender, ~held))
+    """Add the held rows to the result. `held_blocks` has the numbers and the keys of the blocks that they are in."""
+    blocks, keys = held_blocks
+    decider = grouping.fitted(contender, ~held, grouping.fit_event(contender, ~held))
     is_member = grouping.sample.members(contender.target)
     shares = grouping.shares(blocks, ~held, contender.target)
-    held_members = grouping.sizes(blocks, held & is_member)
-    held_others = grouping.sizes(blocks, held & ~is_member)
-    for key, share, members, others in zip(keys, shares, held_members, held_others, strict=True):
-        result.add(scale_of(key), share, members, others)
+    for stances, applies in by_stances.items():
+        held_members = grouping.sizes(blocks, held & applies & is_member)
+        held_others = grouping.sizes(blocks, held & applies & ~is_member)
+        for key, share, members, others in zip(keys, shares, held_members, held_others, strict=True):
+            if members or others:
+                result.add(decider.rule(key, share, stances), members, others)
     if not contender.keeps_chances:
         result.chances.clear()

@@ -1,38 +1,36 @@
-"""On a dated log, a case is held out by deciding it at its decision point, from the log as it stood then."""
+"""On a dated log, a case is held out by deciding it at its decision point, on the facts dated strictly before that."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
-from operator import attrgetter
+from typing import NamedTuple
 
 from trisect.engine.analysis.budget import Budget
 from trisect.engine.analysis.findings import Method
 from trisect.engine.analysis.folds import Folds
-from trisect.engine.analysis.past import DecisionPoint, Past, Relearning
+from trisect.engine.analysis.lives import Codebook, Life, lives
+from trisect.engine.analysis.past import Past, Question
+from trisect.engine.analysis.relearning import Relearning, Update, updates
 from trisect.engine.analysis.requests import Holding
-from trisect.engine.analysis.sample import Sample, sample_of
-from trisect.engine.analysis.trials import Contender, HeldOut, Trials
-from trisect.engine.learning.stories import Stories
+from trisect.engine.analysis.sample import NoPrecedents, Sample, no_evidence, sample_of
+from trisect.engine.analysis.trials import Contender, HeldOut, HeldOutCase, Prices, Ruling, Trials
+from trisect.events.cases import DEFER
+from trisect.events.errors import counted
+from trisect.events.model import Configured
+from trisect.events.values import Raw
+from trisect.projections.model.assessments import Assessment
 from trisect.projections.model.estimators import ESTIMATORS
-from trisect.projections.model.estimators.interface import NO_PROBABILITY
-from trisect.projections.model.evidence import Share
-from trisect.projections.model.policies import Panel
-from trisect.projections.model.regions import Scale
-from trisect.projections.storage.evidence_rows import opened_together
-from trisect.projections.storage.precedent_rows import newest_cases
+from trisect.projections.storage.evidence_rows import first_outcome_position, opened_together, rule_changes
 from trisect.projections.storage.snapshot import Snapshot
 from trisect.projections.timeline import Timeline
 
-_UNDECLARED = Scale(NO_PROBABILITY, Panel({}, [], "conservative"), assessed=False)
-"""What decides for a target that has yet to be declared."""
 
-
-def evidence_of(snapshot: Snapshot, holding: Holding) -> tuple[Sample, Trials]:
-    """A log's evidence, and the way to hold it out: as asked, or else by openings if the log is dated."""
-    sample = sample_of(snapshot)
+def evidence_of(snapshot: Snapshot, holding: Holding) -> Trials:
+    """A log's evidence, with the way to hold it out: as asked, or else by openings if the log is dated."""
     dated = _is_dated(snapshot)
     if holding.method == "opening" or (holding.method is None and dated):
-        return sample, Openings(snapshot)
-    return sample, Folds(sample, holding.folds, dated)
+        return Openings(snapshot)
+    return _folds(snapshot, holding.folds, dated)
 
 
 def _is_dated(snapshot: Snapshot) -> bool:
@@ -41,8 +39,36 @@ def _is_dated(snapshot: Snapshot) -> bool:
     return 2 * max(counts, default=1) <= sum(counts)
 
 
+def _folds(snapshot: Snapshot, folds: int, dated: bool) -> Folds:
+    """Folds have no dates, so an assessment counts only if it was made before any outcome was recorded."""
+    sample = sample_of(snapshot)
+    assessments = list(sample.rulebook.assessments)
+    if not assessments:
+        return Folds(sample, folds, dated)
+    first_outcome = first_outcome_position(snapshot)
+    rulebook = sample.rulebook.without_assessments()
+    left_out = []
+    for assessment in assessments:
+        if assessment.entry < first_outcome:
+            rulebook.assessments.add(assessment)
+        else:
+            left_out.append(assessment)
+    return Folds(replace(sample, rulebook=rulebook), folds, dated, left_out)
+
+
+class _DecisionPoint(NamedTuple):
+    """When a case is decided, and on which values."""
+
+    at: int
+    values: Mapping[str, Raw]
+    life: Life
+
+
 class Openings:
-    """Each case that is evidence now is scored at its decision point, against its outcome now."""
+    """Each open case is decided at its decision point, and scored if it is evidence now.
+
+    `replayed` and `recorded` give the results case by case. Raises `InvalidInput` if no case can be scored.
+    """
 
     method: Method = "opening"
     folds: int | None = None
@@ -50,52 +76,134 @@ class Openings:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
-        self._points = _decision_points(snapshot)
-        self.outdated = snapshot.rules_since > self._points[0].position
+        self.rulebook = snapshot.rulebook
+        model = self.rulebook.model
+        self._waits = ESTIMATORS[model.estimator.kind].is_recorded
+        self._codebook = Codebook(model)
+        self._lives = list(lives(snapshot, self._codebook))
+        self._points = sorted(self._decision_points(), key=lambda point: (point.at, point.life.case))
+        self._scored = [point for point in self._points if point.life.outcome is not None]
+        if not any(life.outcome for life in self._lives):
+            raise no_evidence(model)
+        if not self._scored:
+            raise NoPrecedents(
+                "there are no precedents to analyse yet: every outcome came before its case's decision point. "
+                "Record more outcomes, or lower the model's decide_at."
+            )
 
-    def as_it_is(self, target: str, budget: Budget) -> HeldOut:
-        """By the panel, the model and the fit of the day."""
+    @cached_property
+    def sample(self) -> Sample:
+        """The evidence as it is today."""
+        return sample_of(self._snapshot)
+
+    def replayed(self, target: str, budget: Budget) -> list[HeldOutCase]:
+        """Each open case as today's settings would have decided it, by date. The order of the log plays no part."""
+        contender = Contender.of_model(self.rulebook.model, target)
+        rulings = self._past.rulings(contender, self._relearning(contender, budget))
+        return self._cases(target, rulings)
+
+    def recorded(self, target: str, budget: Budget) -> list[HeldOutCase]:
+        """The same cases as the log really decided them: by the panel, the model and the fit of the day.
+
+        They are priced at today's losses. A case that was recorded late was decided on all that the log held by then,
+        so that decision is not held out.
+        """
         timeline = Timeline(self._snapshot, target)
-        held_out = HeldOut()
+        rulings = []
         for point in self._points:
             budget.check()
-            judge = timeline.judge(point.position)
-            members = int(point.outcome == target)
-            place = judge.rulebook.places.get(target)
-            if place is None:
-                held_out.add(_UNDECLARED, Share(0, 0), members, 1 - members)
-                continue
-            key = judge.rulebook.partition.key(point.values)
-            block = self._snapshot.at(point.position).block_with(judge.fit.partition, key)
-            held_out.add(judge.scale(key, target), block.share(place), members, 1 - members)
-        return held_out
+            rulings.append(self._as_recorded(point, timeline, target))
+        return self._cases(target, rulings)
+
+    def by_todays_settings(self, target: str, budget: Budget) -> HeldOut:
+        """With today's model and panel from the start."""
+        return HeldOut.of(self.replayed(target, budget))
+
+    def by_rules_of_the_day(self, target: str, budget: Budget) -> HeldOut | None:
+        """None unless the rules changed between the first decision and the last, and every case came in its turn."""
+        if any(point.life.is_late for point in self._scored):
+            return None
+        for record in rule_changes(self._snapshot, after=self._scored[0].at, until=self._scored[-1].at):
+            event = record.event()
+            if not (isinstance(event, Configured) and event.only_layout):
+                return HeldOut.of(self.recorded(target, budget))
+        return None
 
     def run(self, contenders: Sequence[Contender], budget: Budget) -> list[HeldOut]:
-        """As a log would have decided, with a contender's attributes and estimator from the start."""
+        """With a contender's attributes and estimator from the start."""
         counting = [(contender,) for contender in contenders if not contender.is_recorded]
-        counted = iter(budget.spread(self._past.replay, counting))
+        counted_results = iter(budget.spread(self._past.held_out, counting))
         results = []
         for contender in contenders:
-            if contender.is_recorded:  # It reads its precedents from the log, so it cannot be sent elsewhere.
-                results.append(self._past.replay(contender, Relearning(self._snapshot, contender, budget)))
+            if contender.is_recorded:  # It learns from raw values, which are not sent elsewhere.
+                results.append(self._past.held_out(contender, self._relearning(contender, budget)))
             else:
-                results.append(next(counted))
+                results.append(next(counted_results))
         return results
+
+    def caveats(self, target: str) -> Iterator[str]:
+        """What to know before relying on the results."""
+        first = self._scored[0].at
+        later = sum(at >= first and assessment.target == target for at, assessment in self._assessments)
+        if later:
+            yield (
+                f"Some cases were decided before {counted(later, 'assessment')} had been made, "
+                "and an assessment counts only for later cases."
+            )
+
+    def _decision_points(self) -> Iterator[_DecisionPoint]:
+        """Only a scorecard waits for `decide_at`; under other estimators a case is decided as it opens."""
+        for life in self._lives:
+            story = life.story
+            if not life.is_open:
+                continue
+            if not self._waits:
+                yield _DecisionPoint(story.opened, story.at_opening, life)
+            elif not story.too_soon:
+                yield _DecisionPoint(story.decision_time, story.as_decided, life)
+
+    def _as_recorded(self, point: _DecisionPoint, timeline: Timeline, target: str) -> Ruling:
+        story = point.life.story
+        position = story.decision_position(self._snapshot) if self._waits else story.opening - 1
+        stances = self.rulebook.stances(target, self.rulebook.partition.key(point.values))
+        judge = timeline.judge(position)
+        place = judge.rulebook.places.get(target)
+        if place is None:  # The target had yet to be declared.
+            return Ruling(DEFER, numerator=0, denominator=0, stances=stances)
+        key = judge.rulebook.partition.key(point.values)
+        block = self._snapshot.at(position).block_with(judge.fit.partition, key)
+        return Ruling.by(judge.scale(key, target), block.share(place), stances)
+
+    def _cases(self, target: str, rulings: Sequence[Ruling]) -> list[HeldOutCase]:
+        prices = Prices(self.rulebook, target)
+        cases = []
+        for (at, values, life), ruling in zip(self._points, rulings, strict=True):
+            is_member = cost = None
+            if life.outcome is not None:
+                is_member = life.outcome == target
+                cost = prices.of(ruling.stances, ruling.decision, is_member)
+            cases.append(HeldOutCase(life.case, at, values, ruling, life.outcome, is_member, cost))
+        return cases
+
+    def _relearning(self, contender: Contender, budget: Budget) -> Relearning | None:
+        if not contender.is_recorded:
+            return None
+        return Relearning(self._updates, self.rulebook, contender, budget)
+
+    @cached_property
+    def _updates(self) -> list[Update]:
+        return updates(self._lives, self._codebook, self.rulebook.model.in_use)
+
+    @cached_property
+    def _assessments(self) -> list[tuple[int, Assessment]]:
+        """Those in force today, each with its date."""
+        record = self._snapshot.record
+        return [(record(assessment.entry).at or 0, assessment) for assessment in self.rulebook.assessments]
 
     @cached_property
     def _past(self) -> Past:
-        return Past(self._snapshot, self._points)
-
-
-def _decision_points(snapshot: Snapshot) -> list[DecisionPoint]:
-    """In the order of the log. Only a scorecard waits for `decide_at`; other estimators are tried at the opening."""
-    model = snapshot.rulebook.model
-    waits = ESTIMATORS[model.estimator.kind].is_recorded
-    cases = list(newest_cases(snapshot, evidence_only=True))
-    points = []
-    for case, story in zip(cases, Stories().of(snapshot, cases, model.decide_at), strict=True):
-        if not waits:
-            points.append(DecisionPoint(case.opening - 1, story.at_opening, case.outcome))
-        elif not story.too_soon:
-            points.append(DecisionPoint(story.decision_position(snapshot), story.as_decided, case.outcome))
-    return sorted(points, key=attrgetter("position"))
+        questions = []
+        for at, values, life in self._points:
+            last_row = life.stages[-1].row if life.stages else None
+            questions.append(Question(at, self._codebook.row_of(values), life.outcome, last_row))
+        return Past(self.rulebook, self._codebook, self._lives, questions, self._assessments)

@@ -10,14 +10,13 @@ from typing import NamedTuple
 
 from frozendict import frozendict
 
-from trisect.engine.analysis.backtest import LEAK
 from trisect.engine.analysis.budget import Budget, OutOfTime
 from trisect.engine.analysis.findings import Reduct
+from trisect.engine.analysis.folds import LEAK
 from trisect.engine.analysis.packing import Subset
 from trisect.engine.analysis.problem import ReductProblem
 from trisect.engine.analysis.strategies import FoundSubsets
-from trisect.engine.analysis.trials import Contender, Trials, lacking
-from trisect.events.panel import Losses
+from trisect.engine.analysis.trials import Contender, Prices, Trials, lacking
 from trisect.events.wording import figure
 from trisect.projections.model.naming import target_in_words
 
@@ -54,12 +53,8 @@ class ReductPricer:
 
         rulebook = problem.sample.rulebook
         self._model = rulebook.model
-        self._losses: dict[str, Losses] = {}
-        for target in rulebook.places:
-            losses = rulebook.losses(target)
-            if losses is not None:
-                self._losses[target] = losses
-        self._costs = {target: problem.costs(target) for target in self._losses}
+        self._prices = {target: Prices(rulebook, target) for target in rulebook.places if rulebook.losses(target)}
+        self._costs = {target: problem.costs(target) for target in self._prices}
 
     def price(self, targets: list[str | None], searches: list[FoundSubsets]) -> PricedReducts:
         """Price what the search for each target found. Time goes first to the figures that matter most."""
@@ -135,12 +130,12 @@ class ReductPricer:
 
         It can win on the evidence through values that give the outcome away, or at another target's expense.
         """
-        if not self._losses or not self._can_hold_out:
+        if not self._prices or not self._can_hold_out:
             return
         if self._trials.dated and self._trials.method == "folds":
             yield LEAK
 
-        for target in self._losses:
+        for target in self._prices:
             reduced = self._trial(target, attributes, self._budget_for_first)
             in_use = self._trial(target, self._model.in_use, self._budget_for_first)
             if reduced is None or in_use is None:
@@ -161,14 +156,13 @@ class ReductPricer:
             return self._tried[target, attributes]
         if not self._can_hold_out or budget.spent():
             return None
-        losses = self._losses[target]
-        contender = Contender(target=target, attributes=attributes, estimator=self._model.estimator, losses=losses)
+        contender = Contender(target=target, attributes=attributes, estimator=self._model.estimator, by_losses=True)
         try:
             (held_out,) = self._trials.run([contender], budget)
         except OutOfTime:
             return None
-        has_a_probability = any(denominator for _, denominator, _, _ in held_out.chances)
-        trial = _Trial(held_out.loss(losses), has_a_probability)
+        has_a_probability = any(denominator for _, denominator, _, _ in held_out.all_chances())
+        trial = _Trial(self._prices[target].total(held_out), has_a_probability)
         self._tried[target, attributes] = trial
         return trial
 

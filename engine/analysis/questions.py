@@ -20,11 +20,10 @@ from trisect.events.numbers import exact
 from trisect.projections.model.rulebook import Rulebook
 
 if TYPE_CHECKING:
-    from trisect.engine.analysis.sample import Sample
     from trisect.engine.analysis.trials import Trials
 
 Number = Fraction | float | str
-EvidenceSource = Callable[[Holding], AbstractContextManager[tuple["Sample", "Trials"]]]
+EvidenceSource = Callable[[Holding], AbstractContextManager["Trials"]]
 """Opens the evidence of a log or a table, together with a way to hold its cases out."""
 
 _LONGEST_SEARCH = Fraction(10**9)
@@ -55,7 +54,8 @@ def reducts(
     search = _search(kind, all=all, alpha=alpha, objective=objective, strategy=strategy, seconds=seconds, bins=bins)
     executor = callers_executor(executor)
     report = reporter(progress)
-    with evidence(holding) as (sample, trials):
+    with evidence(holding) as trials:
+        sample = trials.sample
         concerned = _targets_concerned(sample.rulebook, target)
         if kind is None:
             search = _by_cost_if_priced(search, sample.rulebook, concerned)
@@ -82,7 +82,8 @@ def is_reduct(
 
     chosen = _attribute_names(attributes)
     search = _search(kind, alpha=alpha, objective=objective, bins=bins)
-    with evidence(Holding(method="folds")) as (sample, _):
+    with evidence(Holding(method="folds")) as trials:
+        sample = trials.sample
         for name in chosen:
             if name in sample.protected:
                 raise InvalidInput(f"{quoted(name)} is protected, so it is in no reduct. Leave it out.")
@@ -108,9 +109,9 @@ def backtest(
 
     holding = Holding(folds=folds, method=method)
     unlimited = _budget_for_holding_out(executor, progress)
-    with evidence(holding) as (sample, trials):
-        target = sample.rulebook.model.target(target)
-        result, _ = run_backtest(sample.rulebook, trials, target, unlimited)
+    with evidence(holding) as trials:
+        target = trials.rulebook.model.target(target)
+        result, _ = run_backtest(trials, target, unlimited)
     return result
 
 
@@ -133,12 +134,14 @@ def tune(
     aim = Aim.parse({"budget": budget, "accept_error": accept_error, "reject_error": reject_error})
     holding = Holding(folds=folds, method=method)
     unlimited = _budget_for_holding_out(executor, progress)
-    with evidence(holding) as (sample, trials):
-        model = sample.rulebook.model
+    with evidence(holding) as trials:
+        model = trials.rulebook.model
         target = model.target(target)
-        held_out = trials.as_it_is(target, unlimited)
+        held_out = trials.by_todays_settings(target, unlimited)
+        caveats = list(trials.caveats(target))
+    ladder = tuning.Ladder(held_out.all_chances(), held_out.start_up)
     with located(f"target {quoted(target)}"):
-        return tuning.tune(tuning.Ladder(held_out.chances), aim, target, lacking(model, trials.method))
+        return tuning.tune(ladder, aim, target, lacking(model, trials.method), caveats)
 
 
 def learn_thresholds(probabilities: Iterable[Number | None], members: Iterable[object], **aim: Number) -> Tuning:
@@ -191,7 +194,7 @@ def learn_thresholds(probabilities: Iterable[Number | None], members: Iterable[o
 
 
 def _chance(probability: Number | None, member: object) -> tuple[int, int, int, int]:
-    """One case in the form of `HeldOut.chances`, where no probability is 0/0."""
+    """One case in the form of a rung, where no probability is 0/0."""
     remedy = "give a probability from 0 to 1, and True or False for being a member."
     if not is_boolean(member):
         raise InvalidInput(remedy)

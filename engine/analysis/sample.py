@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from trisect.engine.learning.precedents import LoggedCases, select
 from trisect.engine.learning.stories import Stories
 from trisect.events.errors import InvalidInput
+from trisect.events.model import Model
 from trisect.events.values import Raw
 from trisect.projections.model.estimators import ESTIMATORS
 from trisect.projections.model.partition import Code, Codes
@@ -24,6 +25,15 @@ Numbers = NDArray[Any]
 
 class NoPrecedents(InvalidInput):
     """A scorecard log has evidence, but none of it can be learnt from yet."""
+
+
+def no_evidence(model: Model) -> InvalidInput:
+    """The error for a log or a table in which no case is evidence."""
+    waiting = "has reached the horizon" if model.horizon else "has an outcome"
+    return InvalidInput(
+        f"there is no evidence to analyse, so the engine could not be tested: no case {waiting} yet. "
+        "Record outcomes first."
+    )
 
 
 @dataclass(frozen=True)
@@ -41,8 +51,7 @@ class Sample:
 
     def __post_init__(self) -> None:
         if not len(self.outcomes):
-            waiting = "has reached the horizon" if self.rulebook.model.horizon else "has an outcome"
-            raise InvalidInput(f"there is no evidence to analyse: no case {waiting} yet. Record outcomes first.")
+            raise no_evidence(self.rulebook.model)
 
     @property
     def attributes(self) -> list[str]:

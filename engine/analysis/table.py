@@ -290,12 +290,12 @@ class Table:
             progress=progress,
         )
 
-    def _evidence(self, holding: Holding) -> AbstractContextManager[tuple["Sample", "Trials"]]:
+    def _evidence(self, holding: Holding) -> AbstractContextManager["Trials"]:
         from trisect.engine.analysis.folds import Folds
 
         if holding.method == "opening":
             raise InvalidInput("a table has no openings to go by. Use folds, or import it into a log with its dates.")
-        return nullcontext((self._sample, Folds(self._sample, holding.folds)))
+        return nullcontext(Folds(self._sample, holding.folds))
 
 
 def _priced_attributes(costs: Mapping[str, Number] | None) -> dict[str, Any]:

@@ -15,11 +15,10 @@ from fractions import Fraction
 from itertools import accumulate, groupby
 from math import ceil, floor
 from operator import itemgetter
-from typing import NamedTuple
 
 from trisect.engine.analysis.findings import Setting, Tuning
 from trisect.engine.analysis.requests import Aim
-from trisect.events.errors import InvalidInput
+from trisect.events.errors import InvalidInput, counted
 from trisect.events.numbers import MAX_DIGITS
 from trisect.events.wording import percent
 from trisect.projections.result import Rows
@@ -39,17 +38,11 @@ _SHORT_DENOMINATOR = 1_000
 _FEWEST_DECIMALS = 3
 
 
-class SilentCases(NamedTuple):
-    """The held-out cases that had no probability. They defer under any thresholds."""
-
-    members: int
-    others: int
-
-
 class Ladder:
     """The different probabilities of held-out cases, ascending, with how many cases lie below each.
 
-    It is made from `chances` in the form of rungs, in any order. A denominator of 0 stands for no probability.
+    It is made from `chances` in the form of rungs, in any order. A denominator of 0 stands for no probability. So many
+    of those cases as were `start_up` cases are left out: they say nothing of how many will be deferred from now on.
 
     Attributes
     ----------
@@ -60,19 +53,20 @@ class Ladder:
     members, others, below
         For each cut, how many members, other cases and cases of either sort lie below it.
     silent
-        The cases that are on no rung.
+        The number of cases that are on no rung. They had no probability, so they defer under any thresholds.
     cases
         The number of cases, with the silent ones.
     """
 
-    def __init__(self, chances: Iterable[Rung]) -> None:
-        self.rungs, self.silent = _rungs_of(chances)
+    def __init__(self, chances: Iterable[Rung], start_up: int = 0) -> None:
+        self.rungs, silent = _rungs_of(chances)
+        self.silent = silent - start_up
+        self.start_up = start_up
         self.top = len(self.rungs)
         self.members = [0, *accumulate(members for _, _, members, _ in self.rungs)]
         self.others = [0, *accumulate(others for _, _, _, others in self.rungs)]
         self.below = [members + others for members, others in zip(self.members, self.others, strict=True)]
-        self._silent_cases = sum(self.silent)
-        self.cases = self.below[-1] + self._silent_cases
+        self.cases = self.below[-1] + self.silent
 
         # Thresholds lie from 0 to 1, so p = 1 is always accepted, and p = 0 is rejected unless all is accepted.
         self._lowest_cut = 0
@@ -85,7 +79,7 @@ class Ladder:
     def deferred(self, pair: Pair) -> int:
         """How many cases lie between the cuts, or have no probability."""
         low, high = pair
-        return self.below[high] - self.below[low] + self._silent_cases
+        return self.below[high] - self.below[low] + self.silent
 
     def errors(self, pair: Pair) -> int:
         """How many members are rejected, and others accepted."""
@@ -105,7 +99,7 @@ class Ladder:
 
         None if the cases without a probability are already too many.
         """
-        may_defer = floor(budget * self.cases) - self._silent_cases
+        may_defer = floor(budget * self.cases) - self.silent
         if may_defer < 0:
             return None
 
@@ -209,28 +203,26 @@ def _decimals_near(probability: Fraction, rounding: Callable[[Fraction], int]) -
         yield Fraction(rounding(probability * scale), scale)
 
 
-def _rungs_of(chances: Iterable[Rung]) -> tuple[list[Rung], SilentCases]:
+def _rungs_of(chances: Iterable[Rung]) -> tuple[list[Rung], int]:
     """Sort and merge the chances that have a probability, and count the cases of the rest.
 
     Comparing fractions is slow. So the sort is by floats, and only those that tie are compared exactly.
     """
-    silent_members = 0
-    silent_others = 0
+    silent = 0
     with_floats = []
     for chance in chances:
         numerator, denominator, members, others = chance
         if denominator:
             with_floats.append((numerator / denominator, chance))
         else:
-            silent_members += members
-            silent_others += others
+            silent += members + others
 
     by_float = itemgetter(0)
     with_floats.sort(key=by_float)
     rungs = []
     for _, tied in groupby(with_floats, key=by_float):
         rungs += _merged([chance for _, chance in tied])
-    return rungs, SilentCases(silent_members, silent_others)
+    return rungs, silent
 
 
 def _merged(tied: list[Rung]) -> list[Rung]:
@@ -259,7 +251,9 @@ def _added_up(chances: Iterable[Rung]) -> list[Rung]:
     return list(totals.values())
 
 
-def tune(ladder: Ladder, aim: Aim, target: str | None, remedy: str = "Give some.") -> Tuning:
+def tune(
+    ladder: Ladder, aim: Aim, target: str | None, remedy: str = "Give some.", caveats: Iterable[str] = ()
+) -> Tuning:
     """The thresholds that meet an aim on held-out cases, and the trade-off between deferrals and errors.
 
     Raises `InvalidInput` if the aim cannot be met, or if no case has a probability. In that case the message ends
@@ -270,7 +264,12 @@ def tune(ladder: Ladder, aim: Aim, target: str | None, remedy: str = "Give some.
 
     chosen = _setting_for(ladder, aim)
     alpha = beta = None
-    notices = []
+    notices = list(caveats)
+    if ladder.start_up:
+        notices.append(
+            f"This leaves out {counted(ladder.start_up, 'start-up case')}, decided when too few outcomes were known "
+            "for a probability."
+        )
     if chosen is not None:
         alpha = chosen.alpha
         beta = chosen.beta
@@ -287,6 +286,7 @@ def tune(ladder: Ladder, aim: Aim, target: str | None, remedy: str = "Give some.
         chosen=chosen,
         curve=_curve(ladder),
         notices=tuple(notices),
+        start_up=ladder.start_up,
     )
 
 
@@ -313,7 +313,7 @@ def _setting_for_budget(ladder: Ladder, budget: Fraction) -> Setting:
     if pair is not None:
         return ladder.setting(pair)
 
-    silent = sum(ladder.silent)
+    silent = ladder.silent
     least_budget = _percent_rounded_up(Fraction(silent, ladder.cases))
     raise InvalidInput(
         f"no thresholds defer as little as {percent(budget)}: {silent:,} of {ladder.cases:,} held-out cases "

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from fractions import Fraction
 
-from trisect.engine.analysis.findings import Backtest, Calibration, Reduct, Reducts, Score, Setting, Tuning
+from trisect.engine.analysis.findings import Backtest, Calibration, Period, Reduct, Reducts, Score, Setting, Tuning
 from trisect.engine.cli.data_output import write_csv
 from trisect.engine.cli.terminal import notice, paragraph, say, show_table
 from trisect.events.errors import counted
@@ -147,17 +147,22 @@ def _reduct_record(reduct: Reduct) -> list[object]:
 
 
 def show_backtest(backtest: Backtest, model: Model) -> None:
-    """The findings in words, the engine beside other ways of deciding, and its calibration."""
-    how = "each as decided at its opening"
+    """The findings in words, the engine beside other ways of deciding and by period, and its calibration."""
+    how = "each decided at its opening, on earlier outcomes"
     if backtest.folds:
         how = f"in {backtest.folds} folds"
     elif model.decide_at:
-        how = "each as decided at its decision point"
+        how = "each decided at its decision point, on earlier outcomes"
     target = target_in_words(model, backtest.target)
     say(f"Target {target}: {counted(backtest.cases, 'held-out case')}, {how}", bold=True)
     paragraph(" ".join(backtest.sentences))
+    if backtest.start_up == backtest.cases:
+        return
     scores = _scores(backtest, engine_name=f"the engine ({backtest.estimator})")
     show_table(("", "#cost", "#deferred", "#error"), [_score_row(score) for score in scores])
+    if backtest.periods:
+        header = ("period", "#cases", "#members", "#cost", "#deferring", "#deferred", "#error", "")
+        show_table(header, [_period_row(period) for period in backtest.periods])
     calibration = [_calibration_row(tenth) for tenth in backtest.calibration]
     show_table(("probability", "#cases", "#predicted", "#observed"), calibration)
 
@@ -173,6 +178,20 @@ def _score_row(score: Score) -> list[str]:
         _cost_cell(score.cost),
         percent(score.deferred),
         _error_cell(score.error, any_decided=score.deferred < 1),
+    ]
+
+
+def _period_row(period: Period) -> list[str]:
+    row = [period.period, f"{period.cases:,}", percent(Fraction(period.members, period.cases))]
+    if period.start_up == period.cases:
+        return [*row, "", "", "", "", "could not be tested"]
+    return [
+        *row,
+        _cost_cell(period.cost),
+        _cost_cell(period.deferring_cost),
+        percent(period.deferred),
+        _error_cell(period.error, any_decided=period.deferred < 1),
+        f"{period.start_up:,} could not be tested" if period.start_up else "",
     ]
 
 
@@ -204,7 +223,6 @@ def show_tuning(tuning: Tuning, model: Model) -> None:
     show_table(header, [_setting_row(setting) for setting in tuning.curve])
     if tuning.chosen is None:
         notice("Choose a point with --budget, or with --accept-error and --reject-error.")
-        return
     for text in tuning.notices:
         notice(text)
 

@@ -1,8 +1,11 @@
-"""When the cases that are evidence now were opened, and every stay in the order of the log."""
+"""When the cases that are evidence now were opened, and what else holding cases out needs of the tables."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
+from trisect.events.cases import PENDING
 from trisect.events.clock import DAY
+from trisect.events.log.protocol import Record
 from trisect.projections.storage.snapshot import Snapshot
 
 # Each case that is evidence now, with the position of its last opening.
@@ -21,9 +24,31 @@ WITH evidence AS (
 _OPENED_TOGETHER = f"""{_EVIDENCE}
 SELECT count(*) FROM evidence CROSS JOIN events USING (position) GROUP BY iif(at = recorded, at / {DAY}, at)
 """
-_EVIDENCE_BY_POSITION = """
-SELECT position, iif(evidence, outcome, NULL) FROM stays WHERE position <= ? ORDER BY position
+_CASE_FACTS = """
+SELECT c.id, s.position, e.type, coalesce(e.at, 0), e.at != e.recorded, s.late, s.outcome, s.block IS NOT NULL, e.body
+FROM cases c CROSS JOIN stays s ON s."case" = c.number AND s.position <= ?
+CROSS JOIN events e ON e.position = s.position AND e.type != 'configured'
+ORDER BY c.number, s.position
 """
+_RULE_CHANGES = """
+SELECT * FROM events WHERE position IN (SELECT position FROM settings WHERE position <= ?) AND at > ? AND at <= ?
+"""
+
+
+class CaseFact(NamedTuple):
+    """An event about a case, and how the log left the case after it."""
+
+    case: str
+    position: int
+    kind: str
+    at: int
+    """0 if it has no date."""
+    is_dated: bool
+    """Whether it was given that date."""
+    is_late: bool
+    outcome: str
+    is_open: bool
+    body: str
 
 
 def opened_together(snapshot: Snapshot) -> list[int]:
@@ -31,6 +56,17 @@ def opened_together(snapshot: Snapshot) -> list[int]:
     return [count for (count,) in snapshot.execute(_OPENED_TOGETHER, (snapshot.position,))]
 
 
-def evidence_by_position(snapshot: Snapshot) -> Iterator[tuple[int, str | None]]:
-    """For each stay: its position, and the outcome that its case was evidence of from then on, if any."""
-    return snapshot.execute(_EVIDENCE_BY_POSITION, (snapshot.position,))
+def case_facts(snapshot: Snapshot) -> Iterator[CaseFact]:
+    """Every event about a case: case by case, and each case's in the order of the log."""
+    return map(CaseFact._make, snapshot.execute(_CASE_FACTS, (snapshot.position,)))
+
+
+def first_outcome_position(snapshot: Snapshot) -> int:
+    """Where an outcome was first recorded, in a log that has one."""
+    (position,) = snapshot.execute("SELECT min(position) FROM stays WHERE outcome != ?", (PENDING,)).fetchone()
+    return int(position)
+
+
+def rule_changes(snapshot: Snapshot, after: int, until: int) -> list[Record]:
+    """The events that changed the model, the panel or an assessment, and are dated between two times."""
+    return list(map(Record._make, snapshot.execute(_RULE_CHANGES, (snapshot.position, after, until))))

@@ -10,14 +10,16 @@ from trisect.projections.storage.rows import Case
 from trisect.projections.storage.snapshot import END, Snapshot
 from trisect.projections.storage.tables import dumps
 
+SCATTER = 2654435761
+"""Multiplying by this scatters the cases' numbers, so that a sample of them follows no pattern in the data."""
+
 # An opening is a case's current one unless a withdrawal, which leaves a stay with no block, has followed it.
-# The product scatters the cases' numbers, so that a sample of them follows no pattern in the data.
-_NEWEST_FIRST = """
+_NEWEST_FIRST = f"""
 SELECT o."case", o.position, o.opened, o.lot, s.position, s.outcome, s.evidence, coalesce(s.stated, 0)
 FROM openings o CROSS JOIN stays s ON s."case" = o."case"
 AND s.position = (SELECT max(position) FROM stays WHERE "case" = o."case" AND position <= :position)
 WHERE (o.opened, o.lot, o.position) < (:opened, :lot, :opening) AND o.position <= :position
-AND (o."case" * 2654435761 >> 16) % :every = 0
+AND (o."case" * {SCATTER} >> 16) % :every = 0
 AND (s.evidence OR NOT :evidence_only) AND (s.position = o.position OR NOT EXISTS (
     SELECT 1 FROM stays WHERE "case" = o."case" AND position BETWEEN o.position AND s.position AND block IS NULL
 ))

@@ -269,12 +269,12 @@ def _backtest_figures(snapshot: Snapshot, regions: Regions) -> BacktestFigures |
     if regions.evidence < 2:
         return None
     try:
-        _, trials = evidence_of(snapshot, Holding())
+        trials = evidence_of(snapshot, Holding())
     except NoPrecedents:
         return None
-    result, ladder = backtest(snapshot.rulebook, trials, regions.target, Budget(float("inf")))
+    result, ladder = backtest(trials, regions.target, Budget(float("inf")))
     costs = None
-    if result.cost is not None:
+    if result.cost is not None and result.start_up < result.cases:
         costs = plots.costs(result)
     if not ladder.top:  # No held-out case has a probability.
         return BacktestFigures(result=result, costs=costs, calibration=None, trade_off=None)

@@ -1,0 +1,124 @@
+"""The scorecards that would have been learnt, had the facts come in the order of their dates."""
+
+from bisect import bisect_left
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+from typing import NamedTuple
+
+from pydantic_core import to_json
+
+from trisect.engine.analysis.budget import Budget
+from trisect.engine.analysis.lives import Codebook, Life
+from trisect.engine.analysis.trials import Contender
+from trisect.engine.learning.fitting import Fitter
+from trisect.engine.learning.stories import Story
+from trisect.events.cases import PENDING, Fitted
+from trisect.projections.model.evidence import RecordedFit, lot
+from trisect.projections.model.partition import Key
+from trisect.projections.model.points import CardReader, card_reader
+from trisect.projections.model.rulebook import Rulebook
+from trisect.projections.storage.precedent_rows import SCATTER, OpenCase
+from trisect.projections.storage.snapshot import END
+
+
+class Update(NamedTuple):
+    """How a case stands from a date on. Cases are numbered from 0, by the date of their opening."""
+
+    at: int
+    number: int
+    case: OpenCase | None
+    """None once it has been withdrawn."""
+    story: Story
+
+
+def updates(lives: Sequence[Life], codebook: Codebook, in_use: Sequence[str]) -> list[Update]:
+    """All that a fit can see of these lives, by date.
+
+    A fit takes so many of the latest cases, and of the latest outcomes. Where a log breaks ties by position, here each
+    case draws a lot, so the order of arrival decides nothing.
+    """
+    drawn = []
+    alike: Counter[Key] = Counter()
+    for life in sorted(lives, key=lambda life: _content(life, codebook)):
+        key = codebook.key(codebook.row_of(life.story.at_opening), in_use)
+        drawn.append((lot(key, "", alike[key]), life))
+        alike[key] += 1
+    drawn.sort(key=lambda pair: (pair[1].story.opened, pair[0]))
+    every = [update for number, (draw, life) in enumerate(drawn) for update in _updates_of(life, number, draw)]
+    return sorted(every, key=lambda update: update.at)
+
+
+def _content(life: Life, codebook: Codebook) -> tuple[object, ...]:
+    """Sorts lives by what happened in them. Two are in the order of the first date at which they differ."""
+    story = life.story
+    as_decided = to_json(codebook.rows[codebook.row_of(story.as_decided)])
+    stages = [(stage.at, to_json((codebook.rows[stage.row], stage.outcome))) for stage in life.stages]
+    return story.opened, story.came_with_outcome, as_decided, *stages, (END, b"")
+
+
+def _updates_of(life: Life, number: int, draw: int) -> Iterator[Update]:
+    pending = OpenCase(
+        number=number,
+        opening=number,
+        opened=life.story.opened,
+        lot=draw if life.story.came_with_outcome else 0,
+        last_position=draw,
+        outcome=PENDING,
+        is_evidence=False,
+        stated=0,
+    )
+    yield Update(pending.opened, number, pending, life.story)
+    for stage in life.stages:
+        case = None
+        if stage.outcome is not None:
+            case = pending._replace(outcome=stage.outcome, is_evidence=True, stated=stage.stated)
+        yield Update(stage.at, number, case, stage.story)
+
+
+class Relearning:
+    """Makes a contender's fits, at dates that never go back, with the learner of the write path.
+
+    To that learner it is both the open cases and the earlier cards.
+    """
+
+    def __init__(self, updates: Sequence[Update], rulebook: Rulebook, contender: Contender, budget: Budget) -> None:
+        self._coming = deque(updates)
+        self._standing: dict[int, Update] = {}
+        self._model = rulebook.model
+        self._contender = contender
+        self._budget = budget
+        self._fitter = Fitter(rulebook, contender.attributes, [contender.target])
+        self._dates: list[int] = []
+        self._readers: list[CardReader | None] = [None]
+
+    def fit(self, now: int) -> Fitted:
+        """The event of a fit on the facts dated up to `now`."""
+        self._budget.check()
+        while self._coming and self._coming[0].at <= now:
+            update = self._coming.popleft()
+            self._standing[update.number] = update
+        event = self._fitter.fit(self, now, earlier=self)
+        recorded = RecordedFit(event, self._contender.target, self._model, self._contender.attributes)
+        self._dates.append(now)
+        self._readers.append(card_reader(recorded))
+        return event
+
+    def newest(self, evidence_only: bool, older_than: OpenCase | None = None, every: int = 1) -> Iterator[OpenCase]:
+        """By the date of their opening, latest first. With `every` above 1, just one case in so many."""
+        end = len(self._standing) if older_than is None else older_than.number
+        for number in reversed(range(end)):
+            case = self._standing[number].case
+            if case and (case.is_evidence or not evidence_only) and (number * SCATTER >> 16) % every == 0:
+                yield case
+
+    def stories(self, cases: Sequence[OpenCase], decide_at: timedelta) -> list[Story]:
+        """What was known of each of these."""
+        return [self._standing[case.number].story for case in cases]
+
+    def total(self, story: Story, target: str) -> int | None:
+        """The points that the last card from before its decision point gave a case."""
+        reader = self._readers[bisect_left(self._dates, story.decision_time)]
+        if reader is None:
+            return None
+        return reader.total(self._fitter.key(story.as_decided))
