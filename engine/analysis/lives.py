@@ -4,10 +4,10 @@ Nothing that the engine added is relied on, for that depends on the order of arr
 matured before its own outcome was recorded. When a case matures follows from the horizon and the dates alone.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import groupby
-from operator import attrgetter
+from operator import attrgetter, getitem
 from typing import NamedTuple
 
 from pydantic_core import from_json
@@ -19,7 +19,7 @@ from trisect.events.clock import MICROSECOND
 from trisect.events.codec import values_in
 from trisect.events.model import Model
 from trisect.events.values import Raw
-from trisect.projections.model.partition import Code, Codes, Key
+from trisect.projections.model.partition import Codes, Key
 from trisect.projections.storage.evidence_rows import CaseFact, case_facts
 from trisect.projections.storage.precedent_rows import clock_at
 from trisect.projections.storage.snapshot import Snapshot
@@ -33,23 +33,17 @@ class Codebook:
 
     def __init__(self, model: Model) -> None:
         self.attributes = [name for name, attribute in model.attributes.items() if not attribute.protected]
-        self._places = {name: place for place, name in enumerate(self.attributes)}
         self._codes = [Codes(name, model.attributes[name]) for name in self.attributes]
         self._numbering = Numbering()
         self.rows: list[Key] = []
 
     def row_of(self, values: Mapping[str, Raw]) -> int:
         """The number of the codes of these values."""
-        codes = tuple([codes[values.get(codes.name)] for codes in self._codes])
+        codes = tuple(map(getitem, self._codes, map(values.get, self.attributes)))
         row = self._numbering[codes]
         if row == len(self.rows):
             self.rows.append(codes)
         return row
-
-    def key(self, row: int, attributes: Sequence[str]) -> tuple[Code, ...]:
-        """A row's codes for some of the attributes."""
-        codes = self.rows[row]
-        return tuple([codes[self._places[name]] for name in attributes])
 
 
 class Stage(NamedTuple):
@@ -111,16 +105,16 @@ class _Retelling:
         self._was_unobserved = any(fact.kind == "matured" and fact.outcome == PENDING for fact in facts)
         self._facts = [fact for fact in facts[1:] if fact.kind != "matured"]
         self._is_mature = model.horizon is None
-        if model.horizon and opening.at + model.horizon // MICROSECOND < clock:
-            due = opening.at + model.horizon // MICROSECOND
+        if model.horizon and (due := opening.at + model.horizon // MICROSECOND) < clock:
             self._facts.append(self._last._replace(kind="matured", at=due, is_open=True))
 
-        self._values = dict(values_in(opening.body))
+        at_opening = values_in(opening.body)
+        self._values = dict(at_opening)
         self._outcome = opening.outcome
         self._stated = 0 if opening.outcome == PENDING else opening.at
         self._intervened = False
         age = model.decide_at // MICROSECOND
-        self._story = begun(opening.position, opening.outcome, opening.at, dict(self._values), age)
+        self._story = begun(opening.position, opening.outcome, opening.at, at_opening, age)
         self._stages: list[Stage] = []
 
     def life(self) -> Life:

@@ -192,7 +192,7 @@ class Openings:
 
     @cached_property
     def _updates(self) -> list[Update]:
-        return updates(self._lives, self._codebook, self.rulebook.model.in_use)
+        return updates(self._lives, self._codebook, self.rulebook.partition)
 
     @cached_property
     def _assessments(self) -> list[tuple[int, Assessment]]:

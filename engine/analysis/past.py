@@ -9,6 +9,7 @@ the cases, and says when a fit falls due.
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache, partial
 from typing import NamedTuple
 
 from trisect.engine.analysis.lives import Codebook, Life
@@ -65,6 +66,7 @@ class Past:
         self._rulebook = rulebook
         self._attributes = codebook.attributes
         self._rows = codebook.rows
+        self._keys_in_use = self._keys(rulebook.model.in_use)
         self._questions = questions
         self._last_asked = max(question.at for question in questions)
         dates: defaultdict[int, _Date] = defaultdict(_Date)
@@ -92,7 +94,7 @@ class Past:
         """The contender's answer to each question. One with a scorecard needs `relearning`."""
         rulebook = self._rulebook.without_assessments()
         block_of_row = self._blocks(contender.attributes)
-        in_use = self._keys(rulebook.model.in_use)
+        stances_of = cache(partial(rulebook.stances, contender.target))
         needs_fits = ESTIMATORS[contender.estimator.kind].needs_fits
         evidence = Evidence({contender.target: 0}, Totals(kinds=[0] * len(contender.attributes)))
         decider = contender.fitted(evidence, rulebook, None)
@@ -102,7 +104,7 @@ class Past:
             for number in date.questions:
                 row = self._questions[number].row
                 block = block_of_row[row]
-                ruling = decider.rule(block.key, block.share(0), rulebook.stances(contender.target, in_use[row]))
+                ruling = decider.rule(block.key, block.share(0), stances_of(self._keys_in_use[row]))
                 if not ruling.denominator and (steps == 0 or decider.lacks_evidence):
                     ruling = ruling._replace(start_up=True)
                 rulings[number] = ruling

@@ -4,6 +4,8 @@ from bisect import bisect_left
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
+from itertools import count, groupby
+from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
 from pydantic_core import to_json
@@ -15,11 +17,13 @@ from trisect.engine.learning.fitting import Fitter
 from trisect.engine.learning.stories import Story
 from trisect.events.cases import PENDING, Fitted
 from trisect.projections.model.evidence import RecordedFit, lot
-from trisect.projections.model.partition import Key
+from trisect.projections.model.partition import Key, Partition
 from trisect.projections.model.points import CardReader, card_reader
 from trisect.projections.model.rulebook import Rulebook
 from trisect.projections.storage.precedent_rows import SCATTER, OpenCase
 from trisect.projections.storage.snapshot import END
+
+_opened = attrgetter("story.opened")
 
 
 class Update(NamedTuple):
@@ -32,29 +36,35 @@ class Update(NamedTuple):
     story: Story
 
 
-def updates(lives: Sequence[Life], codebook: Codebook, in_use: Sequence[str]) -> list[Update]:
+def updates(lives: Sequence[Life], codebook: Codebook, partition: Partition) -> list[Update]:
     """All that a fit can see of these lives, by date.
 
     A fit takes so many of the latest cases, and of the latest outcomes. Where a log breaks ties by position, here each
     case draws a lot, so the order of arrival decides nothing.
     """
-    drawn = []
+    every: list[Update] = []
     alike: Counter[Key] = Counter()
-    for life in sorted(lives, key=lambda life: _content(life, codebook)):
-        key = codebook.key(codebook.row_of(life.story.at_opening), in_use)
-        drawn.append((lot(key, "", alike[key]), life))
-        alike[key] += 1
-    drawn.sort(key=lambda pair: (pair[1].story.opened, pair[0]))
-    every = [update for number, (draw, life) in enumerate(drawn) for update in _updates_of(life, number, draw)]
-    return sorted(every, key=lambda update: update.at)
+    numbers = count()
+    for _, group in groupby(sorted(lives, key=_opened), key=_opened):
+        together = list(group)
+        if len(together) > 1:
+            together.sort(key=lambda life: _content(life, codebook))
+        drawn = []
+        for life in together:
+            key = partition.key(life.story.at_opening)
+            drawn.append((lot(key, PENDING, alike[key]), life))
+            alike[key] += 1
+        for draw, life in sorted(drawn, key=itemgetter(0)):
+            every += _updates_of(life, next(numbers), draw)
+    return sorted(every, key=attrgetter("at"))
 
 
 def _content(life: Life, codebook: Codebook) -> tuple[object, ...]:
-    """Sorts lives by what happened in them. Two are in the order of the first date at which they differ."""
+    """Sorts lives that opened together by what happened in them. Two are in the order of the first date at which they differ."""
     story = life.story
     as_decided = to_json(codebook.rows[codebook.row_of(story.as_decided)])
     stages = [(stage.at, to_json((codebook.rows[stage.row], stage.outcome))) for stage in life.stages]
-    return story.opened, story.came_with_outcome, as_decided, *stages, (END, b"")
+    return story.came_with_outcome, as_decided, *stages, (END, b"")
 
 
 def _updates_of(life: Life, number: int, draw: int) -> Iterator[Update]:

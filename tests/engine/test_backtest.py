@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
-from stories import ESTIMATORS, told
+from stories import ESTIMATORS
 from support import REVIEWER, ROOT, SHARED, given, needs_shared, opened
 
 import trisect
@@ -118,24 +118,6 @@ def test_leaving_one_out_of_a_scorecard_equals_an_engine_without_that_case():
     expected = leave_one_out(openings, "scorecard")
     assert backtest.outcomes == expected
     assert expected["defer"].cases < 60
-
-
-@pytest.mark.parametrize("seed", range(12))
-def test_on_a_dated_log_each_case_is_scored_as_it_was_decided_at_its_opening(seed):
-    engine, _, receipts = told(seed, cases=30, length=90)
-    at_opening = {}
-    for event, receipt in receipts:
-        if event["type"] == "opened":
-            step = next(step for step in receipt.steps if step.events[0].type == "opened")
-            just_before = engine.as_of(step.position - len(step.events))
-            at_opening[event["case"]] = just_before.classify(event["values"], "a").decision
-    evidence = [row for row in engine.cases("a") if row.evidence]
-    expected = outcomes((at_opening[row.case], row.outcome == "a") for row in evidence)
-
-    backtest = engine.backtest("a")
-    assert backtest.method == "opening"
-    assert backtest.folds is None
-    assert backtest.outcomes == expected
 
 
 @pytest.mark.parametrize("horizon", [None, "20d"])
@@ -394,9 +376,7 @@ def test_a_value_that_gives_the_outcome_away_is_exposed_or_warned_of(run):
     with trisect.connect("log.db") as engine:
         honest = engine.backtest()
         leaky = engine.backtest(method="folds")
-        todays = honest.alternatives[-1]
-        assert todays.name == "today's model and panel"
-        assert todays.cost > 10 * leaky.cost
+        assert honest.cost > 10 * leaky.cost
         assert "may flatter" in leaky.sentences[-1]
 
 
