@@ -20,8 +20,8 @@ from trisect.events.codec import values_in
 from trisect.events.model import Model
 from trisect.events.values import Raw
 from trisect.projections.model.partition import Codes, Key
+from trisect.projections.storage.clock_resets import clock_at
 from trisect.projections.storage.evidence_rows import CaseFact, case_facts
-from trisect.projections.storage.precedent_rows import clock_at
 from trisect.projections.storage.snapshot import Snapshot
 
 _MIGRATIONS = ("migrated_in", "migrated_out")

@@ -60,7 +60,7 @@ def updates(lives: Sequence[Life], codebook: Codebook, partition: Partition) -> 
 
 
 def _content(life: Life, codebook: Codebook) -> tuple[object, ...]:
-    """Sorts lives that opened together by what happened in them. Two are in the order of the first date at which they differ."""
+    """Sorts lives that opened together by what happened in them: the first date at which two differ decides."""
     story = life.story
     as_decided = to_json(codebook.rows[codebook.row_of(story.as_decided)])
     stages = [(stage.at, to_json((codebook.rows[stage.row], stage.outcome))) for stage in life.stages]
