@@ -162,12 +162,12 @@ def test_a_backtest_equals_counting_by_hand(seed, horizon):
 
 
 def in_turn(seed, cases=150):
-    """Events in the order of their dates, no two at one time."""
+    """Events in the order of their dates, no two at one time. Slow cases end only as members."""
     events = []
     for number, row in enumerate(history(seed, cases)):
         at = row["opened"] + timedelta(minutes=number)
         events.append(opened(row["id"], at=at, colour=row["colour"], size=row["size"]))
-        if row["result"]:
+        if row["result"] == "t" or (row["result"] and row["known"] - row["opened"] < 7 * DAY):
             kind = "migrated_in" if row["result"] == "t" else "migrated_out"
             events.append({"type": kind, "case": row["id"], "at": row["known"] + timedelta(minutes=number, seconds=9)})
     return sorted(events, key=lambda event: event["at"])
@@ -309,7 +309,7 @@ def test_a_year_that_is_filled_in_afterwards_is_not_decided_on_the_next(kind):
         engine = trisect.create(":memory:", {"targets": ["bad"], "estimator": kind})
         for rows in files:
             columns = {"id": "id", "time": "opened", "outcome": "result", "outcome_time": "closed"}
-            trisect.import_table(engine, rows, **columns, target="bad", losses="5,1,5")
+            trisect.import_table(engine, rows, **columns, use="kind", target="bad", losses="5,1,5")
         backtests.append(engine.backtest())
     assert backtests[0] == backtests[1]
     assert backtests[0].periods[0].cost is None
