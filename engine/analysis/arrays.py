@@ -4,7 +4,9 @@ Each column is first reduced to its distinct cells and each row's place among th
 and read those cells, so they get the values and the cuts that a log would give them.
 """
 
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -38,7 +40,10 @@ _OPTIONS_FOR_ARRAYS = {
     *("losses", "thresholds", "estimator"),
 }
 _TABLE_NAME = "the table"
+_MISMATCH = "the outcomes do not match the rows. Give one outcome for each."
 _NO_OUTCOME_YET = -1
+_NOT_YET_CODED = -1
+_LARGEST_EXACT_FLOAT = 2**53
 _REVIEWER_POSITION = 2
 """Where the reviewer would have joined in a log: just after the model."""
 
@@ -53,6 +58,15 @@ def columns_of(data: Any) -> NamedColumns:
     return grid_columns(grid)
 
 
+def outcomes_of(outcomes: Any) -> DistinctCells:
+    """The outcomes in a list, an array or a series."""
+    is_sequence = hasattr(outcomes, "__len__") and not isinstance(outcomes, Mapping | set)
+    if not is_sequence or is_frame(outcomes) or getattr(outcomes, "ndim", 1) != 1:
+        raise InvalidInput(_MISMATCH)
+    with located("the outcomes"):
+        return distinct(outcomes)
+
+
 class _Counts:
     """The counts of each column's cells, which for an import the spool would keep."""
 
@@ -61,7 +75,7 @@ class _Counts:
 
     def cells(self, place: int) -> Iterator[tuple[Raw, int]]:
         cells, counts = self._counts[place]
-        return ((cell, count) for cell, count in zip(cells, counts, strict=True) if count)
+        return compress(zip(cells, counts, strict=True), counts)
 
     def __getstate__(self) -> dict[str, object]:
         """A fitted estimator's readers lead here, but need no counts. So a saved one holds no copy of the cells."""
@@ -75,8 +89,8 @@ class ArrayTable:
     ----------
     columns
         What `columns_of` gives. Each is an attribute, as if the option `attributes` named it.
-    outcome
-        One outcome for each row.
+    outcomes
+        What `outcomes_of` gives: one for each row.
     options
         Those of an import's options that are not about reading a file.
 
@@ -86,10 +100,12 @@ class ArrayTable:
         If the shapes do not match, no row has an outcome, or an option does not fit the data.
     """
 
-    def __init__(self, columns: NamedColumns, outcome: Any, options: ImportOptions) -> None:
+    def __init__(self, columns: NamedColumns, outcomes: DistinctCells, options: ImportOptions) -> None:
         _check_options(options)
         self._columns = [column for _, column in columns]
-        self._outcomes = _outcome_column(outcome, self._columns)
+        self._outcomes = outcomes
+        if any(len(column.places) != len(outcomes.places) for column in self._columns):
+            raise InvalidInput(_MISMATCH)
         self._options = options
 
         table = _source_table(columns)
@@ -166,20 +182,46 @@ def coded(column: DistinctCells, reader: CellReader, codes: Codes) -> tuple[list
     Raises InvalidInput, naming the first row that has it, if a cell has no value.
     """
     numbering = Numbering()
-    code_places = []
-    for place, cell in enumerate(column.cells):
-        try:
-            code = codes[reader[cell]]
-        except InvalidInput as error:
-            rows = np.flatnonzero(column.places == place)
-            if len(rows):
-                raise error.at(f"{_TABLE_NAME}, row {rows[0] + 1}") from None
-            code = None  # It is a category that no row has.
-        code_places.append(numbering[code])
+    code_places = np.full(len(column.cells), _NOT_YET_CODED, np.int32)
+    if codes.cuts and reader.keeps_numbers:
+        for code, places in _numbers_by_bin(column.cells, codes):
+            code_places[places] = numbering[code]
+    for place in np.flatnonzero(code_places == _NOT_YET_CODED).tolist():
+        code_places[place] = numbering[codes[_value(column, place, reader)]]
 
-    if len(numbering) == len(column.cells):
+    if np.array_equal(code_places, np.arange(len(code_places))):
         return list(numbering), column.places  # Each cell has a code of its own, at the same place.
-    return list(numbering), np.array(code_places, np.int32)[column.places]
+    return list(numbering), code_places[column.places]
+
+
+def _numbers_by_bin(cells: Sequence[Raw], codes: Codes) -> Iterator[tuple[Code, Numbers]]:
+    """The places of the cells that are numbers, bin by bin. Once they are in order, few need to be looked at."""
+    as_floats = np.array([cell if _is_float_exactly(cell) else np.nan for cell in cells], float)
+    in_order = np.argsort(as_floats)[: np.count_nonzero(~np.isnan(as_floats))]
+
+    def bin_at(place: int) -> Any:
+        return codes[cells[place]]
+
+    start = 0
+    while start < len(in_order):
+        code = bin_at(in_order[start])
+        end = bisect_right(in_order, code, lo=start, key=bin_at)
+        yield code, in_order[start:end]
+        start = end
+
+
+def _is_float_exactly(cell: Raw) -> bool:
+    return type(cell) is float or (type(cell) is int and abs(cell) <= _LARGEST_EXACT_FLOAT)
+
+
+def _value(column: DistinctCells, place: int, reader: CellReader) -> Raw:
+    try:
+        return reader[column.cells[place]]
+    except InvalidInput as error:
+        rows = np.flatnonzero(column.places == place)
+        if not len(rows):
+            return None  # It is a category that no row has.
+        raise error.at(f"{_TABLE_NAME}, row {rows[0] + 1}") from None
 
 
 def _check_options(options: ImportOptions) -> None:
@@ -188,19 +230,6 @@ def _check_options(options: ImportOptions) -> None:
         raise InvalidInput(
             f"{listed(sorted(misplaced))} can apply only to a table that is read. Name its outcome column."
         )
-
-
-def _outcome_column(outcome: Any, columns: Sequence[DistinctCells]) -> DistinctCells:
-    mismatch = InvalidInput("the outcomes do not match the rows. Give one outcome for each.")
-    if is_frame(outcome) or isinstance(outcome, Mapping | set) or getattr(outcome, "ndim", 1) != 1:
-        raise mismatch
-    if not hasattr(outcome, "__len__"):
-        raise mismatch
-    with located("the outcomes"):
-        outcomes = distinct(outcome)
-    if any(len(column.places) != len(outcomes.places) for column in columns):
-        raise mismatch
-    return outcomes
 
 
 def _source_table(columns: NamedColumns) -> SourceTable:

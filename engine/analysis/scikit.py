@@ -36,7 +36,8 @@ class _OnTable(BaseEstimator):  # type: ignore[misc]
         columns = self._columns(rows, reset=True)
         check_consistent_length(columns[0][1].places, y)
         check_classification_targets(y)
-        self.classes_, outcomes = np.unique(y, return_inverse=True)
+        self.classes_, class_places = np.unique(y, return_inverse=True)
+        outcomes = DistinctCells([_target_name(place) for place in range(len(self.classes_))], class_places)
 
         names = [f"x{place}" for place in range(len(columns))]
         keys = {column_key(name) for name, _ in columns if name.strip()}
@@ -49,7 +50,7 @@ class _OnTable(BaseEstimator):  # type: ignore[misc]
         return table.sample(priced, names)
 
     def _columns(self, rows: Any, *, reset: bool) -> NamedColumns:
-        """scikit-learn is not let convert a frame: in one array, each column's type would depend on the others."""
+        """A frame is kept from scikit-learn: in one array, each column's type would depend on the others."""
         if not is_frame(rows):
             return columns_of(validate_data(self, _as_given(rows), dtype=None, ensure_all_finite=False, reset=reset))
         validate_data(self, rows, skip_check_array=True, reset=reset)
@@ -62,7 +63,7 @@ class _OnTable(BaseEstimator):  # type: ignore[misc]
         classes = self.classes_.tolist()
         if label not in classes:
             raise unknown("target", label, map(str, classes))
-        return str(classes.index(label))
+        return _target_name(classes.index(label))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -70,6 +71,11 @@ class _OnTable(BaseEstimator):  # type: ignore[misc]
         tags.input_tags.string = True
         tags.target_tags.required = True
         return tags
+
+
+def _target_name(place: int) -> str:
+    """A class's own label, or a bare number, could be read as pending or as missing."""
+    return f"class {place}"
 
 
 def _as_given(rows: Any) -> Any:
@@ -242,7 +248,7 @@ class ThreeWayClassifier(ClassifierMixin, _OnTable):  # type: ignore[misc]
         keys = self._keys(X)
         columns = []
         for place in range(len(self.classes_)):
-            probabilities, _ = self._judged(keys, str(place))
+            probabilities, _ = self._judged(keys, _target_name(place))
             columns.append(probabilities)
         chances = np.column_stack(columns)
         chances[~chances.any(axis=1)] = 1  # A row with nothing for any class is shared out evenly.

@@ -62,13 +62,14 @@ class Table:
     """
 
     def __init__(self, data: Any, outcome: Any, *, costs: Mapping[str, Number] | None = None, **options: Any) -> None:
-        from trisect.engine.analysis.arrays import ArrayTable, columns_of
+        from trisect.engine.analysis.arrays import ArrayTable, columns_of, outcomes_of
 
         priced = _priced_attributes(costs)
         if isinstance(outcome, str):
             self._sample = _imported(data, ImportOptions.parse(options | {"outcome": outcome}), priced)
         else:
-            self._sample = ArrayTable(columns_of(data), outcome, ImportOptions.parse(options)).sample(priced)
+            table = ArrayTable(columns_of(data), outcomes_of(outcome), ImportOptions.parse(options))
+            self._sample = table.sample(priced)
         self.protected = self._sample.protected
 
     @classmethod

@@ -124,10 +124,17 @@ class Column:
             return None
         return cell
 
+    @property
+    def keeps_numbers(self) -> bool:
+        """Whether every cell that is a number is sure to be clean already. Knowing so saves a call for each."""
+        return not self._missing
+
     def cells(self) -> Iterator[tuple[Raw, int]]:
         """The clean cells that are not missing, with their counts. One cell may come more than once."""
+        keeps_numbers = self.keeps_numbers
         for cell, count in self._spool.cells(self.place):
-            cell = self.clean(cell)
+            if isinstance(cell, str) or not keeps_numbers:
+                cell = self.clean(cell)
             if cell is not None:
                 yield cell, count
 
@@ -189,7 +196,7 @@ class Column:
             if isinstance(number, str):  # It has more digits than a float holds.
                 number = float(Fraction(number))
             if number is not None:
-                counts[number] += count
+                counts[number] = counts.get(number, 0) + count  # For a new number, += would call into Python.
         return counts
 
 
@@ -214,6 +221,8 @@ class CellReader(dict[Raw, Raw]):
         self._remedy = remedy
         self._as_is = as_is
         self._lenient = lenient
+        self.keeps_numbers = column.keeps_numbers
+        """Whether every cell that is a number is its own value."""
 
     def __missing__(self, cell: Raw) -> Raw:
         if len(self) > _REMEMBERED_CELLS:
@@ -230,10 +239,11 @@ class CellReader(dict[Raw, Raw]):
             number = read_number(text, self._mark)
             if number is not None:
                 return number
-            if not self._lenient or _NOT_FINITE.fullmatch(text):
-                raise InvalidInput(
-                    f"{quoted(text)} in column {quoted(self._column.name)} is not a number. {self._remedy}"
-                )
+            problem = f"{quoted(text)} in column {quoted(self._column.name)} is not a number."
+            if _NOT_FINITE.fullmatch(text):  # It is refused among categories too, so the usual remedy may not do.
+                raise InvalidInput(f"{problem} Correct it, or if it means missing, pass it to --missing.")
+            if not self._lenient:
+                raise InvalidInput(f"{problem} {self._remedy}")
         try:
             if SPREADSHEET_ERROR.fullmatch(text):
                 raise InvalidInput(f"{quoted(text)} is a spreadsheet's error. Correct it, or pass it to --missing.")

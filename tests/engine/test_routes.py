@@ -229,6 +229,23 @@ def test_one_odd_cell_among_numbers_is_refused_by_every_route(odd):
     assert classifier.decide(pd.DataFrame({"amount": [odd, None, 0]}), "bad").tolist() == ["reject", "reject", "accept"]
 
 
+def test_a_number_that_means_missing_leaves_the_classes_alone():
+    classifier = ThreeWayClassifier(estimator="ratio", missing=0).fit([[0], [None], [1]], [0, 1, 1])
+    assert classifier.predict_proba([[0.0], [None], [1]])[:, 1].tolist() == [0.5, 0.5, 1]
+
+
+def test_codes_and_special_values_are_treated_as_in_an_import():
+    frame = pd.DataFrame({"postcode": [10_115 + 37 * n for n in range(20)] * 3, "balance": [-999] * 6 + [*range(54)]})
+    results = ["bad"] * 6 + ["good"] * 53 + ["bad"]
+    for name in frame:
+        with imported(frame[[name]].assign(result=results), attributes=[name], estimator="ratio") as engine:
+            expected = [float(probability) for _, probability in verdicts(engine)]
+        classifier = ThreeWayClassifier(estimator="ratio").fit(frame[[name]], results)
+        assert classifier.predict_proba(frame[[name]])[:, 0] == pytest.approx(expected)
+    assert expected[:7] == [1] * 6 + [0]
+    assert trisect.Table(frame[["postcode"]], results).reducts().blocks == 20
+
+
 def test_an_outcome_that_is_none_is_refused_as_in_an_import():
     with pytest.raises(InvalidInput, match=r'"N/A" in 1 row, which is no outcome'):
         trisect.Table([[1], [2], [3]], ["bad", "good", "N/A"], target="bad")
