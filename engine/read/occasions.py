@@ -44,7 +44,7 @@ class Affected(Result):
     position : int
         Where the real log stood then.
     restated : bool
-        Whether this is history that was recorded out of order, so that both decisions go by the events' dates.
+        Whether a decision goes by the events' dates, and is another at that position: history arrived out of order.
 
     Examples
     --------
@@ -92,6 +92,7 @@ class Decided(NamedTuple):
 
 
 Decisions = Mapping[Occasion, Decided]
+_ABSENT = Decided(decision=None, position=0, is_history=False)
 
 
 class OccasionReader:
@@ -157,7 +158,7 @@ def with_history_from(by_date: Decisions, as_recorded: Decisions) -> Decisions:
     """The decisions as they were recorded, but for history those of the same log in date order."""
     merged = dict(as_recorded)
     for occasion, decided in as_recorded.items():
-        if decided.is_history and occasion in by_date:
+        if decided.is_history and occasion in by_date and by_date[occasion].decision != decided.decision:
             merged[occasion] = decided._replace(decision=by_date[occasion].decision, restated=True)
     return merged
 
@@ -166,21 +167,19 @@ def differences(real: Decisions, supposed: Decisions, target: str) -> list[Affec
     """The real occasions on which the decision would have been another, earliest first."""
     affected = []
     for occasion, decided in real.items():
-        after = None
-        if occasion in supposed:
-            after = supposed[occasion].decision
-        elif occasion.kind == "action":  # Nobody would have acted.
+        if occasion.kind == "action" and occasion not in supposed:  # Nobody would have acted.
             continue
-        if after != decided.decision:
+        otherwise = supposed.get(occasion, _ABSENT)
+        if otherwise.decision != decided.decision:
             row = Affected(
                 case=occasion.case,
                 target=target,
                 occasion=occasion.kind,
                 at=from_micros(occasion.at),
                 before=decided.decision,
-                after=after,
+                after=otherwise.decision,
                 position=decided.position,
-                restated=decided.restated,
+                restated=decided.restated or otherwise.restated,
             )
             affected.append(row)
     return sorted(affected, key=attrgetter("at", "position"))

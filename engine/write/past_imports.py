@@ -9,7 +9,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from trisect.engine.write.writer import Writer
-from trisect.events.cases import BY_IMPORT, Fitted
+from trisect.events.cases import BY_IMPORT
 from trisect.events.log.protocol import Record
 from trisect.events.model import Configured
 from trisect.projections.storage.clock_resets import last_recorded_by
@@ -103,7 +103,7 @@ def _imports_in_append(snapshot: Snapshot, first_records: Iterable[Record]) -> I
     past = None
     for record in first_records:
         event = record.event()
-        if past and event == Fitted():
+        if past and event.type == "fitted" and not (event.by or event.note or event.tag or event.key):
             past.last = record
             start = past = None
             continue

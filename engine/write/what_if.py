@@ -9,6 +9,7 @@ from trisect.engine.write.copies import private_copy
 from trisect.engine.write.past_imports import with_imports
 from trisect.engine.write.resubmission import Skipped, erased_and_unobserved, resubmit
 from trisect.engine.write.store import Store
+from trisect.engine.write.writer import Maturity
 from trisect.events.errors import InvalidInput, located
 from trisect.events.vocabulary import ENGINES_OWN
 from trisect.projections.storage.snapshot import Snapshot
@@ -25,7 +26,17 @@ def fork(store: Store, snapshot: Snapshot, without: Iterable[Point]) -> tuple[St
     by_step = groupby(snapshot.records(after=last_kept), key=attrgetter("step"))
     later_steps = (list(records) for _, records in by_step)
     remaining = with_imports(snapshot, last_kept, later_steps, dropped)
-    return copy, list(resubmit(copy, remaining, erased_and_unobserved(snapshot, after=last_kept)))
+    return copy, list(resubmit(copy, remaining, _still_unobserved(snapshot, last_kept, dropped)))
+
+
+def _still_unobserved(snapshot: Snapshot, after: int, dropped: set[int]) -> set[Maturity]:
+    """Where erased cases stay pending at the horizon: as they really did, unless no action on them is kept."""
+    kept = set()
+    for maturity in erased_and_unobserved(snapshot, after):
+        records = [snapshot.record(stay.position) for stay in snapshot.journeys(maturity.case)]
+        if any(record.type == "acted" and record.position not in dropped for record in records):
+            kept.add(maturity)
+    return kept
 
 
 def _step_named(snapshot: Snapshot, point: Point) -> int:

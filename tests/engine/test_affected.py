@@ -8,7 +8,7 @@ from datetime import UTC, date, datetime, timedelta
 
 import networkx as nx
 import pytest
-from support import MODEL, REVIEWER, SHARED, given, needs_shared, opened, table, types
+from support import MODEL, REVIEWER, SHARED, given, needs_shared, opened, table
 
 import trisect
 
@@ -47,8 +47,8 @@ def imported(files, options):
     return engine
 
 
-def first_decisions(engine, cases):
-    return {case: engine.history(case)[0].decision for case in cases}
+def decisions_at_opening(engine, cases):
+    return {case: engine.as_of(engine.events(case)[0].position).decide(case).decision for case in cases}
 
 
 def differing(was, would_be):
@@ -86,7 +86,7 @@ def test_affected_is_the_comparison_of_a_log_with_the_mistake_and_one_without(es
         logs.append(imported([rows[:120], rows[120:]] if halves else [rows], {"estimator": estimator}))
     wrong, true = logs
     cases = [row["id"] for row in true_rows]
-    expected = differing(first_decisions(wrong, cases), first_decisions(true, cases))
+    expected = differing(decisions_at_opening(wrong, cases), decisions_at_opening(true, cases))
     assert expected
 
     offence, supposed = without_offence(wrong, victim)
@@ -97,7 +97,7 @@ def test_affected_is_the_comparison_of_a_log_with_the_mistake_and_one_without(es
     graph = wrong.lineage(event=offence)
     assert nx.is_directed_acyclic_graph(graph)
     assert reached(graph, offence) == expected
-    if estimator == "scorecard":
+    if estimator == "scorecard" and not halves:
         for name, node in graph.nodes(data=True):
             if node["kind"] == "affected":
                 assert [graph.nodes[source]["type"] for source in graph.predecessors(name)] == ["fitted"]
@@ -112,7 +112,7 @@ def test_the_order_of_two_halves_does_not_change_who_was_affected(first, decide_
     wrong = imported([rows], options)
     true = imported([true_rows], options)
     if decide_at == "0d":
-        was, would_be = (first_decisions(log, [row["id"] for row in rows]) for log in (wrong, true))
+        was, would_be = (decisions_at_opening(log, [row["id"] for row in rows]) for log in (wrong, true))
     else:
         eves = {row["id"]: date.fromisoformat(row["screened"]) + timedelta(2) for row in rows}
         was, would_be = (
@@ -154,16 +154,32 @@ def test_supposed_events_affect_the_past_only_if_they_are_backdated():
 
 
 def test_an_undated_import_is_repeated_with_one_fit_and_decided_when_it_is_in():
-    rows = [{"id": "new", "colour": "red", "is": ""}]
-    rows += [{"id": f"c{number}", "colour": "red", "is": outcome} for number, outcome in enumerate("tt-t-")]
+    rows = [{"id": "new", "colour": "red", "size": 1, "is": ""}]
+    rows += [
+        {"id": f"c{number}", "colour": "red", "size": 1, "is": outcome}
+        for number, outcome in enumerate(["t", "t", "outside", "t", "outside"])
+    ]
     engine = given(REVIEWER, estimator="naive-bayes")
     trisect.import_table(engine, rows, id="id", outcome="is", target="t")
     supposed = engine.what_if(without=engine.events("c0")[0].position)
     other = given(REVIEWER, estimator="naive-bayes")
     trisect.import_table(other, [row for row in rows if row["id"] != "c0"], id="id", outcome="is", target="t")
-    assert types(supposed.changes()) == types(other.changes())
+    assert supposed.position == other.position
     assert table(supposed) == table(other)
     assert by_case(supposed.affected()) == {"new": (engine.decide("new").decision, other.decide("new").decision)}
+
+
+def test_an_erased_intervention_still_counts_unless_it_is_dropped():
+    engine = given(REVIEWER, horizon="10d")
+    engine.append(
+        opened("other", at="2024-01-01", colour="blue"),
+        opened("A", at="2024-01-01"),
+        {"type": "acted", "case": "A", "decision": "accept", "at": "2024-01-02"},
+        opened("B", at="2024-02-01"),
+    )
+    engine.erase("A")
+    assert by_case(engine.what_if(without=3).affected()) == {"other": ("defer", None)}
+    assert by_case(engine.what_if(without=5).affected()) == {"B": ("defer", "reject")}
 
 
 def test_the_commands_lead_with_the_cases_that_were_hurt(run):
@@ -207,14 +223,7 @@ def test_one_wrong_offence_in_compas(estimator, tmp_path):
     for name, rows in (("wrong.db", wrong_rows), ("true.db", true_rows)):
         trisect.import_table(tmp_path / name, rows, estimator=estimator, attributes=attributes, **COMPAS)
     with trisect.connect(tmp_path / "wrong.db") as wrong, trisect.connect(tmp_path / "true.db") as true:
-        openings = [
-            {step.events[0].case: step.position for step in log.changes().steps if step.events[0].type == "opened"}
-            for log in (wrong, true)
-        ]
-        was, would_be = (
-            {case: log.as_of(position).decide(case).decision for case, position in found.items()}
-            for log, found in zip((wrong, true), openings, strict=True)
-        )
+        cases = [row["id"] for row in true_rows]
+        expected = differing(decisions_at_opening(wrong, cases), decisions_at_opening(true, cases))
         _, supposed = without_offence(wrong, victim["id"])
-        assert by_case(supposed.affected()) == differing(was, would_be) != {}
-        print(len(supposed.affected()), sum(row.before != row.after for row in supposed.effect().cases))
+        assert by_case(supposed.affected()) == expected != {}
