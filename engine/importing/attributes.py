@@ -248,7 +248,8 @@ class AttributeColumns:
 
     def notices(self, model: Model) -> Iterator[str]:
         """What the user should check about the attributes, given the model after the import."""
-        if set(self._why_unsuited.values()) - {"empty"}:
+        recorded = {column.place for column in self.columns.values()}
+        if any(reason != "empty" and place not in recorded for place, reason in self._why_unsuited.items()):
             yield "To record a column that was left out, name it in --attributes with all the others to record."
         yield from self._absent_columns()
         if self._codes:

@@ -86,7 +86,8 @@ class Leaks:
         self._all = set(self._outcomes)
         self._odds = ODDS_AGAINST_CHANCE * width  # Each column is another chance of a fluke.
         self._targets = _target_groups(self._all)
-        names = {known.stated for known in self._all} - {OUTSIDE}
+        targets = {known.stated for known in self._all} - {OUTSIDE}
+        names = {target for target in targets if target.isalpha()}  # No word of "brown stem rot" means the outcome.
         if outcome:
             names.add(outcome.name)
         self._stems = set(filter(None, map(_stem, names)))

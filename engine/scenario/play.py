@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import assert_never
 
+from trisect.engine.importing.logged_numbers import LoggedNumbers, logged_numbers
 from trisect.engine.importing.run import PreparedImport, prepared
 from trisect.engine.importing.summary import ImportSummary
 from trisect.engine.read import decisions
@@ -202,13 +203,15 @@ def _prepare_opening_import(script: Scenario, stack: ExitStack) -> PreparedImpor
         return stack.enter_context(_prepare(script, step, script.model))
 
 
-def _prepare(script: Scenario, step: ImportStep, base: ModelFields) -> AbstractContextManager[PreparedImport]:
+def _prepare(
+    script: Scenario, step: ImportStep, base: ModelFields, logged: LoggedNumbers | None = None
+) -> AbstractContextManager[PreparedImport]:
     """An import step's paths are relative to the scenario."""
     folder = script.path.parent
     model_file = None
     if step.model:
         model_file = read_model_file(str(folder / step.model))
-    return prepared(folder / step.file, step, base, model_file)
+    return prepared(folder / step.file, step, base, model_file, logged=logged)
 
 
 class _Player:
@@ -239,7 +242,8 @@ class _Player:
             preparation = nullcontext(self._opening_import)
             self._opening_import = None
         else:
-            preparation = _prepare(self._script, step, self._writer.rulebook.model)
+            logged = logged_numbers(self._writer.snapshot())
+            preparation = _prepare(self._script, step, self._writer.rulebook.model, logged)
         with preparation as ready:
             summary = ready.write(self._writer)
         self._roster.refill(self._writer.snapshot())

@@ -174,7 +174,7 @@ def test_each_missing_on_the_command_line_stands_alone(run, tmp_path):
     run("import", "log.db", *arguments, "--missing", 'a=9,"9,5"', "--missing", "x")
     with trisect.connect(tmp_path / "log.db") as engine:
         assert values_in(engine, "1", "2", "3") == [{}, {"b": 9}, {"b": 1}]
-    assert 'no column "c"' in run("import", "log.db", *arguments, "--missing", "c=9", status=2).stderr
+    assert 'unknown column "c"' in run("import", "log.db", *arguments, "--missing", "c=9", status=2).stderr
     assert "names no value" in run("import", "log.db", *arguments, "--missing", "a=", status=2).stderr
 
 
