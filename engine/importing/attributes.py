@@ -12,6 +12,7 @@ from trisect.engine.importing.decimal_marks import DecimalMarks
 from trisect.engine.importing.layout import TableColumns, flag
 from trisect.engine.importing.leaks import Leaks
 from trisect.engine.importing.logged_numbers import LoggedNumbers
+from trisect.engine.importing.near_spellings import near_spelling_notice
 from trisect.engine.importing.options import ImportOptions
 from trisect.engine.importing.screening import holds_codes, why_left_out
 from trisect.engine.importing.settling import settling_notice
@@ -252,6 +253,7 @@ class AttributeColumns:
         if any(reason != "empty" and place not in recorded for place, reason in self._why_unsuited.items()):
             yield "To record a column that was left out, name it in --attributes with all the others to record."
         yield from self._absent_columns()
+        yield from filter(None, map(near_spelling_notice, self.columns.values()))
         if self._codes:
             yield f"Read as codes, and so not cut: {', '.join(self._codes)}. To cut one as a quantity, pass --cuts."
         if self._leaks is None:

@@ -112,11 +112,12 @@ def _has_swallowed_rows(cells: list[str], between_cells: re.Pattern[str]) -> boo
         if len(cells) == 1 or "\n" not in cell:
             continue
         first, *between, last = cell.split("\n")
-        lines = [first, *filter(str.strip, between), last]
-        counts = [len(between_cells.findall(line)) for line in lines]
-        counts[0] += place
-        counts[-1] += len(cells) - 1 - place
-        if all(count == len(cells) - 1 for count in counts):
+        ends_its_row = len(between_cells.findall(first)) == len(cells) - 1 - place
+        begins_a_row = len(between_cells.findall(last)) == place
+        if not (ends_its_row and begins_a_row):
+            continue
+        widths = {1 + len(between_cells.findall(line)) for line in between if line.strip()}
+        if not widths or len(cells) in widths:
             return True
     return False
 

@@ -23,7 +23,8 @@ _TOTAL_LABEL = re.compile(rf"\W*({_TOTAL})([\s:(*].*|\W*)|.*\s({_TOTAL})\W*", re
 _SURE_LABEL = re.compile(r"\W*(grand |sub[ -]?)totals?\W*")
 _STATISTIC_LABEL = re.compile(rf"({_TOTAL}|{_STATISTIC})\W*")
 _WORD = re.compile(r"[^\W\d_]{2}|^[^\W\d_]+$")
-_PROSE = re.compile(r"\s|:|[^\W\d_]{8}")
+_PROSE = re.compile(r"\s|:|[^\W\d_]{8}|^[\W_]{3,}$")
+"""Finds several words, a long word, or a rule such as -----."""
 _LETTERS = re.compile(r"[^\W\d_]+")
 _DIGITS = re.compile(r"\d+")
 _LONGEST_LABEL = 100
@@ -43,6 +44,10 @@ class _Doubtful(NamedTuple):
     """Its filled cells as text, by their places."""
     set_apart: bool
     """Whether an empty row stands between it and the last case."""
+
+    @property
+    def first_text(self) -> str:
+        return self.filled[min(self.filled)]
 
 
 @dataclass(frozen=True)
@@ -78,7 +83,7 @@ class FooterSieve:
                     yield from self._judge(held, following=None)
                 continue
             line, cells = row
-            if self._choice != "keep" and len(held) < _MOST_HELD and self._is_doubtful(cells):
+            if self._choice != "keep" and len(held) < _MOST_HELD and self._is_doubtful(cells, set_apart):
                 filled = {place: str(cell).strip() for place, cell in enumerate(cells) if is_filled(cell)}
                 held.append(_Doubtful(line, cells, filled, set_apart))
                 continue
@@ -91,12 +96,12 @@ class FooterSieve:
         if self._first_found:
             self._table.notices.append(self._notice())
 
-    def _is_doubtful(self, cells: Sequence[Raw]) -> bool:
-        """A quick look, which every row gets: is it nearly empty, or does it begin as a total might?"""
-        filled = len(cells) - cells.count("") - cells.count(None)
-        if filled <= 2 and filled < self._width:
-            return True
+    def _is_doubtful(self, cells: Sequence[Raw], set_apart: bool) -> bool:
+        """A quick look, which every row gets: is it only a few words, or does it begin as a total might?"""
         if self._first_place >= len(cells) or not is_filled(cells[self._first_place]):
+            return True
+        filled = len(cells) - cells.count("") - cells.count(None)
+        if filled <= 2 and filled < self._width and (set_apart or _PROSE.search(_text_at(cells, self._first_place))):
             return True
         if self._id_place is not None and self._id_place < len(cells) and _is_label(cells[self._id_place]):
             return True
@@ -108,14 +113,32 @@ class FooterSieve:
         if following is not None:
             neighbours.append(following)
         at_end = following is None
-        for row in held:
-            if self._is_total(row, neighbours, at_end) or self._is_note(row, neighbours, at_end):
+        verdicts = [self._is_footer(row, neighbours, at_end) for row in held]
+        ends_in_footer = at_end and any(verdicts)
+        for row, is_footer in zip(held, verdicts, strict=True):
+            if is_footer or (ends_in_footer and row.set_apart and _PROSE.search(row.first_text)):
                 self._take_out(row)
                 continue
             if label := self._label(row):
                 self._labels_of_cases.add(folded(label))
+            self._recent_cases.append(row.cells)
             yield row.line, row.cells
         held.clear()
+
+    def _is_footer(self, row: _Doubtful, neighbours: list[Sequence[Raw]], at_end: bool) -> bool:
+        if self._is_total(row, neighbours, at_end) or self._is_note(row, neighbours, at_end):
+            return True
+        return self._gives_units(row, neighbours)
+
+    def _gives_units(self, row: _Doubtful, neighbours: list[Sequence[Raw]]) -> bool:
+        """Whether it is above all the cases, with no first cell, and has no digits where the first case has them."""
+        if self._recent_cases or not self._lacks_the_words_of_a_case(row, neighbours):
+            return False
+        (first_case,) = neighbours
+        return all(
+            _DIGITS.search(_text_at(first_case, place)) and not _DIGITS.search(text)
+            for place, text in row.filled.items()
+        )
 
     def _label(self, row: _Doubtful) -> str | None:
         """The word such as "Total" that a row has as its id or in its first filled cell."""
@@ -137,7 +160,13 @@ class FooterSieve:
         if not _TOTAL_LABEL.fullmatch(folded(label)):  # "Average" is as often a rating.
             return at_end and only_figures
         has_blanks = len(row.filled) < self._named_width
-        return sum([only_figures, has_blanks, at_end]) >= 2
+        return sum([only_figures, has_blanks, at_end, self._lacks_the_digits_of_an_id(row, neighbours)]) >= 2
+
+    def _lacks_the_digits_of_an_id(self, row: _Doubtful, neighbours: list[Sequence[Raw]]) -> bool:
+        place = self._id_place
+        if place is None or not neighbours or _DIGITS.search(_text_at(row.cells, place)):
+            return False
+        return all(_DIGITS.search(_text_at(cells, place)) for cells in neighbours)
 
     def _lacks_the_words_of_a_case(self, row: _Doubtful, neighbours: list[Sequence[Raw]]) -> bool:
         """Whether its first column is blank, though every case near it has words or an id there."""
@@ -152,7 +181,8 @@ class FooterSieve:
         """Whether it is a cell or two of words, unlike any that the cases near it have in that column."""
         place = min(row.filled)
         text = row.filled[place]
-        if len(row.filled) > 2 or not neighbours or not _LETTERS.search(text):
+        most_cells = 2 if _LETTERS.search(text) else 1
+        if len(row.filled) > most_cells or not neighbours:
             return False
         if _shape(text) in {_shape(_text_at(cells, place)) for cells in neighbours}:
             return False
@@ -166,7 +196,7 @@ class FooterSieve:
         return place == self._id_place and not ids_are_prose
 
     def _take_out(self, row: _Doubtful) -> None:
-        words = quoted(self._label(row) or row.filled[min(row.filled)])
+        words = quoted(self._label(row) or row.first_text)
         self._found += 1
         if self._choice is None:
             self._table.problems.add(

@@ -160,9 +160,9 @@ def _as_wide_as_header(table: SourceTable, rows: Iterable[SourceRow], ragged: bo
 def _width_problem(cells: Sequence[Raw], width: int, ragged: bool) -> str | None:
     if len(cells) < width and not ragged:
         return f"the header has {width} columns and this has {len(cells)}. Complete it, or remove it."
-    if any_filled(cells[width:]):
-        return (
-            f"the header has {width} columns and this has {_filled_width(cells)}. "
-            "Put quotes round a cell that holds the separator, or remove it."
-        )
-    return None
+    if not any_filled(cells[width:]):
+        return None
+    remedy = "Put quotes round a cell that holds the separator, or remove it."
+    if ragged:
+        remedy = "Check that its cells have not shifted; then name the last one's column, or clear it."
+    return f"the header has {width} columns and this has {_filled_width(cells)}. {remedy}"
