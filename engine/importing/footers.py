@@ -100,9 +100,10 @@ class FooterSieve:
         """A quick look, which every row gets: is it only a few words, or does it begin as a total might?"""
         if self._first_place >= len(cells) or not is_filled(cells[self._first_place]):
             return True
-        filled = len(cells) - cells.count("") - cells.count(None)
-        if filled <= 2 and filled < self._width and (set_apart or _PROSE.search(_text_at(cells, self._first_place))):
-            return True
+        if set_apart or _PROSE.search(str(cells[self._first_place])):
+            filled = len(cells) - cells.count("") - cells.count(None)
+            if filled <= 2 and filled < self._width:
+                return True
         if self._id_place is not None and self._id_place < len(cells) and _is_label(cells[self._id_place]):
             return True
         return _is_label(cells[self._first_place])
@@ -216,7 +217,9 @@ class FooterSieve:
 
 def _is_label(cell: Raw) -> bool:
     """Whether a cell says "Total", "Average" or the like."""
-    if not isinstance(cell, str) or len(cell) > _LONGEST_LABEL:
+    if not isinstance(cell, str) or not 1 < len(cell) <= _LONGEST_LABEL:
+        return False
+    if cell[-1].isdigit() and cell.isalnum():  # This spares most ids the patterns.
         return False
     text = cell.strip().lower()
     return bool(_TOTAL_LABEL.fullmatch(text) or _STATISTIC_LABEL.fullmatch(text))
