@@ -3,7 +3,7 @@
 from trisect.engine.analysis.findings import Backtest, Calibration, Period, Reduct, Reducts, Score, Setting, Tuning
 from trisect.engine.analysis.questions import learn_thresholds
 from trisect.engine.analysis.table import Table
-from trisect.engine.custody.erasure import Erasure
+from trisect.engine.custody.erasure import Erasure, RemainingValue
 from trisect.engine.custody.verification import Verification
 from trisect.engine.engine import Engine, connect, create, restore
 from trisect.engine.importing.attributes import ColumnUse
@@ -73,6 +73,7 @@ __all__ = [
     "Reduct",
     "Reducts",
     "Regions",
+    "RemainingValue",
     "Replay",
     "Rows",
     "Rule",

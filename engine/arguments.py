@@ -18,6 +18,7 @@ from typing import IO, Any, TypeVar, cast
 from trisect.events.base import Event
 from trisect.events.errors import InvalidInput, callers_code, located, mark_as_callers, quoted
 from trisect.events.numbers import exact
+from trisect.events.tokens import is_token
 from trisect.events.values import Raw, name, quantity, text
 from trisect.events.vocabulary import parse_event
 from trisect.projections.model.rulebook import Rulebook
@@ -35,6 +36,21 @@ def refusal(given: object, what: str, remedy: str) -> InvalidInput:
 def case_id(given: object) -> str:
     """The id of a case, as the log spells it."""
     with located("case"):
+        return name(given)
+
+
+def names(given: Any, what: str) -> list[str]:
+    """Several names, each as the log spells it."""
+    items = list(callers_items(given, what, "Give a list of names."))
+    with located(what):
+        return list(map(name, items))
+
+
+def optional_name(given: object, what: str) -> str | None:
+    """A name as the log spells it, or None."""
+    if given is None:
+        return None
+    with located(what):
         return name(given)
 
 
@@ -176,6 +192,6 @@ def check_values(values: Mapping[str, Raw], rulebook: Rulebook) -> None:
     if not numeric:
         return
     for attribute, value in values.items():
-        if type(value) is str and attribute in numeric:
+        if type(value) is str and attribute in numeric and not is_token(value):
             with located(f"attribute {quoted(attribute)}"):
                 quantity(value)

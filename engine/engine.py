@@ -1,14 +1,14 @@
 """Creating and opening logs, appending to them and looking after them. The questions are in `view`."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import IO, Any, Self
 
 from trisect.engine import arguments
 from trisect.engine.custody import exports
-from trisect.engine.custody.erasure import Erasure, erase
+from trisect.engine.custody.erasure import Erasure, ErasureRequest, erase
 from trisect.engine.custody.verification import Verification, verify
 from trisect.engine.files.output import write_file
 from trisect.engine.view import View
@@ -156,30 +156,54 @@ class Engine(View):
             else:
                 arguments.text_stream(to, "to").writelines(lines)
 
-    def erase(self, case: str, *, by: str | None = None) -> Erasure:
-        """Withdraw a case and destroy its id, notes, keys and raw values, for good.
+    def erase(
+        self,
+        *cases: str,
+        case: str | tuple[()] = (),
+        handlers: Iterable[str] = (),
+        by: str | None = None,
+        keep_evidence: bool = False,
+        keep_digest: bool = True,
+        dry_run: bool = False,
+    ) -> Erasure:
+        """Withdraw cases and destroy their ids, notes, keys and the values that were theirs alone, for good.
 
-        What other cases' past decisions rest on is kept under a random token, and earlier heads still verify. Exports
-        and backups that were made before are not reached.
+        What other cases' past decisions rest on is kept under random tokens, and earlier heads still verify. Exports
+        and backups that were made before are not reached. The log is rewritten once, however many are named.
 
         Parameters
         ----------
-        case : str
-            The id of the case, which may have been withdrawn.
+        *cases : str
+            The ids of the cases, which may have been withdrawn, or erased already. With nothing to erase, this only
+            finishes a scrub that is owed.
+        case : str, optional
+            One more id, given by name.
+        handlers : list of str, optional
+            Names to erase from the `by` of every event.
         by : str, optional
             Who records the erasure.
+        keep_evidence : bool, default False
+            A case that is evidence stays open under its token, and goes on counting. So no decision moves.
+        keep_digest : bool, default True
+            Keep a salted digest of each id and key, so that later events and rows that have one are skipped. Whoever
+            has the log can test a guessed id against it.
+        dry_run : bool, default False
+            Write nothing, and only say what would remain.
 
         Returns
         -------
         Erasure
-            The `token`, the log's new `position` and `head`, and other events that still mention the id.
+            The `tokens`, the values `remaining`, and other events' `mentions`. **If `scrub_owed` is true, old copies
+            may lie in the log's free space until you erase again.**
 
         Raises
         ------
         NotFound
-            If the case is unknown.
+            If a case or a handler is unknown. Then nothing is erased.
+        InvalidInput
+            If a token is given from which no more can be erased.
         LogError
-            If the log is read-only, or cannot be rewritten. The message says if the case was erased all the same.
+            If the log is read-only, or cannot be written.
 
         Examples
         --------
@@ -196,7 +220,17 @@ class Engine(View):
         >>> [row.case for row in engine.cases()], engine.verify(receipt.head).ok
         (['C2'], True)
         """
-        return erase(self._store, arguments.case_id(case), arguments.optional_text(by, "by"))
+        ids = list(map(arguments.case_id, cases))
+        if not isinstance(case, tuple) or case:
+            ids.append(arguments.case_id(case))
+        request = ErasureRequest(
+            cases=ids,
+            handlers=arguments.names(handlers, "handlers"),
+            by=arguments.optional_name(by, "by"),
+            keep_evidence=arguments.flag(keep_evidence, "keep_evidence"),
+            keep_digest=arguments.flag(keep_digest, "keep_digest"),
+        )
+        return erase(self._store, request, arguments.flag(dry_run, "dry_run"))
 
     def rebuild(self) -> None:
         """Throw the projections away and make them again from the events, which do not change.

@@ -41,6 +41,8 @@ class Opened(CaseEvent):
     """A target, `outside` or `pending`."""
     fires: bool = True
     """False keeps declared transfers from firing."""
+    readmit: bool = False
+    """True opens an id that was erased, where the event would otherwise be skipped."""
 
 
 class Revised(CaseEvent):
@@ -100,13 +102,27 @@ class Matured(CaseEvent):
 
 
 class Erased(CaseEvent):
-    """A case was erased, and so withdrawn; `case` is now a random token. Written by the engine only."""
+    """A case was erased; `case` is now a random token. Written by the engine only."""
 
     type: Literal["erased"] = "erased"
     rows: tuple[Annotated[int, Field(gt=0, lt=2**62)], ...] = Field(min_length=1)
     """The positions of the events that were rewritten."""
     voucher: Name
     """A hash of what they now say."""
+    digests: tuple[Name, ...] = ()
+    """Salted digests of ids and keys that were erased in the same call. Events that have one of those are skipped."""
+    keeps_evidence: bool = False
+    """If true the case stays open under its token, and its outcome goes on counting. Otherwise it is withdrawn."""
+
+
+class HandlerErased(Event):
+    """A name was erased from the `by` of some events, which are otherwise as they were. Written by the engine only."""
+
+    type: Literal["erased"] = "erased"
+    rows: tuple[int, ...]
+    """The positions of the events that were rewritten."""
+    vouchers: tuple[Name, ...]
+    """For each of them, a hash of what it now says."""
 
 
 class Effaced(CaseEvent):

@@ -28,6 +28,7 @@ from trisect.events.cases import (
     Effaced,
     Erased,
     Fitted,
+    HandlerErased,
     Matured,
     MigratedIn,
     MigratedOut,
@@ -49,11 +50,12 @@ Reader = Callable[[Any], Any]
 Stored = TypeVar("Stored", bound=Strict)
 
 _IN_COLUMNS = {"type", "at"}
-_ALWAYS_STORED = frozenset({"case", "reviewer", "rows", "voucher"})
+_ALWAYS_STORED = frozenset({"case", "reviewer", "rows", "voucher", "vouchers"})
 """Not taken from the classes: what is required of callers may grow, and an erasure leaves less than was required."""
 _LAYOUT_SINCE_FORMAT_2 = frozenset(
     {"outcomes_known_at_once", "timezone", "row_order", "ends", "withdraws", "missing_in", "awaits_cuts"}
 )
+CASE_FIELDS_SINCE_FORMAT_2 = frozenset({"corrects", "readmit", "digests", "keeps_evidence", "vouchers"})
 _SECONDS = {"d": 86_400, "w": 604_800, "h": 3_600, "min": 60, "s": 1}
 
 
@@ -78,11 +80,13 @@ def decode(kind: str, body: str, redacted: bool = False) -> AnyEvent:
     if kind not in TYPES:
         raise ValueError(f"this release does not know events of type {quoted(kind)}. Upgrade Trisect.")
     event_class: Any = TYPES[kind]
-    if redacted and event_class is Acted:
-        event_class = Effaced
     fields = from_json(body)
     if event_class is Configured:
         _upcast_model(_mapping(fields))
+    elif redacted and event_class is Acted and "decision" not in _mapping(fields):
+        event_class = Effaced
+    elif event_class is Erased and "case" not in _mapping(fields):
+        event_class = HandlerErased
     event: AnyEvent = _read(event_class, fields)
     return event
 
@@ -97,7 +101,7 @@ def _upcast_model(fields: dict[str, Any]) -> None:
 
 def format_needed(event: Event) -> int:
     """The oldest format that has all that the event says."""
-    if isinstance(event, Revised) and "corrects" in event.model_fields_set:
+    if not CASE_FIELDS_SINCE_FORMAT_2.isdisjoint(event.model_fields_set):
         return 2
     if not isinstance(event, Configured):
         return 1  # What the engine adds to other events follows from a model that needed it first.
@@ -283,7 +287,7 @@ _MODEL = {
 _READERS: dict[type[Strict], dict[str, Reader]] = {
     # Events
     Configured: _EVENT | _MODEL | {"format": _whole},
-    Opened: _CASE_EVENT | {"values": _values, "outcome": _text, "fires": _flag},
+    Opened: _CASE_EVENT | {"values": _values, "outcome": _text, "fires": _flag, "readmit": _flag},
     Revised: _CASE_EVENT | {"values": _values, "fires": _flag, "corrects": _flag},
     MigratedIn: _MIGRATION | {"target": _text},
     MigratedOut: _MIGRATION,
@@ -297,7 +301,8 @@ _READERS: dict[type[Strict], dict[str, Reader]] = {
     Fitted: _EVENT | {"scorecards": _by_name(_part(Card)), "precedents": _part(PrecedentCounts)},
     ClockAdvanced: _EVENT,
     Matured: _CASE_EVENT | {"unobserved": _flag},
-    Erased: _CASE_EVENT | {"rows": _positions, "voucher": _text},
+    Erased: _CASE_EVENT | {"rows": _positions, "voucher": _text, "digests": _names, "keeps_evidence": _flag},
+    HandlerErased: _EVENT | {"rows": _positions, "vouchers": _names},
     # Their parts
     Model: _MODEL,
     Target: {"direction": _text},

@@ -10,6 +10,7 @@ from trisect.events.cases import (
     Effaced,
     Erased,
     Fitted,
+    HandlerErased,
     Matured,
     MigratedIn,
     MigratedOut,
@@ -40,7 +41,7 @@ NewEvent = (
     | Erased
 )
 """An event that can be recorded. Add a class here, and mypy names each `match` that has yet to deal with it."""
-AnyEvent = NewEvent | Effaced
+AnyEvent = NewEvent | Effaced | HandlerErased
 """An event that a log can hold."""
 
 TYPES: dict[str, type[NewEvent]] = {each.model_fields["type"].default: each for each in get_args(NewEvent)}

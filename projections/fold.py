@@ -9,7 +9,18 @@ from typing import assert_never
 
 from sqlite_utils import Database
 
-from trisect.events.cases import DEFER, OUTSIDE, PENDING, Acted, CaseEvent, Matured, MigratedIn, MigratedOut, Opened
+from trisect.events.cases import (
+    DEFER,
+    OUTSIDE,
+    PENDING,
+    Acted,
+    CaseEvent,
+    Erased,
+    Matured,
+    MigratedIn,
+    MigratedOut,
+    Opened,
+)
 from trisect.events.clock import MICROSECOND
 from trisect.events.log.protocol import Record
 from trisect.events.model import Configured, Model
@@ -22,6 +33,7 @@ from trisect.projections.model.transfers import destination
 from trisect.projections.storage import caches
 from trisect.projections.storage.caches import BlockCache, CaseCache, Footprint, MaturingQueue
 from trisect.projections.storage.clock_resets import clock_at
+from trisect.projections.storage.forgetting import forget_cases
 from trisect.projections.storage.rows import UNDATED, Case, Fit, Progress
 from trisect.projections.storage.snapshot import END, Memo, Snapshot
 from trisect.projections.storage.table_writer import TableWriter
@@ -73,8 +85,8 @@ class Fold:
             case "withdrawn":
                 self._withdraw(record, event, late=self._tick(record.at))
             case "erased":
-                self._tables.add_erasure(self._case(event), position)
-                self._withdraw(record, event, late=False)
+                if isinstance(event, Erased):  # No table holds a handler's name.
+                    self._erase(record, event)
             case "acted":
                 self._act(record, event)
             case "fitted":
@@ -119,13 +131,16 @@ class Fold:
         return clock_at(Snapshot(self.db, self.progress.position), now)
 
     def forget(self, redacted: list[Record]) -> None:
-        """Make the tables what they would be if one case's events, folded already, had always been redacted."""
+        """Make the tables what they would be if these events, folded already, had always been redacted."""
+        if not self.progress.position:
+            return
         self.flush()
         self.cases.clear()
         self.maturing.clear()
-        remains = redacted[0].event()
-        assert isinstance(remains, CaseEvent)
-        self._tables.forget_case([record.position for record in redacted], token=remains.case)
+        self._blocks.clear()
+        self.evidence.by_value.clear()
+        self._memo.clear()
+        forget_cases(self.db, redacted)
 
     # Cases
 
@@ -195,6 +210,14 @@ class Fold:
         case.due = None
         self._tables.save_case(case)
         self._moved(record, case, left, was, late)
+
+    def _erase(self, record: Record, event: Erased) -> None:
+        case = self._case(event)
+        self._tables.add_erasure(case, record.position, event.digests)
+        if event.keeps_evidence:
+            self._moved(record, case, case.block, case.evidence(), late=False)
+        else:
+            self._withdraw(record, event, late=False)
 
     def _act(self, record: Record, event: CaseEvent) -> None:
         case = self._case(event)

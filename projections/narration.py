@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import assert_never
 
 from trisect.events.base import Event
-from trisect.events.cases import DEFER, PENDING, Acted, Effaced, Fitted, MigratedIn, MigratedOut, Opened
+from trisect.events.cases import DEFER, PENDING, Acted, Effaced, Fitted, HandlerErased, MigratedIn, MigratedOut, Opened
 from trisect.events.clock import spell_duration, spell_moment
 from trisect.events.conditions import describe
 from trisect.events.errors import counted
@@ -40,6 +40,10 @@ def sentence(event: AnyEvent, labels: Labels | None = None) -> str:
         case "matured":
             return f"{event.case} reaches the horizon and becomes evidence"
         case "erased":
+            if isinstance(event, HandlerErased):
+                return f"a handler's name is erased from {counted(len(event.rows), 'event')}"
+            if event.keeps_evidence:
+                return f"a case is erased, and its outcome goes on counting as {event.case}"
             return f"a case is erased, and what remains is called {event.case}"
         case "acted":
             return _action(event, labels or Labels())

@@ -17,6 +17,7 @@ from trisect.projections.net_moves import Shift
 
 _MOST_COLUMNS_LISTED = 40
 _MOST_CUTS_LISTED = 6
+_HOW_TO_READMIT = "To admit one again, open it with readmit: true."
 _HOW_TO_OVERRULE = "To decide on one, name it in --use with all the other columns to compare on."
 
 
@@ -62,6 +63,8 @@ def _show_special_rows(summary: ImportSummary, indent: str) -> None:
         say(f"{indent}Kept: changes to {counted(summary.corrected, 'case')} made since the last import.")
     if summary.withdrawn:
         say(f"{indent}Left alone: {counted(summary.withdrawn, 'row')} of withdrawn cases.")
+    if summary.erased:
+        say(f"{indent}Skipped: {counted(summary.erased, 'row')} of erased cases. {_HOW_TO_READMIT}")
 
 
 def _show_recorded_columns(uses: Sequence[ColumnUse], indent: str) -> None:
@@ -103,9 +106,11 @@ def _show_columns_left_out(uses: Sequence[ColumnUse], indent: str) -> None:
 def show_receipt(receipt: Receipt, moved: Iterable[Shift], model: Model) -> None:
     """How many events were appended, which decisions moved, and the new head."""
     headline = f"Appended {counted(receipt.position - receipt.start, 'event')}"
-    if receipt.skipped:
-        headline += f", and skipped {receipt.skipped:,} already there"
+    if receipt.skipped > receipt.erased:
+        headline += f", and skipped {receipt.skipped - receipt.erased:,} already there"
     say(f"{headline}.", bold=True)
+    if receipt.erased:
+        say(f"  Skipped: {counted(receipt.erased, 'event')} of erased cases. {_HOW_TO_READMIT}")
     target_labels = {target: target_in_words(model, target) for target in model.targets}
     _show_moves(moved, model.labels.by_decision(), target_labels, indent="  ")
     say(f"  Position {receipt.position}, head {receipt.head}")

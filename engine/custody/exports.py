@@ -25,7 +25,7 @@ _LINE = re.compile(
     r'"at":(?:null|"([^"]{20,32})"),'
     r'"recorded":"([^"]{20,32})",'
     r'"cause":(?:null|([1-9]\d{0,17})),'
-    r'"(?:salt|digest)":"((?:[0-9a-f]{32}){1,2})",'
+    r'"(?:salt|digest)":"((?:[0-9a-f]{2}){16,})",'
     r'"hash":"([0-9a-f]{64})"'
     r'(,"last":true)?'
     r'(?:,(".*))?\}',  # The fields of the body, if it has any.

@@ -1,113 +1,45 @@
-"""What an erasure keeps of a case's events: only what other cases' past decisions rest on.
+"""What an erasure keeps of a case's events: only what other cases' decisions rest on.
 
-That is the case's outcomes, and enough of its values to put it in the same blocks as before. Each value is replaced
-by a stand-in: the least telling value that was compared just as the real one was.
+That is the case's outcomes, and enough of its values to put it in the same blocks as before. `stand_ins` finds those.
 """
 
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping
-from fractions import Fraction
-from typing import Any, assert_never
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple, assert_never
 
-from trisect.events.errors import InvalidInput
+from trisect.engine.read.history import own_records
+from trisect.events.cases import BY_IMPORT, Erased
+from trisect.events.log.chain import redact
 from trisect.events.log.protocol import Record
-from trisect.events.values import Raw, category, quantity, raw
+from trisect.events.values import Raw
+from trisect.events.vocabulary import AnyEvent
 from trisect.projections.model.partition import Codes
 from trisect.projections.storage.snapshot import Snapshot
+from trisect.projections.storage.tables import dumps
 
 KeptFields = dict[str, Any]
 
 
-def kept_fields(snapshot: Snapshot, case: str, records: list[Record]) -> list[KeptFields]:
-    """For each of a case's own records, in order, the fields that its body keeps besides `case`."""
-    stand_ins = _StandIns(snapshot)
-    outcomes = {stay.position: stay.outcome for stay in snapshot.journeys(case)}
-    kept = []
-    for record in reversed(records):  # How long a value was held depends on the events after it.
-        kept.append(_keep(record, outcomes, stand_ins))
-    kept.reverse()
-    _drop_needless_nulls(kept)
-    return kept
+class HeldValue(NamedTuple):
+    """A value that an event gave to a case."""
+
+    attribute: str
+    value: Raw
+    codings: list[Codes]
+    """Each way in which the attribute was compared while the case had the value."""
 
 
-def _keep(record: Record, outcomes: Mapping[int, str], stand_ins: "_StandIns") -> KeptFields:
-    """What is kept of one event. Every type is listed, so that a new one must say what it needs."""
-    event = record.event()
-    position = record.position
-    match event.type:
-        case "opened":
-            return {"values": stand_ins.for_values(event.values, position), "outcome": outcomes[position]}
-        case "migrated_in":
-            return {"values": stand_ins.for_values(event.values, position), "target": outcomes[position]}
-        case "revised" if event.corrects:
-            return {"values": stand_ins.for_values(event.values, position), "corrects": True}
-        case "revised" | "migrated_out":
-            return {"values": stand_ins.for_values(event.values, position)}
-        case "withdrawn":
-            stand_ins.note_withdrawal(position)
-            return {}
-        case "matured" if event.unobserved:
-            return {"unobserved": True}
-        case "acted" | "matured" | "erased":
-            return {}
-        case (
-            "configured"
-            | "reviewer_joined"
-            | "reviewer_amended"
-            | "reviewer_left"
-            | "assessed"
-            | "fitted"
-            | "clock_advanced"
-        ):
-            raise AssertionError(f"event {position} is not about a case")
-        case _:
-            assert_never(event)
-
-
-def _drop_needless_nulls(kept: list[KeptFields]) -> None:
-    """A null is worth keeping only where it clears an earlier value."""
-    given_before: set[str] = set()
-    for fields in kept:
-        if "values" not in fields:
-            continue
-        needed = {}
-        for attribute, value in fields["values"].items():
-            if value is not None or attribute in given_before:
-                needed[attribute] = value
-        fields["values"] = needed
-        given_before.update(needed)
-
-
-class _StandIns:
-    """Finds the stand-ins for one case's values. It must be told of the case's events from the last to the first."""
+class Partitions:
+    """Every way in which a log has put cases in blocks."""
 
     def __init__(self, snapshot: Snapshot) -> None:
-        self._partition_starts = snapshot.partitions()
-        self._partitions = [snapshot.at(start).rulebook.partition for start in self._partition_starts]
-        self._closed_at = snapshot.position + 1
-        """Where the case is next withdrawn, or else erased."""
-        self._replaced_at: dict[str, int] = {}
-        """Where each attribute is next given a value, if that is before the case closes."""
+        self._starts = snapshot.partitions()
+        self._partitions = [snapshot.at(start).rulebook.partition for start in self._starts]
 
-    def note_withdrawal(self, position: int) -> None:
-        """Values from before this position were held no longer than until it."""
-        self._closed_at = position
-        self._replaced_at = {}
-
-    def for_values(self, values: Mapping[str, Raw], position: int) -> dict[str, Raw]:
-        """A stand-in for each of the values that the event at this position gave."""
-        stand_ins = {}
-        for attribute, value in values.items():
-            held_until = self._replaced_at.get(attribute, self._closed_at)
-            codings = self._codings(attribute, position, held_until)
-            stand_ins[attribute] = _stand_in(value, codings)
-            self._replaced_at[attribute] = position
-        return stand_ins
-
-    def _codings(self, attribute: str, since: int, until: int) -> list[Codes]:
+    def codings(self, attribute: str, since: int, until: int) -> list[Codes]:
         """Each way in which the attribute was compared between two positions."""
-        first = bisect_right(self._partition_starts, since) - 1
-        end = bisect_right(self._partition_starts, until)
+        first = bisect_right(self._starts, since) - 1
+        end = bisect_right(self._starts, until)
         codings = []
         for partition in self._partitions[first:end]:
             codes = partition.codes(attribute)
@@ -116,33 +48,112 @@ class _StandIns:
         return codings
 
 
-def _stand_in(value: Raw, codings: list[Codes]) -> Raw:
-    """The least telling value that has the same code as this one in every one of the codings."""
-    for candidate in _vaguer_values(value, codings):
-        if all(codes[candidate] == codes[value] for codes in codings):
-            return candidate
-    return value
+class CaseRemains:
+    """One case's events, and what is to be kept of each. `keep_evidence` applies only if it is evidence."""
 
+    def __init__(self, snapshot: Snapshot, partitions: Partitions, case: str, keep_evidence: bool) -> None:
+        stays = list(snapshot.journeys(case))
+        self.case = case
+        self.is_open = stays[-1].block is not None
+        self.keeps_evidence = keep_evidence and bool(stays[-1].evidence)
+        self._partitions = partitions
+        self._outcomes = {stay.position: stay.outcome for stay in stays}
+        self._end = snapshot.position + 1
+        self._closed_at = self._end
+        """Where the case is next withdrawn, or else erased."""
+        self._replaced_at: dict[str, int] = {}
+        """Where each attribute is next given a value, if that is before the case closes."""
 
-def _vaguer_values(value: Raw, codings: list[Codes]) -> Iterator[Raw]:
-    """Values that tell less than this one, the least telling first."""
-    yield None
-    yield _bottom_of_bin(value, codings)
-    yield category(value)
+        self._kept: list[tuple[Record, KeptFields]] = []
+        self.keys: list[str] = []
+        for record in reversed(own_records(snapshot, case)):  # How long a value was held depends on later events.
+            self._take(record)
+        self._kept.reverse()
 
+    @property
+    def records(self) -> list[Record]:
+        """Those to be rewritten, in order."""
+        return [record for record, _ in self._kept]
 
-def _bottom_of_bin(value: Raw, codings: list[Codes]) -> Raw:
-    """The highest cut that a number reaches, or one less than the first cut. None without cuts or a number."""
-    cuts: list[Fraction] = []
-    for codes in codings:
-        cuts.extend(codes.cuts)
-    if not cuts:
-        return None
-    try:
-        number = quantity(value)
-    except InvalidInput:
-        return None
-    if number is None:
-        return None
-    reached = [cut for cut in cuts if cut <= number]
-    return raw(max(reached, default=min(cuts) - 1))
+    def held_values(self) -> Iterator[HeldValue]:
+        """Every value that the case was ever given."""
+        for _, fields in self._kept:
+            yield from fields.get("values", ())
+
+    def redacted(self, token: str, stand_in: Callable[[HeldValue], Raw]) -> list[Record]:
+        """The records as they are to be, with the token for the id and a stand-in for each value."""
+        redacted = []
+        given_before: set[str] = set()
+        for record, kept in self._kept:
+            fields = {"case": token, **kept}
+            if "values" in kept:
+                fields["values"] = {}
+                for held in kept["values"]:
+                    value = stand_in(held)
+                    if value is not None or held.attribute in given_before:  # A null is needed only to clear a value.
+                        fields["values"][held.attribute] = value
+                        given_before.add(held.attribute)
+            redacted.append(redact(record, dumps(fields)))
+        return redacted
+
+    def _take(self, record: Record) -> None:
+        event = record.event()
+        fields = self._keep(event, record.position)
+        if fields is None:
+            return
+        if event.by == BY_IMPORT:  # It names nobody, and says which of the case's values a scorecard may learn from.
+            fields["by"] = BY_IMPORT
+        if event.key is not None:
+            self.keys.append(event.key)
+        self._kept.append((record, fields))
+
+    def _keep(self, event: AnyEvent, position: int) -> KeptFields | None:
+        """What is kept of one event, or None if it stays as it is. Every type is listed, so a new one must say."""
+        match event.type:
+            case "opened":
+                return {"values": self._held(event.values, position), "outcome": self._outcomes[position]}
+            case "migrated_in":
+                return {"values": self._held(event.values, position), "target": self._outcomes[position]}
+            case "revised" if event.corrects:
+                return {"values": self._held(event.values, position), "corrects": True}
+            case "revised" | "migrated_out":
+                return {"values": self._held(event.values, position)}
+            case "withdrawn":
+                self._close(position)
+                return {}
+            case "matured" if event.unobserved:
+                return {"unobserved": True}
+            case "acted" | "matured":
+                return {}
+            case "erased":
+                if isinstance(event, Erased) and not event.keeps_evidence:
+                    self._close(position)
+                return None
+            case (
+                "configured"
+                | "reviewer_joined"
+                | "reviewer_amended"
+                | "reviewer_left"
+                | "assessed"
+                | "fitted"
+                | "clock_advanced"
+            ):
+                raise AssertionError(f"event {position} is not about a case")
+            case _:
+                assert_never(event)
+
+    def _close(self, position: int) -> None:
+        self._closed_at = position
+        self._replaced_at = {}
+
+    def _held(self, values: Mapping[str, Raw], position: int) -> list[HeldValue]:
+        held = []
+        for attribute, value in values.items():
+            until = self._replaced_at.get(attribute, self._closed_at)
+            codings = self._partitions.codings(attribute, position, until)
+            if self.keeps_evidence and self._closed_at == self._end:
+                # A scorecard goes on learning from values that were since revised, and compares them as today.
+                codings += self._partitions.codings(attribute, self._end, self._end)
+            held.append(HeldValue(attribute, value, codings))
+            self._replaced_at[attribute] = position
+        return held

@@ -5,8 +5,9 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 
 from trisect.engine.write.store import Store
+from trisect.events.cases import Erased
 from trisect.events.errors import InvalidInput, LogError, quoted
-from trisect.events.log.chain import GENESIS, BrokenChain, checked
+from trisect.events.log.chain import GENESIS, BrokenChain, checked, erased_rows
 from trisect.events.log.database import SCRATCH
 from trisect.events.log.protocol import Log
 from trisect.events.log.sqlite import SqliteLog, new_log
@@ -33,6 +34,10 @@ class Verification(Result):
         The first fault that was found, in words. None if `ok`.
     erasures : int
         How many cases were erased. What their events said before cannot be checked.
+    handler_events : int
+        How many other events were rewritten to erase a handler's name. The same holds for them.
+    scrub_owed : bool
+        Whether old copies of what was erased may still lie in the log's free space. `Engine.erase` finishes that.
 
     Examples
     --------
@@ -49,6 +54,8 @@ class Verification(Result):
     head: str
     problem: str | None
     erasures: int
+    handler_events: int
+    scrub_owed: bool = False
 
 
 def verify(store: Store, head: str | None, events_only: bool) -> Verification:
@@ -60,16 +67,16 @@ def verify(store: Store, head: str | None, events_only: bool) -> Verification:
     if head is not None:
         head = _parse_head(head)
     verification = _verify_log(store.source, head, events_only)
-    if not verification.ok or events_only:
+    if not verification.ok:
         return verification
 
     has_cache_on_disk = store.follows and store.log.database.path is not None
-    if has_cache_on_disk:
+    if has_cache_on_disk and not events_only:
         store.catch_up()
         cache = _verify_log(store.log, head=None, events_only=False)
         if cache.problem:
             return replace(verification, ok=False, problem=f"in the cache {store.log.name}, {cache.problem}")
-    return verification
+    return replace(verification, scrub_owed=store.owes_scrub())
 
 
 def _parse_head(given: object) -> str:
@@ -96,7 +103,8 @@ def _verify_log(log: Log, head: str | None, events_only: bool) -> Verification:
 def _verify_chain(log: Log, head: str | None) -> Verification:
     position = 0
     last_hash = GENESIS
-    erasures = 0
+    erased_cases = set()
+    handler_events = 0
     problem = None
     unseen_head = None
     if head is not None:
@@ -107,7 +115,11 @@ def _verify_chain(log: Log, head: str | None) -> Verification:
             position = record.position
             last_hash = record.hash
             if record.type == "erased":
-                erasures += 1
+                erasure = record.event()
+                if isinstance(erasure, Erased):
+                    erased_cases.add(erasure.case)
+                else:
+                    handler_events += len(erased_rows(record))
             if last_hash == unseen_head:
                 unseen_head = None
     except BrokenChain as error:
@@ -129,7 +141,8 @@ def _verify_chain(log: Log, head: str | None) -> Verification:
         position=position,
         head=last_hash.hex(),
         problem=problem,
-        erasures=erasures,
+        erasures=len(erased_cases),
+        handler_events=handler_events,
     )
 
 

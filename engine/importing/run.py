@@ -83,6 +83,7 @@ class PreparedImport:
             superseded=updater.superseded,
             corrected=updater.corrected,
             withdrawn=updater.withdrawn,
+            erased=updater.erased,
             columns=self._plan.attributes.uses(self.model),
             moved=moved,
             regions=tuple(decisions.regions(now, target) for target in self.model.targets),

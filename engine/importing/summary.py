@@ -30,6 +30,8 @@ class ImportSummary(Result):
         How many rows repeat the last import for a case that was changed since. The change stands.
     withdrawn : int
         How many rows were ignored because their case is withdrawn.
+    erased : int
+        How many rows were skipped because their case was erased.
     columns : tuple of ColumnUse
         What became of each column.
     moved : tuple of Shift
@@ -63,6 +65,7 @@ class ImportSummary(Result):
     superseded: int
     corrected: int
     withdrawn: int
+    erased: int
     columns: tuple[ColumnUse, ...]
     moved: tuple[Shift, ...]
     regions: tuple[Regions, ...]

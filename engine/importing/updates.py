@@ -49,6 +49,7 @@ class CaseUpdater:
         self.superseded = 0
         self.corrected = 0
         self.withdrawn = 0
+        self.erased = 0
         self.knew_a_case = False
         """Whether any row is about a case that the log had before."""
 
@@ -119,6 +120,11 @@ class CaseUpdater:
 
     def _apply(self, entry: TableEntry) -> None:
         case = self._writer.case(entry.case)
+        if case is None and self._writer.was_erased(entry.case):
+            self.knew_a_case = True
+            if entry.values is not None:
+                self.erased += 1
+            return
         if case is None:
             self._open(entry)
             return

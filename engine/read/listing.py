@@ -12,6 +12,7 @@ from trisect.engine.read.actions import Waits, actions
 from trisect.engine.read.verdicts import Action, Rule, Verdict, Waiting
 from trisect.events.cases import DEFER, OUTSIDE, PENDING, Decision
 from trisect.events.errors import unknown
+from trisect.events.tokens import is_token
 from trisect.projections.judge import Judge
 from trisect.projections.storage.action_rows import withdrawn_overrides
 from trisect.projections.storage.journeys import last_case_number
@@ -164,7 +165,7 @@ def _longest_waiting_first(verdicts: Iterable[Verdict], waits: Waits) -> Iterato
     """Those of the rows that are deferred and have had no action since."""
     waiting = []
     for verdict in verdicts:
-        if verdict.decision != DEFER or verdict.withdrawn:
+        if verdict.decision != DEFER or verdict.withdrawn or is_token(verdict.case):
             continue
         wait = waits.of(verdict.case, verdict.target, verdict.actions)
         if wait is not None:

@@ -7,8 +7,8 @@ from cachetools import LRUCache
 
 from trisect.engine.learning.stories import Stories
 from trisect.engine.write.wall_clock import LEEWAY, time_of_append
-from trisect.events.cases import ON_THE_CLOCK, Migration, Opened, Revised
-from trisect.events.codec import encode, format_needed
+from trisect.events.cases import ON_THE_CLOCK, HandlerErased, Migration, Opened, Revised
+from trisect.events.codec import CASE_FIELDS_SINCE_FORMAT_2, encode, format_needed
 from trisect.events.errors import InvalidInput
 from trisect.events.log.chain import salts, seal
 from trisect.events.log.protocol import Record
@@ -45,7 +45,7 @@ class RecentFacts:
         self.by_id.clear()
         self.stories = Stories()
 
-    def follow(self, event: NewEvent, at: int | None) -> None:
+    def follow(self, event: NewEvent | HandlerErased, at: int | None) -> None:
         """Keep up with an event."""
         if type(event) is Opened:
             self.by_id[event.case] = Facts(event.values, at)
@@ -75,7 +75,7 @@ class Appender:
             recent.clear()
             recent.head = fold.progress.head
 
-    def append(self, event: NewEvent, at: int | None, cause: int | None = None) -> int:
+    def append(self, event: NewEvent | HandlerErased, at: int | None, cause: int | None = None) -> int:
         """Record an event that has been validated, and fold it. Returns its position."""
         progress = self.progress
         kind = event.type
@@ -90,7 +90,7 @@ class Appender:
         position = progress.position + 1
         record = seal(progress.head, position, self.now, at, cause, kind, body, next(self._salts))
         self._unwritten.append(record)
-        if kind == "configured" or (kind == "revised" and "corrects" in event.model_fields_set):
+        if kind == "configured" or not CASE_FIELDS_SINCE_FORMAT_2.isdisjoint(event.model_fields_set):
             self.log.need_format(format_needed(event))
         if kind == "configured" or len(self._unwritten) >= BATCH:  # A new model may have the fold read the log.
             self.write_records()
@@ -101,7 +101,7 @@ class Appender:
         return position
 
     def redact(self, redacted: list[Record]) -> None:
-        """Put one case's redacted records in place of the originals."""
+        """Put redacted records in place of the originals."""
         for record in redacted:
             record.event()  # The originals will be gone, so what takes their place must be readable.
         self.write_records()

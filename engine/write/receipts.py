@@ -24,7 +24,9 @@ class Receipt(Result):
     """The hash of the last event. Keep it elsewhere, and `verify` can show later that the log still contains it."""
     start: int
     skipped: int
-    """How many events were left out because their key was already in the log."""
+    """How many events were left out because their key was already in the log, or they were about an erased case."""
+    erased: int
+    """How many of those had the id or a key of a case that was erased."""
     _store: Store = field(repr=False, compare=False)
 
     @cached_property
@@ -48,7 +50,9 @@ def append(store: Store, events: PlacedEvents, expected_position: int | None = N
             raise Conflict(
                 f"{store.name} is at position {writer.start}, not {expected_position}. Read it again, then retry."
             )
-        return Receipt(writer.position, writer.head.hex(), writer.start, writer.skipped, store)
+        return Receipt(
+            writer.position, writer.head.hex(), writer.start, writer.skipped, writer.skipped_as_erased, store
+        )
 
 
 def _submit_all(writer: Writer, events: PlacedEvents) -> None:

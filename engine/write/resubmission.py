@@ -12,6 +12,7 @@ from trisect.events.cases import Acted, Erased, Matured, MigratedIn, MigratedOut
 from trisect.events.clock import from_micros
 from trisect.events.errors import InvalidInput
 from trisect.events.log.protocol import Record
+from trisect.events.tokens import is_token
 from trisect.events.vocabulary import AnyEvent
 from trisect.projections.result import Result
 from trisect.projections.storage.snapshot import Snapshot
@@ -95,10 +96,12 @@ def _submit(writer: Writer, record: Record, *derived: Record) -> None:
             if isinstance(event, Acted):  # Otherwise an erasure has left nothing to repeat.
                 writer.submit(event.model_copy(update={"said": None}))
         case "erased":
-            _withdraw_erased(writer, event)
+            if isinstance(event, Erased) and not event.keeps_evidence:
+                _withdraw_erased(writer, event)
         case "opened" | "revised" | "migrated_in" | "migrated_out" | "withdrawn":
+            is_erased = record.redacted and is_token(event.case)
             # If it was erased, the values that set off its transfers are gone, so those stand as they were.
-            writer.submit(event, fired=_migrations(derived) if record.redacted else None)
+            writer.submit(event, fired=_migrations(derived) if is_erased else None)
         case "configured" | "reviewer_joined" | "reviewer_amended" | "reviewer_left" | "assessed":
             writer.submit(event)
         case "fitted":

@@ -9,6 +9,7 @@ from trisect.events.errors import InvalidInput, listed, located, quoted, unknown
 from trisect.events.model import Configured, Model
 from trisect.events.numbers import spell
 from trisect.events.panel import Assessed, ReviewerAmended, ReviewerJoined, Special
+from trisect.events.tokens import is_token
 from trisect.events.values import quantity
 from trisect.projections.model.rulebook import Rulebook
 from trisect.projections.model.transfers import numeric_attributes
@@ -56,6 +57,8 @@ def _check_nothing_orphaned(rulebook: Rulebook, model: Model) -> None:
 def _check_cases_hold_numbers(attributes: set[str], log: Appender) -> None:
     for stay, values in facts(log.snapshot()):
         for name in sorted(attributes & values.keys()):
+            if is_token(values[name]):  # Nobody can correct it, and it will count as missing.
+                continue
             with located(f"attribute {quoted(name)} of case {quoted(stay.case)}"):
                 quantity(values[name])
 

@@ -65,6 +65,8 @@ def check_same(event: NewEvent, stored: Record) -> None:
     first = stored.event().model_dump()
     again = event.model_dump()
     first["at"] = again["at"] = stored.at
+    if stored.redacted:  # Its handler's name was erased.
+        first["by"] = again["by"]
     if event.at is not None:
         again["at"] = to_micros(event.at)
     given = [name for name in first | again if name not in _FILLED_IN]

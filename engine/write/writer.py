@@ -11,7 +11,16 @@ from trisect.engine.write import derive
 from trisect.engine.write.appender import Appender
 from trisect.engine.write.validation import check_explained, check_same, validate
 from trisect.engine.write.wall_clock import LEEWAY
-from trisect.events.cases import ON_THE_CLOCK, Erased, Fitted, Matured, MigratedIn, MigratedOut
+from trisect.events.cases import (
+    ON_THE_CLOCK,
+    CaseEvent,
+    Erased,
+    Fitted,
+    HandlerErased,
+    Matured,
+    MigratedIn,
+    MigratedOut,
+)
 from trisect.events.clock import spell_moment, to_micros
 from trisect.events.codec import encode
 from trisect.events.errors import InvalidInput
@@ -19,6 +28,7 @@ from trisect.events.log.protocol import Record
 from trisect.events.vocabulary import NewEvent
 from trisect.projections.model.estimators import ESTIMATORS
 from trisect.projections.model.rulebook import Rulebook
+from trisect.projections.storage.digests import Digests
 from trisect.projections.storage.rows import Case, Facts
 from trisect.projections.storage.snapshot import Snapshot
 
@@ -43,13 +53,16 @@ class Writer:
         self.start = log.progress.position
         """The position before the first event of this transaction."""
         self.skipped = 0
-        """How many events were left out because their key was already in the log."""
+        """How many events were left out because their key was already in the log, or they were about the erased."""
+        self.skipped_as_erased = 0
+        """How many of those had the id or a key of a case that was erased."""
         self.recorded = log.recorded
         """How many events of each type were recorded, and how many that were `late`."""
         self.unobserved: set[Maturity] = set()
         """These stay pending at the horizon, whatever actions the log holds. A what-if names erased cases here."""
         self._log = log
         self._fold = log.fold
+        self._digests = Digests(Snapshot(log.fold.db, log.progress.position))
         self._progress = log.progress
         self._last_date = log.clock
         self._fits_fall_due = True
@@ -86,6 +99,10 @@ class Writer:
         """A case as it stands, open or withdrawn. It is out of date after the next event."""
         return self._fold.cases.get(case_id)
 
+    def was_erased(self, case_id: str) -> bool:
+        """Whether an erasure left the digest of this id, and it has not been admitted again."""
+        return self._digests.any and self.case(case_id) is None and self._digests.has("case", case_id)
+
     def facts(self, case: Case) -> Facts:
         """A case's raw values, and when they were given."""
         return self._log.facts(case)
@@ -101,7 +118,14 @@ class Writer:
     # Recording
 
     def skip_if_recorded(self, event: NewEvent) -> bool:
-        """Count the event as skipped if its key is in the log. Raises `Conflict` if that belongs to another event."""
+        """Count the event as skipped if its key is in the log, or its key or its case was erased.
+
+        Raises `Conflict` if the key belongs to another event.
+        """
+        if self._is_about_the_erased(event):
+            self.skipped += 1
+            self.skipped_as_erased += 1
+            return True
         if event.key is None:
             return False
         position = self._log.position_of("keys", event.key)
@@ -117,7 +141,7 @@ class Writer:
         `fired` takes the place of the migrations that the event would set off. Raises `InvalidInput` if the event
         cannot be accepted, and `Conflict` if its key belongs to another.
         """
-        if event.key is not None and self.skip_if_recorded(event):
+        if (event.key is not None or self._digests.any) and self.skip_if_recorded(event):
             return
         at = self._date(event)
         if event.type not in ON_THE_CLOCK:
@@ -145,12 +169,13 @@ class Writer:
             position = self._log.append(event, due, cause=case.opening)
             self._fit_if_due(position, due)
 
-    def erase(self, redacted: list[Record], event: Erased) -> None:
-        """Put one case's redacted records in place of the originals, and record the event that vouches for them."""
+    def erase(self, redacted: list[Record], events: Sequence[Erased | HandlerErased]) -> None:
+        """Put redacted records in place of the originals, and record the events that vouch for them."""
         self._log.redact(redacted)
-        at = self._date(event)
-        position = self._log.append(event, at)
-        self._fit_if_due(position, at)
+        for event in events:
+            at = self._date(event)
+            position = self._log.append(event, at)
+            self._fit_if_due(position, at)
 
     @contextmanager
     def without_fits(self) -> Iterator[None]:
@@ -163,6 +188,12 @@ class Writer:
         """Record a fit if a step after the position `since` changed the evidence, and no fit has followed."""
         if self._fold.evidence.unfitted_since(since) and self._needs_fits():
             self.submit(Fitted(at=at))
+
+    def _is_about_the_erased(self, event: NewEvent) -> bool:
+        if event.key is not None and self._digests.has("key", event.key):
+            return True
+        readmits = event.type == "opened" and event.readmit
+        return isinstance(event, CaseEvent) and not readmits and self.was_erased(event.case)
 
     def _step(self, event: NewEvent, at: int | None, fired: Sequence[MigratedIn | MigratedOut] | None) -> None:
         log = self._log
@@ -195,7 +226,7 @@ class Writer:
         assert self.clock is not None
         self.mature(before=self.clock)  # A case that was opened late may be due already.
 
-    def _date(self, event: NewEvent) -> int | None:
+    def _date(self, event: NewEvent | HandlerErased) -> int | None:
         if event.at is not None:
             at = to_micros(event.at)
             if at > self._log.now + LEEWAY:

@@ -2,16 +2,18 @@
 
 A record's hash covers the hash before it, its own columns, and a salted digest of its body. An erasure replaces the
 body and keeps that digest in place of the salt, so every hash still holds. The new bodies are covered instead by
-the voucher in the `erased` event that follows them.
+the voucher in the `erased` event that follows them. If several erasures rewrite one record, the last one vouches.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from os import urandom
 
-from trisect.events.cases import CaseEvent, Erased
+from trisect.events.cases import CaseEvent, Erased, HandlerErased
 from trisect.events.errors import LogError
 from trisect.events.log.protocol import DIGEST_BYTES, SALT_BYTES, Record
+from trisect.events.tokens import is_token
 
 GENESIS = bytes(32)
 """The hash before the first record."""
@@ -59,6 +61,8 @@ def salts() -> Iterator[bytes]:
 
 def redact(record: Record, body: str) -> Record:
     """The record with another body. The chain holds only the salted digest of the old one, and that is kept."""
+    if record.redacted:  # The databases' triggers let a row change only if its salt grows.
+        return record._replace(body=body, salt=record.salt + b"\0")
     digest = sha256(record.salt + record.body.encode()).digest()
     return record._replace(body=body, salt=digest)
 
@@ -72,23 +76,34 @@ def voucher(redacted: Iterable[Record]) -> str:
 def erased_rows(record: Record) -> tuple[int, ...]:
     """The positions that an `erased` event rewrote. Any other event rewrote none."""
     event = record.event()
-    if isinstance(event, Erased):
+    if isinstance(event, Erased | HandlerErased):
         return event.rows
     return ()
 
 
 def check_erasure(record: Record, redacted: list[Record]) -> None:
-    """Raise `BrokenChain` unless these are just the rows that an `erased` event vouches for, and all about its case."""
+    """Raise `BrokenChain` unless an `erased` event vouches for these: those of its rows that no later erasure lists."""
     erasure = record.event()
-    assert isinstance(erasure, Erased)
+    assert isinstance(erasure, Erased | HandlerErased)
+    for row in redacted:
+        if not row.redacted:
+            raise _not_as_left(row.position, record)
 
-    rewritten = {row.position for row in redacted if row.redacted}
-    for position in erasure.rows:
-        if position not in rewritten:
-            raise _broken(position, f"is not as the erasure at {record.position} left it")
+    if isinstance(erasure, HandlerErased):
+        vouchers = dict(zip(erasure.rows, erasure.vouchers, strict=False))
+        for row in redacted:
+            if voucher([row]) != vouchers.get(row.position) or not is_token(row.event().by):
+                raise _not_as_left(row.position, record)
+        return
 
+    if not redacted:  # A case's rows are erased again all together, or not at all.
+        return
     if voucher(redacted) != erasure.voucher or not _all_about(erasure.case, redacted):
         raise _broken(erasure.rows[0], f"or another that the erasure at {record.position} rewrote was edited since")
+
+
+def _not_as_left(position: int, erasure: Record) -> BrokenChain:
+    return _broken(position, f"is not as the erasure at {erasure.position} left it")
 
 
 def _all_about(case: str, records: list[Record]) -> bool:
@@ -106,6 +121,7 @@ def checked(records: Iterable[Record], after: int = 0, previous: bytes = GENESIS
     only when its erasure is reached, so read to the end.
     """
     unvouched: dict[int, Record] = {}
+    times_listed: Counter[int] = Counter()
     # Every replay runs this loop for every event, so the checks are written out in it.
     for expected, record in enumerate(records, after + 1):
         position, recorded, at, cause, kind, body, salt, stored_hash = record
@@ -117,10 +133,10 @@ def checked(records: Iterable[Record], after: int = 0, previous: bytes = GENESIS
             if salt_length == SALT_BYTES:
                 digest = sha256(salt + body.encode()).digest()
                 sound = _link(previous, digest, position, recorded, at, cause, kind) == stored_hash
-            elif salt_length == DIGEST_BYTES:
+            elif salt_length >= DIGEST_BYTES and not any(salt[DIGEST_BYTES:]):
                 unvouched[position] = record
                 body.encode()  # The voucher will need it to be valid text.
-                sound = _link(previous, salt, position, recorded, at, cause, kind) == stored_hash
+                sound = _link(previous, salt[:DIGEST_BYTES], position, recorded, at, cause, kind) == stored_hash
             else:
                 sound = False
         except (TypeError, AttributeError, UnicodeError):  # SQLite lets any column hold any type.
@@ -131,8 +147,8 @@ def checked(records: Iterable[Record], after: int = 0, previous: bytes = GENESIS
         if not sound or not _INTEGER_OR_NULL.issuperset(column_types):
             raise _broken(position, "does not match its hash: it was edited, inserted or moved")
 
-        if kind == "erased" and position not in unvouched:
-            _vouch(record, unvouched, after)
+        if kind == "erased":
+            _vouch(record, unvouched, times_listed, after)
         previous = stored_hash
         yield record
 
@@ -140,14 +156,23 @@ def checked(records: Iterable[Record], after: int = 0, previous: bytes = GENESIS
         raise _broken(min(unvouched), "was rewritten, and no erasure vouches for that")
 
 
-def _vouch(erasure: Record, unvouched: dict[int, Record], after: int) -> None:
-    """Take the rows that an `erased` event lists out of `unvouched`, and check them if they all follow `after`."""
+def _vouch(erasure: Record, unvouched: dict[int, Record], times_listed: Counter[int], after: int) -> None:
+    """Take out of `unvouched` the rows that an `erased` event was the last to rewrite.
+
+    They are checked if all of its rows follow `after`. Otherwise whoever holds the earlier ones checks them.
+    """
     positions = erased_rows(erasure)
     redacted = []
     for position in positions:
-        if position in unvouched:
+        if position <= after:
+            continue
+        if position not in unvouched or position == erasure.position:
+            raise _not_as_left(position, erasure)
+        times_listed[position] += 1
+        if times_listed[position] == unvouched[position].rewrites:
+            del times_listed[position]
             redacted.append(unvouched.pop(position))
-    if positions[0] > after:  # Otherwise whoever holds the earlier rows checks them.
+    if min(positions) > after:
         check_erasure(erasure, redacted)
 
 

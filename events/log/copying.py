@@ -22,19 +22,27 @@ def copy_new(source: Log, into: Log, after: int, on_redact: Callable[[list[Recor
     An erasure among them may have rewritten records that `into` already holds. Those are checked against its
     voucher, redacted in `into` too, and passed to `on_redact`. Returns whether there were any.
     """
-    any_redacted = False
+    erasures = []
     for batch in batches(source.read(after)):
         into.append(batch)
-        for record in batch:
-            if record.type != "erased":
-                continue
-            positions = erased_rows(record)
-            if positions[0] > after:  # They were all copied in their redacted form.
-                continue
-            redacted = source.rows(positions)
-            check_erasure(record, redacted)
-            already_held = [row for row in redacted if row.position <= after]
-            into.redact(already_held)
-            on_redact(already_held)
-            any_redacted = True
-    return any_redacted
+        erasures += [record for record in batch if record.type == "erased"]
+
+    already_held = _rewritten_up_to(after, source, erasures)
+    if already_held:
+        into.redact(already_held)
+        on_redact(already_held)
+    return bool(already_held)
+
+
+def _rewritten_up_to(after: int, source: Log, erasures: list[Record]) -> list[Record]:
+    """The records up to a position that these erasures rewrote, each checked against the last that did."""
+    rewritten = []
+    listed_later: set[int] = set()
+    for erasure in reversed(erasures):
+        positions = erased_rows(erasure)
+        if min(positions) <= after:  # Otherwise they were all copied in their redacted form.
+            redacted = source.rows([position for position in positions if position not in listed_later])
+            check_erasure(erasure, redacted)
+            rewritten += [row for row in redacted if row.position <= after]
+        listed_later.update(positions)
+    return rewritten

@@ -28,7 +28,7 @@ class Record(NamedTuple):
     type: str
     body: str
     salt: bytes
-    """Once the body has been erased, the digest that salt and body had."""
+    """Once the body has been erased, the digest that salt and body had, and a zero for each further erasure."""
     hash: bytes
 
     @property
@@ -41,12 +41,17 @@ class Record(NamedTuple):
     @property
     def redacted(self) -> bool:
         """Whether an erasure has replaced the body."""
-        return len(self.salt) == DIGEST_BYTES
+        return len(self.salt) >= DIGEST_BYTES
+
+    @property
+    def rewrites(self) -> int:
+        """How many erasures have replaced the body."""
+        return max(0, len(self.salt) - DIGEST_BYTES + 1)
 
     def event(self) -> AnyEvent:
         """The event as it was given, without its time."""
         try:
-            return decode(self.type, self.body, redacted=len(self.salt) == DIGEST_BYTES)
+            return decode(self.type, self.body, redacted=len(self.salt) >= DIGEST_BYTES)
         except (ValueError, TypeError, RecursionError) as error:
             raise LogError(f"event {self.position} cannot be read: {error} Run trisect verify.") from None
 

@@ -1,6 +1,6 @@
 """Writing the tables. The rows that nearly every event adds are held back, and written many to a statement."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
 from sqlite_utils import Database
@@ -17,7 +17,6 @@ _STAY = "(?, ?, nullif(?, ''), ?, ?, ?, nullif(?, ''))"
 _STAY_WIDTH = _STAY.count("?")
 _NULL = ""
 """The driver is slow to bind None, so this stands for it among the cells, and `nullif` turns it back."""
-_AMONG = "IN (SELECT value FROM json_each(?1))"
 
 
 class TableWriter:
@@ -115,9 +114,11 @@ class TableWriter:
         """A case has reached the horizon, and stays pending."""
         self._connection.execute("INSERT INTO unobserved VALUES (?, ?)", (case.number, position))
 
-    def add_erasure(self, case: Case, position: int) -> None:
-        """A case has been erased."""
+    def add_erasure(self, case: Case, position: int, digests: Iterable[str]) -> None:
+        """A case has been erased, perhaps not for the first time."""
         self._connection.execute("INSERT INTO erasures VALUES (?, ?)", (case.number, position))
+        rows = [(digest, position) for digest in digests]
+        self._connection.executemany("INSERT OR IGNORE INTO digests VALUES (?, ?)", rows)
 
     def add_milestone(self, latest: int, position: int) -> None:
         """Note the latest date so far, so that finding the point for a time means reading only the events after one."""
@@ -152,10 +153,3 @@ class TableWriter:
         for (attribute, code), counts in touched.items():
             cells += partition, attribute, dumps(code), since, counts.evidence, str(counts.members)
         insert(self._connection, "INSERT OR REPLACE INTO value_counts", "(?, ?, ?, ?, ?, ?)", cells)
-
-    def forget_case(self, positions: list[int], token: str) -> None:
-        """Give the case whose events lie at these positions a new id, and drop what else the tables took from them."""
-        among = dumps(positions)
-        self._connection.execute(f"UPDATE cases SET id = ?2 WHERE opening {_AMONG}", (among, token))
-        for table in ("keys", "tags", "actions"):
-            self._connection.execute(f"DELETE FROM {table} WHERE position {_AMONG}", (among,))

@@ -37,7 +37,8 @@ _TABLES = {
         members TEXT NOT NULL, kinds TEXT NOT NULL)""",
     "actions": """("case" INTEGER, position INTEGER, target TEXT NOT NULL, decision TEXT NOT NULL, said TEXT NOT NULL,
         PRIMARY KEY ("case", position)) WITHOUT ROWID""",
-    "erasures": '("case" INTEGER PRIMARY KEY, position INTEGER NOT NULL)',
+    "erasures": '("case" INTEGER NOT NULL, position INTEGER PRIMARY KEY, UNIQUE ("case", position))',
+    "digests": "(digest TEXT PRIMARY KEY, position INTEGER NOT NULL) WITHOUT ROWID",
     "dates": "(latest INTEGER PRIMARY KEY, position INTEGER NOT NULL)",
     "setbacks": "(position INTEGER PRIMARY KEY, at INTEGER NOT NULL)",
     "checkpoints": "(position INTEGER PRIMARY KEY, state TEXT NOT NULL)",
@@ -101,10 +102,11 @@ def _progress_as_json() -> TypeAdapter[Progress]:
     return TypeAdapter(Progress)
 
 
-def generation(db: Database) -> int:
-    """A number that changes whenever the tables are made again, by this process or another."""
+def generation(db: Database) -> tuple[int, int | None]:
+    """What changes whenever the tables are made again, or an erasure renames their past, by this process or another."""
     (version,) = db.conn.execute("PRAGMA schema_version").fetchone()
-    return int(version)
+    (last_erasure,) = db.conn.execute("SELECT max(position) FROM erasures").fetchone()
+    return version, last_erasure
 
 
 def foreign_commits(db: Database) -> int:

@@ -85,11 +85,11 @@ def test_what_remains_of_a_case():
         {"type": "migrated_in", "case": "A", "via": "v", "values": {"size": 3, "name": "Else"}},
         {"type": "acted", "case": "A", "decision": "reject", "note": "n"},
         {"type": "withdrawn", "case": "A"},
-        opened("B") | {"note": "a twin of A"},
+        opened("B", colour="Red") | {"note": "a twin of A"},
     )
     erasure = engine.erase("A", by="office")
     remains = [
-        entry.event.model_dump(exclude_unset=True, exclude={"at", "case", "type", "voucher"})
+        entry.event.model_dump(exclude_unset=True, exclude={"at", "case", "type", "voucher", "digests"})
         for entry in engine.events(erasure.token)
     ]
     assert remains == [
@@ -125,7 +125,7 @@ def path(tmp_path):
 def test_erase_asks_first(path, run):
     for answer in ("n\n", ""):
         assert "Nothing was erased" in run("erase", path, "Anna", input=answer, status=2).stderr
-    assert "Did you mean" in run("erase", path, "Anne", status=2).stderr
+    assert "Anna" not in run("erase", path, "Anne", status=2).stderr
     run("explain", path, "Anna")
     run("erase", path, "Anna", input="y\n")
     run("erase", path, "B", "--yes")

@@ -185,9 +185,12 @@ def sweep(function, name, sound=SOUND):
     assert not unfair, "\n".join(unfair)
 
 
-def erase_from_a_new_log(case, **options):
-    """A case can be erased only once."""
-    return given(opened("A")).erase(case, **options)
+def erase_from_a_new_log(*cases, **options):
+    """Each try needs a case that is still there."""
+    return given(opened("A")).erase(*cases, **options)
+
+
+erase_from_a_new_log.__signature__ = inspect.signature(given().erase)
 
 
 @pytest.fixture(autouse=True)

@@ -2,13 +2,13 @@
 
 import sys
 from contextlib import closing
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from trisect.engine.cli.commands.shared import (
-    CaseArgument,
     JsonFlag,
     LogArgument,
     argument,
@@ -16,6 +16,9 @@ from trisect.engine.cli.commands.shared import (
     file_or_stdin,
     option,
 )
+
+if TYPE_CHECKING:
+    from trisect.engine.custody.erasure import Erasure
 
 app = typer.Typer()
 
@@ -84,35 +87,61 @@ def restore(
     terminal.say(f"Head: {head.hex()}")
 
 
-@app.command(epilog="Example: trisect erase loans.db L17 --by privacy-office")
+@app.command(epilog="Example: trisect erase loans.db L17 L52 --by privacy-office")
 def erase(
     log: LogArgument,
-    case: CaseArgument,
-    by: Annotated[str | None, option("Who is erasing it, for the record.", metavar="NAME")] = None,
+    cases: Annotated[
+        list[str] | None, argument("CASE...", "The cases' ids. With none, it finishes a scrub that is owed.")
+    ] = None,
+    handlers: Annotated[
+        list[str] | None, option("Erase this name from the by of every event. Repeatable.", "--handler", metavar="NAME")
+    ] = None,
+    keep_evidence: Annotated[
+        bool, option("Let outcomes that count go on counting, so that no decision moves.", "--keep-evidence")
+    ] = False,
+    no_digest: Annotated[
+        bool, option("Keep no digest of ids and keys. A retry or an import can then bring them back.", "--no-digest")
+    ] = False,
+    by: Annotated[str | None, option("Who is erasing, for the record.", metavar="NAME")] = None,
+    dry_run: Annotated[bool, option("Only list what would remain.", "--dry-run")] = False,
     yes: Annotated[bool, option("Do not ask first.", "--yes", "-y")] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Destroy a case's id, notes, keys and raw values for good. Other cases' past decisions stay as they were."""
+    """Destroy cases' ids, notes, keys and the values that were theirs alone, for good, and list what remains.
+
+    Other cases' past decisions stay as they were. The exit status is 1 if old copies have yet to be scrubbed.
+    """
     from trisect.engine.cli import data_output, print_custody
     from trisect.engine.engine import connect
 
-    with exit_on_error(), connect(log) as engine:
-        if not yes:
-            _confirm_erasure(case, event_count=len(engine.events(case)))
-        erasure = engine.erase(case, by=by)
+    cases = cases or []
+    handlers = handlers or []
+    with exit_on_error(), connect(log, read_only=dry_run) as engine:
+        erase_them = partial(
+            engine.erase, *cases, handlers=handlers, by=by, keep_evidence=keep_evidence, keep_digest=not no_digest
+        )
+        if not (yes or dry_run):
+            _confirm_erasure(erase_them(dry_run=True), cases, handlers)
+        erasure = erase_them(dry_run=dry_run)
     if as_json:
         data_output.write_json(erasure)
     else:
         print_custody.show_erasure(erasure)
-    print_custody.warn_of_traces(erasure)
+    if erasure.scrub_owed and not dry_run:
+        print_custody.warn_of_owed_scrub(erasure.scrub_obstacle)
+        raise typer.Exit(1)
 
 
-def _confirm_erasure(case: str, event_count: int) -> None:
-    """Ask on standard error, and raise InvalidInput unless the answer is yes."""
+def _confirm_erasure(preview: "Erasure", cases: list[str], handlers: list[str]) -> None:
+    """Say on standard error what would remain, and raise InvalidInput unless the answer is yes."""
+    from trisect.engine.cli import print_custody
     from trisect.engine.present.display_text import plain
-    from trisect.events.errors import InvalidInput, counted, quoted
+    from trisect.events.errors import InvalidInput, listed
 
-    question = f"Erase case {quoted(case)} from its {counted(event_count, 'event')}? This cannot be undone."
+    if not (preview.cases or preview.handler_events):
+        return
+    print_custody.show_preview(preview)
+    question = f"Erase {listed([*cases, *handlers])}? This cannot be undone."
     try:
         typer.confirm(plain(question), err=True, abort=True)
     except typer.Abort:
