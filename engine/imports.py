@@ -29,9 +29,9 @@ def import_table(
     ----------
     log : str, path or Engine
         A file, a ``postgresql://`` URL or an open engine. A log that does not exist yet is created.
-    source : str, path, iterable of mappings or pandas.DataFrame
-        A file (CSV, TSV, a workbook, JSON Lines, ARFF or XES, perhaps gzipped), rows that map column names to values,
-        or a frame.
+    source : str, path, iterable of mappings or frame
+        A file (CSV, TSV, a workbook, JSON Lines, Parquet, ARFF or XES, perhaps gzipped), rows that map column names to
+        values, or a frame of pandas, polars or Arrow.
     dry_run : bool, default False
         Work out the summary, but write nothing.
     progress : callable, optional

@@ -19,6 +19,7 @@ MAX_NAME = 1_000
 MAX_TEXT = 100_000
 _LARGEST_FLOAT = 1e15
 """Below this, a float holds every whole number exactly."""
+_LABELS_IN_PANDAS = ("Interval", "Period")
 
 Raw = str | int | float | None
 """An attribute's value as the log keeps it. None is missing."""
@@ -73,14 +74,14 @@ def raw(value: object) -> Raw:
         return float(value)
     if isinstance(value, Real | Decimal):
         return _raw_number(exact(value))
-    if isinstance(value, UUID):
+    if isinstance(value, UUID) or type(value).__name__ in _LABELS_IN_PANDAS:
         return str(value)
-    if _is_numpy_boolean(value):
+    if is_numpy_boolean(value):
         return raw(bool(value))
     raise InvalidInput(f"{quoted(value)} is not a value. Give text, a number, or null for missing.")
 
 
-def _is_numpy_boolean(value: object) -> bool:
+def is_numpy_boolean(value: object) -> bool:
     """Told by its name, so that numpy need not be imported."""
     kind = type(value)
     return kind.__module__ == "numpy" and kind.__name__ in ("bool", "bool_")

@@ -425,7 +425,7 @@ class ReductSelector(SelectorMixin, _OnTable):  # type: ignore[misc]
         -------
         array
             Or a frame, if `set_output` asks for one or a kept column is a `Categorical` of numbers, which in an array
-            would become quantities. A table of polars or Arrow stays one.
+            would become quantities. A table of polars or Arrow stays a table.
 
         Raises
         ------
@@ -439,20 +439,21 @@ class ReductSelector(SelectorMixin, _OnTable):  # type: ignore[misc]
         [[0]]
         """
         places = self.get_support(indices=True).tolist()
-        if not is_frame(X) or not places:
+        if not is_frame(X):
             return super().transform(_plainest(_as_given(X)))
         validate_data(self, X, skip_check_array=True, reset=False)
         if not hasattr(X, "iloc"):
-            return X.select([name for place, name in enumerate(self.feature_names_in_) if place in places])
+            kept = X.select(self.get_feature_names_out().tolist())
+            return kept.to_pandas() if self._output() == "pandas" else kept
         kept = X.iloc[:, places]
-        if self._wants_frames() or any(self._has_numbers_as_categories[place] for place in places):
+        if self._output() != "default" or any(self._has_numbers_as_categories[place] for place in places):
             return kept
         return _as_array(kept)
 
-    def _wants_frames(self) -> bool:
-        """Whether `set_output`, or scikit-learn's own setting, asks for them."""
+    def _output(self) -> str:
+        """The kind of table that `set_output`, or else scikit-learn's own setting, asks for."""
         own_setting = getattr(self, "_sklearn_output_config", {})
-        return bool(own_setting.get("transform", get_config()["transform_output"]) != "default")
+        return str(own_setting.get("transform", get_config()["transform_output"]))
 
     def _get_support_mask(self) -> Numbers:
         check_is_fitted(self)

@@ -11,7 +11,6 @@ from trisect.events.errors import InvalidInput, quoted
 from trisect.events.values import Raw, raw
 
 _MISSING_IN_PANDAS = ("NAType", "NaTType")
-_LABELS_IN_PANDAS = ("Interval", "Period")
 _FINER_THAN_MICROSECONDS = ("[ns]", "[ps]", "[fs]", "[as]")
 
 
@@ -41,8 +40,6 @@ def to_cell(value: object) -> Raw:
         return to_cell(value.value)
     if isinstance(value, bytes):
         return _decoded(value)
-    if type(value).__name__ in _LABELS_IN_PANDAS:
-        return str(value)
     return raw(value)
 
 

@@ -14,7 +14,7 @@ from trisect.events.estimator import EstimatorKind
 from trisect.events.model import RowOrder
 from trisect.events.numbers import Exact
 from trisect.events.panel import Losses, Thresholds
-from trisect.events.values import AnyCase, Name
+from trisect.events.values import AnyCase, Name, is_numpy_boolean
 
 
 def _split(text: str) -> list[str]:
@@ -32,7 +32,7 @@ def _one_or_more(given: object) -> list[object]:
         given = [given]
     items = []
     for item in given:
-        if isinstance(item, bool):
+        if isinstance(item, bool) or is_numpy_boolean(item):
             item = str(item).lower()
         items.append(item)
     return items

@@ -15,7 +15,8 @@ def read_object(source: object) -> SourceTable:
         return from_frames(SourceTable("the frame", unit="row"), [_with_index_as_columns(source)])
     if not isinstance(source, Iterable) or isinstance(source, Mapping | bytes):
         raise InvalidInput(
-            "this is not a table. Give a path, rows that map columns to values, or a pandas, polars or Arrow table."
+            "this is not a table. Give a path, rows that map columns to values, or a table of pandas, polars or Arrow. "
+            "Collect a lazy one first."
         )
     return from_records(SourceTable("the rows", unit="row"), _records(source))
 

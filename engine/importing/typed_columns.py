@@ -227,14 +227,13 @@ def _from_pandas(series: Any) -> DistinctCells:
 
 
 def _from_polars(series: Any) -> DistinctCells:
-    fits_numpy = series.dtype.is_integer() and not series.has_nulls() and "128" not in str(series.dtype)
-    if series.dtype.is_float() or fits_numpy:
+    dtype = series.dtype
+    kind = type(dtype).__name__
+    is_plain_integer = dtype.is_integer() and not series.has_nulls() and "128" not in kind
+    is_plain_time = kind == "Date" or (kind == "Datetime" and dtype.time_zone is None)
+    if dtype.is_float() or is_plain_integer or is_plain_time:
         return _from_numpy(series.to_numpy())
-    return _from_objects(series.to_list())._replace(holds_categories=_is_polars_category(series.dtype))
-
-
-def _is_polars_category(dtype: Any) -> bool:
-    return type(dtype).__name__ in ("Categorical", "Enum")
+    return _from_objects(series.to_list())._replace(holds_categories=kind in ("Categorical", "Enum"))
 
 
 def _from_arrow(column: Any) -> DistinctCells:
@@ -258,7 +257,11 @@ def _from_arrow(column: Any) -> DistinctCells:
     if types.is_integer(kind):
         is_missing = column.is_null().to_numpy(zero_copy_only=False)
         return _blanked(_from_numpy(column.fill_null(0).to_numpy()), is_missing)
-    return _from_objects(_to_the_microsecond(column, pyarrow).to_pylist())
+    try:
+        values = _to_the_microsecond(column, pyarrow).to_pylist()
+    except (OverflowError, ValueError):  # A date after the year 9999, say, or in an unknown zone.
+        raise InvalidInput(f"a value of type {kind} cannot be read. Correct it, or make the column text.") from None
+    return _from_objects(values)
 
 
 def _to_the_microsecond(column: Any, pyarrow: Any) -> Any:

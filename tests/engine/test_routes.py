@@ -303,6 +303,32 @@ def test_a_named_index_is_a_column_and_any_other_is_not(index, tmp_path):
         assert list(engine.model.attributes) == ["kind"]
 
 
+def test_values_taken_from_a_frame_can_be_given_back():
+    frame = pd.DataFrame({"band": pd.cut([5, 15], [0, 10, 20]), "result": [True, False]})
+    engine = trisect.create(":memory:", {"targets": ["true"], "estimator": "ratio"})
+    with engine:
+        trisect.import_table(engine, frame, outcome="result", target=frame["result"][0], losses=LOSSES)
+        assert engine.classify({"band": frame["band"][0]}).decision == "accept"
+
+
+def test_a_date_that_python_cannot_hold_refuses_only_its_own_column():
+    table = pa.table({"until": pa.array([10**8], pa.date32()), "kind": ["a"], "result": ["bad"]})
+    with imported(table) as engine:
+        assert list(engine.model.attributes) == ["kind"]
+    with pytest.raises(InvalidInput, match='column "until": a value of type date32'):
+        imported(table, attributes="until")
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, pa.table, pl.from_pandas])
+@pytest.mark.parametrize("output", ["default", "pandas"])
+def test_the_selector_passes_values_on_as_they_were(convert, output):
+    frame = pd.DataFrame({"priors": [1, 2] * 2, "ratio": np.array([0.7, 0.7, 0.1, 0.1], np.float32), "day": MOMENT})
+    selector = ReductSelector().set_output(transform=output)
+    kept = selector.fit_transform(convert(frame), [0, 1, 1, 0])
+    name = "x1" if isinstance(kept, np.ndarray) else "ratio"
+    assert trisect.Table(kept, [0, 1, 1, 0], cuts={name: [0.7]}).reducts().blocks == 4
+
+
 def test_a_saved_classifier_reads_cells_as_before():
     amounts = [[f"{amount},5"] for amount in range(40)]
     classifier = ThreeWayClassifier(estimator="ratio").fit(amounts, [1] * 20 + [0] * 20)

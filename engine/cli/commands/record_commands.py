@@ -44,7 +44,7 @@ def replay(
 def import_(
     context: typer.Context,
     log: LogArgument,
-    file: Annotated[Path, argument("FILE", "CSV, TSV, a workbook, JSON Lines, ARFF or XES; may be gzipped.")],
+    file: Annotated[Path, argument("FILE", "CSV, TSV, a workbook, JSON Lines, Parquet, ARFF or XES; may be gzipped.")],
     id: Annotated[str | None, option("The column of case ids; else 1, 2, … by row.", metavar="COL")] = None,
     outcome: Annotated[str | None, option("The column of outcomes; blank is pending.", metavar="COL")] = None,
     target: Annotated[
