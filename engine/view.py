@@ -4,12 +4,12 @@ Each method checks its arguments, opens one snapshot, and hands it to a plain fu
 """
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager
 from datetime import date
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Unpack, overload
+from typing import TYPE_CHECKING, Any, TypeVarTuple, Unpack, overload
 
 from trisect.engine import arguments
 from trisect.engine.analysis import questions
@@ -25,28 +25,34 @@ from trisect.engine.read.explanation import Explanation
 from trisect.engine.read.groups import Group, groups
 from trisect.engine.read.history import Entry, Logged, events_of, history_of
 from trisect.engine.read.listing import Only
+from trisect.engine.read.marking import Marked, marked
 from trisect.engine.read.occasions import Affected
-from trisect.engine.read.points import Point, named_time, recorded_by, resolve
+from trisect.engine.read.points import Point, cut_at, named_time, recorded_by
 from trisect.engine.read.scorecard import Scorecard, scorecard
 from trisect.engine.read.verdicts import Membership, Regions, Rule, Verdict
 from trisect.engine.read.windows import LineageScope, Window
 from trisect.engine.write.affected import Past, affected, supposed_past
 from trisect.engine.write.receipts import Receipt, append
+from trisect.engine.write.restating import restate
 from trisect.engine.write.resubmission import Skipped
 from trisect.engine.write.store import Store
 from trisect.engine.write.what_if import fork
 from trisect.events.base import Event
 from trisect.events.cases import Revised
+from trisect.events.clock import from_micros
 from trisect.events.model import Model
 from trisect.events.values import Name
 from trisect.events.vocabulary import NewEvent
 from trisect.projections.changes import Feed, feed
 from trisect.projections.result import Rows
+from trisect.projections.storage.late_events import date_reached
 from trisect.projections.storage.snapshot import Snapshot
 
 if TYPE_CHECKING:
     from trisect.engine.analysis.trials import Trials
     from trisect.projections.lineage import Graph
+
+Given = TypeVarTuple("Given")
 
 
 class View:
@@ -93,6 +99,11 @@ class View:
             return snapshot.position
 
     @property
+    def restated(self) -> int:
+        """How many late events this view was restated with; 0 if it shows what the log really held. See `as_of`."""
+        return 0
+
+    @property
     def model(self) -> Model:
         """A copy of the model that is in force."""
         with self._reading() as snapshot:
@@ -137,8 +148,7 @@ class View:
         ('accept', Fraction(1, 1))
         """
         case = arguments.case_id(case)
-        with self._reading() as snapshot:
-            return decisions.decide(snapshot, case, target)
+        return self._ask(decisions.decide, case, target)
 
     def classify(self, values: Mapping[str, object], target: str | None = None) -> Rule:
         """Give the decision that a new case with these values would get. Nothing is recorded.
@@ -174,8 +184,7 @@ class View:
         ('accept', 'defer')
         """
         checked = Revised.parse({"case": "new", "values": values}).values
-        with self._reading() as snapshot:
-            return decisions.classify(snapshot, checked, target)
+        return self._ask(decisions.classify, checked, target)
 
     @overload
     def regions(self, target: str | None = None) -> Regions: ...
@@ -218,10 +227,9 @@ class View:
         [('kind = theft', 2)]
         """
         by = arguments.optional_text(by, "by")
-        with self._reading() as snapshot:
-            if by is None:
-                return decisions.regions(snapshot, target)
-            return groups(snapshot, by, target)
+        if by is None:
+            return self._ask(decisions.regions, target)
+        return self._ask(groups, by, target)
 
     def cases(self, target: str | None = None, **only: Unpack[Only]) -> Rows[Verdict]:
         """List the cases with their decisions, in the order in which they were opened.
@@ -303,7 +311,7 @@ class View:
         'C1'
         """
         paging.check_filters(only)
-        return paging.stream_cases(self.pinned()._reading, target, only, self._time)
+        return self._marked(paging.stream_cases(self.pinned()._reading, target, only, self._time))
 
     def rules(self, target: str | None = None, *, decision: str | None = None) -> Rows[Rule]:
         """List the blocks as if–then rules.
@@ -339,7 +347,7 @@ class View:
         [({'kind': 'theft'}, 'accept')]
         """
         with self._reading() as snapshot:
-            return Rows(decisions.rules(snapshot, target, decision))
+            return self._marked(Rows(decisions.rules(snapshot, target, decision)))
 
     def scorecard(self, target: str | None = None) -> Scorecard:
         """Give the scorecard in force, with the panel's cut-offs in points. Any decision can be checked by adding.
@@ -374,8 +382,7 @@ class View:
         >>> card.cutoffs.accept_from, card.cutoffs.reject_up_to
         (15, -15)
         """
-        with self._reading() as snapshot:
-            return scorecard(snapshot, target)
+        return self._ask(scorecard, target)
 
     # Why decisions are as they are, and how they came to be
 
@@ -416,8 +423,7 @@ class View:
         'Case C2 is treated as having the outcome fraud (accept that outcome).'
         """
         case = arguments.case_id(case)
-        with self._reading() as snapshot:
-            return explanation.explain(snapshot, case, target)
+        return self._ask(explanation.explain, case, target)
 
     def history(self, case: str, target: str | None = None, *, events: bool = False) -> Rows[Entry]:
         """List a case's first decision, then each step that changed it.
@@ -460,8 +466,7 @@ class View:
         """
         case = arguments.case_id(case)
         events = arguments.flag(events, "events")
-        with self._reading() as snapshot:
-            return history_of(snapshot, case, target, events)
+        return self._ask(history_of, case, target, events)
 
     def events(self, case: str) -> Rows[Logged]:
         """List the events that name a case, derived ones included.
@@ -495,8 +500,7 @@ class View:
         [(4, 'opened')]
         """
         case = arguments.case_id(case)
-        with self._reading() as snapshot:
-            return events_of(snapshot, case)
+        return self._ask(events_of, case)
 
     def membership(self, since: Point, target: str | None = None) -> Membership:
         """Say who has entered and left a target since a point, and by which transfer.
@@ -534,10 +538,9 @@ class View:
         >>> sorted(membership.before), sorted(membership.after), membership.moves[0].via
         (['C1'], ['C1', 'C2'], 'audit')
         """
-        window = Window(since, until=None)
+        arguments.check_point(since, "since")
         with self._reading() as snapshot:
-            start, end = window.ends(snapshot)
-            return differences.membership(end, start, target)
+            return self._marked(differences.membership(snapshot, cut_at(snapshot, since), target))
 
     def diff(self, since: Point, until: Point | None = None, target: str | None = None) -> Diff:
         """Say what changed between two points: the members, the moves, the regions and the cases.
@@ -575,10 +578,10 @@ class View:
         >>> engine.diff(since=4).matrix["accept"]["reject"]
         2
         """
-        window = Window(since, until)
-        with self._reading() as snapshot:
-            start, end = window.ends(snapshot)
-            return differences.diff(start, end, target)
+        last = self._at_end_of(Window(since, until))
+        first = last.as_of(since)
+        with last._reading() as end, first._reading() as start:
+            return last._marked(differences.diff(start, end, cut_at(end, since), target))
 
     def flows(self, since: Point = 1, until: Point | None = None, target: str | None = None) -> Rows[Flow]:
         """Count, for each transfer, the regions that its migrations took their cases from and to.
@@ -616,10 +619,9 @@ class View:
         >>> [(flow.via, flow.before, flow.after, flow.cases) for flow in engine.flows()]
         [('appeal', 'accept', 'reject', 1)]
         """
-        window = Window(since, until)
-        with self._reading() as snapshot:
-            start, end = window.ends(snapshot)
-            return differences.flows(end, start.position, target)
+        last = self._at_end_of(Window(since, until))
+        with last._reading() as end:
+            return last._marked(differences.flows(end, cut_at(end, since), target))
 
     def lineage(
         self,
@@ -678,11 +680,11 @@ class View:
         ['decision:C1@5', 'decision:C2@5']
         """
         scope = LineageScope(case=case, event=event, since=since, until=until, limit=limit)
-        with self._reading() as snapshot:
+        with self._at_end_of(scope.window)._reading() as snapshot:
             graph = scope.graph(snapshot, target)
             step = scope.droppable_step(snapshot)
             if step is not None:
-                supposed = self.what_if(without=step)
+                supposed = self.what_if(without=snapshot.cite(step))
                 rows = [row for name in decisions.targets(snapshot, target) for row in supposed.affected(name)]
                 scope.add_reach(graph, snapshot, step, rows)
         return graph
@@ -794,13 +796,14 @@ class View:
         Parameters
         ----------
         point : int, str, date or datetime
-            A position or a tag means the end of its step. A time means the log just before the first step that is
-            dated after it, and a bare date means the end of that day, in UTC.
+            A position or a tag means the end of its step: what the system really said there. A time covers every
+            fact dated up to then, wherever it lies in this view. A bare date means the end of that day, in UTC.
 
         Returns
         -------
         View
-            It stays at that point, and measures waits up to it.
+            It stays at that point, and measures waits up to it. If some of those facts were appended after later
+            ones, the view is `restated`: it is of a private copy, to which they have been applied in date order.
 
         Raises
         ------
@@ -823,11 +826,14 @@ class View:
         """
         arguments.check_point(point, "point")
         with self._reading() as snapshot:
-            position = resolve(snapshot, point)
+            cut = cut_at(snapshot, point)
             time = named_time(snapshot, point)
-            if not time:
-                time = snapshot.date(position)
-        return View(self._store, position, time)
+            if time is None:
+                time = date_reached(snapshot.at(cut.position))
+            if not cut.late:
+                return View(self._store, cut.position, time)
+            copy = restate(self._store, snapshot, cut, time)
+        return _Restated(copy, real=View(self._store, cut.last, time), time=time)
 
     def known_at(self, when: str | date) -> "View":
         """View the log as it had been recorded by a time, whatever dates its events bear.
@@ -1235,6 +1241,22 @@ class View:
 
     # Reaching the log
 
+    def _ask(self, question: Callable[[Snapshot, *Given], Marked], *given: *Given) -> Marked:
+        """The answer to a question about this view's snapshot."""
+        with self._reading() as snapshot:
+            return self._marked(question(snapshot, *given))
+
+    def _marked(self, answer: Marked) -> Marked:
+        """Every answer leaves through here, so that a restated one says so."""
+        return marked(answer, self._store.restatement)
+
+    def _at_end_of(self, window: Window) -> "View":
+        with self._reading() as snapshot:
+            window.check_order(snapshot)
+        if window.until is None:
+            return self.pinned()
+        return self.as_of(window.until)
+
     @contextmanager
     def _reading(self) -> Iterator[Snapshot]:
         with self._store.reading() as end:
@@ -1256,6 +1278,42 @@ class View:
         end, _ = self._store.source.head()
         if end == after:
             self._store.source.wait(after, seconds)
+
+
+class _Restated(View):
+    """A view of a private copy that `restate` has made. Its points, and its feed, are those of the real log."""
+
+    def __init__(self, copy: Store, real: View, time: int) -> None:
+        assert copy.restatement is not None
+        super().__init__(copy, time=time)
+        self._restatement = copy.restatement
+        self._real = real
+        """The real log, up to the last of the late events."""
+
+    @property
+    def position(self) -> int:
+        return self._restatement.last.position
+
+    @property
+    def restated(self) -> int:
+        return self._restatement.late_events
+
+    def as_of(self, point: Point) -> View:
+        arguments.check_point(point, "point")
+        with self._real._reading() as snapshot:
+            time = named_time(snapshot, point)
+        if time is not None and time >= self._restatement.time:
+            return self
+        return self._real.as_of(point)
+
+    def known_at(self, when: str | date) -> View:
+        return self._real.known_at(when).as_of(from_micros(self._restatement.time))
+
+    def pinned(self) -> View:
+        return self
+
+    def changes(self, after: int = 0, *, limit: int | None = None, wait: float = 0) -> Feed:
+        return self._real.changes(after, limit=limit, wait=wait)
 
 
 class WhatIf(View):
@@ -1380,5 +1438,6 @@ class WhatIf(View):
 
     @cached_property
     def _pasts(self) -> tuple[Past, Past | None]:
-        real_past = Past(self.real._store, self.real.position)
+        with self.real._reading() as snapshot:
+            real_past = Past(self.real._store, snapshot.position)
         return real_past, supposed_past(self._store, self.receipt, self._has_dropped)

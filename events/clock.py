@@ -118,3 +118,10 @@ Age = Annotated[
     PlainValidator(age, json_schema_input_type=str | Literal[0]),
     PlainSerializer(spell_duration, return_type=str),
 ]
+
+
+def spell_point(time: int) -> str:
+    """A time that a question was asked as of. The end of a day is spelled as its bare date, which stands for it."""
+    if (time + 1) % DAY == 0:
+        return from_micros(time).date().isoformat()
+    return spell_moment(from_micros(time))

@@ -19,6 +19,7 @@ from trisect.projections.changes import Change, Step, last_step, steps
 from trisect.projections.judge import Judge
 from trisect.projections.lineage_nodes import Graph, GrowingGraph, StepNodes, state_name
 from trisect.projections.storage.journeys import journey
+from trisect.projections.storage.late_events import Cut
 from trisect.projections.storage.rows import Stay
 from trisect.projections.storage.snapshot import Snapshot
 from trisect.projections.timeline import Timeline
@@ -28,7 +29,7 @@ __all__ = ["Graph", "of_case", "of_window"]
 MAX_STEPS = 50_000
 
 
-def of_case(snapshot: Snapshot, case: str, targets: list[str], after: int, limit: int) -> Graph:
+def of_case(snapshot: Snapshot, case: str, targets: list[str], after: Cut, limit: int) -> Graph:
     """A case's own steps with all that they changed, and the other steps that changed its decision.
 
     `after`, `limit` and the error are as for `of_window`. Raises NotFound if the case has never been opened.
@@ -38,20 +39,20 @@ def of_case(snapshot: Snapshot, case: str, targets: list[str], after: int, limit
     for target in targets:
         course = Timeline(snapshot, target).course(stays)
         step_ends.update(turn.position for turn in course)
-    in_window = sorted(end for end in step_ends if end > after)
+    in_window = sorted(end for end in step_ends if not after.covers(end))
     _check_size(len(in_window))
     chosen = [last_step(snapshot.at(end)) for end in in_window]
     return _LineageBuilder(snapshot, chosen, targets, focus=case, limit=limit).build()
 
 
-def of_window(snapshot: Snapshot, targets: list[str], after: int, limit: int) -> Graph:
-    """Every step after a position, with all that it changed.
+def of_window(snapshot: Snapshot, targets: list[str], after: Cut, limit: int) -> Graph:
+    """Every step after a point, with all that it changed.
 
     Of the decisions of cases that a step does not name, the first `limit` get a node each. The rest are counted in
     groups. Raises InvalidInput if the graph would span more than MAX_STEPS.
     """
-    _check_size(snapshot.position - after)
-    chosen = list(steps(snapshot, after))
+    _check_size(snapshot.position - after.events)
+    chosen = [step for step in steps(snapshot, after.position) if not after.covers(step.position)]
     return _LineageBuilder(snapshot, chosen, targets, focus=None, limit=limit).build()
 
 

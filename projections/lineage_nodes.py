@@ -31,8 +31,8 @@ class GrowingGraph:
     """A lineage graph of some `targets` up to a snapshot, to which steps are added in order."""
 
     def __init__(self, snapshot: Snapshot, targets: list[str]) -> None:
-        head = snapshot.record(snapshot.position).hash.hex()
-        self.graph = Graph(position=snapshot.position, head=head, unnamed=0)
+        last = snapshot.last_real_record
+        self.graph = Graph(position=last.position, head=last.hash.hex(), unnamed=0, restated=snapshot.late_events)
         self.targets = targets
         self.model_has_several_targets = len(snapshot.rulebook.places) > 1
         self._last_in_series: dict[Hashable, str] = {}
@@ -134,7 +134,7 @@ class StepNodes:
         if name in self._graph:
             return name
         known = {key: value for key, value in attributes.items() if value is not None}  # GraphML cannot hold None.
-        self._graph.add_node(name, kind=kind, position=position, step=self.start, label=label, **known)
+        self._graph.add_node(name, kind=kind, position=self.now.cite(position), step=self.start, label=label, **known)
         if series is not None:
             self._growing.extend_series(series, name)
         return name

@@ -8,6 +8,7 @@ from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
 
+from trisect.projections.storage.late_events import Cut
 from trisect.projections.storage.rows import Stay
 
 
@@ -34,8 +35,8 @@ class Passage(NamedTuple):
         return inwards
 
 
-def passages(journeys: Iterable[Stay], target: str, since: int) -> Iterator[Passage]:
-    """A passage for every case that was a member at the position `since`, or became one later.
+def passages(journeys: Iterable[Stay], target: str, since: Cut) -> Iterator[Passage]:
+    """A passage for every case that was a member at the point `since`, or became one later.
 
     `journeys` holds all stays up to the second point, case by case and in order.
     """
@@ -45,9 +46,11 @@ def passages(journeys: Iterable[Stay], target: str, since: int) -> Iterator[Pass
         crossings = []
         for stay in stays:
             is_member = stay.block is not None and stay.outcome == target
-            if stay.position <= since:
+            if is_member == was_member:
+                continue
+            if since.covers(stay.position):
                 member_at_start = is_member
-            elif is_member != was_member:
+            else:
                 crossings.append((stay.position, is_member))
             was_member = is_member
         if member_at_start or crossings:

@@ -1,7 +1,7 @@
 """What every result can do: turn into plain data or into a data frame."""
 
 from collections.abc import Iterator, Mapping, Set
-from dataclasses import dataclass, is_dataclass
+from dataclasses import dataclass, field, is_dataclass
 from datetime import datetime, timedelta
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -60,6 +60,20 @@ class Result:
         ['ripe']
         """
         return Rows([self]).to_frame()
+
+
+@dataclass(frozen=True, slots=True)
+class Answer(Result):
+    """A result that says how things stood at a point.
+
+    Attributes
+    ----------
+    restated : int
+        0 if this is what the system said at some position. Otherwise the answer is as of a time, and takes in so many
+        late events: ones that are dated up to that time, but lie in the log after one that is dated later.
+    """
+
+    restated: int = field(default=0, kw_only=True)
 
 
 class Rows(tuple[Row, ...]):

@@ -77,3 +77,12 @@ def name_cases(names: Sequence[str], count: int) -> str:
     if count > len(names):
         return f"{named} and {count - len(names):,} more"
     return named
+
+
+def restated_in_words(late_events: int) -> str:
+    """What a reader must know of a restated answer."""
+    return (
+        f"Restated with {counted(late_events, 'late event')}, recorded after later-dated ones. "
+        "This is what the facts up to that time imply, which may not be what the system said then: "
+        "for that, use --known-at or a position."
+    )

@@ -58,7 +58,8 @@ class Waits:
         deferral = course[-1].position
         if taken and taken[-1].position > deferral:
             return None
-        since = self._snapshot.date(deferral)
+        # A late event may have deferred it, but not before its opening or its earlier decisions.
+        since = max(self._snapshot.date(turn.position) for turn in course)
         microseconds = max(0, self._time - since)
         return Wait(from_micros(since), microseconds * MICROSECOND)
 

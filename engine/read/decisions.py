@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import fields
 from operator import attrgetter
 
 from frozendict import frozendict
@@ -22,7 +21,7 @@ from trisect.projections.model.regions import in_lower, in_upper
 from trisect.projections.storage.rows import Stay
 from trisect.projections.storage.snapshot import Snapshot
 
-_rule_fields = attrgetter(*(field.name for field in fields(Rule)))
+_rule_fields = attrgetter(*Rule.__match_args__)
 
 
 def targets(snapshot: Snapshot, target: str | None) -> list[str]:

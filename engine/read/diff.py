@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import NamedTuple
 
@@ -13,8 +13,9 @@ from trisect.events.cases import DECISIONS, DEFER, Decision
 from trisect.projections.judge import Judge
 from trisect.projections.membership import Passage, passages
 from trisect.projections.model.naming import target_in_words
-from trisect.projections.result import Result, Rows
+from trisect.projections.result import Answer, Result, Rows
 from trisect.projections.storage.journeys import block_at, migration_rows, move_causes
+from trisect.projections.storage.late_events import Cut
 from trisect.projections.storage.snapshot import Snapshot
 from trisect.projections.timeline import Timeline
 
@@ -44,7 +45,7 @@ class Difference(Result):
 
 
 @dataclass(frozen=True, slots=True)
-class Comparison(Result):
+class Comparison(Answer):
     """One target's decisions in two states. `WhatIf.effect` compares the real log with a what-if in this way.
 
     Attributes
@@ -73,7 +74,7 @@ class Comparison(Result):
 
 
 @dataclass(frozen=True, slots=True)
-class Flow(Result):
+class Flow(Answer):
     """One row of `View.flows`: the migrations by one transfer that took their cases from one region to another.
 
     The two regions are the same for migrations that left the decision as it was.
@@ -217,12 +218,13 @@ def compare(was: Standing, start: int, now: Snapshot, target: str) -> Comparison
     )
 
 
-def diff(before: Snapshot, now: Snapshot, target: str | None) -> Diff:
-    """What changed between two snapshots of one log."""
+def diff(before: Snapshot, now: Snapshot, since: Cut, target: str | None) -> Diff:
+    """What changed between two states of one log. `since` is the part of the second that the first covers."""
     target = now.rulebook.model.target(target)
-    comparison = compare(standing(before, target), before.position, now, target)
-    members = membership(now, before, target)
-    return Diff(**comparison.fields(), membership=members, transfers=_tally(members.moves))
+    comparison = compare(standing(before, target), before.last_real_record.position, now, target)
+    members = membership(now, since, target)
+    changes = Diff(**comparison.fields(), membership=members, transfers=_tally(members.moves))
+    return replace(changes, restated=before.late_events)
 
 
 def _tally(moves: Rows[Move]) -> Rows[Tally]:
@@ -233,10 +235,10 @@ def _tally(moves: Rows[Move]) -> Rows[Tally]:
     )
 
 
-def membership(now: Snapshot, before: Snapshot, target: str | None) -> Membership:
-    """X at the snapshot `before`, X′ and X* at `now`, and the moves between them."""
+def membership(now: Snapshot, since: Cut, target: str | None) -> Membership:
+    """X at the point `since`, X′ and X* at `now`, and the moves between them."""
     target = now.rulebook.model.target(target)
-    members = list(passages(now.journeys(), target, before.position))
+    members = list(passages(now.journeys(), target, since))
     return Membership(
         target=target,
         before=frozenset(passage.case for passage in members if passage.before),
@@ -272,8 +274,8 @@ def migrations(now: Snapshot, after: int, target: str) -> Iterator[TargetMigrati
             yield TargetMigration(row.position, row.via, inwards, row.step, row.case_number)
 
 
-def flows(now: Snapshot, after: int, target: str | None) -> Rows[Flow]:
-    """Count the migrations after a position by their transfer, and by the regions that they led from and to."""
+def flows(now: Snapshot, since: Cut, target: str | None) -> Rows[Flow]:
+    """Count the migrations after a point by their transfer, and by the regions that they led from and to."""
     target = now.rulebook.model.target(target)
     timeline = Timeline(now, target)
 
@@ -285,7 +287,9 @@ def flows(now: Snapshot, after: int, target: str | None) -> Rows[Flow]:
         return timeline.judge(position).decision(block, target)
 
     counts: Counter[tuple[str | None, bool, Decision | None, Decision]] = Counter()
-    for migration in migrations(now, after, target):
+    for migration in migrations(now, since.position, target):
+        if since.covers(migration.position):
+            continue
         old = decision_at(migration.step - 1, migration.case_number)
         new = decision_at(now.step_end(migration.position), migration.case_number)
         counts[migration.via, migration.inwards, old, new or DEFER] += 1

@@ -137,7 +137,7 @@ def explain(snapshot: Snapshot, case: str, target: str | None) -> Explanation:
     sentences += explanation_text.what_would_change_it(model.labels, by_points.distances, by_points.changes)
     sentences += explanation_text.nearest_flips(model.labels, possible_flips, rests_on_fit=scale.estimate.total > 0)
     sentences += explanation_text.prospect(best)
-    sentences += explanation_text.last_action(model.labels, verdict)
+    sentences += explanation_text.last_action(model.labels, verdict, snapshot.cite)
     if model.horizon and unobserved_count(snapshot, case):
         sentences.append(explanation_text.unobserved())
     return Explanation(

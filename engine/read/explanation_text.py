@@ -3,7 +3,7 @@
 The first sentence names the target, and the later ones call it "that outcome".
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from trisect.engine.read.cutoffs import PointCutoffs
 from trisect.engine.read.flips import Flip
@@ -183,13 +183,13 @@ def prospect(best: Prospect | None) -> Iterator[str]:
     yield f"Finding out its {best.attribute} is worth most: it should save {saving} in losses, net of its cost."
 
 
-def last_action(labels: Labels, verdict: Verdict) -> Iterator[str]:
+def last_action(labels: Labels, verdict: Verdict, cite: Callable[[int], int]) -> Iterator[str]:
     """What a person last decided, if anyone has."""
     if not verdict.actions:
         return
     last = verdict.actions[-1]
     label = labels.by_decision()
-    sentence = f"At position {last.position}, {last.by or 'a person'} decided {label[last.decision]}"
+    sentence = f"At position {cite(last.position)}, {last.by or 'a person'} decided {label[last.decision]}"
     if last.override:
         sentence += ", against the engine"
     if last.said != verdict.decision:

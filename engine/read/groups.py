@@ -9,7 +9,7 @@ from trisect.events.errors import InvalidInput
 from trisect.events.numbers import exact
 from trisect.projections.judge import Judge
 from trisect.projections.model.partition import Code, Codes
-from trisect.projections.result import Result, Rows
+from trisect.projections.result import Answer, Rows
 from trisect.projections.storage.facts import facts
 from trisect.projections.storage.snapshot import Snapshot
 
@@ -18,7 +18,7 @@ _CaseCounts = Counter[tuple[Decision, bool | None]]
 
 
 @dataclass(frozen=True, slots=True)
-class Group(Result):
+class Group(Answer):
     """The cases that share one value, or one bin, of an attribute. `View.regions` gives these when asked `by` it.
 
     Attributes

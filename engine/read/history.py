@@ -12,7 +12,7 @@ from trisect.events.vocabulary import AnyEvent
 from trisect.projections.changes import Reason, is_late, reason_for
 from trisect.projections.model.evidence import Share
 from trisect.projections.narration import step_sentence
-from trisect.projections.result import Result, Rows
+from trisect.projections.result import Answer, Result, Rows
 from trisect.projections.storage.facts import values_of
 from trisect.projections.storage.journeys import journey
 from trisect.projections.storage.snapshot import Snapshot
@@ -22,7 +22,7 @@ _NO_EVIDENCE = Share(k=0, n=0)
 
 
 @dataclass(frozen=True, slots=True)
-class Entry(Result):
+class Entry(Answer):
     """One row of `View.history`: a case at the end of one step, and the event that began that step.
 
     Attributes

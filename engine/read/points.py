@@ -6,11 +6,13 @@ Times are microseconds since 1970, UTC.
 import re
 from datetime import date, datetime
 
-from trisect.events.clock import DAY, from_micros, moment, spell_moment, to_micros
+from trisect.events.clock import DAY, from_micros, moment, spell_moment, spell_point, to_micros
 from trisect.events.dates import looks_like_a_date
 from trisect.events.errors import InvalidInput, located, quoted, unknown
 from trisect.events.values import name
 from trisect.projections.storage.clock_resets import last_recorded_by
+from trisect.projections.storage.late_events import Cut, covers_a_date, cut_at_time, earliest_and_latest
+from trisect.projections.storage.restatement import Restatement
 from trisect.projections.storage.snapshot import END, Snapshot
 
 Point = int | str | date | datetime
@@ -19,9 +21,16 @@ _WHOLE_NUMBER = re.compile(r"-?[0-9]+")
 _TIME_OF_DAY = re.compile(r":|\dT\d|[ap]m$", re.IGNORECASE)
 
 
-def resolve(snapshot: Snapshot, point: Point) -> int:
-    """The position at which the step that a point names ends. Raises InvalidInput as `locate` does."""
-    return snapshot.step_end(locate(snapshot, point))
+def cut_at(snapshot: Snapshot, point: Point) -> Cut:
+    """The events that a point covers. Raises InvalidInput as `locate` does."""
+    time = named_time(snapshot, point)
+    if time is not None:
+        return _cut_at_time(snapshot, time, _as_text(point))
+    end = snapshot.step_end(locate(snapshot, point))
+    restatement = snapshot.restatement
+    if restatement is None or end <= restatement.kept:
+        return Cut(end)
+    return _real_prefix_in_copy(restatement, restatement.cite(end))
 
 
 def locate(snapshot: Snapshot, point: Point) -> int:
@@ -32,10 +41,12 @@ def locate(snapshot: Snapshot, point: Point) -> int:
     text = _as_text(point)
     time = named_time(snapshot, text)
     if time is not None:
-        return _position_at_time(snapshot, time, text)
+        return _cut_at_time(snapshot, time, text).last
     if not _WHOLE_NUMBER.fullmatch(text):
         return _position_of_tag(snapshot, text)
     position = int(text)
+    if snapshot.restatement is not None:
+        return _position_in_copy(snapshot.restatement, position)
     if not 1 <= position <= snapshot.position:
         raise InvalidInput(f"there is no position {quoted(text)}. Choose from 1 to {snapshot.position}.")
     return position
@@ -84,27 +95,37 @@ def _position_of_tag(snapshot: Snapshot, tag: str) -> int:
     )
 
 
-def _position_at_time(snapshot: Snapshot, time: int, text: str) -> int:
-    """The position just before the first step that is dated after the time. `text` is the time as it was given."""
-    start = snapshot.milestone(time)
-    passed_a_date = start > 0
-    for record in snapshot.records(start):
-        if record.at is None:
-            continue
-        if record.at <= time:
-            passed_a_date = True
-        elif passed_a_date:
-            return record.step - 1
-        else:
-            first = _spell_time(record.at)
-            last = _spell_time(snapshot.date(snapshot.position))
-            raise InvalidInput(
-                f"{quoted(text)} is before the log's first dated event. Choose {first} or later; "
-                f"its last event is from {last}."
-            )
-    if not passed_a_date:
+def _position_in_copy(restatement: Restatement, position: int) -> int:
+    if 1 <= position <= restatement.kept:
+        return position
+    if position not in restatement.real_positions:
+        raise InvalidInput(
+            f"no event at position {position} counts as of {spell_point(restatement.time)}. "
+            "Choose another position, or a later time."
+        )
+    return restatement.kept + 1 + restatement.real_positions.index(position)
+
+
+def _real_prefix_in_copy(restatement: Restatement, real_end: int) -> Cut:
+    """The events of a restated copy that the real log held up to a position."""
+    places = enumerate(restatement.real_positions, restatement.kept + 1)
+    late = tuple(range(position, position + 1) for position, real in places if real <= real_end)
+    return Cut(restatement.kept, late)
+
+
+def _cut_at_time(snapshot: Snapshot, time: int, text: str) -> Cut:
+    """`text` is the time as it was given."""
+    cut = cut_at_time(snapshot, time)
+    if covers_a_date(snapshot, cut):
+        return cut
+    dates = earliest_and_latest(snapshot)
+    if dates is None:
         raise InvalidInput(f"no event is dated, so {quoted(text)} names no point. Give a position or a tag.")
-    return snapshot.position
+    earliest, latest = map(_spell_time, dates)
+    raise InvalidInput(
+        f"{quoted(text)} is before the log's first dated event. Choose {earliest} or later; "
+        f"its last event is from {latest}."
+    )
 
 
 def _as_text(point: Point) -> str:

@@ -18,7 +18,7 @@ from trisect.projections.model.naming import target_in_words
 from trisect.projections.model.partition import Where
 from trisect.projections.model.rulebook import Rulebook
 from trisect.projections.model.terms import CardTerm, TermKind, all_terms
-from trisect.projections.result import Result, Rows
+from trisect.projections.result import Answer, Result, Rows
 from trisect.projections.storage.snapshot import Snapshot
 
 _MOST_EXCEPTIONS = 100
@@ -69,7 +69,7 @@ class AssessedCases(Result):
 
 
 @dataclass(frozen=True, slots=True)
-class Scorecard(Result):
+class Scorecard(Answer):
     """One target's scorecard, as `View.scorecard` gives it. A case's odds are 21/20 to the power of its total.
 
     Attributes
@@ -173,12 +173,12 @@ def _no_card(snapshot: Snapshot, estimator: BaseEstimator, target: str) -> Inval
     model = snapshot.rulebook.model
     if not estimator.is_recorded:
         return InvalidInput(
-            f"no target has a scorecard at position {snapshot.position}: the estimator is {model.estimator.kind}. "
+            f"no target has a scorecard {snapshot.in_words}: the estimator is {model.estimator.kind}. "
             f"To adopt one, append {{type: configured, estimator: {DEFAULT_ESTIMATOR}}}; "
             "trisect backtest says whether it would cost less."
         )
     cause = (
-        f"there is no scorecard for {target_in_words(model, target)} at position {snapshot.position}: "
+        f"there is no scorecard for {target_in_words(model, target)} {snapshot.in_words}: "
         f"{estimator.shortage()}. Record more outcomes, and append {{type: fitted}} to learn from them at once."
     )
     return InvalidInput("\n".join([cause, *notices.learning(snapshot, estimator)]))

@@ -8,11 +8,11 @@ from fractions import Fraction
 from trisect.events.cases import Decision
 from trisect.projections.model.partition import Where
 from trisect.projections.model.thresholds import Cutoffs
-from trisect.projections.result import Result, Rows
+from trisect.projections.result import Answer, Result, Rows
 
 
 @dataclass(frozen=True, slots=True)
-class Rule(Result):
+class Rule(Answer):
     """One block's decision for one target: if `where`, then `decision`.
 
     A block is the set of cases that agree on every attribute in use. `View.rules` and `View.classify` give rules.
@@ -171,7 +171,7 @@ class Waiting(Verdict):
 
 
 @dataclass(frozen=True, slots=True)
-class Regions(Result):
+class Regions(Answer):
     """The sizes of one target's regions and approximations, as `View.regions` gives them.
 
     Attributes
@@ -244,7 +244,7 @@ class Move(Result):
 
 
 @dataclass(frozen=True, slots=True)
-class Membership(Result):
+class Membership(Answer):
     """One target's members between two points, as `View.membership` gives them.
 
     Attributes

@@ -2,25 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from trisect.engine.arguments import case_id, check_point, whole_number
 from trisect.engine.read.decisions import targets
 from trisect.engine.read.occasions import Affected
-from trisect.engine.read.points import Point, locate, resolve
+from trisect.engine.read.points import Point, cut_at, locate
 from trisect.events.errors import InvalidInput
 from trisect.events.vocabulary import ENGINES_OWN
+from trisect.projections.storage.late_events import Cut
 from trisect.projections.storage.snapshot import Snapshot
 
 if TYPE_CHECKING:
     from trisect.projections.lineage import Graph
-
-
-class WindowEnds(NamedTuple):
-    """The log at the start of a window, and at its end."""
-
-    start: Snapshot
-    end: Snapshot
 
 
 @dataclass(frozen=True)
@@ -35,15 +29,17 @@ class Window:
         if self.until is not None:
             check_point(self.until, "until")
 
-    def ends(self, snapshot: Snapshot) -> WindowEnds:
-        """Find both points in a log."""
-        start = resolve(snapshot, self.since)
-        end = snapshot.position
-        if self.until is not None:
-            end = resolve(snapshot, self.until)
-        if start > end:
-            raise InvalidInput(f"the first point is at position {start}, after the second at {end}. Swap them.")
-        return WindowEnds(start=snapshot.at(start), end=snapshot.at(end))
+    def check_order(self, snapshot: Snapshot) -> None:
+        """Raise `InvalidInput` unless a log has both points, the first not after the second."""
+        if self.until is None:
+            return
+        start = cut_at(snapshot, self.since)
+        end = cut_at(snapshot, self.until)
+        if start.events > end.events:
+            raise InvalidInput(
+                f"the first point is at position {snapshot.cite(start.last)}, "
+                f"after the second at {snapshot.cite(end.last)}. Swap them."
+            )
 
 
 class LineageScope:
@@ -60,7 +56,7 @@ class LineageScope:
                     "an event's lineage covers just its step. Give the event alone, or a case or a window."
                 )
         self._event = event
-        self._window = Window(1 if since is None else since, until)
+        self.window = Window(1 if since is None else since, until)
         self._case = None if case is None else case_id(case)
 
     def droppable_step(self, snapshot: Snapshot) -> int | None:
@@ -79,15 +75,15 @@ class LineageScope:
         Reach(graph, snapshot, step).add(affected, self._limit)
 
     def graph(self, snapshot: Snapshot, target: str | None) -> "Graph":
-        """The graph for one target, or for all. networkx loads only now."""
+        """The graph for one target, or for all, from the log at the end of the window. networkx loads only now."""
         from trisect.projections import lineage
 
         covered = targets(snapshot, target)
         if self._event is not None:
             step_start = snapshot.record(locate(snapshot, self._event)).step
             after_step = snapshot.at(snapshot.step_end(step_start))
-            return lineage.of_window(after_step, covered, step_start - 1, self._limit)
-        start, end = self._window.ends(snapshot)
+            return lineage.of_window(after_step, covered, Cut(step_start - 1), self._limit)
+        since = cut_at(snapshot, self.window.since)
         if self._case is None:
-            return lineage.of_window(end, covered, start.position, self._limit)
-        return lineage.of_case(end, self._case, covered, start.position, self._limit)
+            return lineage.of_window(snapshot, covered, since, self._limit)
+        return lineage.of_case(snapshot, self._case, covered, since, self._limit)

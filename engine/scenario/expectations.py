@@ -5,7 +5,7 @@ from fractions import Fraction
 
 from trisect.engine.read import decisions, listing
 from trisect.engine.read.diff import membership
-from trisect.engine.read.points import resolve
+from trisect.engine.read.points import cut_at
 from trisect.engine.scenario.script import SETS, Expect
 from trisect.events.errors import listed
 from trisect.events.model import Model
@@ -49,8 +49,7 @@ def _actual_sets(snapshot: Snapshot, target: str, since: str | None) -> dict[str
         if row.conflict:
             sets["conflict"].add(row.case)
     if since:
-        earlier = snapshot.at(resolve(snapshot, since))
-        sets["kept"] = set(membership(snapshot, earlier, target).kept)
+        sets["kept"] = set(membership(snapshot, cut_at(snapshot, since), target).kept)
     return sets
 
 

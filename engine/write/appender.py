@@ -100,6 +100,20 @@ class Appender:
             self.recent.follow(event, at)
         return position
 
+    def repeat(self, record: Record, cause: int | None = None) -> int:
+        """Add another log's record to a private copy, under the next position, and fold it. Returns that position.
+
+        It is stamped with `now` but keeps its hash, so the copy's chain no longer holds.
+        """
+        record = record._replace(position=self.progress.position + 1, recorded=self.now, cause=cause)
+        self._unwritten.append(record)
+        if record.type == "configured" or len(self._unwritten) >= BATCH:
+            self.write_records()
+        self.fold.apply(record, record.event())
+        self.recent.head = record.hash
+        self.recent.by_id.clear()
+        return record.position
+
     def redact(self, redacted: list[Record]) -> None:
         """Put redacted records in place of the originals."""
         for record in redacted:

@@ -38,7 +38,10 @@ def with_scorecards(event: Fitted, log: Appender) -> Fitted:
 
 
 def maturing(case: Case, log: Appender) -> Matured:
-    """A case reaches the horizon. After an intervention, hearing nothing is no evidence that it is outside."""
+    """A case reaches the horizon. After an intervention, hearing nothing is no evidence that it is outside.
+
+    An action that is dated after the horizon came too late to have kept anything from showing.
+    """
     unobserved_after = log.fold.rulebook.model.unobserved_after
     if case.outcome == PENDING and unobserved_after and last_decision(log.fold.db, case) in unobserved_after:
         return Matured(case=case.id, unobserved=True)

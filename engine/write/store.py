@@ -20,6 +20,7 @@ from trisect.events.model import Model
 from trisect.projections.fold import Fold
 from trisect.projections.storage import tables
 from trisect.projections.storage.caches import BATCH
+from trisect.projections.storage.restatement import Restatement
 from trisect.projections.storage.rows import Progress
 from trisect.projections.storage.snapshot import Memo, Snapshot
 
@@ -37,6 +38,8 @@ class Store:
         self.source: Log = source or log
         self.name = self.source.name
         self.read_only = read_only
+        self.restatement: Restatement | None = None
+        """Set if this is a private copy that restates another log."""
         self._location: Location | None = None
         self._closed = False
         self._damage_explained = DamageExplained(self.name)
@@ -78,7 +81,7 @@ class Store:
                 progress = tables.stored_progress(db)
                 if progress and self._is_level(progress, source_head):
                     with self._damage_explained:
-                        yield Snapshot(db, progress.position, self._memo_for(db))
+                        yield Snapshot(db, progress.position, self._memo_for(db), self.restatement)
                     return
             self.catch_up()
             source_head = None

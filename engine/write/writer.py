@@ -25,7 +25,7 @@ from trisect.events.clock import spell_moment, to_micros
 from trisect.events.codec import encode
 from trisect.events.errors import InvalidInput
 from trisect.events.log.protocol import Record
-from trisect.events.vocabulary import NewEvent
+from trisect.events.vocabulary import AnyEvent, NewEvent
 from trisect.projections.model.estimators import ESTIMATORS
 from trisect.projections.model.rulebook import Rulebook
 from trisect.projections.storage.digests import Digests
@@ -159,6 +159,27 @@ class Writer:
         self._log.now = recorded
         self._repeating = True
 
+    def suits_the_rules(self, event: NewEvent) -> bool:
+        """Whether an event that another log recorded, and that names no case, can follow what this one holds."""
+        try:
+            if event.type != "fitted":
+                validate(event, None, self._log)
+        except InvalidInput:
+            return False
+        return True
+
+    def repeat(self, record: Record, migrations: Sequence[Record]) -> None:
+        """Give a private copy another log's step as it stands there, unchecked. Only fits are made afresh."""
+        log = self._log
+        event = record.event()
+        if event.type == "fitted":
+            unlearnt = event.model_copy(update={"scorecards": None, "precedents": None})
+            record = record._replace(body=encode(derive.with_scorecards(unlearnt, log)))
+        position = log.repeat(record)
+        for migration in migrations:
+            log.repeat(migration, cause=position)
+        self._fit_after(event, position, record.at)
+
     def mature(self, before: int) -> None:
         """Record each case that reaches the horizon before this time, as a step of its own."""
         while case := self._fold.maturing.first_due(before):
@@ -210,6 +231,9 @@ class Writer:
         for migration in fired or ():
             validate(migration, at, log)
             log.append(migration, at, cause=position)
+        self._fit_after(event, position, at)
+
+    def _fit_after(self, event: AnyEvent, position: int, at: int | None) -> None:
         if event.type == "configured" and position > 1 and not event.only_layout:
             self._fit(position, at)
         elif self._progress.unfitted:

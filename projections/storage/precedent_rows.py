@@ -90,9 +90,12 @@ def last_position_by(snapshot: Snapshot, time: int, start: int, end: int) -> int
 
 
 def last_decision(db: Database, case: Case) -> Decision | None:
-    """What a person last decided on a case since it opened, if anyone has."""
-    query = 'SELECT decision FROM actions WHERE "case" = ? AND position > ? ORDER BY position DESC LIMIT 1'
-    rows: list[tuple[Decision]] = db.conn.execute(query, (case.number, case.opening)).fetchall()
+    """What a person last decided on a case between its opening and the time it is due to mature, if anyone has."""
+    query = """
+    SELECT decision FROM actions CROSS JOIN events USING (position)
+    WHERE "case" = ? AND position > ? AND coalesce(at, 0) <= ? ORDER BY position DESC LIMIT 1
+    """
+    rows: list[tuple[Decision]] = db.conn.execute(query, (case.number, case.opening, case.due)).fetchall()
     for (decision,) in rows:
         return decision
     return None

@@ -8,7 +8,7 @@ from pydantic_core import from_json
 from sqlite_utils import Database
 
 from trisect.events.cases import Fitted
-from trisect.events.clock import from_micros, spell_moment
+from trisect.events.clock import from_micros, spell_moment, spell_point
 from trisect.events.codec import decode_as
 from trisect.events.errors import NotFound, quoted, suggestion
 from trisect.events.log.protocol import Record
@@ -16,6 +16,7 @@ from trisect.events.model import Model
 from trisect.projections.model.evidence import Block, Counts
 from trisect.projections.model.partition import Code, Key
 from trisect.projections.model.rulebook import Rulebook, RulebookEntry
+from trisect.projections.storage.restatement import Opening, Restatement
 from trisect.projections.storage.rows import Fit, Stay
 from trisect.projections.storage.tables import SETTINGS, dumps
 
@@ -87,8 +88,12 @@ class _LastChanges(NamedTuple):
 class Snapshot:
     """Reads only what is asked for, from the projections and from the events beside them."""
 
-    def __init__(self, db: Database, position: int, memo: Memo | None = None) -> None:
+    def __init__(
+        self, db: Database, position: int, memo: Memo | None = None, restatement: Restatement | None = None
+    ) -> None:
         self.position = position
+        self.restatement = restatement
+        """Set if the tables are those of a restated copy."""
         self.execute = db.conn.execute
         """For the other modules of this package, which hold the rest of the SQL."""
         self._db = db
@@ -96,7 +101,34 @@ class Snapshot:
 
     def at(self, position: int) -> "Snapshot":
         """The same tables at another position."""
-        return Snapshot(self._db, position, self._memo)
+        return Snapshot(self._db, position, self._memo, self.restatement)
+
+    def cite(self, position: int) -> int:
+        """The number by which users know a position. It is the same, except in a restated copy."""
+        if self.restatement is None:
+            return position
+        return self.restatement.cite(position)
+
+    @property
+    def last_real_record(self) -> Record:
+        """The last event of the real log that this state rests on."""
+        if self.restatement is None:
+            return self.record(self.position)
+        return self.restatement.last
+
+    @property
+    def late_events(self) -> int:
+        """How many late events this state was restated with; 0 if it is what the log really held."""
+        if self.restatement is None:
+            return 0
+        return self.restatement.late_events
+
+    @property
+    def in_words(self) -> str:
+        """Which state of the log this is, for messages: "at position 12", or "as of 2024-06-30"."""
+        if self.restatement is None:
+            return f"at position {self.position}"
+        return f"as of {spell_point(self.restatement.time)}"
 
     def remembered(self, key: tuple[str, int], make: Callable[[], Kept]) -> Kept:
         """What `make` gives, made once for all snapshots of these tables while there is room."""
@@ -294,19 +326,28 @@ class Snapshot:
         query = f"{_STAYS} WHERE s.position <= ? AND c.number IN ({visitors}) ORDER BY c.number, s.position"
         return map(Stay._make, self.execute(query, (self.position, dumps(list(blocks)))))
 
+    def first_opening(self, case: str) -> Opening | None:
+        """Where a case first opened in the real log, even if that is later than this snapshot."""
+        if self.restatement is not None:
+            return self.restatement.real.first_opening(case)
+        first = next(self.at(END).journeys(case), None)
+        if first is None:
+            return None
+        return Opening(first.position, self.date(first.position))
+
     def no_such_case(self, case: str) -> NotFound:
         """The error for a case that is not open here, which says why not."""
         stay = self.stay(case)
         if stay:
             return NotFound(
-                f"case {quoted(case)} was withdrawn at position {stay.position}. "
+                f"case {quoted(case)} was withdrawn at position {self.cite(stay.position)}. "
                 "Open it again first, or ask as of an earlier point."
             )
-        later = next(self.at(END).journeys(case), None)
-        if later and later.position > self.position:
-            opened_on = spell_moment(from_micros(self.date(later.position)))
+        later = self.first_opening(case)
+        if later:
+            opened_on = spell_moment(from_micros(later.date))
             return NotFound(
-                f"case {quoted(case)} was not yet there at position {self.position}: it opened at position "
+                f"case {quoted(case)} was not yet there {self.in_words}: it opened at position "
                 f"{later.position}, on {opened_on}. Choose a later point."
             )
         remedy = suggestion(case, self._ids_near(case)) or "Check the id, or open the case first."

@@ -35,7 +35,12 @@ CaseArgument = Annotated[str, argument("CASE", "The case's id.")]
 TargetOption = Annotated[
     str | None, option("Answer for this target; for each if left out.", "--target", metavar="NAME")
 ]
-AsOfOption = Annotated[str | None, option("Answer as the log stood at this position, tag or time.", metavar="POINT")]
+AsOfOption = Annotated[
+    str | None,
+    option(
+        "Answer as the log stood at this position or tag, or from all facts dated up to this time.", metavar="POINT"
+    ),
+]
 KnownAtOption = Annotated[str | None, option("Answer from what had been recorded by this time.", metavar="TIME")]
 JsonFlag = Annotated[bool, option("Write JSON.", "--json")]
 CsvFlag = Annotated[bool, option("Write CSV.", "--csv")]
@@ -77,12 +82,16 @@ def exit_on_error() -> Iterator[None]:
 @contextmanager
 def open_view(log: str, as_of: str | None, known_at: str | None) -> Iterator["View"]:
     """The log, read-only and held at one position. Inside, errors end the command as with `exit_on_error`."""
+    from trisect.engine.cli.terminal import notice
     from trisect.engine.engine import connect
+    from trisect.engine.present.display_text import restated_in_words
 
     with exit_on_error(), connect(log, read_only=True) as engine:
         view = engine.pinned() if known_at is None else engine.known_at(known_at)
         if as_of is not None:
             view = view.as_of(as_of)
+        if view.restated:
+            notice(restated_in_words(view.restated))
         yield view
 
 

@@ -8,9 +8,9 @@ from trisect.engine.present.report import plots
 from trisect.engine.present.report.overview import TimeAxis, evenly_spaced, step_ends
 from trisect.engine.read.explanation import Explanation, explain
 from trisect.engine.read.history import Entry, history_of
-from trisect.engine.read.points import resolve
 from trisect.events.cases import Decision
 from trisect.projections import lineage
+from trisect.projections.storage.late_events import Cut
 from trisect.projections.storage.snapshot import Snapshot
 from trisect.projections.timeline import Timeline
 
@@ -110,5 +110,5 @@ def _lineage_picture(snapshot: Snapshot, case: str, targets: list[str], since: i
         targets = list(snapshot.rulebook.model.targets)
     if since is None:
         since = 1
-    graph = lineage.of_case(snapshot, case, targets, resolve(snapshot, since), _MOST_OTHER_CASES)
+    graph = lineage.of_case(snapshot, case, targets, Cut(snapshot.step_end(since)), _MOST_OTHER_CASES)
     return picture(graph)
