@@ -19,7 +19,7 @@ from trisect.engine.importing.settling import settling_notice
 from trisect.engine.importing.source_table import column_key
 from trisect.events.conditions import Range
 from trisect.events.errors import InvalidInput, located, quoted, suggestion
-from trisect.events.model import Attribute, Layout, Model, ModelFields
+from trisect.events.model import MAX_ATTRIBUTES, Attribute, Layout, Model, ModelFields
 from trisect.events.numbers import exact, spell
 from trisect.projections.result import Result
 
@@ -163,12 +163,16 @@ class AttributeColumns:
 
     def _suitable_columns(self) -> dict[str, Column]:
         roles = self._table_columns.roles()
-        chosen = {}
+        named = {*(self._options.use or ()), *self._options.protect, *self._options.cuts}
+        room = MAX_ATTRIBUTES - len(named)  # Those that are named are added to these.
+        chosen: dict[str, Column] = {}
         for column in self._table_columns.all:
             if not column.name or column.place in roles:
                 continue
             if reason := self._table_columns.why_unreadable(column) or why_left_out(column, self._leaks):
                 self._why_unsuited[column.place] = reason
+            elif len(chosen) >= room:
+                self._why_unsuited[column.place] = f"beyond the {MAX_ATTRIBUTES:,} attributes that a model can have"
             else:
                 chosen[column.name] = column
         return chosen

@@ -137,7 +137,7 @@ class SourceTable:
                 raise InvalidInput(f"{self._message(fault)} {_OR_LEAVE_IT_OUT}")
             return fault.reason
         if self.place_of(self.columns[place]) not in (None, place):
-            return "repeats an earlier column"
+            return "a second column of that name, which adds nothing"
         return None
 
     def _message(self, fault: ColumnFault) -> str:

@@ -7,6 +7,7 @@ import csv
 import io
 import json
 import random
+import struct
 import zipfile
 from datetime import datetime
 from pathlib import Path
@@ -275,6 +276,16 @@ def test_a_wide_export_with_huge_cells(options):
         refused("t.csv", 'line 2: column "Padded" has a NUL', use="Padded")
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("use", [None, "c2260"])
+def test_more_columns_than_a_model_can_have(use):
+    names = ",".join(f"c{number}" for number in range(2261))
+    summary, cases = imported(saved(f"id,o,{names}\na,bad{',x' * 2261}\nb,ok{',y' * 2261}\n"), use=use)
+    assert len(cases["a"]) == 2001
+    assert ("c2260" in cases["a"]) == bool(use)
+    assert left_out(summary)["c2259"] == "beyond the 2,000 attributes that a model can have"
+
+
 NESTED = [
     {"id": "A1", "k": "x", "n": 5, "o": "bad", "tags": None},
     {"id": "A2", "k": "y", "n": 7, "o": "ok", "tags": {"a": [1]}},
@@ -371,6 +382,34 @@ def test_xls():
         "b": {"k": "north", "o": "outside"},
         "7": {"k": "south", "o": "outside"},
     }
+
+
+def xlsb_record(kind, content=b""):
+    """A record of under 128 bytes. Its kind is written seven bits to a byte."""
+    kind_bytes = bytes([kind]) if kind < 128 else bytes([kind % 128 + 128, kind // 128])
+    return kind_bytes + bytes([len(content)]) + content
+
+
+def xlsb_text(text):
+    return struct.pack("<I", len(text)) + text.encode("utf-16-le")
+
+
+def test_xlsb():
+    sheet = xlsb_record(129) + xlsb_record(148, struct.pack("<4I", 0, 1, 0, 2)) + xlsb_record(145)
+    for number, row in enumerate([["id", "k", "o"], ["a", "x", "bad"]]):
+        sheet += xlsb_record(0, struct.pack("<I", number) + bytes(13))
+        for place, text in enumerate(row):
+            sheet += xlsb_record(6, struct.pack("<2I", place, 0) + xlsb_text(text))
+    sheet += xlsb_record(146) + xlsb_record(130)
+    listing = xlsb_record(156, struct.pack("<2I", 0, 1) + xlsb_text("r1") + xlsb_text("Cases"))
+    kind = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+    link = '<Relationships><Relationship Id="r1" Type="{}" Target="{}"/></Relationships>'
+    with zipfile.ZipFile("t.xlsb", "w") as archive:
+        archive.writestr("_rels/.rels", link.format(f"{kind}/officeDocument", "xl/workbook.bin"))
+        archive.writestr("xl/workbook.bin", listing + xlsb_record(144) + xlsb_record(157, bytes(26)) + xlsb_record(132))
+        archive.writestr("xl/_rels/workbook.bin.rels", link.format(f"{kind}/worksheet", "worksheets/sheet1.bin"))
+        archive.writestr("xl/worksheets/sheet1.bin", sheet)
+    assert cases_of("t.xlsb") == {"a": {"k": "x", "o": "bad"}}
 
 
 def ods_cell(text, more=""):
