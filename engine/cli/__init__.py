@@ -11,8 +11,10 @@ import sys
 def main() -> None:
     """Run the command line. It writes UTF-8 whatever the locale."""
     from trisect.engine.cli.commands import app
+    from trisect.engine.cli.endings import cleaning_up_when_stopped, reporting_failed_output
 
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    app()
+    with cleaning_up_when_stopped(), reporting_failed_output():
+        app()

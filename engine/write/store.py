@@ -25,6 +25,7 @@ from trisect.projections.storage.rows import Progress
 from trisect.projections.storage.snapshot import Memo, Snapshot
 
 _BRIEFLY = 0.05
+_IF_UNFOLLOWABLE = "Run trisect verify --rebuild. Restore the log from a copy if that does not mend it."
 
 
 class Store:
@@ -281,7 +282,7 @@ def _replay(fold: Fold, records: Iterable[Record]) -> None:
             fold.apply(record, event)
         except SYMPTOMS as error:
             cause = f"{type(error).__name__}: {error}"
-            raise LogError(f"event {record.position} does not apply ({cause}). Run trisect verify.") from None
+            raise LogError(f"event {record.position} does not apply ({cause}). {_IF_UNFOLLOWABLE}") from None
 
 
 def _finish_erasing(log: Log) -> None:

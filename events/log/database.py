@@ -6,7 +6,8 @@ import threading
 import time
 import weakref
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext, suppress
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +22,8 @@ from trisect.events.log.stamps import FileStamp, stamp_if_immutable, stamp_of
 MEMORY = ":memory:"
 SCRATCH = ""
 """SQLite's name for a private database that spills into a nameless temporary file."""
+
+OLDEST_SQLITE = (3, 26)
 
 _FOR_DURABILITY = """
 PRAGMA journal_mode = WAL;
@@ -62,6 +65,7 @@ class SharedDatabase:
 
     def __init__(self, place: Path | str, name: str) -> None:
         """`place` is the absolute path of an existing file, `MEMORY` or `SCRATCH`. `name` is for messages."""
+        _check_sqlite()
         self.name = name
         self.path: Path | None = None
         """None if the database is private."""
@@ -315,6 +319,26 @@ class _Transaction:
     def __exit__(self, failure: object, *_: object) -> None:
         if failure is None:
             self._db.conn.execute("COMMIT")
+
+
+def _check_sqlite() -> None:
+    """Refuse a SQLite on which a query would fail as though the log were damaged."""
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE or not _has_json():
+        oldest = ".".join(map(str, OLDEST_SQLITE))
+        raise LogError(
+            f"this Python has SQLite {sqlite3.sqlite_version}, and Trisect needs {oldest} or later with its JSON "
+            "functions. Use a Python that has a newer one, such as that of python.org, uv or conda."
+        )
+
+
+@cache
+def _has_json() -> bool:
+    with closing(sqlite3.connect(MEMORY)) as connection:
+        try:
+            connection.execute("SELECT * FROM json_each('[]')")
+        except sqlite3.OperationalError:
+            return False
+    return True
 
 
 def _begin_writing(connection: sqlite3.Connection) -> None:

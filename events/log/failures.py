@@ -6,8 +6,11 @@ from typing import NoReturn
 from trisect.events.errors import LogError
 
 _UNCHANGED = "The log is as it was. Check the file's permissions, its disk and other writers, and try again."
-_DAMAGED = "Run trisect verify. Restore the log from a copy if its events are damaged."
-_SIGNS_OF_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT)
+_FILE_DAMAGED = (
+    "The file is damaged, or was cut short. Restore the log from a copy or, "
+    "if trisect export can still read it all, from that export."
+)
+_TABLES_DAMAGED = "Run trisect verify --rebuild. Restore the log from a copy if that does not mend it."
 _PRIMARY_CODE = 0xFF
 """The bits of an extended result code that hold the primary one."""
 
@@ -27,8 +30,10 @@ def raise_as_log_error(name: str, error: sqlite3.DatabaseError | UnicodeDecodeEr
     code = _primary_code(error)
     if code == sqlite3.SQLITE_NOTADB:
         raise not_a_log(name) from None
-    if code in _SIGNS_OF_DAMAGE:
-        raise LogError(f"{name}: {error}. {_DAMAGED}") from error
+    if code == sqlite3.SQLITE_CORRUPT:
+        raise LogError(f"{name}: {error}. {_FILE_DAMAGED}") from error
+    if code in (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT):
+        raise LogError(f"{name}: {error}. {_TABLES_DAMAGED}") from error
     raise LogError(f"{name}: {error}. {_UNCHANGED}") from error
 
 

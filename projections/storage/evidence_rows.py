@@ -22,7 +22,8 @@ WITH evidence AS (
 )
 """
 _OPENED_TOGETHER = f"""{_EVIDENCE}
-SELECT count(*) FROM evidence CROSS JOIN events USING (position) GROUP BY iif(at = recorded, at / {DAY}, at)
+SELECT count(*) FROM evidence CROSS JOIN events USING (position)
+GROUP BY CASE WHEN at = recorded THEN at / {DAY} ELSE at END
 """
 _CASE_FACTS = """
 SELECT c.id, s.position, e.type, coalesce(e.at, 0), e.at != e.recorded, s.late, s.outcome, s.block IS NOT NULL, e.body

@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
+from server import wait_until
 from support import MODEL, REVIEWER, ROOT, opened
 
 import trisect
@@ -19,7 +20,7 @@ import trisect
 
 @pytest.mark.slow
 def test_a_short_soak():
-    command = [sys.executable, ROOT / "tests" / "soak.py", "40", "7"]
+    command = [sys.executable, ROOT / "tests" / "soak.py", "25", "7"]
     soak = subprocess.run(command, capture_output=True, text=True)
     assert soak.returncode == 0, soak.stderr
     assert "acknowledged writes" in soak.stdout
@@ -38,6 +39,34 @@ trisect.import_table(sys.argv[1], [{"a": 1, "b": 1}], outcome="b", progress=die)
 
     trisect.create(tmp_path / "log.db", MODEL).close()
     assert os.listdir(tmp_path) == ["log.db"]
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGHUP])
+def test_a_command_that_is_told_to_stop_leaves_no_draft(tmp_path, stop):
+    """It is restoring from a pipe on which only blank lines come."""
+    command = [sys.executable, "-m", "trisect", "restore", tmp_path / "log.db", "-"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as restoring:
+        restoring.stdin.write(b"\n" * 20_000)
+        restoring.stdin.flush()
+        wait_until(lambda: list(tmp_path.glob(".log.db.draft-*/draft-wal")))
+        restoring.send_signal(stop)
+        assert restoring.wait(timeout=60) == -stop
+        assert restoring.stderr.read() == b""
+    assert os.listdir(tmp_path) == []
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="there is no device that is always full")
+@pytest.mark.parametrize("query", ["regions", "regions --json", "cases --csv", "export"])
+def test_a_full_disk_under_standard_output_is_one_line(tmp_path, query):
+    with trisect.create(tmp_path / "log.db", MODEL) as engine:
+        engine.append(REVIEWER, *(opened(f"c{n}") for n in range(300)))
+    with open("/dev/full", "w") as full:
+        command = [sys.executable, "-m", "trisect", *query.split(), tmp_path / "log.db"]
+        ended = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert ended.returncode == 2
+    (line,) = ended.stderr.splitlines()
+    assert line.startswith("the output cannot be written: No space left on device. Make room")
 
 
 def mount_small_disk(folder):

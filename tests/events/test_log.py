@@ -1,6 +1,7 @@
 """What is particular to a log in a SQLite file."""
 
 import os
+import re
 import shutil
 import sqlite3
 import stat
@@ -10,7 +11,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import MODEL, REVIEWER, opened, sql, table, tamper
+from support import MODEL, REVIEWER, ROOT, opened, sql, table, tamper
 
 import trisect
 
@@ -188,6 +189,28 @@ def test_a_file_cut_short_is_explained(path):
     path.write_bytes(path.read_bytes()[:6000])
     with pytest.raises(trisect.LogError, match="Restore"), trisect.connect(path) as engine:
         engine.regions()
+
+
+@pytest.mark.parametrize("share_left", [0.002, 0.1, 0.5, 0.95])
+def test_verify_on_a_file_cut_short_gives_a_way_out(path, run, share_left):
+    content = path.read_bytes()
+    path.write_bytes(content[: int(len(content) * share_left)])
+    said = run("verify", path, status=2).output
+    assert "cut short. Restore the log from a copy" in said
+    assert "verify" not in said.replace(str(path), "")
+
+
+def test_a_sqlite_that_is_too_old_is_named_and_the_log_is_not_blamed(path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version", "3.22.0")
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 22, 0))
+    with pytest.raises(trisect.LogError, match=r"^this Python has SQLite 3\.22\.0, and Trisect needs 3\.26 or later"):
+        trisect.connect(path)
+
+
+def test_no_query_uses_the_commonest_sql_that_the_oldest_sqlite_lacks():
+    newer = re.compile(r"\biif\(|\bunixepoch\(|RETURNING|MATERIALIZED|NULLS (FIRST|LAST)|FILTER \(|->>|sqlite_schema")
+    sources = [file for folder in ("engine", "events", "projections") for file in (ROOT / folder).rglob("*.py")]
+    assert [file.name for file in sources if newer.search(file.read_text())] == ["postgres.py"]
 
 
 def test_read_only_and_closed_engines_refuse(path):
