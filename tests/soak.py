@@ -1,12 +1,15 @@
-"""Kill writers at random moments, and check the log after each: python tests/soak.py [KILLS] [SEED]
+"""Kill writers at random moments, and check that the log loses nothing: python tests/soak.py [KILLS] [SEED]
 
-Two writers share a log. Between them they append, import, rebuild and erase, and say down a pipe what was
-acknowledged. The tests run a short round.
+Eight writers share a log under a scorecard. Between them they append, import, fit, rebuild and erase, and note in a
+journal what was acknowledged. Each that is killed is replaced. After 25 kills the log is checked, and a new one begun.
+The tests run one such round.
 """
 
 import argparse
+import gc
 import itertools
 import json
+import multiprocessing
 import os
 import random
 import signal
@@ -18,13 +21,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 import trisect
+from trisect.events.log.lock import WriterLock
 
-MODEL = {"targets": ["t"], "attributes": ["colour", "size"]}
-KILLS_PER_LOG = 20
+MODEL = {"targets": ["t"], "attributes": ["colour", "size"], "estimator": "scorecard"}
+WRITERS = 8
+KILLS_PER_LOG = 25
+SHARE_AIMED = 0.75
+"""Seven of eight writers are only waiting, so this share of the kills is aimed at the one that has the lock."""
+
+lock_holder = multiprocessing.RawValue("i")
+"""The id of the process that has the writer's lock, or 0. Forked processes share it."""
 
 
 class Message(NamedTuple):
-    """What a writer says: "doing" a job, "erasing" a case, or "acknowledged" with the head after a write."""
+    """What a writer says: "doing" a job, "erasing" or "erased" a case, or "acknowledged" with a write's head."""
 
     writer: str
     kind: str
@@ -41,26 +51,48 @@ def batch_rows(batch, size):
 
 
 def opening(row):
-    return {"type": "opened", "case": row["id"], "values": {"colour": row["colour"]}, "outcome": "t"}
+    return {
+        "type": "opened",
+        "case": row["id"],
+        "values": {"colour": row["colour"], "size": row["size"]},
+        "outcome": "t" if row["is"] == "t" else "outside",
+        "note": f"About {row['id']}",
+    }
 
 
 def choose_job(chance, can_erase):
-    weights = {"append": 30, "import": 2, "rebuild": 1}
+    weights = {"append": 20, "import": 2, "fit": 2, "rebuild": 1}
     if can_erase:
-        weights["erase"] = 4
+        weights["erase"] = 8
     (job,) = chance.choices(list(weights), list(weights.values()))
     return job
 
 
-def write_until_killed(path, name, pipe):
+def show_when_holding_the_lock():
+    acquire, release = WriterLock.acquire, WriterLock.release
+
+    def acquire_and_say_so(lock, patience):
+        acquire(lock, patience)
+        lock_holder.value = os.getpid()
+
+    def say_so_and_release(lock):
+        if lock_holder.value == os.getpid():
+            lock_holder.value = 0
+        release(lock)
+
+    WriterLock.acquire, WriterLock.release = acquire_and_say_so, say_so_and_release
+
+
+def write_until_killed(path, name, journal):
     chance = random.Random(name)
     erasable = []
 
     def say(kind, subject):
         line = json.dumps(Message(name, kind, subject)) + "\n"
-        os.write(pipe, line.encode())
+        os.write(journal, line.encode())
 
     say("doing", "connect")
+    show_when_holding_the_lock()
     engine = trisect.connect(path)
     for number in itertools.count():
         job = choose_job(chance, can_erase=bool(erasable))
@@ -73,41 +105,63 @@ def write_until_killed(path, name, pipe):
                 say("acknowledged", receipt.head)
                 erasable.append(rows[0]["id"])
             case "import":
-                summary = trisect.import_table(engine, batch_rows(batch, size=60))
+                summary = trisect.import_table(engine, batch_rows(batch, size=30))
                 say("acknowledged", summary.regions[0].head)
+            case "fit":
+                say("acknowledged", engine.append({"type": "fitted"}).head)
             case "rebuild":
                 engine.rebuild()
             case "erase":
                 case = erasable.pop()
                 say("erasing", case)
                 say("acknowledged", engine.erase(case).head)
+                say("erased", case)
 
 
-def start_writer(path, name, pipe):
+def start_writer(path, name, journal):
     """The process id of a forked writer."""
     process = os.fork()
     if process:
         return process
     try:
-        write_until_killed(path, name, pipe)
+        write_until_killed(path, name, journal)
     except BaseException:
         traceback.print_exc()
     finally:
         os._exit(1)
 
 
-def run_and_kill(path, names, chance):
-    """Starts a writer for each name, kills them in turn, and returns what they said."""
-    reading, writing = os.pipe()
-    processes = [start_writer(path, name, writing) for name in names]
-    os.close(writing)
-    for process in processes:
-        time.sleep(chance.uniform(0.002, 0.12))
-        os.kill(process, signal.SIGKILL)
-        _, status = os.waitpid(process, 0)
-        assert status == signal.SIGKILL, "a writer failed"
-    with open(reading) as pipe:
-        return [Message(*json.loads(line)) for line in pipe]
+def kill(process):
+    """Whether it had been running until then, as a writer that has not failed is."""
+    os.kill(process, signal.SIGKILL)
+    _, status = os.waitpid(process, 0)
+    return status == signal.SIGKILL
+
+
+def run_and_kill(path, kills, chance):
+    """What the writers said; and for each that was killed among eight, whether it had the lock."""
+    names = (f"w{chance.getrandbits(48):x}" for _ in itertools.count())
+    writers = {}
+    had_the_lock = {}
+    with tempfile.TemporaryFile("a+") as journal:
+        try:
+            for _ in range(kills):
+                for name in itertools.islice(names, WRITERS - len(writers)):
+                    writers[start_writer(path, name, journal.fileno())] = name
+                time.sleep(chance.uniform(0.002, 0.2))
+                holder = lock_holder.value
+                victim = chance.choice(list(writers))
+                if chance.random() < SHARE_AIMED and holder in writers:
+                    victim = holder
+                had_the_lock[writers.pop(victim)] = victim == holder
+                assert kill(victim), "a writer failed"
+        finally:
+            were_running = list(map(kill, writers))
+        assert all(were_running), "a writer failed"
+        journal.seek(0)
+        # A kill can cut a line short, if rarely. The next line then follows on from it.
+        lines = [line[line.rfind("[") :] for line in journal if line.endswith("\n")]
+    return [Message(*json.loads(line)) for line in lines], had_the_lock
 
 
 def last_job(messages, name):
@@ -127,66 +181,81 @@ def check_batches_are_whole(cases):
 
 
 def check(path, messages):
-    """Holds the log to all that its writers have said, and returns its position."""
+    """Holds the log to all that its writers have said, and counts what it holds."""
     export = path.with_suffix(".jsonl")
     with trisect.connect(path) as engine:
         result = engine.verify()
         assert result.ok, result.problem
         engine.export(export)
         cases = {row.case for row in engine.cases()}
-    hashes = {json.loads(line)["hash"] for line in export.read_text().splitlines()}
+    events = [json.loads(line) for line in export.read_text().splitlines()]
+    hashes = {event["hash"] for event in events}
     assert set(subjects(messages, "acknowledged")) <= hashes, "an acknowledged event is lost"
 
     erased = set(subjects(messages, "erasing")) - cases
+    assert set(subjects(messages, "erased")) <= erased, "an erased case is back"
     check_batches_are_whole(cases | erased)
     assert len(erased) == result.erasures
     stored = b"".join(file.read_bytes() for file in path.parent.iterdir())
     for case in erased:
         assert case.encode() not in stored, "an erased id is still in the file"
-    return result.position
+    return {
+        "events": len(events),
+        "erasures": len(erased),
+        "fits with a scorecard": sum(bool(event.get("scorecards")) for event in events),
+        "acknowledged writes": len(subjects(messages, "acknowledged")),
+    }
 
 
 def create_log(path):
     """Its first import records the options that the writers' imports leave out."""
     with trisect.create(path, MODEL) as engine:
-        trisect.import_table(engine, batch_rows("first", size=1), id="id", outcome="is", target="t")
+        trisect.import_table(engine, batch_rows("first", size=40), id="id", outcome="is", target="t")
 
 
-def soak_one_log(path, turns, seed, chance):
-    counts = Counter()
-    messages = []
+def soak_one_log(path, kills, chance):
     create_log(path)
-    for turn in turns:
-        names = [f"w{seed}-{turn}", f"w{seed}-{turn + 1}"]
-        messages += run_and_kill(path, names, chance)
-        for name in names:
-            counts[f"killed in {last_job(messages, name)}"] += 1
-        counts["events"] = check(path, messages)
-    counts["acknowledged writes"] = len(subjects(messages, "acknowledged"))
+    messages, had_the_lock = run_and_kill(path, kills, chance)
+    counts = Counter(check(path, messages))
+    for name, was_holding in had_the_lock.items():
+        state = "holding the lock" if was_holding else "without the lock"
+        counts[f"killed {state}, in {last_job(messages, name)}"] += 1
     return counts
+
+
+def preload():
+    """Do each job once, so that no forked writer spends its life importing modules."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "log.db")
+        create_log(path)
+        with trisect.connect(path) as engine:
+            rows = batch_rows("preload", size=2)
+            engine.append(*map(opening, rows), {"type": "fitted"})
+            trisect.import_table(engine, batch_rows("more", size=2))
+            engine.erase(rows[0]["id"])
+    gc.freeze()
 
 
 def soak(kills, seed):
     """What the writers were doing when they died, and how much was acknowledged."""
     chance = random.Random(seed)
     counts = Counter()
-    trisect.import_table(":memory:", [{"a": 1, "b": 1}], outcome="b")  # Loaded once, for every fork.
-    for first in range(0, kills, KILLS_PER_LOG):
-        turns = range(first, min(kills, first + KILLS_PER_LOG), 2)  # Each turn kills two writers.
+    preload()
+    for done in range(0, kills, KILLS_PER_LOG):
         with tempfile.TemporaryDirectory() as folder:
-            counts.update(soak_one_log(Path(folder, "log.db"), turns, seed, chance))
+            counts.update(soak_one_log(Path(folder, "log.db"), min(KILLS_PER_LOG, kills - done), chance))
     return counts
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kills", nargs="?", type=int, default=1000)
+    parser.add_argument("kills", nargs="?", type=int, default=4000)
     parser.add_argument("seed", nargs="?", type=int, default=1)
     arguments = parser.parse_args()
     kills = arguments.kills
     for what, count in sorted(soak(kills, arguments.seed).items()):
         print(f"{count:>9,}  {what}")
-    print(f"After each of {kills:,} kills the log verified, with nothing acknowledged lost and no batch torn.")
+    print(f"After {kills:,} kills every log verified, with nothing acknowledged lost and no batch torn.")
 
 
 if __name__ == "__main__":
