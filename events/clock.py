@@ -2,12 +2,12 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, PlainSerializer, PlainValidator
 
-from trisect.events.dates import day_first, read_date
+from trisect.events.dates import WrittenTime, day_first, read_date
 from trisect.events.errors import InvalidInput, quoted
 
 MICROSECOND = timedelta(microseconds=1)
@@ -35,8 +35,7 @@ def moment(value: object) -> datetime:
     """
     when = value
     if isinstance(value, str):
-        day_comes_first = day_first([value], known=None, remedy=_WRITE_ISO)
-        when = read_date(value.strip(), day_comes_first)
+        when = _written(value).when
     with suppress(ValueError, OverflowError):  # In UTC it may fall outside the years 1 to 9999.
         if isinstance(when, datetime):
             if when.tzinfo:
@@ -45,6 +44,26 @@ def moment(value: object) -> datetime:
         if isinstance(when, date):
             return datetime.combine(when, time(), UTC)
     raise InvalidInput(f"{quoted(value)} is not a date. {_WRITE_ISO}")
+
+
+def last_moment(text: str, zone: tzinfo = UTC) -> datetime:
+    """As `moment`, but a date with no time of day means the end of that day: in `zone`, unless it names its own."""
+    written = _written(text)
+    if written.has_time_of_day:
+        return moment(written.when)
+    return moment(datetime.combine(written.when, time.max.replace(fold=1), written.when.tzinfo or zone))
+
+
+def _written(text: str) -> WrittenTime:
+    day_comes_first = day_first([text], known=None, remedy=lambda _: _WRITE_ISO)
+    written = read_date(text.strip(), day_comes_first)
+    if written is None:
+        raise InvalidInput(f"{quoted(text)} is not a date. {_WRITE_ISO}")
+    if written.abbreviation:
+        raise InvalidInput(
+            f"the time zone {quoted(written.abbreviation)} has no one meaning. Write an offset such as +01:00."
+        )
+    return written
 
 
 def duration(value: object) -> timedelta:

@@ -53,7 +53,16 @@ _IN_COLUMNS = {"type", "at"}
 _ALWAYS_STORED = frozenset({"case", "reviewer", "rows", "voucher", "vouchers"})
 """Not taken from the classes: what is required of callers may grow, and an erasure leaves less than was required."""
 _LAYOUT_SINCE_FORMAT_2 = frozenset(
-    {"outcomes_known_at_once", "timezone", "row_order", "ends", "withdraws", "missing_in", "awaits_cuts"}
+    {
+        "outcomes_known_at_once",
+        "timezone",
+        "row_order",
+        "newest_first",
+        "ends",
+        "withdraws",
+        "missing_in",
+        "awaits_cuts",
+    }
 )
 CASE_FIELDS_SINCE_FORMAT_2 = frozenset({"corrects", "readmit", "digests", "keeps_evidence", "vouchers"})
 _SECONDS = {"d": 86_400, "w": 604_800, "h": 3_600, "min": 60, "s": 1}
@@ -324,6 +333,7 @@ _READERS: dict[type[Strict], dict[str, Reader]] = {
         "date_format": _text,
         "timezone": _text,
         "row_order": _text,
+        "newest_first": _flag,
         "day_first": _flag,
         "decimal": _text,
         "numbers": _by_name(_flag),

@@ -118,7 +118,9 @@ class Layout(Patch):
     timezone: Name | None = None
     """The zone of times that name none, if it is not UTC."""
     row_order: RowOrder | None = None
-    """As given, or as earlier files showed; it settles a file whose times do not show it."""
+    """As given. It overrules what a file's times show."""
+    newest_first: bool = False
+    """What earlier files showed; it settles a file whose times do not show the order of its rows."""
     day_first: bool | None = None
     """What earlier files showed; it settles a file whose dates could be read either way."""
     decimal: Literal["point", "comma"] | None = None

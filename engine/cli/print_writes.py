@@ -29,7 +29,10 @@ def show_import(summary: ImportSummary, indent: str = "") -> None:
     _show_recorded_columns(summary.columns, indent)
     _show_columns_left_out(summary.columns, indent)
     for text in summary.notices:
-        paragraph(text, indent)
+        sentences, _, command = text.partition("\n")
+        paragraph(sentences, indent)
+        if command:  # It is not wrapped, so that it can be copied.
+            say(f"{indent}  {command}")
     labels = summary.regions[0].labels
     target_labels = {regions.target: regions.target_label for regions in summary.regions}
     _show_moves(summary.moved, labels, target_labels, indent)
@@ -43,6 +46,7 @@ def _import_result(summary: ImportSummary) -> str:
         "revised": summary.revised,
         "migrated in": summary.migrated_in,
         "migrated out": summary.migrated_out,
+        "withdrawn": summary.withdrawals,
         "matured": summary.matured,
     }
     changes = ", ".join(f"{count:,} {change}" for change, count in counts.items() if count)

@@ -9,6 +9,7 @@ from trisect.engine.importing.missing import MissingValues
 from trisect.engine.importing.numerals import DecimalMark
 from trisect.engine.importing.options import ImportOptions
 from trisect.engine.importing.source_table import SourceTable, column_key
+from trisect.engine.importing.time_formats import check_format
 from trisect.events.errors import InvalidInput, unknown
 from trisect.events.model import Layout, ModelFields
 from trisect.events.values import folded
@@ -64,10 +65,9 @@ def _named_columns(layout: Layout) -> Iterator[tuple[str, str]]:
     for option in ("id", "outcome", "time", "outcome_time"):
         if name := getattr(layout, option):
             yield option, name
-    for name in layout.enters:
-        yield "enters", name
-    for name in layout.leaves:
-        yield "leaves", name
+    for option in ("enters", "leaves", "ends", "withdraws"):
+        for name in getattr(layout, option):
+            yield option, name
 
 
 def wanted_columns(base: ModelFields, options: ImportOptions, layout: Layout) -> set[str]:
@@ -85,14 +85,8 @@ def check_layout(layout: Layout) -> None:
         raise InvalidInput("--enters and --leaves take the place of --outcome. Give one or the other.")
     if layout.outcome_time and not (layout.outcome and layout.time):
         raise InvalidInput("--outcome-time dates the outcome of a dated row. Give --outcome and --time with it.")
-    if layout.date_format and not _has_year_and_day(layout.date_format):
-        raise InvalidInput("--date-format needs a year and a day. Write one such as %d/%m/%Y or '%m/%d/%Y %H:%M'.")
-
-
-def _has_year_and_day(date_format: str) -> bool:
-    has_year = "%y" in date_format.lower()
-    has_day = "%d" in date_format or "%j" in date_format
-    return has_year and has_day
+    if layout.date_format:
+        check_format(layout.date_format)
 
 
 class TableColumns:

@@ -11,6 +11,7 @@ from trisect.engine.importing.layout import TableColumns
 from trisect.engine.importing.missing import is_no_answer
 from trisect.engine.importing.numerals import read_number
 from trisect.engine.importing.options import ImportOptions
+from trisect.engine.importing.spool import Closing
 from trisect.events.cases import OUTSIDE, PENDING
 from trisect.events.errors import InvalidInput, counted, listed, located, quoted, suggestion
 from trisect.events.model import MAX_TARGETS, Layout, ModelFields
@@ -67,7 +68,7 @@ def _different_values(column: Column) -> _ValuesByKey:
 
 
 class _RowCondition:
-    """The condition of `--enters` or `--leaves`: the keys that are allowed in each of some columns."""
+    """The condition of an option such as `--enters`: the keys that are allowed in each of some columns."""
 
     def __init__(self, allowed_keys: list[tuple[Column, set[str | None]]]) -> None:
         self._allowed_keys = allowed_keys
@@ -78,6 +79,13 @@ class _RowCondition:
             if _outcome_key(column.clean(cells[column.place])) not in allowed:
                 return False
         return bool(self._allowed_keys)
+
+    def keys_in(self, column: Column) -> set[str | None]:
+        """The keys of a column's cells that meet it, whatever the rest of their row says."""
+        if [named for named, _ in self._allowed_keys] != [column]:
+            return set()
+        _, allowed = self._allowed_keys[0]
+        return allowed
 
 
 class OutcomeColumns:
@@ -96,10 +104,32 @@ class OutcomeColumns:
         self.targets = [self._as_declared(target) for target in layout.target]
         """The targets that the model must have for this table."""
         self.notices: list[str] = []
-        self.of = self._choose_reader()
+        self._ends = self._condition("ends")
+        self._withdraws = self._condition("withdraws")
+        self.of = self._unless_withdrawn(self._choose_reader())
         """`of(cells)` is the outcome that a row states: a target, outside, or None if it states none."""
         if not self.targets and not base.targets:
             raise self._nothing_to_decide()
+
+    def closing(self, cells: Sequence[Raw]) -> Closing | None:
+        """Whether a row withdraws its case, or ends it."""
+        if self._withdraws.holds(cells):
+            return "withdraws"
+        if self._ends.holds(cells):
+            return "ends"
+        return None
+
+    def _unless_withdrawn(self, outcome_of: _OutcomeReader) -> _OutcomeReader:
+        """A row that withdraws its case states no outcome, whatever its other cells say."""
+        if not self._layout.withdraws:
+            return outcome_of
+
+        def outcome_unless_withdrawn(cells: Sequence[Raw]) -> str | None:
+            if self._withdraws.holds(cells):
+                return None
+            return outcome_of(cells)
+
+        return outcome_unless_withdrawn
 
     def column_name(self) -> str | None:
         """The outcome column's name, which sentences use, as the first file that had it spelled it."""
@@ -131,7 +161,8 @@ class OutcomeColumns:
     def _reader_of_column(self, column: Column) -> _OutcomeReader:
         with located(self._table_name):
             self.notices.extend(blanked_outcome_notices(column, self._options, self._base.layout))
-        values = _different_values(column)
+        withdrawing = self._withdraws.keys_in(column)
+        values = {key: value for key, value in _different_values(column).items() if key not in withdrawing}
         self._settle_targets(column, values)
 
         outcomes: dict[str | None, str | None] = {None: None, PENDING: None}
@@ -201,7 +232,7 @@ class OutcomeColumns:
         def outcome_of(cells: Sequence[Raw]) -> str | None:
             if enters.holds(cells):
                 return target
-            if leaves.holds(cells):
+            if leaves.holds(cells) and not self._ends.holds(cells):
                 return OUTSIDE
             return None
 

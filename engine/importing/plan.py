@@ -1,7 +1,7 @@
 """Everything that can be settled before the log is locked: the model, and what each row says."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from trisect.engine.importing.attributes import AttributeColumns
 from trisect.engine.importing.entries import EntryReader
@@ -19,7 +19,7 @@ from trisect.engine.progress import Report
 from trisect.events.errors import InvalidInput, located, quoted
 from trisect.events.model import Attribute, Configured, Layout, Model, ModelFields
 
-_SPELLING_FIELDS = ("day_first", "decimal", "numbers", "awaits_cuts")
+_SPELLING_FIELDS = ("day_first", "newest_first", "decimal", "numbers", "awaits_cuts")
 """The fields of a layout that remember how files write their dates and numbers."""
 _FIELDS_OF_NAMED_PARTS = ("targets", "attributes", "transfers")
 """The fields of a model that an event changes name by name, and not as a whole."""
@@ -38,6 +38,10 @@ class ImportPlan:
     """The layout in that model."""
     attributes: AttributeColumns
     outcomes: OutcomeColumns
+
+    def with_layout(self, layout: Layout) -> "ImportPlan":
+        """The same plan, for a model that keeps this layout."""
+        return replace(self, layout=layout, model=self.model.model_copy(update={"layout": layout}))
 
     def changes_only_spelling(self, current: Model) -> bool:
         """Whether the current model would change only in what it remembers of how files are spelled."""
@@ -63,7 +67,9 @@ def plan_import(
     except InvalidInput as error:
         table.problems.check(str(error))  # Broken rows may be the very cause, so they come first.
         raise
-    spool.add_entries(reader.entries(spool, report))
+    newest_first = reader.read(spool, layout, report)
+    if newest_first != layout.newest_first:
+        plan = plan.with_layout(plan.layout.model_copy(update={"newest_first": newest_first}))
     if layout.id and not layout.time:
         _note_repeated_ids(table, spool)
     table.problems.check()

@@ -4,7 +4,6 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from datetime import datetime
 from typing import Any
 
 from trisect.engine.importing.formats import Source
@@ -20,7 +19,6 @@ from trisect.engine.progress import Report, quietly
 from trisect.engine.read import decisions
 from trisect.engine.write.store import Store, drafting
 from trisect.engine.write.writer import Writer
-from trisect.events.clock import from_micros
 from trisect.events.errors import Conflict, InvalidInput, LogError, counted, located, raised_by_caller
 from trisect.events.log.locations import Location
 from trisect.events.model import Configured, Model, ModelFields
@@ -55,11 +53,15 @@ class PreparedImport:
         recorded_before = Counter(writer.recorded)
 
         checks = OutcomeChecks(self._plan, writer)
-        at = self._date_of_settings(writer)
-        spelling_change = self._write_model(writer, at)
-        self._write_panel(writer, at)
-        updater = CaseUpdater(self._plan, writer, checks, spelling_change)
+        spelling_change = self._write_model(writer)
+        # A change of panel is dated now. After the rows of a history, it leaves the log in order of time.
+        panel_comes_last = had_cases and bool(self._plan.layout.time) and not writer.scripted
+        if not panel_comes_last:
+            self._write_panel(writer)
+        updater = CaseUpdater(self._plan, writer, checks, spelling_change, start)
         updater.write(self._report)
+        if panel_comes_last:
+            self._write_panel(writer)
 
         self._report("Deciding", None)
         now = writer.snapshot()
@@ -70,6 +72,10 @@ class PreparedImport:
         moved: tuple[Shift, ...] = ()
         if had_cases:
             moved = tuple(shifts(now.at(start), now))
+        notices = [
+            *self._notices(only_new_ids=had_cases and not updater.knew_a_case),
+            *updater.corrections.notices(writer.name),
+        ]
         return ImportSummary(
             source=self._plan.table.name,
             rows=self._plan.spool.row_count,
@@ -87,8 +93,10 @@ class PreparedImport:
             columns=self._plan.attributes.uses(self.model),
             moved=moved,
             regions=tuple(decisions.regions(now, target) for target in self.model.targets),
-            notices=tuple(self._notices(only_new_ids=had_cases and not updater.knew_a_case)),
+            notices=tuple(notices),
             dry_run=dry_run,
+            withdrawals=recorded["withdrawn"],
+            taken_back=updater.corrections.positions,
         )
 
     def _check_suits(self, writer: Writer) -> None:
@@ -103,16 +111,7 @@ class PreparedImport:
         if self.model.horizon and not (layout.time or writer.scripted):
             raise InvalidInput("a horizon counts from each case's date. Name the column of dates with --time.")
 
-    def _date_of_settings(self, writer: Writer) -> datetime | None:
-        """In a history, changes to the model and the panel take the log's clock as their date.
-
-        With today's date they would stand before rows of earlier days.
-        """
-        if self._plan.layout.time and writer.clock is not None:
-            return from_micros(writer.clock)
-        return None
-
-    def _write_model(self, writer: Writer, at: datetime | None) -> Configured | None:
+    def _write_model(self, writer: Writer) -> Configured | None:
         """Record any change to the model. One that is only about spelling is not worth an event yet, so return it."""
         current = writer.rulebook.model
         change = model_change(current, self.model)
@@ -121,10 +120,10 @@ class PreparedImport:
         if self._plan.changes_only_spelling(current):
             return change
         with located("the model"):
-            writer.submit(change.model_copy(update={"at": at}))
+            writer.submit(self._signed(change))
         return None
 
-    def _write_panel(self, writer: Writer, at: datetime | None) -> None:
+    def _write_panel(self, writer: Writer) -> None:
         """Record a first panel. Importing again with the same options changes nothing."""
         placed_events = []
         if self._model_file and not writer.rulebook.reviewers:
@@ -133,9 +132,14 @@ class PreparedImport:
             placed_events.append((writer.name, event))
         for place, event in placed_events:
             with located(place):
-                if event.at is None:
-                    event = event.model_copy(update={"at": at})
-                writer.submit(event)
+                writer.submit(self._signed(event))
+
+    def _signed(self, event: NewEvent) -> NewEvent:
+        """A change of rules as made by whoever runs the import, unless it names someone itself."""
+        by = self._plan.options.by
+        if by is None or event.by is not None:
+            return event
+        return event.model_copy(update={"by": by})
 
     def _notices(self, only_new_ids: bool) -> Iterator[str]:
         yield from self._plan.table.notices
@@ -242,7 +246,7 @@ def run_import(
     with suppress(_DryRun), ExitStack() as stack:
         ready = stack.enter_context(prepared(source, options, base, model_file, report, logged))
         if not isinstance(log, Store):
-            log = stack.enter_context(drafting(log, ready.model))
+            log = stack.enter_context(drafting(log, ready.model, options.by))
         writer = stack.enter_context(log.writing())
         summary = ready.write(writer, dry_run)
         if dry_run:

@@ -5,7 +5,7 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice, zip_longest
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from trisect.engine.importing.source_table import SourceRow, SourceTable
 from trisect.engine.progress import Report
@@ -37,7 +37,15 @@ _DATED_ENTRIES = """
     FROM entries AS entry
     ORDER BY at, outcome_only, rowid
 """
+_STEPS_IN_CASES = """
+    SELECT total(at > above), total(at < above), total(at = above) FROM (
+        SELECT at, lag(at) OVER (PARTITION BY id ORDER BY line) AS above
+        FROM entries WHERE NOT outcome_only AND line != ?
+    )
+"""
 
+Closing = Literal["ends", "withdraws"]
+"""The option by which a row brings its case to a close."""
 Subject = str | None
 """What a cell is about: the name of an attribute, or None for the outcome."""
 
@@ -53,6 +61,7 @@ class TableEntry(NamedTuple):
     outcome: str | None
     undated_outside: bool = False
     """The row says that the case is outside, but not since when."""
+    closing: Closing | None = None
 
 
 class BackdatedValue(NamedTuple):
@@ -118,10 +127,25 @@ class Spool:
             yield from marshal.loads(page)
 
     def add_entries(self, entries: Iterable[TableEntry]) -> None:
-        """Keep all the entries. This is called once."""
+        """Keep entries, after any that were added before."""
         cursor = self._db.executemany("INSERT INTO entries VALUES (?, ?, ?, ?, ?)", _packed(entries))
-        self.entry_count = cursor.rowcount
-        self._db.execute("CREATE INDEX entries_by_case ON entries (id, at, outcome_only)")
+        self.entry_count += cursor.rowcount
+        self._db.execute("CREATE INDEX IF NOT EXISTS entries_by_case ON entries (id, at, outcome_only)")
+
+    def reverse_entries(self) -> None:
+        """Take the entries so far as if the file had its rows in the opposite order."""
+        self._db.execute("UPDATE entries SET rowid = -rowid")
+
+    def steps_in_cases(self, without_line: int) -> tuple[int, int, int]:
+        """How often a case's next row in the file has a later time, an earlier one, or the same."""
+        later, earlier, same = self._db.execute(_STEPS_IN_CASES, (without_line,)).fetchone()
+        return int(later), int(earlier), int(same)
+
+    def last_time(self) -> int | None:
+        """The latest time of any entry, if they are dated."""
+        last: int | None
+        (last,) = self._db.execute("SELECT max(at) FROM entries").fetchone()
+        return last
 
     def repeated_ids(self) -> Iterator[tuple[str, int, int]]:
         """Each id that is on several lines, with the first and the last of those lines."""
@@ -168,7 +192,7 @@ def _count_cells(page: list[SourceRow], counters: list[Counter[Raw]]) -> None:
 
 def _packed(entries: Iterable[TableEntry]) -> Iterator[tuple[str, int | None, bool, int, bytes]]:
     """Entries as rows of their table. The fields that no query needs share one blob, in the order of the class."""
-    for case, at, line, values, outcome, undated_outside in entries:
+    for case, at, line, values, outcome, undated_outside, closing in entries:
         outcome_only = values is None
-        content = marshal.dumps((values, outcome, undated_outside))
+        content = marshal.dumps((values, outcome, undated_outside, closing))
         yield case, at, outcome_only, line, content

@@ -42,6 +42,11 @@ class ImportSummary(Result):
         What the user should check, in sentences.
     dry_run : bool
         Whether this was a dry run, so that nothing was written.
+    withdrawals : int
+        How many cases were withdrawn by rows that meet `withdraws`.
+    taken_back : tuple of int
+        The positions of the outcomes that an earlier import gave and this one replaced. `View.what_if` takes them as
+        `without`, to show whom they affected.
 
     Examples
     --------
@@ -71,3 +76,5 @@ class ImportSummary(Result):
     regions: tuple[Regions, ...]
     notices: tuple[str, ...]
     dry_run: bool
+    withdrawals: int
+    taken_back: tuple[int, ...]

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from trisect.engine.importing.source_table import RowProblems
 from trisect.engine.importing.spool import BackdatedValue, Spool, Subject, TableEntry
-from trisect.events.cases import BY_IMPORT, Migration, Opened, Revised
+from trisect.events.cases import BY_IMPORT, PENDING, Migration, Opened, Revised
 from trisect.events.clock import from_micros, spell_moment
 from trisect.events.errors import quoted
 from trisect.events.values import Raw, category
@@ -21,6 +21,17 @@ from trisect.projections.storage.snapshot import Snapshot
 
 THE_OUTCOME: None = None
 """The subject that stands for a case's outcome."""
+VIA_CORRECTION = "corrected export"
+"""The `via` of a migration by which a dated import replaces the outcome that an earlier one gave."""
+
+
+class ImportedOutcome(NamedTuple):
+    """The outcome that a case has from an earlier import, and the event that gave it."""
+
+    outcome: str
+    position: int
+    at: int | None
+    is_correction: bool
 
 
 class _LoggedValue(NamedTuple):
@@ -43,11 +54,34 @@ class SupersededRows:
         """The last value that an earlier import gave to each of a case's subjects."""
         return {logged.subject: logged.value for logged in self._logged_values(case) if logged.imported}
 
-    def retracts(self, case: str, outcome: str) -> bool:
-        """Whether an earlier import gave the case this outcome, and this file dates no outcome for it."""
-        if self.last_imported(case).get(THE_OUTCOME) != outcome:
-            return False
-        return THE_OUTCOME not in self._last_rows(case)
+    def imported_outcome(self, case: str) -> ImportedOutcome | None:
+        """The last outcome that was stated for a case, if it was an import that stated it."""
+        for stay in reversed(list(self._before.journeys(case))):
+            record = self._before.record(stay.position)
+            event = record.event()
+            if not isinstance(event, Opened | Migration):
+                continue
+            if event.by != BY_IMPORT or stay.outcome == PENDING:
+                return None
+            is_correction = isinstance(event, Migration) and event.via == VIA_CORRECTION
+            return ImportedOutcome(stay.outcome, stay.position, record.at, is_correction)
+        return None
+
+    def is_repeat(self, entry: TableEntry, subject: Subject) -> bool:
+        """Whether the log has all that the file says of a subject at an entry's time, followed by more at that time."""
+        assert entry.at is not None
+        before: list[Raw] = []
+        in_log = []
+        for logged in self._logged_values(entry.case):
+            if logged.subject != subject:
+                continue
+            if logged.at is None or logged.at < entry.at:
+                before = [logged.value]
+            elif logged.at == entry.at:
+                in_log.append(logged.value)
+        in_file = [_said(row, subject) for row in self._spool.entries_of(entry.case) if row.at == entry.at]
+        changes_in_file = _changes(before + in_file)
+        return _changes(before + in_log)[: len(changes_in_file)] == changes_in_file
 
     def set_aside(self, entry: TableEntry, subject: Subject, value: Raw, newest: int) -> None:
         """Keep for `count` an entry's value that differs from the log's, which is from the later time `newest`."""
@@ -118,6 +152,18 @@ class SupersededRows:
             if entry.outcome:
                 last_rows[THE_OUTCOME] = time_and_line
         return last_rows
+
+
+def _said(entry: TableEntry, subject: Subject) -> Raw:
+    if subject is None:
+        return entry.outcome
+    return (entry.values or {}).get(subject)
+
+
+def _changes(values: Iterable[Raw]) -> list[str | None]:
+    """The values that say something, each but once where it comes several times running."""
+    stated = (category(value) for value in values if value not in (None, PENDING))
+    return [value for value, _ in groupby(stated)]
 
 
 def _too_late(backdated: BackdatedValue) -> str:

@@ -1,19 +1,30 @@
 """What a table's entries say that the log does not, as events."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
+from trisect.engine.importing.corrections import Correction, Corrections
 from trisect.engine.importing.entries import ROWS_BETWEEN_REPORTS
 from trisect.engine.importing.outcome_checks import OutcomeChecks
 from trisect.engine.importing.plan import ImportPlan
 from trisect.engine.importing.spool import Subject, TableEntry
-from trisect.engine.importing.superseded import THE_OUTCOME, SupersededRows
+from trisect.engine.importing.superseded import THE_OUTCOME, VIA_CORRECTION, ImportedOutcome, SupersededRows
 from trisect.engine.progress import Report
 from trisect.engine.write.writer import Writer
-from trisect.events.cases import BY_IMPORT, OUTSIDE, PENDING, ClockAdvanced, MigratedIn, MigratedOut, Opened, Revised
+from trisect.events.cases import (
+    BY_IMPORT,
+    OUTSIDE,
+    PENDING,
+    ClockAdvanced,
+    MigratedIn,
+    MigratedOut,
+    Opened,
+    Revised,
+    Withdrawn,
+)
 from trisect.events.clock import from_micros
-from trisect.events.errors import InvalidInput, listed, quoted
+from trisect.events.errors import InvalidInput, listed, located, quoted
 from trisect.events.model import Configured
 from trisect.events.values import Raw, category, quantity
 from trisect.events.vocabulary import NewEvent
@@ -24,11 +35,12 @@ class CaseUpdater:
     """Opens, revises and migrates cases until the log agrees with a table.
 
     `spelling_change` is what the model should remember of how this file is spelled. It is recorded just before the
-    first event about a case, so a file that changes no case appends nothing.
+    first event about a case, so a file that changes no case appends nothing. `start` is the log's position
+    before the import.
     """
 
     def __init__(
-        self, plan: ImportPlan, writer: Writer, checks: OutcomeChecks, spelling_change: Configured | None
+        self, plan: ImportPlan, writer: Writer, checks: OutcomeChecks, spelling_change: Configured | None, start: int
     ) -> None:
         self._plan = plan
         self._checks = checks
@@ -37,8 +49,10 @@ class CaseUpdater:
         self._problems = plan.table.problems
         self._rulebook = writer.rulebook
         self._dated = bool(plan.layout.time)
-        self._outcomes_are_migrations = bool(plan.layout.enters or plan.layout.leaves)
+        self._dates_outcomes = bool(plan.layout.outcome_time)
+        self._outcomes_are_migrations = not plan.layout.outcome
         self._superseded_rows = SupersededRows(writer.snapshot(), plan.spool)
+        self.corrections = Corrections(self._superseded_rows, plan.spool, start)
         self._earlier_case_count = writer.case_count
         self._lacking_columns: list[str] = []
         if plan.options.attributes is None:
@@ -63,25 +77,26 @@ class CaseUpdater:
             writer.fit_if_changed(start, None)
             return
 
-        end = self._apply_all(report)
-        assert end is not None
-        if self._rulebook.model.horizon and writer.clock is not None and end > writer.clock:
-            writer.submit(ClockAdvanced(at=from_micros(end)))
-        if writer.clock:
+        with writer.without_early_maturing():  # An older file's cases must live through their own rows first.
+            self._apply_all(report)
+            end = self._plan.spool.last_time()
+            assert end is not None
+            if self._rulebook.model.horizon and writer.clock is not None and end > writer.clock:
+                writer.submit(ClockAdvanced(at=from_micros(end)))
+        if writer.clock is not None:
             end = max(end, writer.clock)
+            writer.mature(before=writer.clock)
+        self._correct(end)
         writer.fit_if_changed(start, from_micros(end))
 
-    def _apply_all(self, report: Report) -> int | None:
-        """Apply the entries in order, and return the time of the last one."""
+    def _apply_all(self, report: Report) -> None:
         spool = self._plan.spool
         horizon = self._rulebook.model.horizon
         entries = self._merge_simultaneous(spool.entries_in_order(self._dated))
-        at = None
         for number, entry in enumerate(entries):
-            at = entry.at
             try:
-                if horizon and at is not None:
-                    self._writer.mature(before=at)
+                if horizon and entry.at is not None:
+                    self._writer.mature(before=entry.at)
                 self._apply(entry)
             except InvalidInput as error:
                 raise error.at(self._problems.place(entry.line)) from None
@@ -89,7 +104,7 @@ class CaseUpdater:
                 report("Recording", number / spool.entry_count)
         self.superseded = self._superseded_rows.count(self._problems)
         self._problems.check()
-        return at
+        self._checks.finish()
 
     def _merge_simultaneous(self, entries: Iterable[tuple[TableEntry, bool]]) -> Iterator[TableEntry]:
         """Join up the entries that one case has at one time. Each comes with whether it is the last of them.
@@ -128,7 +143,8 @@ class CaseUpdater:
         if case is None:
             self._open(entry)
             return
-        if case.number <= self._earlier_case_count:
+        is_earlier_case = case.number <= self._earlier_case_count
+        if is_earlier_case:
             self.knew_a_case = True
         if case.block is None:
             if entry.values is not None:  # A row that made two entries counts once.
@@ -136,11 +152,14 @@ class CaseUpdater:
             return
 
         facts = self._writer.facts(case)
-        changes = self._differences(entry, case, facts)
-        if entry.undated_outside:
-            self._check_keeps_outcome(entry, case)
-        if not changes:
-            return
+        if is_earlier_case and self._dated:
+            self._look_for_corrections(entry, case, facts)
+        entry = self._settled(entry, case.outcome, facts.values)
+        if changes := self._differences(entry, case, facts):
+            self._change(entry, case, facts, changes)
+        self._withdraw_if_due(entry)
+
+    def _change(self, entry: TableEntry, case: Case, facts: Facts, changes: dict[Subject, Raw]) -> None:
         if entry.at is None:
             changes = self._without_repeats(changes, case)
         else:
@@ -148,9 +167,24 @@ class CaseUpdater:
 
         values = {subject: value for subject, value in changes.items() if subject is not None}
         if THE_OUTCOME in changes:
-            self._migrate(entry, values)
+            assert entry.outcome is not None
+            self._checks.migration(case.outcome, entry.outcome)
+            self._migrate(entry, values, via=self._way_from(case, entry, facts))
         elif values:
             self._submit(Revised(values=values, **self._event_fields(entry, may_fire=True)))
+
+    def _settled(self, entry: TableEntry, outcome: str, values: Mapping[str, Raw] | None) -> TableEntry:
+        """An entry that ends a pending case says that it is outside, unless its own values take it into a target."""
+        if entry.closing != "ends" or entry.outcome is not None or outcome != PENDING:
+            return entry
+        values_after = {**(values or {}), **(entry.values or {})}
+        if any(transfer.into for transfer in self._rulebook.triggers.set_off(values, values_after).values()):
+            return entry
+        return entry._replace(outcome=OUTSIDE)
+
+    def _withdraw_if_due(self, entry: TableEntry) -> None:
+        if entry.closing == "withdraws":
+            self._submit(Withdrawn(**self._event_fields(entry)))
 
     def _differences(self, entry: TableEntry, case: Case, facts: Facts) -> dict[Subject, Raw]:
         """What the entry says that differs from the case as it stands."""
@@ -176,16 +210,50 @@ class CaseUpdater:
         as_is = self._rulebook.model.attributes[subject].exact
         return category(old, as_is) != category(new, as_is)
 
-    def _check_keeps_outcome(self, entry: TableEntry, case: Case) -> None:
-        """An outside with no time cannot take back an outcome that an earlier import gave."""
-        if case.outcome in (PENDING, OUTSIDE):
+    def _look_for_corrections(self, entry: TableEntry, case: Case, facts: Facts) -> None:
+        """Notice a row that states no outcome, where the file has dropped the one that makes its case a member."""
+        if entry.outcome is not None or entry.closing == "withdraws" or case.outcome in (PENDING, OUTSIDE):
             return
-        if self._superseded_rows.retracts(case.id, case.outcome):
-            self._problems.add(
-                entry.line,
-                f"case {quoted(case.id)} was imported as {quoted(case.outcome)}, and this says that it is outside "
-                "but not since when. Give the outcome a time.",
-            )
+        is_whole_case = self._dates_outcomes and entry.values is not None and entry.at == facts.opened
+        if not (entry.undated_outside or entry.closing == "ends" or is_whole_case):
+            return
+        mistake = self.corrections.dropped(case.id, case.outcome)
+        if mistake is None:
+            return
+        if entry.undated_outside or (entry.closing == "ends" and self._tells_all_of(entry, facts, mistake)):
+            self.corrections.postpone(Correction(entry, OUTSIDE, mistake))
+        elif is_whole_case:
+            self.corrections.note_blank(case.id)
+
+    def _tells_all_of(self, ending: TableEntry, facts: Facts, mistake: ImportedOutcome) -> bool:
+        """Whether the file has a case's rows from its opening to an entry that is no earlier than the mistake."""
+        first = next(self._plan.spool.entries_of(ending.case))
+        if first.at is None or ending.at is None or facts.opened is None or mistake.at is None:
+            return False
+        return first.at <= facts.opened and first.at < ending.at and first.at < mistake.at <= ending.at
+
+    def _way_from(self, case: Case, entry: TableEntry, facts: Facts) -> str:
+        """The `via` of an entry's migration. If that takes back an earlier import's outcome, it is noted."""
+        if case.number > self._earlier_case_count or case.outcome in (PENDING, OUTSIDE):
+            return BY_IMPORT
+        mistake = self.corrections.dropped(case.id, case.outcome)
+        if mistake is None:
+            return BY_IMPORT
+        is_later_row = self._dated and not self._dates_outcomes and entry.at != case.stated
+        if is_later_row and not self._tells_all_of(entry, facts, mistake):
+            return BY_IMPORT
+        self.corrections.note(case.id, mistake, entry.at)
+        return VIA_CORRECTION if self._dated else BY_IMPORT
+
+    def _correct(self, at: int) -> None:
+        """Record the corrections whose rows have no time from which they could take effect."""
+        for entry, outcome, mistake in self.corrections.postponed(self._plan.table.name):
+            case = self._writer.case(entry.case)
+            if case is None or case.block is None or case.outcome != mistake.outcome:
+                continue
+            with located(self._problems.place(entry.line)):
+                self._migrate(entry._replace(at=at, outcome=outcome), {}, via=VIA_CORRECTION)
+            self.corrections.note(entry.case, mistake, at)
 
     def _without_repeats(self, changes: dict[Subject, Raw], case: Case) -> dict[Subject, Raw]:
         """Drop the cells that are as they were in the last import, because the case was corrected since."""
@@ -206,43 +274,71 @@ class CaseUpdater:
         kept = {}
         for subject, value in changes.items():
             logged_at = case.stated if subject is None else facts.given_at(subject)
-            if logged_at is not None and logged_at > entry.at:
-                self._superseded_rows.set_aside(entry, subject, value, logged_at)
-            else:
+            if logged_at is None or logged_at < entry.at:
+                kept[subject] = value
+            elif logged_at > entry.at:
+                if subject is not None or not self._postpone_as_correction(entry, case):
+                    self._superseded_rows.set_aside(entry, subject, value, logged_at)
+            elif not self._is_repeat(entry, subject, case):
                 kept[subject] = value
         return kept
+
+    def _postpone_as_correction(self, entry: TableEntry, case: Case) -> bool:
+        """Whether an outcome that is older than the case's is the one that the case should have had."""
+        if not self._dates_outcomes or entry.outcome is None:
+            return False
+        mistake = self.corrections.dropped(case.id, case.outcome)
+        if mistake is None or not self.corrections.could_know_of(mistake):
+            return False
+        self.corrections.postpone(Correction(entry, entry.outcome, mistake))
+        return True
+
+    def _is_repeat(self, entry: TableEntry, subject: Subject, case: Case) -> bool:
+        """Whether a cell from the very time of the log's value was imported before, and overruled by the next row."""
+        if case.number > self._earlier_case_count:
+            return False
+        if subject is None:
+            imported = self._superseded_rows.imported_outcome(case.id)
+            if imported and imported.is_correction:
+                return False
+        return self._superseded_rows.is_repeat(entry, subject)
 
     def _open(self, entry: TableEntry) -> None:
         if entry.values is None:
             raise InvalidInput(
                 f"the outcome of case {quoted(entry.case)} is dated before its first row. Correct the dates."
             )
+        values: dict[str, Raw] = {name: value for name, value in entry.values.items() if value is not None}
         if self._lacking_columns:
             raise InvalidInput(
                 f"case {quoted(entry.case)} is new, but there is no column for {listed(self._lacking_columns)}, which "
                 "the model uses. Add the column or, to leave it missing, list the other columns with --attributes."
             )
+        entry = self._settled(entry, PENDING, values=None)
         self._checks.opening(entry)
-        values: dict[str, Raw] = {name: value for name, value in entry.values.items() if value is not None}
         if entry.outcome and not self._outcomes_are_migrations:
             self._submit(Opened(values=values, outcome=entry.outcome, **self._event_fields(entry)))
             return
         self._submit(Opened(values=values, **self._event_fields(entry, may_fire=True)))
         if entry.outcome:
             self._apply(entry._replace(values=None))
+        else:
+            self._withdraw_if_due(entry)
 
-    def _migrate(self, entry: TableEntry, values: dict[str, Raw]) -> None:
+    def _migrate(self, entry: TableEntry, values: dict[str, Raw], via: str) -> None:
         fields = self._event_fields(entry)
         if values:
             fields["values"] = values
         if entry.outcome == OUTSIDE:
-            self._submit(MigratedOut(via=BY_IMPORT, **fields))
+            self._submit(MigratedOut(via=via, **fields))
         else:
-            self._submit(MigratedIn(via=BY_IMPORT, target=entry.outcome, **fields))
+            self._submit(MigratedIn(via=via, target=entry.outcome, **fields))
 
     def _event_fields(self, entry: TableEntry, may_fire: bool = False) -> dict[str, Any]:
         """The fields that an entry's events share. `may_fire` is for an event that could set off a transfer."""
         fields: dict[str, Any] = {"case": entry.case, "by": BY_IMPORT}
+        if self._plan.options.by:  # Their `by` is how the engine knows an import's events.
+            fields["note"] = f"Imported by {self._plan.options.by}."
         if entry.at is not None:
             fields["at"] = from_micros(entry.at)
         # A row that states an outcome wins over transfers, even where its event does not carry that outcome.
@@ -260,7 +356,8 @@ class CaseUpdater:
 def _carry_over(earlier: TableEntry, entry: TableEntry, with_values: bool) -> TableEntry:
     """An entry, with what it does not say itself taken from the one before it."""
     outcome = entry.outcome
-    if outcome is None:
+    closing = entry.closing or earlier.closing
+    if outcome is None and closing != "withdraws":
         outcome = earlier.outcome
     if not with_values:
         return entry._replace(outcome=outcome)
@@ -268,4 +365,4 @@ def _carry_over(earlier: TableEntry, entry: TableEntry, with_values: bool) -> Ta
     for more_values in (earlier.values, entry.values):
         if more_values:
             values.update(more_values)
-    return entry._replace(values=values, outcome=outcome)
+    return entry._replace(values=values, outcome=outcome, closing=closing)

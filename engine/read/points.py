@@ -4,10 +4,10 @@ Times are microseconds since 1970, UTC.
 """
 
 import re
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 
-from trisect.events.clock import DAY, from_micros, moment, spell_moment, spell_point, to_micros
-from trisect.events.dates import looks_like_a_date
+from trisect.events.clock import from_micros, last_moment, spell_moment, spell_point, to_micros
+from trisect.events.dates import looks_like_a_date, time_zone
 from trisect.events.errors import InvalidInput, located, quoted, unknown
 from trisect.events.values import name
 from trisect.projections.storage.clock_resets import last_recorded_by
@@ -18,7 +18,6 @@ from trisect.projections.storage.snapshot import END, Snapshot
 Point = int | str | date | datetime
 
 _WHOLE_NUMBER = re.compile(r"-?[0-9]+")
-_TIME_OF_DAY = re.compile(r":|\dT\d|[ap]m$", re.IGNORECASE)
 
 
 def cut_at(snapshot: Snapshot, point: Point) -> Cut:
@@ -56,7 +55,7 @@ def named_time(snapshot: Snapshot, point: Point) -> int | None:
     """The time, if the point is one. A tag that looks like a date is still a tag."""
     text = _as_text(point)
     if looks_like_a_date(text) and snapshot.named("tags", text) is None:
-        return _parse_time(text)
+        return _parse_time(snapshot, text)
     return None
 
 
@@ -70,7 +69,7 @@ def recorded_by(snapshot: Snapshot, when: str | date) -> tuple[int, int]:
         return snapshot.record(position).recorded
 
     text = _as_text(when)
-    time = _parse_time(text)
+    time = _parse_time(snapshot, text)
     position = last_recorded_by(snapshot, time)
     if position == 0:
         first = _spell_time(recorded(1))
@@ -135,12 +134,13 @@ def _as_text(point: Point) -> str:
         return name(point)
 
 
-def _parse_time(text: str) -> int:
-    """A date with no time of day means the end of that day."""
-    time = to_micros(moment(text))
-    if _TIME_OF_DAY.search(text):
-        return time
-    return time + DAY - 1
+def _parse_time(snapshot: Snapshot, text: str) -> int:
+    """A date with no time of day means the end of that day, in the zone by which the log's imports date their rows."""
+    layout = snapshot.rulebook.model.layout
+    zone = None
+    if layout and layout.timezone:
+        zone = time_zone(layout.timezone)
+    return to_micros(last_moment(text, zone or UTC))
 
 
 def _spell_time(time: int) -> str:

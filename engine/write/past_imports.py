@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import groupby
 from operator import attrgetter
@@ -32,13 +32,15 @@ class PastImport:
         if self.follows_in_copy is None:
             self.follows_in_copy = writer.position
         if self.is_dated:
-            return nullcontext()
+            return writer.without_early_maturing()
         return writer.without_fits()
 
     def close(self, writer: Writer) -> None:
         """End it in the copy as an import ends: with a fit, if one is needed there."""
         if self.follows_in_copy is not None:
             writer.repeat_as_of(self.last.recorded)
+            if writer.clock is not None:
+                writer.mature(before=writer.clock)
             writer.fit_if_changed(since=self.follows_in_copy, at=self.last.dated().at)
 
 

@@ -265,12 +265,15 @@ class Store:
 
 
 @contextmanager
-def drafting(location: Location, model: Model) -> Iterator[Store]:
-    """A new log that holds its model. It appears at its location only if all goes well inside."""
+def drafting(location: Location, model: Model, by: str | None = None) -> Iterator[Store]:
+    """A new log that holds its model, as set `by` someone. It appears at its location only if all goes well inside."""
     with draft_log(location) as log:
         store = Store(log)
         with store.writing() as writer:
-            writer.submit(model.first_event())
+            first = model.first_event()
+            if by is not None:
+                first = first.model_copy(update={"by": by})
+            writer.submit(first)
         yield store
 
 

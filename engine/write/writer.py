@@ -64,6 +64,7 @@ class Writer:
         self._fold = log.fold
         self._digests = Digests(Snapshot(log.fold.db, log.progress.position))
         self._progress = log.progress
+        self._late_cases_mature = True
         self._last_date = log.clock
         self._fits_fall_due = True
         self._repeating = False
@@ -205,6 +206,13 @@ class Writer:
         yield
         self._fits_fall_due = True
 
+    @contextmanager
+    def without_early_maturing(self) -> Iterator[None]:
+        """Inside, a case that is opened late matures only before a step dated after that. Call `mature` afterwards."""
+        self._late_cases_mature = False
+        yield
+        self._late_cases_mature = True
+
     def fit_if_changed(self, since: int, at: datetime | None) -> None:
         """Record a fit if a step after the position `since` changed the evidence, and no fit has followed."""
         if self._fold.evidence.unfitted_since(since) and self._needs_fits():
@@ -248,7 +256,8 @@ class Writer:
         self.mature(before=at)
         self._step(event, at, fired)
         assert self.clock is not None
-        self.mature(before=self.clock)  # A case that was opened late may be due already.
+        if self._late_cases_mature:  # A case that was opened late may be due already.
+            self.mature(before=self.clock)
 
     def _date(self, event: NewEvent | HandlerErased) -> int | None:
         if event.at is not None:

@@ -349,6 +349,7 @@ history = st.lists(
 @for_all(history, st.integers(1, 13), st.sampled_from([None, "2d"]))
 def test_a_history_in_two_parts_ends_as_it_does_whole(rows, cut, horizon):
     options = {"id": "id", "time": "on", "outcome": "y", "target": "t", "outcomes_known_at_once": True}
+    options["row_order"] = "oldest-first"
     in_order = sorted(rows, key=lambda row: row["on"])
     whole, parts = (given(REVIEWER, horizon=horizon, layout=options | {"target": ["t"]}) for _ in range(2))
 
@@ -396,13 +397,6 @@ def test_a_correction_outlasts_the_same_file_but_not_a_changed_one(run):
     assert events()[3:] == [("revised", "A", {"a": "other"})]
 
 
-def test_an_outcome_taken_back_without_a_time_is_refused(run):
-    head = "id,on,a,y,then\n"
-    load(run, head + "A,2020-01-01,x,bad,2020-02-01\n", *DATED, "--outcome-time", "then", "--horizon", "30d")
-    assert 'line 2: case "A" was imported as "bad"' in load(run, head + "A,2020-01-01,x,good,\n", status=2).stderr
-    assert "1 migrated out" in load(run, head + "A,2020-01-01,x,good,2020-03-01\n").stdout
-
-
 @pytest.mark.parametrize("row", ["B,x,N/A", "B,x,null", "B,x,#REF!", "B,#N/A,clean"])
 def test_a_non_answer_is_not_taken_for_a_value(run, row):
     text = f"id,a,outcome\nA,x,fraud\n{row}\n"
@@ -436,7 +430,6 @@ def test_an_outcome_stated_at_one_time_wins_over_transfers_at_that_time():
     assert trisect.import_table(engine, rows).appended == 0
 
 
-def test_a_history_holds_no_event_dated_today(run):
-    load(run, "id,on,a,y\nA,2020-01-01,x,p\n", *HISTORY_COLUMNS, "--outcome", "y", AT_ONCE)
-    load(run, "id,on,a,y\nB,2020-02-01,x,q\n", "--thresholds", "0.6,0.3")
+def test_a_first_history_holds_no_event_dated_today(run):
+    load(run, "id,on,a,y\nB,2020-02-01,x,bad\n", *DATED, "--thresholds", "0.6,0.3")
     assert sql("log.db", "SELECT date(max(at) / 1000000, 'unixepoch') FROM events") == [("2020-02-01",)]
