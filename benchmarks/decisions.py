@@ -1,6 +1,5 @@
 """How well the default decides, beside logistic regression and boosted trees, and how long a fit takes."""
 
-import csv
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -167,32 +166,18 @@ def _incident_costs(bench: Bench, losses: str) -> dict[str, float]:
     return {who: float(cost / deferring.cost) for who, cost in costs.items()}
 
 
-def _sepsis_rows(file: Path) -> Iterator[dict[str, str]]:
-    """The log's rows with a column `fate`: a patient who is released without intensive care did not need it."""
-    with file.open(encoding="utf-8") as lines:
-        rows = list(csv.DictReader(lines, delimiter=";"))
-    admitted = {row["Case ID"] for row in rows if row["Activity"] == "Admission IC"}
-    for row in rows:
-        fate = ""
-        if row["Activity"] == "Admission IC":
-            fate = "admitted"
-        elif row["Activity"].startswith("Release") and row["Case ID"] not in admitted:
-            fate = "released"
-        yield row | {"fate": fate}
-
-
 def _by_lactate(bench: Bench) -> dict[str, float]:
     """For a patient whose other values are about the median."""
     log = bench.new_file()
     trisect.import_table(
         log,
-        _sepsis_rows(bench.data / "histories" / "sepsis.csv"),
+        bench.data / "histories" / "sepsis.csv",
         id="Case ID",
         time="Complete Timestamp",
         use="Age,CRP,Leucocytes,LacticAcid",
         target="intensive care",
-        enters="fate=admitted",
-        leaves="fate=released",
+        enters="Activity=Admission IC",
+        ends="Activity=Release A,Release B,Release C,Release D,Release E",
         decide_at="2h",
     )
     typical = {"Age": 75, "CRP": 90, "Leucocytes": 12}
