@@ -32,11 +32,12 @@ from trisect.events.model import Model
 from trisect.projections.changes import Change, Feed, Step
 from trisect.projections.model.thresholds import Cutoffs
 from trisect.projections.net_moves import Shift
-from trisect.projections.result import Rows
+from trisect.projections.result import Answer, Rows
 
 __all__ = [
     "Action",
     "Affected",
+    "Answer",
     "AssessedCases",
     "Backtest",
     "Calibration",

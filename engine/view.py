@@ -1012,7 +1012,7 @@ class View:
         >>> engine.reducts("pawlak").reducts[0].attributes
         ('kind',)
         """
-        return questions.reducts(
+        found = questions.reducts(
             self._evidence,
             kind=kind,
             target=target,
@@ -1027,6 +1027,7 @@ class View:
             executor=executor,
             progress=progress,
         )
+        return self._marked(found)
 
     def is_reduct(
         self,
@@ -1124,9 +1125,10 @@ class View:
         >>> backtest.cases, float(backtest.error), backtest.beats_deferring
         (40, 0.0, True)
         """
-        return questions.backtest(
+        found = questions.backtest(
             self._evidence, target=target, folds=folds, method=method, executor=executor, progress=progress
         )
+        return self._marked(found)
 
     def tune(
         self,
@@ -1184,7 +1186,7 @@ class View:
         >>> chosen.accepted, chosen.rejected, chosen.errors
         (20, 20, 0)
         """
-        return questions.tune(
+        found = questions.tune(
             self._evidence,
             target=target,
             budget=budget,
@@ -1195,6 +1197,7 @@ class View:
             executor=executor,
             progress=progress,
         )
+        return self._marked(found)
 
     def proposal(self, result: Reducts | Reduct | Tuning, reviewer: Name | None = None) -> NewEvent:
         """Make the event that would put a reduct, or tuned thresholds, into effect. Nothing is recorded.
@@ -1354,8 +1357,13 @@ class WhatIf(View):
             store, skipped = fork(real._store, snapshot, without)
         self.receipt: Receipt = append(store, events, scripted=True)
         self.real = real
-        self.skipped: Rows[Skipped] = Rows(skipped)
+        self.skipped: Rows[Skipped] = real._marked(Rows(skipped))
         super().__init__(store, self.receipt.position, real._time)
+
+    @property
+    def restated(self) -> int:
+        """That of the view which it was made from."""
+        return self.real.restated
 
     def effect(self, target: str | None = None) -> Comparison:
         """Compare the real decisions with those that there would be.
@@ -1393,7 +1401,7 @@ class WhatIf(View):
         with self.real._reading() as real:
             real_standing = differences.standing(real, target)
         with self._reading() as supposed:
-            return differences.compare(real_standing, real.position, supposed, target)
+            return differences.compare(real_standing, self.real.position, supposed, target)
 
     def affected(self, target: str | None = None) -> Rows[Affected]:
         """List the cases whose decision would have differed at their decision point, or when someone acted on them.
@@ -1434,7 +1442,7 @@ class WhatIf(View):
         real_past, other_past = self._pasts
         if other_past is None:
             return Rows()
-        return Rows(affected(real_past, other_past, target, self._time))
+        return self.real._marked(Rows(affected(real_past, other_past, target, self._time)))
 
     @cached_property
     def _pasts(self) -> tuple[Past, Past | None]:

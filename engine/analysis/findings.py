@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import Literal
 
 from trisect.events.cases import Decision
-from trisect.projections.result import Result, Rows
+from trisect.projections.result import Answer, Result, Rows
 
 Kind = Literal["cost", "pawlak", "alpha"]
 """What a reduct achieves: the least cost, the same positive region, or as large an α-positive region."""
@@ -69,7 +69,7 @@ class Reduct(Result):
 
 
 @dataclass(frozen=True, slots=True)
-class Reducts(Result):
+class Reducts(Answer):
     """The answer to `reducts`: sets of attributes that do as well as all of them.
 
     Attributes
@@ -209,7 +209,7 @@ class Period(Result):
 
 
 @dataclass(frozen=True, slots=True)
-class Backtest(Result):
+class Backtest(Answer):
     """The answer to `backtest`: how today's settings would have decided cases whose outcomes they had not seen.
 
     Attributes
@@ -315,7 +315,7 @@ class Setting(Result):
 
 
 @dataclass(frozen=True, slots=True)
-class Tuning(Result):
+class Tuning(Answer):
     """The answer to `tune` and `learn_thresholds`: the thresholds that meet an aim on held-out cases.
 
     Attributes

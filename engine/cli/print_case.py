@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from trisect.engine.cli.data_output import write_csv
 from trisect.engine.cli.terminal import COLOURS, list_item, notices, paragraph, say, show_each, show_table
-from trisect.engine.present.display_text import REASONS, RegionLabels, signed
+from trisect.engine.present.display_text import REASONS, RegionLabels, signed, state_in_words
 from trisect.engine.read.explanation import Explanation, Opinion, Pull
 from trisect.engine.read.history import Entry
 from trisect.engine.read.prospects import Prospect
@@ -64,7 +64,9 @@ def _show_terms(explanation: Explanation) -> None:
     if explanation.points is None:
         return
     rows = [(signed(term.points), term.condition, _own_values(term, explanation)) for term in explanation.terms]
-    rows.append((signed(explanation.points), f"in all, at position {explanation.position}", ""))
+    rows.append(
+        (signed(explanation.points), f"in all, {state_in_words(explanation.position, explanation.restated)}", "")
+    )
     has_numbers = any(numbers for _, _, numbers in rows)
     show_table(("#points", "for", "it has" if has_numbers else ""), rows)
 
@@ -77,7 +79,7 @@ def _own_values(term: ScoreTerm, explanation: Explanation) -> str:
 
 def _show_pulls(explanation: Explanation) -> None:
     say()
-    block = f"Block {explanation.block} at position {explanation.position}"
+    block = f"Block {explanation.block} {state_in_words(explanation.position, explanation.restated)}"
     counts = f"{explanation.member_count:,} of {explanation.evidence_count:,}"
     say(f"  {block}: {counts}, p = {chance(explanation.probability)}")
     show_table(("value", "#k", "#n", "#odds ×"), [_pull_row(pull) for pull in explanation.pulls])

@@ -16,7 +16,8 @@ _MOST_MOVED_NAMED = 20
 
 def show_diff(diff: Diff) -> None:
     """The target's members at both points, the moves between them, and the decisions that changed."""
-    say(f"Target {diff.target_label}, from position {diff.start} to {diff.position}", bold=True)
+    span = "restated" if diff.restated else f"from position {diff.start} to {diff.position}"
+    say(f"Target {diff.target_label}, {span}", bold=True)
     _show_members("X ", "members at first", diff.membership.before)
     _show_members("X′", "of them never left", diff.membership.kept)
     _show_members("X*", "members at last", diff.membership.after)

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from trisect.engine.cli.data_output import value_cell, write_csv, write_fields_csv
 from trisect.engine.cli.terminal import COLOURS, aligned, notice, notices, say, show_each, show_table
-from trisect.engine.present.display_text import default_meanings, name_cases, share
+from trisect.engine.present.display_text import default_meanings, name_cases, share, state_in_words
 from trisect.engine.read.groups import Group
 from trisect.engine.read.verdicts import Regions, Rule
 from trisect.events.cases import DECISIONS, Decision
@@ -43,7 +43,7 @@ def show_regions(per_target: Sequence[Regions], examples: _ExampleCases | None =
 
 def _show_target_regions(regions: Regions, examples: _ExampleCases | None) -> None:
     size = f"{counted(regions.cases, 'case')} in {counted(regions.blocks, 'block')}"
-    say(f"Target {regions.target_label}: {size}, at position {regions.position}", bold=True)
+    say(f"Target {regions.target_label}: {size}, {state_in_words(regions.position, regions.restated)}", bold=True)
     rows = [_region_row(regions, decision, examples) for decision in DECISIONS]
     lines = aligned(rows, flush_right=(1, 2), indent="  ")
     for decision, line in zip(DECISIONS, lines, strict=True):

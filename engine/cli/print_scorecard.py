@@ -5,7 +5,7 @@ from itertools import groupby
 
 from trisect.engine.cli.data_output import value_cell, write_csv
 from trisect.engine.cli.terminal import list_item, notices, paragraph, say, show_each, show_table
-from trisect.engine.present.display_text import RegionLabels, default_meanings, signed
+from trisect.engine.present.display_text import RegionLabels, default_meanings, signed, state_in_words
 from trisect.engine.read.cutoffs import PointCutoffs
 from trisect.engine.read.explanation_text import cutoffs_in_words
 from trisect.engine.read.scorecard import Scorecard, ScoreTerm
@@ -23,7 +23,7 @@ def show_scorecards(cards: Sequence[Scorecard]) -> None:
 
 
 def _show_scorecard(card: Scorecard) -> None:
-    title = f"Scorecard for {card.target_label}, at position {card.position}"
+    title = f"Scorecard for {card.target_label}, {state_in_words(card.position, card.restated)}"
     if card.standing_down:
         title += ": standing down"
     say(title, bold=True)

@@ -1,7 +1,7 @@
 """Printing a what-if: whom it affects, the decisions that would differ, the regions, and perhaps an explanation."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from trisect.engine.cli.data_output import write_fields_csv, write_json_answers, write_json_rows
 from trisect.engine.cli.print_case import show_explanation
@@ -36,7 +36,7 @@ class WhatIfAnswer:
 def answer_for(supposed: WhatIf, target: str, case: str | None) -> WhatIfAnswer:
     """Ask a what-if about one target, and about a case if one is given."""
     effect = supposed.effect(target)
-    regions = supposed.regions(target)
+    regions = replace(supposed.regions(target), restated=supposed.restated)
     explanation = None
     if case:
         explanation = supposed.explain(case, target)

@@ -86,3 +86,10 @@ def restated_in_words(late_events: int) -> str:
         "This is what the facts up to that time imply, which may not be what the system said then: "
         "for that, use --known-at or a position."
     )
+
+
+def state_in_words(position: int, restated: int) -> str:
+    """Which state of the log an answer is of. A restated one was never at any position."""
+    if restated:
+        return "restated"
+    return f"at position {position}"

@@ -20,6 +20,7 @@ from trisect.engine.cli.commands.shared import (
     file_or_stdin,
     open_view,
     option,
+    say_if_restated,
 )
 
 if TYPE_CHECKING:
@@ -94,6 +95,8 @@ def diff(
     check_one_format(as_json, as_csv)
     with open_view(log, as_of, known_at) as view:
         diffs = [view.diff(start, end, name) for name in chosen_targets(view, target)]
+        if not view.restated:  # Otherwise it has been said.
+            say_if_restated(diffs[0].restated)
     if as_json:
         data_output.write_json_answers(diffs)
     elif as_csv:

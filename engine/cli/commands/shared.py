@@ -82,17 +82,23 @@ def exit_on_error() -> Iterator[None]:
 @contextmanager
 def open_view(log: str, as_of: str | None, known_at: str | None) -> Iterator["View"]:
     """The log, read-only and held at one position. Inside, errors end the command as with `exit_on_error`."""
-    from trisect.engine.cli.terminal import notice
     from trisect.engine.engine import connect
-    from trisect.engine.present.display_text import restated_in_words
 
     with exit_on_error(), connect(log, read_only=True) as engine:
         view = engine.pinned() if known_at is None else engine.known_at(known_at)
         if as_of is not None:
             view = view.as_of(as_of)
-        if view.restated:
-            notice(restated_in_words(view.restated))
+        say_if_restated(view.restated)
         yield view
+
+
+def say_if_restated(late_events: int) -> None:
+    """Give the notice that goes with a restated answer."""
+    from trisect.engine.cli.terminal import notice
+    from trisect.engine.present.display_text import restated_in_words
+
+    if late_events:
+        notice(restated_in_words(late_events))
 
 
 def chosen_targets(view: "View", target: str | None) -> list[str]:

@@ -19,13 +19,14 @@ from trisect.engine.analysis.openings import evidence_of
 from trisect.engine.analysis.requests import Aim, Holding
 from trisect.engine.analysis.sample import NoPrecedents
 from trisect.engine.analysis.tuning import tune
+from trisect.engine.present.display_text import restated_in_words
 from trisect.engine.present.rendering import render
 from trisect.engine.present.report import overview, plots
 from trisect.engine.present.report.dossier import dossier_context
 from trisect.engine.read import decisions, listing
 from trisect.engine.read.diff import migrations
 from trisect.engine.read.verdicts import Action, Regions, Verdict
-from trisect.events.clock import from_micros
+from trisect.events.clock import from_micros, spell_point
 from trisect.events.conditions import describe
 from trisect.events.numbers import spell
 from trisect.events.panel import Losses
@@ -119,7 +120,12 @@ def page(snapshot: Snapshot, case: str | None, target: str | None) -> str:
 def _frame_context(snapshot: Snapshot, targets_left_out: int) -> dict[str, object]:
     """The variables that both kinds of page use."""
     model = snapshot.rulebook.model
-    last = snapshot.record(snapshot.position)
+    last = snapshot.last_real_record
+    point = str(last.position)
+    restated = None
+    if snapshot.restatement:
+        point = spell_point(snapshot.restatement.time)
+        restated = restated_in_words(snapshot.late_events)
     script = files("trisect.engine.present").joinpath("templates/search.js").read_text("utf-8")
     script_hash = sha256(script.encode()).digest()
     return {
@@ -129,6 +135,9 @@ def _frame_context(snapshot: Snapshot, targets_left_out: int) -> dict[str, objec
         "labels": model.labels.by_decision(),
         "by_points": goes_by_points(model),
         "last": last,
+        "point": point,
+        "restated": restated,
+        "cite": snapshot.cite,
         "recorded": from_micros(last.recorded),
         "version": version("trisect"),
         "more_targets": targets_left_out,
