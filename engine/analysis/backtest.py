@@ -10,6 +10,7 @@ from frozendict import frozendict
 from trisect.engine.analysis.budget import Budget
 from trisect.engine.analysis.findings import Backtest, Calibration, Period, Score
 from trisect.engine.analysis.periods import by_period, shortest_period
+from trisect.engine.analysis.settling_attributes import settling_sentences
 from trisect.engine.analysis.trials import Contender, HeldOut, Prices, Trials
 from trisect.engine.analysis.tuning import Ladder, Rung
 from trisect.events.cases import ACCEPT, DECISIONS, DEFER, REJECT, Decision
@@ -49,6 +50,7 @@ def backtest(trials: Trials, target: str, budget: Budget) -> tuple[Backtest, Lad
         sentences = [
             _cost_sentence(engine, deferring, trials),
             _deferral_sentence(engine, rulebook),
+            *settling_sentences(trials, target, own.cases),
             *_better_way(engine, deferring, others),
             *_adoption(engine, others),
             *_without_probability(rulebook.model, trials, ladder, own.start_up),

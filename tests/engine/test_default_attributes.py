@@ -1,6 +1,7 @@
 """Which columns an import leaves out unasked, and which honest ones it keeps. All people here are invented."""
 
 import random
+from datetime import date, timedelta
 from pathlib import Path
 
 import pytest
@@ -196,3 +197,17 @@ PUBLIC = [
 @pytest.mark.parametrize(("file", "outcome", "target"), PUBLIC)
 def test_public_tables_lose_no_attribute(file, outcome, target):
     assert left_out(DATA / file, id=None, outcome=outcome, target=target) == {}
+
+
+@pytest.mark.parametrize("dated", [False, True])
+def test_the_backtest_names_an_attribute_that_nearly_settles_the_outcome(dated):
+    def day(n, bad):
+        return date(2024, 1, 1) + timedelta(days=n)
+
+    rows = table(test=lambda n, bad: "pq"[bad != (n % 25 == 0)], day=day)
+    dating = {"time": "day", "outcome_time": "day"} if dated else {}
+    with trisect.create(":memory:", {"targets": ["bad"], "estimator": "ratio"}) as engine:
+        trisect.import_table(engine, rows, attributes="kind,test", losses="2,0.8,2", **OPTIONS, **dating)
+        backtest = engine.backtest()
+    assert backtest.method == ("opening" if dated else "folds")
+    assert [text.split(" alone ")[0] for text in backtest.sentences if " alone " in text] == ['"test"']
