@@ -36,7 +36,7 @@ KINDS = {
 
 
 def invented_table(chance):
-    """Some of the kinds of column, with gaps. The first bears on the outcome, which a few rows do not have yet."""
+    """Some of the kinds of column, with gaps. The first bears on the outcome."""
     names = chance.sample(sorted(KINDS), 3)
     columns = {}
     for name in names:
