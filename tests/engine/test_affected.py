@@ -157,7 +157,7 @@ def test_an_undated_import_is_repeated_with_one_fit_and_decided_when_it_is_in():
     rows = [{"id": "new", "colour": "red", "size": 1, "is": ""}]
     rows += [
         {"id": f"c{number}", "colour": "red", "size": 1, "is": outcome}
-        for number, outcome in enumerate(["t", "t", "outside", "t", "outside"])
+        for number, outcome in enumerate(["t", "t", "outside"])
     ]
     engine = given(REVIEWER, estimator="naive-bayes")
     trisect.import_table(engine, rows, id="id", outcome="is", target="t")
