@@ -4,7 +4,9 @@ import itertools
 import random
 import shutil
 import sys
+from datetime import UTC, datetime, timedelta
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 from bench import SHAPES, Bench
@@ -99,6 +101,36 @@ def _ask_about_cases(path: str, cases: int) -> dict[str, Cost]:
             "a past decision": middle(timed(decide_at, case, point_after_opening(case)) for case in asked[100:300]),
             "a history": middle(timed(engine.history, f"c{case}") for case in asked[300:]),
         }
+
+
+def restating(bench: Bench) -> None:
+    """What an answer as of a time costs when some events are late, beside a replay of the log."""
+    print("A restated decision, over a rebuild of its log")
+    for events in (bench.size(1e5), bench.size(1e6)):
+        rebuild, by_late_events = apart(_restate, bench.new_file(), events, (1, max(2, bench.size(1e4))))
+        for late_events, cost in by_late_events.items():
+            show(f"{late_events:,} late among {events:,} events", cost, rebuild)
+
+
+def _restate(path: str, events: int, late_counts: tuple[int, ...]) -> tuple[Cost, dict[int, Cost]]:
+    """A case opens every minute, and the late ones are dated at the very start."""
+    start = datetime(2020, 1, 1, tzinfo=UTC)
+    half_way = start + timedelta(minutes=events // 2)
+
+    def opening(case: str, minute: int) -> trisect.Opened:
+        return trisect.Opened(case=case, values={"kind": minute % 50}, at=start + timedelta(minutes=minute))
+
+    def decide_half_way() -> None:
+        engine.as_of(half_way).decide("c0")
+
+    costs = {}
+    with trisect.create(path, {"targets": ["t"], "attributes": ["kind"]}) as engine:
+        for first in range(0, events, 1_000):
+            engine.append(*(opening(f"c{minute}", minute) for minute in range(first, min(events, first + 1_000))))
+        for so_far, count in pairwise((0, *late_counts)):
+            engine.append(*(opening(f"late{number}", 0) for number in range(so_far, count)))
+            costs[count] = timed(decide_half_way)
+        return timed(engine.rebuild), costs
 
 
 def _compare_connecting(large_log: str, small_log: str) -> None:

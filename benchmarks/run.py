@@ -19,6 +19,7 @@ PARTS = {
     "postgres": "writing",
     "replay": "reading",
     "cases": "reading",
+    "restating": "reading",
     "growth": "growth",
     "shapes": "growth",
     "imports": "growth",

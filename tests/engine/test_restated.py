@@ -10,10 +10,8 @@ from fractions import Fraction
 import pytest
 from stories import seeds, step_ends, told
 from support import INPUTS, REVIEWER, SHARED, given, needs_shared, opened, table
-from typer.testing import CliRunner
 
 import trisect
-from trisect.engine.cli.commands import app
 from trisect.projections import fold
 
 START = date(2023, 1, 1)
@@ -268,23 +266,17 @@ def test_an_action_after_the_horizon_does_not_keep_a_case_pending():
     assert engine.decide("a").outcome == "outside"
 
 
-def test_the_commands_and_the_report_say_that_an_answer_is_restated(interrupted, tmp_path):
-    log = str(tmp_path / "log.db")
-    interrupted.export(tmp_path / "log.jsonl")
-    trisect.restore(log, tmp_path / "log.jsonl").close()
-
-    def run(*arguments):
-        result = CliRunner().invoke(app, [arguments[0], log, *arguments[1:]])
-        assert result.exit_code == 0, result.output
-        return result
-
-    shown = run("regions", "--as-of", "2024-12-31")
+def test_the_commands_and_the_report_say_that_an_answer_is_restated(interrupted, run):
+    interrupted.export("log.jsonl")
+    run("restore", "log.db", "log.jsonl")
+    shown = run("regions", "log.db", "--as-of", "2024-12-31")
     assert "4 cases in 1 block, restated" in shown.stdout
     assert "Restated with 3 late events" in shown.stderr
-    assert "Restated with 3 late events" in run("diff", "2024-12-31").stderr
-    assert "estated" not in run("regions", "--as-of", "5").output
-    for command in (["regions"], ["explain", "june"], ["backtest"], ["what-if", "--without", "9"]):
-        assert json.loads(run(*command, "--as-of", "2024-12-31", "--json").stdout)["restated"] == 3
+    assert "Restated with 3 late events" in run("diff", "log.db", "2024-12-31").stderr
+    assert "estated" not in run("regions", "log.db", "--as-of", "5").output
+    for command, *rest in (["regions"], ["explain", "june"], ["backtest"], ["what-if", "--without", "9"]):
+        answer = run(command, "log.db", *rest, "--as-of", "2024-12-31", "--json")
+        assert json.loads(answer.stdout)["restated"] == 3
     for case in (None, "june"):
         page = interrupted.as_of("2024-12-31").report(case=case)
         assert "Restated with 3 late events" in page
