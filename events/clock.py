@@ -38,6 +38,7 @@ def moment(value: object) -> datetime:
         when = _written(value).when
     with suppress(ValueError, OverflowError):  # In UTC it may fall outside the years 1 to 9999.
         if isinstance(when, datetime):
+            when = datetime.combine(when.date(), when.timetz())  # pandas.NaT is a datetime too, and fails here.
             if when.tzinfo:
                 return when.astimezone(UTC)
             return when.replace(tzinfo=UTC)

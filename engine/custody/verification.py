@@ -96,8 +96,13 @@ def _verify_log(log: Log, head: str | None, events_only: bool) -> Verification:
         try:
             problem = _problem_with_projections(log, verification.position)
         except LogError as error:
-            problem = str(error)
+            problem = _as_problem(error)
         return replace(verification, ok=problem is None, problem=problem)
+
+
+def _as_problem(error: LogError) -> str:
+    """Its message, without advice to do what is being done."""
+    return str(error).replace("Run trisect verify.", "If nothing else helps, restore the log from a copy.")
 
 
 def _verify_chain(log: Log, head: str | None) -> Verification:
@@ -129,7 +134,7 @@ def _verify_chain(log: Log, head: str | None) -> Verification:
             last_sound = log.rows([position])[0]
             last_hash = last_sound.hash
     except LogError as error:
-        problem = str(error)
+        problem = _as_problem(error)
     else:
         if not position:
             problem = "the log has no events. Restore it from a copy."

@@ -10,8 +10,9 @@ from trisect.engine.write.wall_clock import LEEWAY, time_of_append
 from trisect.events.cases import ON_THE_CLOCK, HandlerErased, Migration, Opened, Revised
 from trisect.events.codec import CASE_FIELDS_SINCE_FORMAT_2, encode, format_needed
 from trisect.events.errors import InvalidInput
-from trisect.events.log.chain import salts, seal
+from trisect.events.log.chain import check_erasure, erased_rows, salts, seal
 from trisect.events.log.protocol import Record
+from trisect.events.log.rehearsal import as_replayed
 from trisect.events.log.sqlite import SqliteLog
 from trisect.events.vocabulary import MAX_BODY, NewEvent
 from trisect.projections.fold import Fold
@@ -89,12 +90,15 @@ class Appender:
             self.write_records()
         position = progress.position + 1
         record = seal(progress.head, position, self.now, at, cause, kind, body, next(self._salts))
+        replayed = as_replayed(record)
         self._unwritten.append(record)
+        if kind == "erased":
+            check_erasure(record, self.log.rows(erased_rows(record)))
         if kind == "configured" or not CASE_FIELDS_SINCE_FORMAT_2.isdisjoint(event.model_fields_set):
             self.log.need_format(format_needed(event))
         if kind == "configured" or len(self._unwritten) >= BATCH:  # A new model may have the fold read the log.
             self.write_records()
-        self.fold.apply(record, event)
+        self.fold.apply(record, replayed)
         self.recent.head = record.hash
         if self.recent.wanted:
             self.recent.follow(event, at)
@@ -117,7 +121,7 @@ class Appender:
     def redact(self, redacted: list[Record]) -> None:
         """Put redacted records in place of the originals."""
         for record in redacted:
-            record.event()  # The originals will be gone, so what takes their place must be readable.
+            as_replayed(record)
         self.write_records()
         self.log.redact(redacted)
         self.fold.forget(redacted)
