@@ -31,6 +31,8 @@ SHARE_AIMED = 0.75
 
 lock_holder = multiprocessing.RawValue("i")
 """The id of the process that has the writer's lock, or 0. Forked processes share it."""
+jobs_done = multiprocessing.RawValue("q")
+"""Roughly how many jobs the writers have finished. It paces the kills, so a busy machine does as much between them."""
 
 
 class Message(NamedTuple):
@@ -50,6 +52,10 @@ def batch_rows(batch, size):
     return [{"id": f"{batch}/{size}/{n};", "colour": n % 3, "size": n % 5, "is": "tu"[n % 2]} for n in range(size)]
 
 
+FIRST_ROWS = batch_rows("first", size=KILLS_PER_LOG + 2 * WRITERS)
+"""Enough for a scorecard, and for each writer to have a case to erase."""
+
+
 def opening(row):
     return {
         "type": "opened",
@@ -63,7 +69,7 @@ def opening(row):
 def choose_job(chance, can_erase):
     weights = {"append": 20, "import": 2, "fit": 2, "rebuild": 1}
     if can_erase:
-        weights["erase"] = 8
+        weights["erase"] = 6
     (job,) = chance.choices(list(weights), list(weights.values()))
     return job
 
@@ -83,9 +89,9 @@ def show_when_holding_the_lock():
     WriterLock.acquire, WriterLock.release = acquire_and_say_so, say_so_and_release
 
 
-def write_until_killed(path, name, journal):
+def write_until_killed(path, name, first_erasable, journal):
     chance = random.Random(name)
-    erasable = []
+    erasable = [first_erasable]
 
     def say(kind, subject):
         line = json.dumps(Message(name, kind, subject)) + "\n"
@@ -116,15 +122,16 @@ def write_until_killed(path, name, journal):
                 say("erasing", case)
                 say("acknowledged", engine.erase(case).head)
                 say("erased", case)
+        jobs_done.value += 1
 
 
-def start_writer(path, name, journal):
+def start_writer(path, name, first_erasable, journal):
     """The process id of a forked writer."""
     process = os.fork()
     if process:
         return process
     try:
-        write_until_killed(path, name, journal)
+        write_until_killed(path, name, first_erasable, journal)
     except BaseException:
         traceback.print_exc()
     finally:
@@ -138,17 +145,28 @@ def kill(process):
     return status == signal.SIGKILL
 
 
+def let_them_work(chance):
+    """Wait for a few jobs to be finished, and then for a random part of another."""
+    enough = jobs_done.value + chance.randint(0, 4)
+    deadline = time.monotonic() + 120
+    while jobs_done.value < enough:
+        assert time.monotonic() < deadline, "the writers are stuck"
+        time.sleep(0.005)
+    time.sleep(chance.uniform(0, 0.04))
+
+
 def run_and_kill(path, kills, chance):
     """What the writers said; and for each that was killed among eight, whether it had the lock."""
     names = (f"w{chance.getrandbits(48):x}" for _ in itertools.count())
+    first_cases = (row["id"] for row in FIRST_ROWS)
     writers = {}
     had_the_lock = {}
     with tempfile.TemporaryFile("a+") as journal:
         try:
             for _ in range(kills):
                 for name in itertools.islice(names, WRITERS - len(writers)):
-                    writers[start_writer(path, name, journal.fileno())] = name
-                time.sleep(chance.uniform(0.002, 0.2))
+                    writers[start_writer(path, name, next(first_cases), journal.fileno())] = name
+                let_them_work(chance)
                 holder = lock_holder.value
                 victim = chance.choice(list(writers))
                 if chance.random() < SHARE_AIMED and holder in writers:
@@ -210,7 +228,7 @@ def check(path, messages):
 def create_log(path):
     """Its first import records the options that the writers' imports leave out."""
     with trisect.create(path, MODEL) as engine:
-        trisect.import_table(engine, batch_rows("first", size=40), id="id", outcome="is", target="t")
+        trisect.import_table(engine, FIRST_ROWS, id="id", outcome="is", target="t")
 
 
 def soak_one_log(path, kills, chance):
