@@ -41,6 +41,12 @@ class OutcomeChecks:
         if entry.outcome != OUTSIDE:
             self._entered_on_opening += 1
 
+    def opening_again(self, entry: TableEntry) -> None:
+        """An entry has the time at which an earlier import opened its case, and an outcome that is new to the log."""
+        first = next(self._plan.spool.entries_of(entry.case))
+        if first.outcome is not None:
+            self.opening(entry)
+
     def migration(self, was: str, outcome: str) -> None:
         """A row moves a case from one outcome to another."""
         if outcome != OUTSIDE:

@@ -19,7 +19,7 @@ from trisect.engine.progress import Report, quietly
 from trisect.engine.read import decisions
 from trisect.engine.write.store import Store, drafting
 from trisect.engine.write.writer import Writer
-from trisect.events.errors import Conflict, InvalidInput, LogError, counted, located, raised_by_caller
+from trisect.events.errors import Conflict, InvalidInput, LogError, counted, listed, located, raised_by_caller
 from trisect.events.log.locations import Location
 from trisect.events.model import Configured, Model, ModelFields
 from trisect.events.panel import FIRST_REVIEWER, ReviewerAmended, ReviewerJoined
@@ -73,7 +73,7 @@ class PreparedImport:
         if had_cases:
             moved = tuple(shifts(now.at(start), now))
         notices = [
-            *self._notices(only_new_ids=had_cases and not updater.knew_a_case),
+            *self._notices(updater, had_cases),
             *updater.corrections.notices(writer.name),
         ]
         return ImportSummary(
@@ -141,7 +141,7 @@ class PreparedImport:
             return event
         return event.model_copy(update={"by": by})
 
-    def _notices(self, only_new_ids: bool) -> Iterator[str]:
+    def _notices(self, updater: CaseUpdater, had_cases: bool) -> Iterator[str]:
         yield from self._plan.table.notices
         if self._model_file and self._model_file.other_steps:
             other_steps = counted(self._model_file.other_steps, "other step")
@@ -150,7 +150,13 @@ class PreparedImport:
         yield from self._plan.outcomes.notices
         if self._plan.options.decide_at and not ESTIMATORS[self.model.estimator.kind].is_recorded:
             yield f"Only a scorecard goes by --decide-at, so it has no effect under {self.model.estimator.kind}."
-        if only_new_ids:
+        if updater.opened_too_late:
+            yield (
+                f"This file has rows from before the log opened {counted(len(updater.opened_too_late), 'case')}: "
+                f"{listed(updater.opened_too_late)}. They keep their later opening. To have their whole histories, "
+                "import the files into a new log, oldest first."
+            )
+        if had_cases and not updater.knew_a_case:
             yield "None of these ids was in the log. If some should be, check how they are written."
         if not self._plan.layout.id:
             yield "The ids are row numbers. To import into this log again, it would need --id."

@@ -143,8 +143,7 @@ class Spool:
 
     def last_time(self) -> int | None:
         """The latest time of any entry, if they are dated."""
-        last: int | None
-        (last,) = self._db.execute("SELECT max(at) FROM entries").fetchone()
+        last: int | None = self._db.execute("SELECT max(at) FROM entries").fetchone()[0]
         return last
 
     def repeated_ids(self) -> Iterator[tuple[str, int, int]]:

@@ -74,7 +74,9 @@ def read_in_format(text: str, date_format: str) -> WrittenTime | None:
     has_time_of_day = "%H" in date_format or "%I" in date_format
     if "%Z" not in date_format:
         when = _strptime(text, date_format)
-        return when and WrittenTime(when, has_time_of_day)
+        if when is None:
+            return None
+        return WrittenTime(when, has_time_of_day)
     # strptime takes only this machine's names for %Z, and then ignores them. So each word is tried in its place.
     for name in _ZONE_NAME.findall(text):
         when = _strptime(text, date_format.replace("%Z", name))

@@ -64,6 +64,8 @@ class CaseUpdater:
         self.corrected = 0
         self.withdrawn = 0
         self.erased = 0
+        self.opened_too_late: dict[str, None] = {}
+        """The cases that have a row from before the log's opening of them, in the order they were met."""
         self.knew_a_case = False
         """Whether any row is about a case that the log had before."""
 
@@ -154,6 +156,8 @@ class CaseUpdater:
         facts = self._writer.facts(case)
         if is_earlier_case and self._dated:
             self._look_for_corrections(entry, case, facts)
+            if entry.at is not None and facts.opened is not None and entry.at < facts.opened:
+                self.opened_too_late[case.id] = None
         entry = self._settled(entry, case.outcome, facts.values)
         if changes := self._differences(entry, case, facts):
             self._change(entry, case, facts, changes)
@@ -168,6 +172,8 @@ class CaseUpdater:
         values = {subject: value for subject, value in changes.items() if subject is not None}
         if THE_OUTCOME in changes:
             assert entry.outcome is not None
+            if case.number <= self._earlier_case_count and entry.at == facts.opened:
+                self._checks.opening_again(entry)
             self._checks.migration(case.outcome, entry.outcome)
             self._migrate(entry, values, via=self._way_from(case, entry, facts))
         elif values:

@@ -69,6 +69,14 @@ def test_so_does_one_in_a_later_file_and_one_that_a_condition_gives():
         load(rows(*(f"{number},{day(number)},x,admitted" for number in range(10))), "other.db", **STAYS)
 
 
+def test_so_does_one_that_a_later_export_fills_in_on_the_opening_row():
+    load(rows("A,2020-01-01,x"), **OUTCOMES)
+    with pytest.raises(trisect.InvalidInput, match="day one"):
+        load(rows("A,2020-01-01,x,bad"))
+    load(rows("A,2020-01-01,x,bad,2020-02-01"), outcome_time="then")
+    assert facts() == ["A opened 2020-01-01", "A migrated_in 2020-02-01"]
+
+
 def invented(chance, count, prefix=""):
     """Cases of two kinds, one a day, with outcomes that come within 40 days."""
     lines = []
@@ -194,6 +202,11 @@ def test_a_backfill_records_what_one_file_does(horizon):
     for log, file in (("log.db", newer), ("log.db", older), ("whole.db", "both.csv")):
         load(file, log, **options, **RATIO, use="kind", horizon=horizon)
     assert by_case("log.db") == by_case("whole.db")
+
+
+def test_rows_from_before_a_case_was_opened_are_pointed_out():
+    load(rows("A,2020-02-01,x"), **OUTCOMES)
+    assert any('before the log opened 1 case: "A"' in notice for notice in load(rows("A,2020-01-01,x")).notices)
 
 
 MISTAKEN = rows("A,2020-01-01,x,bad,2020-01-20", "B,2020-03-01,x")
