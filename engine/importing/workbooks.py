@@ -184,7 +184,10 @@ def _stored_rows(sheet: Any) -> Iterator[tuple[int, list[Raw]]]:
     _, first_place = sheet.start
     margin: list[Raw] = [None] * first_place
     for line, values in enumerate(sheet.iter_rows(preserve_errors=True, empty_as_none=True), 1):
-        yield line, margin + [_as_shown(value) for value in values]
+        if values.count(None) == len(values):  # One stray cell far down makes a million such rows.
+            yield line, []
+        else:
+            yield line, margin + [_as_shown(value) for value in values]
 
 
 def _as_shown(value: Any) -> Raw:
