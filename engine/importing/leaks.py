@@ -111,6 +111,10 @@ class Leaks:
         exceptions = _LENIENT if is_suspect else _STRICT
         if may_be_amount and self._only_for_one(tally, something, odds, for_target=exceptions):
             return "zero or none except for one outcome"
+        if len(something) > _FEWEST_AMOUNTS:  # The likes of -1 or "still open" may stand in for zero.
+            commonest = max(tally, key=lambda value: tally[value].total())
+            if self._only_for_one(tally, something - {commonest}, odds, for_target=_STRICT):
+                return "the same value except for one outcome"
         if is_suspect and self.nearly_settles(column):
             return "named like the outcome, and nearly settles it"
         return None

@@ -51,6 +51,7 @@ _TITLES_AND_GIVEN_NAMES = frozenset(
     """.split()  # noqa: SIM905
 )
 _FEWEST_GIVEN_NAMES = 3
+_FEW_VALUES = 4
 
 _KIND_OF_STREET = r"""
     ( street | st | road | rd | avenue | ave | lane | ln | drive | dr | boulevard | blvd | way | court | ct | place
@@ -147,7 +148,7 @@ def _are_names(words: str, texts: Sequence[str], filled: int) -> bool:
         return False
     if _NAME_OF_NAMES.search(words):
         return True
-    if _NAME_OF_PARTS_OF_NAMES.fullmatch(words) and len(texts) > min(MANY, filled / 2):
+    if _NAME_OF_PARTS_OF_NAMES.fullmatch(words) and len(texts) > min(_FEW_VALUES, filled / 2):
         return True
     are_full_names = len(texts) > MANY and _share(_FULL_NAME.fullmatch, texts) >= _SHARE_UNDER_ITS_NAME
     if are_full_names and _NAME_OF_PEOPLE.fullmatch(words):

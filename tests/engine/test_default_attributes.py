@@ -119,6 +119,7 @@ LEAKS = [
     ("x", lambda n, bad: n * 1.5 if not bad and n % 3 else "", "filled only for one outcome"),
     ("x", lambda n, bad: "FM"[n % 2] if bad or n % 40 == 0 else "", "filled only for one outcome"),
     ("x", lambda n, bad: f"{n * 3.1:.2f}" if bad and n % 3 else "0.00", "zero or none except for one outcome"),
+    ("x", lambda n, bad: n + 1 if bad else -1, "the same value except for one outcome"),
     ("recoveries", lambda n, bad: 50 if bad and n % 3 == 0 else 0, "zero or none except for one outcome"),
     ("chargedOff", lambda n, bad: "yes" if bad and n % 2 else "no", "zero or none except for one outcome"),
     ("days_until_closed", lambda n, bad: n + 500 * bad + 1, "named like the outcome, and nearly settles it"),
