@@ -15,6 +15,7 @@ from measure import Cost, apart, command, in_turn, middle, show, timed
 from workload import Workload
 
 import trisect
+from trisect.events import Opened
 
 TRISECT = Path(sys.executable).with_name("trisect")
 EMPTY_APP = "import typer; app = typer.Typer(rich_markup_mode=None); app.command()(lambda: None); app()"
@@ -117,8 +118,8 @@ def _restate(path: str, events: int, late_counts: tuple[int, ...]) -> tuple[Cost
     start = datetime(2020, 1, 1, tzinfo=UTC)
     half_way = start + timedelta(minutes=events // 2)
 
-    def opening(case: str, minute: int) -> trisect.Opened:
-        return trisect.Opened(case=case, values={"kind": minute % 50}, at=start + timedelta(minutes=minute))
+    def opening(case: str, minute: int) -> Opened:
+        return Opened(case=case, values={"kind": minute % 50}, at=start + timedelta(minutes=minute))
 
     def decide_half_way() -> None:
         engine.as_of(half_way).decide("c0")

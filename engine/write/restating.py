@@ -25,7 +25,7 @@ from trisect.projections.storage.late_events import Cut, late_in_date_order
 from trisect.projections.storage.restatement import Opening, Restatement
 from trisect.projections.storage.snapshot import Snapshot
 
-Step = list[Record]
+_Step = list[Record]
 
 
 def restate(store: Store, snapshot: Snapshot, cut: Cut, time: int) -> Store:
@@ -50,7 +50,7 @@ def restate(store: Store, snapshot: Snapshot, cut: Cut, time: int) -> Store:
     return copy
 
 
-def _steps(records: Iterator[Record]) -> Iterator[Step]:
+def _steps(records: Iterator[Record]) -> Iterator[_Step]:
     for _, step in groupby(records, key=attrgetter("step")):
         yield list(step)
 
@@ -80,7 +80,7 @@ class _Restater:
         """A real position for each event that the writer has recorded."""
         self._maturings: dict[tuple[str, int | None], int] = {}
         """The real position of each late `matured` event, by its body and date."""
-        self._waiting: defaultdict[str | None, list[Step]] = defaultdict(list)
+        self._waiting: defaultdict[str | None, list[_Step]] = defaultdict(list)
         """Steps that are dated before one that they rest on, such as an action before its case's opening. They are
         kept by case, and those about the rules under None."""
         self._clock = None
@@ -88,7 +88,7 @@ class _Restater:
             self._clock = clock_at(real)
             writer.unobserved = erased_and_unobserved(real, after=writer.start)
 
-    def take(self, step: Step) -> None:
+    def take(self, step: _Step) -> None:
         """Apply a step, or keep it until it applies."""
         first = step[0]
         if first.type == "matured":
@@ -116,7 +116,7 @@ class _Restater:
                     self._cited[place] = self._cited[place - 1]
         return self._cited
 
-    def _apply_or_keep(self, step: Step) -> None:
+    def _apply_or_keep(self, step: _Step) -> None:
         first = step[0]
         event = first.event()
         subject = event.case if isinstance(event, CaseEvent) else None
@@ -141,7 +141,7 @@ class _Restater:
             return not is_open
         return is_open
 
-    def _repeat(self, step: Step, event: AnyEvent) -> None:
+    def _repeat(self, step: _Step, event: AnyEvent) -> None:
         first, *derived = step
         migrations = [record for record in derived if record.type != "fitted"]
         if len(self._writer.rulebook.places) < len(self._real.rulebook.places):
