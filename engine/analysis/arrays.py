@@ -166,7 +166,8 @@ class ArrayTable:
     def _numbered_outcomes(self, rulebook: Rulebook) -> Numbers:
         """Each row's place among the targets: past the last if it is outside, and -1 if it is pending."""
         outside = len(rulebook.places)
-        place_by_outcome = {None: _NO_OUTCOME_YET, **rulebook.places}
+        place_by_outcome: dict[str | None, int] = {None: _NO_OUTCOME_YET}
+        place_by_outcome.update(rulebook.places.items())
         row: list[Raw] = [None] * (len(self._columns) + 1)
         place_by_cell = []
         for cell in self._outcomes.cells:
