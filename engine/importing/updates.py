@@ -132,7 +132,7 @@ class CaseUpdater:
         case = self._writer.case(entry.case)
         if case is None or entry.at is None:
             return False
-        latest = self._writer.facts(case).latest(case.stated)
+        latest = self._writer.believed(self._writer.facts(case).latest(case.stated))
         return latest is not None and latest >= entry.at
 
     def _apply(self, entry: TableEntry) -> None:
@@ -279,7 +279,7 @@ class CaseUpdater:
         assert entry.at is not None
         kept = {}
         for subject, value in changes.items():
-            logged_at = case.stated if subject is None else facts.given_at(subject)
+            logged_at = self._writer.believed(case.stated if subject is None else facts.given_at(subject))
             if logged_at is None or logged_at < entry.at:
                 kept[subject] = value
             elif logged_at > entry.at:

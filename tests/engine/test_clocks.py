@@ -106,6 +106,16 @@ def test_cases_do_not_mature_by_a_clock_that_was_ahead(set_clock):
     assert engine.verify().ok
 
 
+def test_an_import_revises_what_was_set_under_a_clock_that_was_ahead(set_clock):
+    engine = given(REVIEWER, opened("A", colour="red"))
+    set_clock(START + YEARS)
+    engine.append(revised("A", colour="green"))
+    set_clock(START + 2 * DAY)
+    rows = [{"id": "A", "on": "2025-03-02", "colour": "blue", "is": ""}]
+    trisect.import_table(engine, rows, id="id", time="on", outcome="is", target="t")
+    assert engine.decide("A").where["colour"] == "blue"
+
+
 def test_a_wait_begins_at_the_latest_when_the_clock_was_put_right(set_clock):
     engine = given(REVIEWER)
     set_clock(START + YEARS)
