@@ -147,7 +147,7 @@ def erase(store: Store, request: ErasureRequest, dry_run: bool) -> Erasure:
         # This may be a retry of an erasure that left nothing to know the name by.
         obstacle = store.scrub()
         if obstacle is None:
-            raise
+            raise NotFound(f"{error} No scrub is owed.") from None
         raise NotFound(f"{error}\nThe scrub after an earlier erasure is still owed. {obstacle}.") from None
     obstacle = store.scrub()
     return replace(erasure, scrub_owed=obstacle is not None, scrub_obstacle=obstacle)

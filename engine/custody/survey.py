@@ -57,8 +57,10 @@ class Survey:
 
     def mentions(self, unique: Collection[Category]) -> tuple[int, ...]:
         """The first positions whose event holds a sought id or name, or one of these values."""
-        positions = set()
-        for subject in (*self._names, *unique, *(spelled for _, spelled in unique)):
+        subjects: list[str | Category] = [*self._names, *unique]
+        subjects += [spelled for _, spelled in unique]
+        positions: set[int] = set()
+        for subject in subjects:
             positions.update(self._mentions.get(subject, ()))
         return tuple(sorted(positions)[:MOST_MENTIONS])
 

@@ -43,7 +43,7 @@ def forget_cases(db: Database, redacted: Iterable[Record]) -> None:
 
 def _remains_by_position(redacted: Iterable[Record]) -> dict[int, CaseEvent]:
     """Events that lost only their handler's name are left out, since no table holds that."""
-    remains = {}
+    remains: dict[int, CaseEvent] = {}
     for record in redacted:
         event = record.event()
         if isinstance(event, CaseEvent) and not is_token(event.by):

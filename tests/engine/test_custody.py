@@ -149,7 +149,7 @@ def test_an_erasure_that_was_cut_short_is_finished_on_opening(path, monkeypatch)
 @pytest.mark.parametrize(
     ("change", "position"),
     [
-        ("UPDATE events SET body = replace(body, 'red', 'blue') WHERE position = 3", 3),
+        ("UPDATE events SET body = replace(body, '\"t\"', '\"outside\"') WHERE position = 3", 3),
         ("UPDATE events SET body = replace(body, '3', '4') WHERE position = 6", 6),
         ("DELETE FROM events WHERE position = 6", 3),
     ],
