@@ -96,7 +96,7 @@ def _what_remains(erasure: Erasure) -> Iterator[str]:
     if erasure.digests:
         yield "A salted digest of each id and key, so that their events and rows are skipped. It can confirm a guess."
     elif erasure.cases:
-        yield "No digest is kept, so a retried event or an imported row can bring a case back."
+        yield "No new digest. Without one, a retried event or an imported row can bring a case back."
     yield "Earlier copies, exports and reports."
 
 

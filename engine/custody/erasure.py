@@ -63,7 +63,7 @@ class Erasure(Result):
         The log's head after the erasure, in hexadecimal. Earlier heads still verify.
     mentions : tuple of int
         The positions of the first 20 other events that hold an id, a handler's name, or a value that no other case
-        has had: in a note, tag, key, value, condition or scorecard. They are not the cases' own, so they stay.
+        has had: in a note, tag, key, value, condition, cut or scorecard. They are not the cases' own, and stay.
     cases : int
         How many cases were erased.
     tokens : tuple of str

@@ -15,6 +15,7 @@ from trisect.projections.storage.snapshot import Snapshot
 MOST_MENTIONS = 20
 _FREE_TEXT = ("note", "tag", "key")
 _NAMES = ("by", "via", "reviewer")
+_VALUES_BY_ATTRIBUTE = ("where", "when", "enters", "leaves", "ends", "withdraws")
 _SHORTEST_TELLING = 4
 """A shorter value would be found in other text by chance."""
 _REMEMBERED_VALUES = 100_000
@@ -127,7 +128,7 @@ def _is_telling(spelled: str) -> bool:
 
 
 def _values_in_rules(part: Any) -> Iterator[tuple[str, Raw]]:
-    """Each attribute and value that a condition or a scorecard names, anywhere in a part of an event's body."""
+    """Each attribute and value that a condition, a cut, a layout or a card names, anywhere in a part of an event's body."""
     if isinstance(part, list):
         for item in part:
             yield from _values_in_rules(item)
@@ -135,10 +136,11 @@ def _values_in_rules(part: Any) -> Iterator[tuple[str, Raw]]:
         return
     for name, inner in part.items():
         if isinstance(inner, dict):
-            if name in ("where", "when"):
+            if name in _VALUES_BY_ATTRIBUTE:
                 yield from _values_in_condition(inner)
-            if isinstance(inner.get("values"), dict):  # A card's points for the attribute of this name.
-                yield from ((name, value) for value in inner["values"])
+            for field in ("values", "cuts"):  # The model's or a card's entry for the attribute of this name.
+                if isinstance(inner.get(field), dict | list):
+                    yield from _values_in_condition({name: list(inner[field])})
         yield from _values_in_rules(inner)
 
 

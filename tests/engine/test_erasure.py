@@ -210,6 +210,21 @@ def test_a_value_that_only_the_erased_had_is_listed_where_a_scorecard_names_it()
     assert fit.position in engine.erase(*(f"a{number}" for number in range(12))).mentions
 
 
+def test_a_cut_that_is_one_persons_number_is_listed():
+    assert given(opened("A", size=20), opened("B", size=21)).erase("A").mentions == (1,)
+
+
+def test_a_restated_past_is_the_same_after_erasing():
+    late = opened("late", "t", at="2020-01-01T05:30", colour="red", email="late-mail") | {"by": "Clerk One"}
+    action = {"type": "acted", "case": "late", "decision": "defer", "note": "n", "at": "2020-01-01T05:40"}
+    engine = trisect.create(":memory:", PEOPLE | {"estimator": "naive-bayes"})
+    engine.append(*history(seed=1, people=12), late, action)
+    before = table(engine.as_of("2020-01-01T12:00"))
+    token = engine.erase("late", handlers=["Clerk One"], keep_evidence=True).token
+    before[token, "t"] = before.pop(("late", "t"))
+    assert table(engine.as_of("2020-01-01T12:00")) == before
+
+
 def test_folding_never_lengthens_a_value_past_what_can_be_given():
     engine = given(opened("A", colour="ß" * 99_000), opened("B", colour="ß" * 99_000))
     token = engine.erase("A").token

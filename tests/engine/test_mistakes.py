@@ -106,6 +106,7 @@ OTHER_WORDS = {
     "accept_error": "accept error",
     "attributes": "attribute",
     "by": "attribute",
+    "cases": "case",
     "costs": "attribute",
     "cuts": "attribute",
     "data": "table|rows?|file",

@@ -214,7 +214,7 @@ def test_an_erasure_reaches_an_engine_that_knew_the_case(engine, other):
         other.as_of(6).decide("Secret")
     assert other.as_of(6).decide(erasure.token).outcome == "outside"
     assert other.verify().ok
-    assert other.append(opened("Secret") | {"key": "secret-key"}).skipped == 0
+    assert other.append(opened("Secret") | {"key": "secret-key"}).erased == 1
 
 
 def test_a_log_moves_either_way_with_the_same_head(engine, new_location, tmp_path):
