@@ -170,14 +170,16 @@ def _rewrite_events(store: Store, request: ErasureRequest) -> Erasure:
         if writer.head != plan.head:
             plan = _Plan(writer.snapshot(), request, plan.survey)
         writer.erase(plan.redacted, plan.events)
-        return replace(
-            plan.result(),
-            token=next(iter(plan.tokens), None),
-            tokens=tuple(plan.tokens),
-            position=writer.position,
-            head=writer.head.hex(),
-            dry_run=False,
-        )
+        position = writer.position
+        head = writer.head
+    return replace(
+        plan.result(),
+        token=next(iter(plan.tokens), None),
+        tokens=tuple(plan.tokens),
+        position=position,
+        head=head.hex(),
+        dry_run=False,
+    )
 
 
 class _Plan:

@@ -6,12 +6,12 @@ become a random token, and every count stays as it was.
 
 import secrets
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from fractions import Fraction
 
 from trisect.engine.custody.remains import CaseRemains, HeldValue
 from trisect.events.conditions import Range, describe
-from trisect.events.numbers import spell, stored_number
+from trisect.events.numbers import spell
 from trisect.events.tokens import is_token, new_token
 from trisect.events.values import MAX_NAME, Raw, category, raw
 
@@ -123,23 +123,19 @@ def _compares_alike(candidate: Raw, held: HeldValue) -> bool:
     return all(codes[candidate] == codes[held.value] for codes in held.codings)
 
 
-def _cuts(alike: Iterable[HeldValue]) -> Iterator[Fraction]:
-    for held in alike:
-        for codes in held.codings:
-            yield from codes.cuts
-
-
 def _bin(alike: Sequence[HeldValue]) -> Range | None:
     """The nearest cuts on either side of a number, of all that it was compared with. None if there are none."""
-    cuts = set(_cuts(alike))
-    if not cuts:
+    reached: list[Fraction] = []
+    not_reached: list[Fraction] = []
+    for held in alike:
+        for codes in held.codings:
+            number_of_bin = codes[held.value]
+            if isinstance(number_of_bin, int):
+                reached += codes.cuts[:number_of_bin][-1:]
+                not_reached += codes.cuts[number_of_bin:][:1]
+    if not reached and not not_reached:
         return None
-    number = stored_number(alike[0].value)
-    if number is None:
-        return None
-    at_least = max((cut for cut in cuts if cut <= number), default=None)
-    below = min((cut for cut in cuts if cut > number), default=None)
-    return Range.model_construct(at_least=at_least, below=below)
+    return Range.model_construct(at_least=max(reached, default=None), below=min(not_reached, default=None))
 
 
 def _bottom(bounds: Range) -> Fraction:

@@ -128,7 +128,7 @@ def _is_telling(spelled: str) -> bool:
 
 
 def _values_in_rules(part: Any) -> Iterator[tuple[str, Raw]]:
-    """Each attribute and value that a condition, a cut, a layout or a card names, anywhere in a part of an event's body."""
+    """Each attribute and value that a condition, a cut, a layout or a card names, in a part of an event's body."""
     if isinstance(part, list):
         for item in part:
             yield from _values_in_rules(item)

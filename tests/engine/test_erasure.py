@@ -261,6 +261,21 @@ def test_with_no_digest_nothing_knows_the_id():
     assert engine.append(opened("A") | {"key": "k"}).skipped == 0
 
 
+def test_a_value_that_another_case_gains_while_the_log_is_read_is_not_replaced(path, monkeypatch):
+    with trisect.connect(path) as engine, trisect.connect(path) as other:
+        engine.append(opened("C", "t", colour="teal"))
+        writing = engine._store.writing
+
+        def after_another_writer():
+            other.append(opened("D", colour="teal"))
+            return writing()
+
+        monkeypatch.setattr(engine._store, "writing", after_another_writer)
+        erasure = engine.erase("C")
+        assert engine.as_of(erasure.position - 1).decide("D").evidence_count == 1
+        assert engine.verify().ok
+
+
 def test_one_unknown_name_erases_nobody():
     engine = given(opened("A") | {"by": "Ann"})
     for names in ({"case": "B"}, {"handlers": ["Anne"]}):

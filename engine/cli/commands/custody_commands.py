@@ -111,7 +111,7 @@ def erase(
 
     Other cases' past decisions stay as they were. The exit status is 1 if old copies have yet to be scrubbed.
     """
-    from trisect.engine.cli import data_output, print_custody
+    from trisect.engine.cli import data_output, print_custody, terminal
     from trisect.engine.engine import connect
 
     cases = cases or []
@@ -122,7 +122,11 @@ def erase(
         )
         if not (yes or dry_run):
             _confirm_erasure(erase_them(dry_run=True), cases, handlers)
-        erasure = erase_them(dry_run=dry_run)
+        try:
+            erasure = erase_them(dry_run=dry_run)
+        except KeyboardInterrupt:
+            terminal.notice("Stopped, perhaps with the erasure recorded and its scrub owed. Run it again to be sure.")
+            raise
     if as_json:
         data_output.write_json(erasure)
     else:
