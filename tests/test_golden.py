@@ -1,6 +1,7 @@
 """Invented logs of each format, with the answers that they gave when they were written. Neither may ever be edited.
 
-`scorecard` has format 2, `adopted` began in format 1 and took up the scorecard, and the rest have format 1.
+`scorecard` and `erasures` have format 2, `adopted` began in format 1 and took up the scorecard, and the rest have
+format 1.
 """
 
 import json

@@ -66,6 +66,8 @@ class StandIns:
                 return candidate
         if (held.attribute, held.value) in self._tokens:
             return self._tokens[held.attribute, held.value]
+        if not isinstance(held.value, str):
+            return held.value
         spelled = category(held.value)
         # Folding can make text many times as long, and what is stored must stay within what a caller could give.
         if spelled is not None and len(spelled) <= MAX_NAME and _compares_alike(spelled, held):

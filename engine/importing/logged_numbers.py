@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from itertools import islice
 from typing import NamedTuple
 
+from trisect.events.tokens import is_token
 from trisect.projections.storage.facts import facts
 from trisect.projections.storage.snapshot import Snapshot
 
@@ -42,6 +43,8 @@ def logged_numbers(snapshot: Snapshot) -> LoggedNumbers:
     for _, values in islice(facts(snapshot, newest_first=True), _NEWEST_CASES):
         for name in numbers.keys() & values.keys():
             value = values[name]
+            if is_token(value):  # An erasure left it, and it will count as missing.
+                continue
             if isinstance(value, str):
                 del numbers[name]
             elif value is not None:

@@ -77,7 +77,7 @@ def test_a_value_that_an_erasure_made_longer_than_any_input_is_read():
 def test_the_codec_reads_each_golden_event_as_the_input_classes_do(name):
     for line in (GOLDEN / f"{name}.jsonl").read_text().splitlines():
         stored = json.loads(line)
-        if "digest" in stored:  # An erasure has rewritten it.
+        if "digest" in stored or "vouchers" in stored:  # An erasure has rewritten it, or it names no case.
             continue
         event = parse_event({field: value for field, value in stored.items() if field not in LOG_FIELDS})
         body = encode(event)
