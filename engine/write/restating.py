@@ -14,7 +14,7 @@ from trisect.engine.write.copies import private_copy
 from trisect.engine.write.resubmission import erased_and_unobserved
 from trisect.engine.write.store import Store
 from trisect.engine.write.writer import Writer
-from trisect.events.cases import Acted, CaseEvent, Erased, MigratedIn, Opened
+from trisect.events.cases import Acted, CaseEvent, Erased, HandlerErased, MigratedIn, Opened
 from trisect.events.codec import encode
 from trisect.events.log.protocol import Record
 from trisect.events.model import Configured
@@ -131,6 +131,8 @@ class _Restater:
                 self._waiting[subject].append(waiting)
 
     def _applies(self, event: AnyEvent) -> bool:
+        if isinstance(event, HandlerErased):
+            return True
         if not isinstance(event, CaseEvent):
             return self._writer.suits_the_rules(event)
         case = self._writer.case(event.case)
