@@ -41,9 +41,11 @@ _NUMBER = re.compile(r"-?\d{1,20}(\.\d{1,20}|,(?!\d{3}$)\d{1,20})?", re.ASCII)
 _ROUNDED_BY_A_SPREADSHEET = re.compile(r"\d[.,]\d+E\+\d\d", re.IGNORECASE)
 _DIRECTIVE = re.compile(r"%(.?)")
 _ZONE_NAME = re.compile(r"[A-Za-z]+(?:/[\w-]+)+|[A-Za-z]{1,5}")
+_CORRECT_IT = "Correct it, or pass --date-format with a pattern such as '%d/%m/%Y %H:%M'."
 _PATTERNS_TO_OFFER = (
     *("%Y", "%Y%m", "%Y.%m", "%Y%m%d", "%d%m%Y", "%m%d%Y", "%y%m%d", "%d%m%y", "%Y%m%d%H%M", "%Y%m%d%H%M%S"),
     *("%b-%y", "%y-%b", "%b %y", "%b%y", "%m/%y", "%Y-%j", "%Y-%m-%d-%H.%M.%S.%f", "%Y-%m-%d_%H-%M-%S"),
+    "%Y%m%d.0",  # pandas saves whole numbers so, if their column has a blank.
 )
 
 
@@ -98,9 +100,11 @@ def read_in_order_of(text: str, date_format: str) -> WrittenTime | None:
         if text.isdigit() or order == "ydm":
             return None
         return read_date(text, day_comes_first=None)
-    if order == "ymd" and len(numbers[4]) == 2:
-        year, mark, month, day = numbers.groups()
-        return read_date(mark.join([day, month, year]) + text[numbers.end() :], day_comes_first=True)
+    first, mark, second, last = numbers.groups()
+    if mark not in date_format:  # A file that is written otherwise may have another order too.
+        return None
+    if order == "ymd" and len(last) == 2:
+        return read_date(mark.join([last, second, first]) + text[numbers.end() :], day_comes_first=True)
     if order in ("dmy", "mdy"):
         return read_date(text, day_comes_first=order == "dmy")
     return None
@@ -114,7 +118,11 @@ def order_remedy(text: str) -> str:
     orders = [("%d", "%m", "%Y"), ("%m", "%d", "%Y")]
     if len(year) == 2:
         orders = [("%d", "%m", "%y"), ("%m", "%d", "%y"), ("%y", "%m", "%d")]
-    return f"Pass {' or '.join(f'--date-format {mark.join(order)}' for order in orders)}."
+    formats = [mark.join(order) for order in orders]
+    offers = [f"--date-format {date_format}" for date_format in formats if read_in_order_of(text, date_format)]
+    if not offers:
+        return _CORRECT_IT
+    return f"Pass {' or '.join(offers)}."
 
 
 def gives_only_months(date_format: str) -> bool:
@@ -127,7 +135,7 @@ def remedy_for(text: str) -> str:
     """What to do about a cell that could not be read: each format that makes a likely time of it, with that time."""
     if _ROUNDED_BY_A_SPREADSHEET.fullmatch(text):
         return "A spreadsheet has rounded it. Export the column as text."
-    if any(read_date(text, day_comes_first) for day_comes_first in (True, False)) and day_and_month(text):
+    if day_and_month(text):
         return order_remedy(text)
     offers = []
     for date_format in (*_PATTERNS_TO_OFFER, *_COUNTS):
@@ -135,7 +143,7 @@ def remedy_for(text: str) -> str:
         if written and _is_likely(written.when, text, date_format):
             offers.append(_offer(date_format, written.when))
     if not offers:
-        return "Correct it, or pass --date-format with a pattern such as '%d/%m/%Y %H:%M'."
+        return _CORRECT_IT
     return f"Pass {', or '.join(offers)}."
 
 
