@@ -10,19 +10,15 @@ from typing import Protocol
 
 from trisect.engine.importing.missing import MissingValues
 from trisect.engine.importing.numerals import DecimalMark, read_number
-from trisect.engine.importing.source_table import column_key
 from trisect.events.dates import looks_like_a_date
 from trisect.events.errors import InvalidInput, quoted
 from trisect.events.values import Raw, folded, raw
 
 MANY = 10
 """A number column with more different values than this is cut."""
-NEARLY_ALL = 0.9
 SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|(DIV/0|REF|VALUE|NUM|NULL|SPILL|CALC)!)", re.IGNORECASE)
 _NOT_FINITE = re.compile(r"[+-]?(nan|inf|infinity|[\d.]+e[+-]?\d{3,})", re.IGNORECASE)
 _CODE = re.compile(r"0\d+")
-_UNNAMED_BY_PANDAS = re.compile(r"Unnamed: \d+")
-_ID_WORDS = {"id", "no", "no.", "nr", "nr.", "number", "#", "index", "key"}
 _REMEMBERED_CELLS = 2_000
 
 
@@ -168,24 +164,6 @@ class Column:
             return False
         return profile.numerals + profile.not_finite == profile.filled
 
-    def why_unsuited(self) -> str | None:
-        """Why it does not become an attribute unless the user names it, or None if it does."""
-        profile = self.profile
-        if not profile.filled:
-            return "empty"
-        if _UNNAMED_BY_PANDAS.fullmatch(self.name):
-            return "no name"
-        if profile.dates >= NEARLY_ALL * profile.filled:
-            return "dates"
-        different = profile.different_numerals + profile.different_texts
-        if different < max(MANY, NEARLY_ALL * profile.filled):
-            return None
-        if not (self.many_valued or self.all_numbers):
-            return "text that differs on nearly every row"
-        if profile.whole and different == profile.filled and _last_word(self.name) in _ID_WORDS:
-            return "numbered like an id"
-        return None
-
     def numbers(self, mark: DecimalMark) -> Counter[int | float]:
         """How often each number occurs."""
         counts: Counter[int | float] = Counter()
@@ -198,12 +176,6 @@ class Column:
             if number is not None:
                 counts[number] = counts.get(number, 0) + count  # For a new number, += would call into Python.
         return counts
-
-
-def _last_word(name: str) -> str:
-    """The last word of a name such as "Loan ID", "loan_id" or "loanId", in lower case."""
-    spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", name)
-    return column_key(spaced).split()[-1]
 
 
 class CellReader(dict[Raw, Raw]):

@@ -126,7 +126,7 @@ def _import_options(parameters: Mapping[str, Any]) -> dict[str, Any]:
     """The command's parameters that `import_table` takes as options, under the same names."""
     from trisect.engine.importing.options import ImportOptions, missing_items
 
-    options = {}
+    options: dict[str, Any] = {}
     for name, value in parameters.items():
         # A repeatable option that was not given is empty, not None.
         if name not in ImportOptions.model_fields or value in ((), []):
