@@ -298,7 +298,7 @@ def test_a_kept_exception_does_not_keep_an_engine_in_the_past(path, monkeypatch)
 
     with trisect.connect(path) as engine, trisect.connect(path) as other:
         with monkeypatch.context() as patch:
-            patch.setattr("trisect.engine.write.what_if._submit", interrupted)
+            patch.setattr("trisect.engine.write.resubmission._submit", interrupted)
             with pytest.raises(KeyboardInterrupt) as kept:
                 engine.what_if(without=2)
         other.append(opened("D"))
