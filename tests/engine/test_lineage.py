@@ -72,7 +72,7 @@ def test_descendants_say_whom_and_ancestors_why(seed, tmp_path):
         before = decisions
         decisions = {(row.case, row.target): row.decision for row in engine.as_of(end).cases()}
         changed = changed_decisions(end, before, decisions)
-        graph = engine.lineage(event=end)
+        graph = engine.as_of(end).lineage(event=end)  # The later steps would only be replayed.
         descendants = nx.descendants(graph, f"event:{start}")
         assert decided(graph, among=descendants) == changed
         assert decided(graph) == changed
