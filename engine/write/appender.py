@@ -23,6 +23,8 @@ from trisect.projections.storage.rows import Case, Facts
 from trisect.projections.storage.snapshot import Snapshot
 
 _KEPT_FACT_BYTES = 40_000_000
+_WRITTEN_AT_ONCE = ("configured", "acted")
+"""A new model may have the fold read the log, and maturing reads the dates of actions there."""
 
 
 def _rough_bytes(facts: Facts) -> int:
@@ -96,7 +98,7 @@ class Appender:
             check_erasure(record, self.log.rows(erased_rows(record)))
         if kind == "configured" or not CASE_FIELDS_SINCE_FORMAT_2.isdisjoint(event.model_fields_set):
             self.log.need_format(format_needed(event))
-        if kind == "configured" or len(self._unwritten) >= BATCH:  # A new model may have the fold read the log.
+        if kind in _WRITTEN_AT_ONCE or len(self._unwritten) >= BATCH:
             self.write_records()
         self.fold.apply(record, replayed)
         self.recent.head = record.hash
@@ -111,7 +113,7 @@ class Appender:
         """
         record = record._replace(position=self.progress.position + 1, recorded=self.now, cause=cause)
         self._unwritten.append(record)
-        if record.type == "configured" or len(self._unwritten) >= BATCH:
+        if record.type in _WRITTEN_AT_ONCE or len(self._unwritten) >= BATCH:
             self.write_records()
         self.fold.apply(record, record.event())
         self.recent.head = record.hash
