@@ -45,6 +45,8 @@ class Table:
     protected : tuple of str
         The columns that no analysis sees: those in `protect`, and those with names such as sex or race that `use`
         does not name.
+    left_out : mapping of str to str
+        The columns that an import would not record, each with the reason. Name one in `attributes` to have it.
 
     Raises
     ------
@@ -55,7 +57,9 @@ class Table:
     --------
     >>> import trisect
     >>> rows = [{"kind": "theft", "finding": "fraud"}, {"kind": "fire", "finding": "honest"}] * 20
-    >>> trisect.Table(rows, "finding", target="fraud", losses=(2, 1, 8)).backtest().beats_deferring
+    >>> trisect.Table(rows, "finding").left_out["kind"]
+    'a copy of the outcome'
+    >>> trisect.Table(rows, "finding", attributes="kind", target="fraud", losses=(2, 1, 8)).backtest().beats_deferring
     True
     >>> trisect.Table([[0, 0], [0, 1], [1, 0], [1, 1]], ["same", "other", "other", "same"]).reducts().core
     ('x0', 'x1')
@@ -65,8 +69,9 @@ class Table:
         from trisect.engine.analysis.arrays import ArrayTable, columns_of, outcomes_of
 
         priced = _priced_attributes(costs)
+        self.left_out: Mapping[str, str] = {}
         if isinstance(outcome, str):
-            self._sample = _imported(data, ImportOptions.parse(options | {"outcome": outcome}), priced)
+            self._sample, self.left_out = _imported(data, ImportOptions.parse(options | {"outcome": outcome}), priced)
         else:
             table = ArrayTable(columns_of(data), outcomes_of(outcome), ImportOptions.parse(options))
             self._sample = table.sample(priced)
@@ -77,6 +82,7 @@ class Table:
         table = cls.__new__(cls)
         table._sample = sample
         table.protected = sample.protected
+        table.left_out = {}
         return table
 
     def reducts(
@@ -308,8 +314,8 @@ def _priced_attributes(costs: Mapping[str, Number] | None) -> dict[str, Any]:
     return {name: {"cost": cost} for name, cost in costs.items()}
 
 
-def _imported(source: Any, options: ImportOptions, priced: dict[str, Any]) -> "Sample":
-    """Import the table into a log in memory, and keep only its evidence."""
+def _imported(source: Any, options: ImportOptions, priced: dict[str, Any]) -> tuple["Sample", dict[str, str]]:
+    """Import the table into a log in memory. Keep only its evidence, and why each other column was left out."""
     from trisect.engine.analysis.sample import sample_of
 
     if options.time:
@@ -317,9 +323,9 @@ def _imported(source: Any, options: ImportOptions, priced: dict[str, Any]) -> "S
     model_file = read_model_file(options.model)
     with prepared(source, options, ModelFields(), model_file) as ready, drafting(MEMORY, ready.model) as store:
         with store.writing() as writer:
-            ready.write(writer)
+            summary = ready.write(writer)
             for name in priced:
                 ready.model.attribute(name)
             writer.submit(Configured.parse({"attributes": priced}))
         with store.reading() as snapshot:
-            return sample_of(snapshot)
+            return sample_of(snapshot), {use.column: use.reason for use in summary.columns if not use.recorded}

@@ -301,11 +301,10 @@ def test_held_out_costs_on_a_dated_log_stop_when_time_is_up(monkeypatch):
     assert any("no time" in notice for notice in hurried.notices)
 
 
-def test_a_table_filled_only_beyond_the_last_column_is_refused(tmp_path):
+def test_a_table_may_begin_far_to_the_right(tmp_path):
     table = tmp_path / "wide.xlsx"
     workbook = openpyxl.Workbook()
     workbook.active.cell(row=1, column=2_100, value="result")
     workbook.active.cell(row=2, column=2_100, value="bad")
     workbook.save(table)
-    with pytest.raises(InvalidInput, match="more than 2,000 columns"):
-        trisect.import_table(":memory:", table, outcome="result")
+    assert trisect.import_table(":memory:", table, outcome="result").opened == 1
