@@ -249,7 +249,7 @@ ENTITIES = nested_entities()
         ("t.csv", lambda: text() + 'X,2024-01-01,"open,1,\nY,2024-01-01,a,1,\n', "line 5: a quote is not closed"),
         ("t.csv", lambda: text() + "X,2024-01-01,a\n", "line 5: the header has 5 columns and this has 3"),
         ("t.csv", lambda: text() + "X,31/02/2024,a,1,\n", 'line 5: column "when": "31/02/2024" is not a date'),
-        ("t.csv", lambda: text() + "X,March 2024,a,1,\n", "is not a date"),
+        ("t.csv", lambda: text() + "X,4 March,a,1,\n", "is not a date"),
         ("t.csv", lambda: text() + "X,45352,a,1,\n", "day number"),
         ("t.csv", lambda: text() + "Total,,,1280.25,\n", "line 5: .* a total or a note"),
         ("t.csv", lambda: text() + "Exported by the case system,,,,\n", "line 5: .* a total or a note"),
