@@ -10,6 +10,7 @@ from trisect.projections.model.evidence import Block, FitEvidence, RecordedFit, 
 from trisect.projections.model.partition import Code, Key
 from trisect.projections.model.policies import Panel
 from trisect.projections.model.regions import Scale, scale
+from trisect.projections.model.thresholds import expected_losses
 from trisect.projections.storage.snapshot import Snapshot
 
 
@@ -52,6 +53,17 @@ class Judge:
             return DEFER
         k, n = block.share(place)
         return self.scale(block.key, target).decide(k, n)
+
+    def expected_losses(self, block: Block, target: str) -> dict[Decision, Fraction] | None:
+        """What each decision should cost on a case of the block, by the panel's mean losses for that block.
+
+        None if the block has no probability, or no losses apply to it.
+        """
+        probability = self.scale(block.key, target).estimate.at(block.share(self.rulebook.places[target]))
+        losses = self.rulebook.losses(target, self.rulebook.stances(target, block.key))
+        if probability is None or losses is None:
+            return None
+        return expected_losses(losses, probability)
 
     def scale(self, key: Key, target: str) -> Scale:
         """What decides the block with this key, but for its own evidence."""
