@@ -69,6 +69,18 @@ def whole_number(given: object, what: str, least: int) -> int:
     return int(given)
 
 
+def case_versions(given: object) -> dict[str, int]:
+    """The parameter `expected`: a version for each id. None expects nothing."""
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping):
+        raise refusal(given, "expected", "Give a mapping from each case's id to its version.")
+    with callers_code():
+        pairs = list(given.items())
+    with located("expected"):
+        return {case_id(case): whole_number(version, "version", least=0) for case, version in pairs}
+
+
 def seconds_to_wait(given: object) -> float:
     """The parameter `wait`, cut to what a timeout can hold. A negative wait is no wait."""
     with located("wait"):

@@ -43,7 +43,12 @@ class Engine(View):
 
     # Writing
 
-    def append(self, *events: Event | Mapping[str, Any], expected_position: int | None = None) -> Receipt:
+    def append(
+        self,
+        *events: Event | Mapping[str, Any],
+        expected: Mapping[Any, int] | None = None,
+        expected_position: int | None = None,
+    ) -> Receipt:
         """Record events, all of them or none. They are on disk when this returns.
 
         Parameters
@@ -51,9 +56,12 @@ class Engine(View):
         *events : Event or mapping
             Instances of the classes in `trisect.events`, or mappings with a `type`. An event whose `key` is already in
             the log is skipped.
+        expected : mapping of str to int, optional
+            Append only if each of these cases still has this `version`, as its verdict gave it; 0 for one that must
+            not be open. Only an event that names a case changes its version.
         expected_position : int, optional
             Append only if the log still ends at this position. Keys are checked first, so retrying an append that had
-            succeeded is no conflict.
+            succeeded is no conflict, here or with `expected`.
 
         Returns
         -------
@@ -65,7 +73,8 @@ class Engine(View):
         InvalidInput
             If an event is malformed, or does not fit the log. The message gives its number in the call.
         Conflict
-            If the log is not at `expected_position`, or a key belongs to another event.
+            If a case is not at its `expected` version, the log is not at `expected_position`, or a key
+            belongs to another event.
         LogError
             If the log is read-only, or cannot be written.
 
@@ -85,7 +94,9 @@ class Engine(View):
         """
         if expected_position is not None:
             expected_position = arguments.whole_number(expected_position, "expected_position", least=0)
-        return append(self._store, arguments.callers_events(events), expected_position)
+        return append(
+            self._store, arguments.callers_events(events), expected_position, arguments.case_versions(expected)
+        )
 
     # Looking after the log
 

@@ -89,8 +89,10 @@ class Acted(CaseEvent):
     type: Literal["acted"] = "acted"
     decision: Annotated[Decision, AnyCase]
     target: Name | None = None
+    seen: Annotated[int, Field(strict=True, gt=0, lt=2**62)] | None = None
+    """The `position` of the verdict that the person was shown."""
     said: Decision | None = None
-    """What the engine said at the time. The engine fills this in."""
+    """What the engine said at `seen`, or else at the time. The engine fills this in."""
 
 
 class Matured(CaseEvent):

@@ -64,7 +64,7 @@ _LAYOUT_SINCE_FORMAT_2 = frozenset(
         "awaits_cuts",
     }
 )
-CASE_FIELDS_SINCE_FORMAT_2 = frozenset({"corrects", "readmit", "digests", "keeps_evidence", "vouchers"})
+CASE_FIELDS_SINCE_FORMAT_2 = frozenset({"corrects", "readmit", "digests", "keeps_evidence", "vouchers", "seen"})
 _SECONDS = {"d": 86_400, "w": 604_800, "h": 3_600, "min": 60, "s": 1}
 
 
@@ -305,7 +305,7 @@ _READERS: dict[type[Strict], dict[str, Reader]] = {
     ReviewerAmended: _REVIEWER,
     ReviewerLeft: _EVENT | {"reviewer": _text},
     Assessed: _EVENT | {"probability": _number, "where": _condition, "target": _text},
-    Acted: _CASE_EVENT | {"decision": _text, "target": _text, "said": _text},
+    Acted: _CASE_EVENT | {"decision": _text, "target": _text, "seen": _whole, "said": _text},
     Effaced: _CASE_EVENT,
     Fitted: _EVENT | {"scorecards": _by_name(_part(Card)), "precedents": _part(PrecedentCounts)},
     ClockAdvanced: _EVENT,

@@ -34,6 +34,7 @@ def _action(row: ActionRow) -> Action:
         by=row.by,
         note=row.note,
         override=row.said not in (DEFER, row.decision),
+        seen=row.seen,
     )
 
 

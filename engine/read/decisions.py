@@ -18,7 +18,7 @@ from trisect.projections.model.estimators import goes_by_points
 from trisect.projections.model.evidence import Block, Share
 from trisect.projections.model.naming import target_in_words
 from trisect.projections.model.regions import in_lower, in_upper
-from trisect.projections.storage.rows import Stay
+from trisect.projections.storage.open_cases import OpenCase, open_case
 from trisect.projections.storage.snapshot import Snapshot
 
 _rule_fields = attrgetter(*Rule.__match_args__)
@@ -82,9 +82,9 @@ def _basis(judge: Judge, judgement: Judgement, target: str) -> str:
     return f"{own}; {besides}"
 
 
-def verdict(rule: Rule, stay: Stay, done: tuple[Action, ...]) -> Verdict:
-    """A case's verdict, from its block's rule and what people have `done` about it for any target."""
-    is_evidence = bool(stay.evidence)
+def verdict(rule: Rule, case: OpenCase, done: tuple[Action, ...], position: int) -> Verdict:
+    """A case's verdict at a position, from its block's rule and what people have `done` about it for any target."""
+    is_evidence = bool(case.evidence)
     lower = upper = False
     if is_evidence:
         share = Share(rule.member_count, rule.evidence_count)
@@ -96,20 +96,20 @@ def verdict(rule: Rule, stay: Stay, done: tuple[Action, ...]) -> Verdict:
     if done:
         overridden = any(action.override for action in done)
         outdated = rule.decision not in (done[-1].said, done[-1].decision)
-    # A listing makes one of these for each case, and 25 keywords would take half as long again.
-    own_fields = (stay.case, stay.outcome, is_evidence, lower, upper, done, overridden, outdated, withdrawn)
-    return Verdict(*_rule_fields(rule) + own_fields)
+    # A listing makes one of these for each case, and 28 keywords would take half as long again.
+    own_fields = (case.case, case.outcome, is_evidence, lower, upper, done, overridden, outdated, withdrawn)
+    return Verdict(*_rule_fields(rule) + own_fields + (position, case.version, case.serial))
 
 
 def decide(snapshot: Snapshot, case: str, target: str | None) -> Verdict:
     """One case's verdict. Raises `NotFound` unless it is open."""
-    stay = snapshot.stay(case)
-    if stay is None or stay.block is None:
+    found = open_case(snapshot, case)
+    if found is None:
         raise snapshot.no_such_case(case)
     target = snapshot.rulebook.model.target(target)
-    (rule,) = block_rules(Judge(snapshot), snapshot.block(stay.block), [target])
+    (rule,) = block_rules(Judge(snapshot), snapshot.block(found.block), [target])
     done = dict(actions(snapshot, case))
-    return verdict(rule, stay, done.get(case, ()))
+    return verdict(rule, found, done.get(case, ()), snapshot.position)
 
 
 def classify(snapshot: Snapshot, values: Mapping[str, Raw], target: str | None) -> Rule:

@@ -66,7 +66,6 @@ class Opinion(Result):
 class Explanation(Verdict):
     """A case's verdict with the reasons for it. As text, it is its `sentences`."""
 
-    position: int
     sentences: tuple[str, ...]
     values: Mapping[str, Raw]
     """The case's own, as they were given."""
@@ -142,7 +141,6 @@ def explain(snapshot: Snapshot, case: str, target: str | None) -> Explanation:
         sentences.append(explanation_text.unobserved())
     return Explanation(
         **verdict.fields(),
-        position=snapshot.position,
         sentences=tuple(sentences),
         values=frozendict(values),
         estimator=model.estimator.kind,

@@ -16,7 +16,7 @@ from trisect.events.tokens import is_token
 from trisect.projections.judge import Judge
 from trisect.projections.storage.action_rows import withdrawn_overrides
 from trisect.projections.storage.journeys import last_case_number
-from trisect.projections.storage.rows import Stay
+from trisect.projections.storage.open_cases import OpenCase, open_cases_among, open_cases_in_span
 from trisect.projections.storage.snapshot import EVERY_CASE, Snapshot
 
 PAGE = 20_000
@@ -91,7 +91,7 @@ def cases(
     if wanted.overridden or wanted.outdated:
         rows = _acted_on(snapshot, targets, wanted, actions_by_case)
     else:
-        rows = _verdicts(snapshot, snapshot.stays(span), targets, wanted, actions_by_case)
+        rows = _verdicts(snapshot, open_cases_in_span(snapshot, span), targets, wanted, actions_by_case)
     if only.get("unattended"):
         return _longest_waiting_first(rows, Waits(snapshot, time))
     return rows
@@ -122,7 +122,7 @@ def _checked_filter(snapshot: Snapshot, only: Only) -> _Filter:
 
 def _verdicts(
     snapshot: Snapshot,
-    stays: Iterable[Stay],
+    open_cases: Iterable[OpenCase],
     targets: list[str],
     wanted: _Filter,
     actions_by_case: Mapping[str, tuple[Action, ...]],
@@ -135,18 +135,18 @@ def _verdicts(
         rules = decisions.block_rules(judge, snapshot.block(block), targets)
         return [rule for rule in rules if wanted.decision in (None, rule.decision)]
 
-    for stay in stays:
-        if wanted.block in (None, stay.block) and wanted.outcome in (None, stay.outcome):
-            for rule in wanted_rules(stay.block):
-                yield decisions.verdict(rule, stay, actions_by_case.get(stay.case, ()))
+    for case in open_cases:
+        if wanted.block in (None, case.block) and wanted.outcome in (None, case.outcome):
+            for rule in wanted_rules(case.block):
+                yield decisions.verdict(rule, case, actions_by_case.get(case.case, ()), snapshot.position)
 
 
 def _acted_on(
     snapshot: Snapshot, targets: list[str], wanted: _Filter, actions_by_case: Mapping[str, tuple[Action, ...]]
 ) -> Iterator[Verdict]:
     """The rows that are overridden or outdated. Only cases that have actions need to be read."""
-    stays = filter(None, map(snapshot.stay, actions_by_case))
-    rows = list(_verdicts(snapshot, stays, targets, wanted, actions_by_case))
+    acted_on = open_cases_among(snapshot, actions_by_case)
+    rows = list(_verdicts(snapshot, acted_on, targets, wanted, actions_by_case))
     if wanted.overridden and not wanted.outdated:
         rows.extend(_overridden_then_withdrawn(snapshot, targets))
     return filter(wanted.admits, rows)

@@ -5,19 +5,18 @@ from dataclasses import replace
 from typing import Any, TypeVar, cast
 
 from trisect.engine.read.diff import Comparison
-from trisect.engine.read.explanation import Explanation
 from trisect.engine.read.history import Entry, Logged
 from trisect.engine.read.scorecard import Scorecard
-from trisect.engine.read.verdicts import Regions
+from trisect.engine.read.verdicts import Regions, Verdict
 from trisect.events.clock import from_micros
 from trisect.projections.result import Answer, Result
 from trisect.projections.storage.restatement import Restatement
 
 Marked = TypeVar("Marked")
 
-_POSITIONS = ("position", "event_position", "fit_position", "cause")
+_POSITIONS = ("position", "event_position", "fit_position", "cause", "version", "serial")
 """The fields of results that hold a position."""
-_OF_A_WHOLE_STATE = (Regions, Explanation, Scorecard, Comparison)
+_OF_A_WHOLE_STATE = (Regions, Verdict, Scorecard, Comparison)
 """Their `position` says how much of the log they rest on."""
 
 

@@ -1,7 +1,7 @@
 """The results that describe decisions and membership. All of them are immutable."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from fractions import Fraction
 
@@ -81,13 +81,15 @@ class Action(Result):
     decision : {"accept", "defer", "reject"}
         The person's.
     said : {"accept", "defer", "reject"}
-        The engine's.
+        The engine's: at `seen`, or else when the action was recorded.
     at : datetime
         When it happened or, if the event does not say, when it was recorded.
     by, note : str or None
         Who acted, and why.
     override : bool
         Whether it went against an accept or a reject.
+    seen : int or None
+        The position that the person was shown, if the event says.
     """
 
     position: int
@@ -98,6 +100,7 @@ class Action(Result):
     by: str | None
     note: str | None
     override: bool
+    seen: int | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,6 +129,14 @@ class Verdict(Rule):
         Whether the engine has changed its decision since the last action, and not to the one that was taken.
     withdrawn : bool
         Whether the case has been withdrawn since, and this is how it stood. Only a list of overrides has such rows.
+    position : int
+        The position of the log that it was read at. Give it to `acted` as `seen`.
+    version : int
+        The position of the last event that names the case. Give it to `append` in `expected`.
+    serial : int
+        The position of the case's first opening. Unlike the id it outlasts an erasure, so keep rows under it.
+
+    Those three positions play no part when verdicts are compared with `==`.
 
     Examples
     --------
@@ -150,6 +161,9 @@ class Verdict(Rule):
     overridden: bool
     outdated: bool
     withdrawn: bool
+    position: int = field(compare=False)
+    version: int = field(compare=False)
+    serial: int = field(compare=False)
 
 
 @dataclass(frozen=True, slots=True)

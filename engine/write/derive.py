@@ -10,16 +10,24 @@ from trisect.events.vocabulary import NewEvent
 from trisect.projections.judge import Judge
 from trisect.projections.model.estimators import ESTIMATORS
 from trisect.projections.model.transfers import may_leave
+from trisect.projections.storage.open_cases import open_case
 from trisect.projections.storage.precedent_rows import last_decision
 from trisect.projections.storage.rows import Case
 
 
 def with_what_was_said(event: Acted, log: Appender) -> Acted:
-    """An action, with the engine's own decision on the case at this moment."""
-    block = log.open_case(event.case).block
-    assert block
+    """An action, with the engine's own decision on the case: where it was `seen`, or else at this moment."""
+    snapshot = log.snapshot()
     target = log.fold.rulebook.model.target(event.target)
-    said = Judge(log.snapshot()).decision(block, target)
+    if event.seen is None:
+        block = log.open_case(event.case).block
+        assert block
+    else:
+        snapshot = snapshot.at(snapshot.step_end(event.seen))
+        case = open_case(snapshot, event.case)
+        assert case
+        block = snapshot.block(case.block)
+    said = Judge(snapshot).decision(block, target)
     return event.model_copy(update={"said": said})
 
 

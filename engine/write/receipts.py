@@ -1,15 +1,16 @@
 """Appending events, and the receipt for them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from trisect.engine.write.store import Store
 from trisect.engine.write.writer import Writer
-from trisect.events.errors import Conflict, InvalidInput
+from trisect.events.errors import Conflict, InvalidInput, quoted
 from trisect.events.vocabulary import parse_event
 from trisect.projections.changes import Change, Step, steps
 from trisect.projections.result import Result, Rows
+from trisect.projections.storage.open_cases import open_case
 
 PlacedEvents = Iterable[tuple[str | int, object]]
 """A caller's events, each after its place in a file or its number in a call."""
@@ -41,18 +42,48 @@ class Receipt(Result):
         return Rows(change for step in self.steps for change in step.changes)
 
 
-def append(store: Store, events: PlacedEvents, expected_position: int | None = None, scripted: bool = False) -> Receipt:
-    """Record events, all or none. Raises `Conflict` if the log is not at the `expected_position`."""
+def append(
+    store: Store,
+    events: PlacedEvents,
+    expected_position: int | None = None,
+    expected: Mapping[str, int] | None = None,
+    scripted: bool = False,
+) -> Receipt:
+    """Record events, all or none.
+
+    Raises `Conflict` if the log is not at the `expected_position`, or a case is not at its `expected` version.
+    """
     with store.writing(scripted) as writer:
-        if expected_position is None or expected_position == writer.start:
+        conflict = _moved_log(writer, store.name, expected_position) or _changed_case(writer, expected or {})
+        if conflict is None:
             _submit_all(writer, events)
         elif not _all_recorded(writer, events):  # A retry of what already succeeded is no conflict.
-            raise Conflict(
-                f"{store.name} is at position {writer.start}, not {expected_position}. Read it again, then retry."
-            )
+            raise conflict
         return Receipt(
             writer.position, writer.head.hex(), writer.start, writer.skipped, writer.skipped_as_erased, store
         )
+
+
+def _moved_log(writer: Writer, name: str, expected_position: int | None) -> Conflict | None:
+    if expected_position in (None, writer.start):
+        return None
+    return Conflict(f"{name} is at position {writer.start}, not {expected_position}. Read it again, then retry.")
+
+
+def _changed_case(writer: Writer, expected: Mapping[str, int]) -> Conflict | None:
+    """The conflict over the first case that is not at its version. One that is not open has version 0."""
+    if not expected:
+        return None
+    snapshot = writer.snapshot()
+    for case, version in expected.items():
+        found = open_case(snapshot, case)
+        if found is None and version != 0:
+            return Conflict(f"case {quoted(case)} is not open, so not at version {version}. Check its events.")
+        if found is not None and found.version != version:
+            return Conflict(
+                f"case {quoted(case)} is at version {found.version}, not {version}. Read it again, then retry."
+            )
+    return None
 
 
 def _submit_all(writer: Writer, events: PlacedEvents) -> None:

@@ -94,7 +94,7 @@ def _submit(writer: Writer, record: Record, *derived: Record) -> None:
             pass
         case "acted":
             if isinstance(event, Acted):  # Otherwise an erasure has left nothing to repeat.
-                writer.submit(event.model_copy(update={"said": None}))
+                writer.submit(event)
         case "erased":
             if isinstance(event, Erased) and not event.keeps_evidence:
                 _withdraw_erased(writer, event)

@@ -157,18 +157,36 @@ def _already(event: Migration, where: str) -> InvalidInput:
 
 
 def _check_action(event: Acted, log: Appender) -> None:
-    if event.said:
-        raise InvalidInput("said: the engine fills this in. Leave it out.")
     log.open_case(event.case)
     log.fold.rulebook.model.target(event.target)
+
+
+def check_new_action(event: Acted, log: Appender) -> None:
+    """What an action must meet when a caller gives it, but not when a private copy repeats it."""
+    if event.said:
+        raise InvalidInput("said: the engine fills this in. Leave it out.")
+    if event.seen is None:
+        return
+    remedy = "Give the position of the verdict that was shown."
+    if event.seen > log.progress.position:
+        raise InvalidInput(f"seen: there is no position {event.seen}. {remedy}")
+    now = log.snapshot()
+    shown = now.at(now.step_end(event.seen))
+    stay = shown.stay(event.case)
+    if stay is None or stay.block is None:
+        raise InvalidInput(f"seen: case {quoted(event.case)} was not open at position {event.seen}. {remedy}")
+    target = log.fold.rulebook.model.target(event.target)
+    if target not in shown.rulebook.places:
+        raise InvalidInput(f"seen: there was no target {quoted(target)} at position {event.seen}. {remedy}")
 
 
 def check_explained(event: Acted) -> None:
     """Going against an accept or a reject needs a note. This can be asked only once `said` has been filled in."""
     has_note = event.note is not None and event.note.strip()
     if event.said not in (DEFER, event.decision) and not has_note:
+        says = "says" if event.seen is None else "said"
         raise InvalidInput(
-            f"the engine says {event.said} for case {quoted(event.case)}, not {event.decision}. "
+            f"the engine {says} {event.said} for case {quoted(event.case)}, not {event.decision}. "
             "Give the reason in a note."
         )
 

@@ -9,10 +9,11 @@ from pydantic_core import PydanticSerializationError, from_json
 
 from trisect.engine.write import derive
 from trisect.engine.write.appender import Appender
-from trisect.engine.write.validation import check_explained, check_same, validate
+from trisect.engine.write.validation import check_explained, check_new_action, check_same, validate
 from trisect.engine.write.wall_clock import LEEWAY
 from trisect.events.cases import (
     ON_THE_CLOCK,
+    Acted,
     CaseEvent,
     Erased,
     Fitted,
@@ -228,9 +229,7 @@ class Writer:
         log = self._log
         validate(event, at, log)
         if event.type == "acted":
-            event = derive.with_what_was_said(event, log)
-            if not self._repeating:
-                check_explained(event)
+            event = self._with_what_was_said(event)
         elif event.type == "fitted":
             event = derive.with_scorecards(event, log)
         if fired is None and self._progress.position and self._fold.rulebook.model.transfers:
@@ -240,6 +239,15 @@ class Writer:
             validate(migration, at, log)
             log.append(migration, at, cause=position)
         self._fit_after(event, position, at)
+
+    def _with_what_was_said(self, event: Acted) -> Acted:
+        if not self._repeating:
+            check_new_action(event, self._log)
+            event = derive.with_what_was_said(event, self._log)
+            check_explained(event)
+        elif event.seen is None:  # Otherwise it names a position of the real log, and what was shown there stands.
+            event = derive.with_what_was_said(event, self._log)
+        return event
 
     def _fit_after(self, event: AnyEvent, position: int, at: int | None) -> None:
         if event.type == "configured" and position > 1 and not event.only_layout:

@@ -11,7 +11,8 @@ from trisect.projections.storage.snapshot import Snapshot
 _ACTIONS = """
 SELECT
     c.id, a.position, a.target, a.decision, a.said,
-    coalesce(e.at, e.recorded), json_extract(e.body, '$.by'), json_extract(e.body, '$.note')
+    coalesce(e.at, e.recorded), json_extract(e.body, '$.by'), json_extract(e.body, '$.note'),
+    json_extract(e.body, '$.seen')
 FROM {tables} ON c.number = a."case"
 CROSS JOIN events e ON e.position = a.position
 WHERE a.position <= :position AND NOT EXISTS (
@@ -43,6 +44,7 @@ class ActionRow(NamedTuple):
     """When it happened or, if the event does not say, when it was recorded; in microseconds since 1970."""
     by: str | None
     note: str | None
+    seen: int | None
 
 
 class WithdrawnOverride(NamedTuple):

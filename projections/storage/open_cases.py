@@ -1,0 +1,61 @@
+"""The open cases, each with the two positions by which a program knows it: its serial and its version."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from trisect.projections.storage.snapshot import Snapshot
+from trisect.projections.storage.tables import dumps
+
+SERIAL = '(SELECT min(position) FROM stays WHERE "case" = c.number)'
+"""SQL for the serial of the case `c`."""
+# A new partition gives every open case a stay, but is no event of the case's own.
+_VERSION = """
+CASE WHEN s.position != :partition THEN s.position ELSE (
+    SELECT own.position FROM stays own WHERE own."case" = c.number AND own.position < :partition
+    AND NOT EXISTS (SELECT 1 FROM fits WHERE fits.position = own.position) ORDER BY own.position DESC LIMIT 1
+) END
+"""
+_OPEN_CASES = f"""
+SELECT c.id, {SERIAL}, {_VERSION}, s.block, s.outcome, s.evidence FROM cases c CROSS JOIN stays s
+ON s."case" = c.number
+AND s.position = (SELECT max(position) FROM stays WHERE "case" = c.number AND position <= :position)
+WHERE s.block IS NOT NULL AND {{condition}} ORDER BY c.number
+"""
+_WITH_ID = _OPEN_CASES.format(condition="c.id = :case")
+_WITH_IDS = _OPEN_CASES.format(condition="c.id IN (SELECT value FROM json_each(:cases))")
+_IN_SPAN = _OPEN_CASES.format(condition="c.number BETWEEN :first AND :last")
+
+
+class OpenCase(NamedTuple):
+    """A case as it stands at a snapshot."""
+
+    case: str
+    serial: int
+    """The position of its first opening. Serials rise with case numbers."""
+    version: int
+    """The position of the last event that names it."""
+    block: int
+    outcome: str
+    evidence: bool
+    """Its outcome counts."""
+
+
+def open_case(snapshot: Snapshot, case: str) -> OpenCase | None:
+    """The case with this id, if it is open."""
+    return next(_read(snapshot, _WITH_ID, case=case), None)
+
+
+def open_cases_among(snapshot: Snapshot, cases: Iterable[str]) -> Iterator[OpenCase]:
+    """Those of these ids that are open, in the order they were first opened."""
+    return _read(snapshot, _WITH_IDS, cases=dumps(list(cases)))
+
+
+def open_cases_in_span(snapshot: Snapshot, span: tuple[int, int]) -> Iterator[OpenCase]:
+    """The open cases in a span of case numbers that includes both its ends, in order."""
+    first, last = span
+    return _read(snapshot, _IN_SPAN, first=first, last=last)
+
+
+def _read(snapshot: Snapshot, query: str, **given: object) -> Iterator[OpenCase]:
+    parameters = {"position": snapshot.position, "partition": snapshot.fit.partition, **given}
+    return map(OpenCase._make, snapshot.execute(query, parameters))
