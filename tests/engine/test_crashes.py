@@ -12,7 +12,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
-from server import wait_until
 from support import MODEL, REVIEWER, ROOT, opened
 
 import trisect
@@ -43,15 +42,15 @@ trisect.import_table(sys.argv[1], [{"a": 1, "b": 1}], outcome="b", progress=die)
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGHUP])
 def test_a_command_that_is_told_to_stop_leaves_no_draft(tmp_path, stop):
-    """It is restoring from a pipe on which only blank lines come."""
-    command = [sys.executable, "-m", "trisect", "restore", tmp_path / "log.db", "-"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as restoring:
-        restoring.stdin.write(b"\n" * 20_000)
-        restoring.stdin.flush()
-        wait_until(lambda: list(tmp_path.glob(".log.db.draft-*/draft-wal")))
-        restoring.send_signal(stop)
-        assert restoring.wait(timeout=60) == -stop
-        assert restoring.stderr.read() == b""
+    """The signal comes when the draft is full."""
+    script = f"""import os
+from trisect.engine.cli import main
+from trisect.events.log import drafts
+drafts._publish = lambda *_: os.kill(os.getpid(), {stop:d})
+main()"""
+    command = [sys.executable, "-c", script, "replay", "suspects", "--log", tmp_path / "log.db"]
+    ended = subprocess.run(command, capture_output=True)
+    assert (ended.returncode, ended.stderr) == (-stop, b"")
     assert os.listdir(tmp_path) == []
 
 
