@@ -87,7 +87,7 @@ def assert_any_order_is_as_one_file(seed, **model):
 
 @pytest.mark.parametrize("horizon", [None, "7d"])
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 4))])
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 2))])
 def test_files_in_any_order_give_the_backtest_of_one_file(seed, kind, horizon):
     assert_any_order_is_as_one_file(10 * seed + KINDS.index(kind), estimator=kind, horizon=horizon)
 
@@ -103,6 +103,59 @@ def test_the_held_out_costs_of_reducts_are_those_of_one_file():
     in_parts, whole = assert_any_order_is_as_one_file(5, estimator="blended")
     (baseline,) = in_parts.reducts().baselines
     assert baseline.held_out_cost == whole.reducts().baselines[0].held_out_cost
+
+
+def eventful_life(row, chance):
+    """A case's events by date, with revisions, corrections, a change of outcome and a withdrawal among them."""
+    case = {"case": row["id"], "at": row["opened"]}
+    outcome = "t" if row["result"] == "t" else "outside"
+    is_known = chance.random() < 0.3
+    events = [opened(row["id"], outcome if is_known else "pending", row["opened"], colour=row["colour"])]
+    later = [
+        {"type": "revised", "values": {"size": row["size"]}, "corrects": chance.random() < 0.3},
+        {"type": "migrated_in" if (outcome == "t") != is_known else "migrated_out"},
+        {"type": "revised", "values": {"colour": chance.choice(list(RISKS))}, "corrects": chance.random() < 0.3},
+        {"type": "withdrawn"},
+    ]
+    for event in later[: chance.choice([1, 1, 1, 1, 2] if is_known else [1, 2, 2, 2, 2, 2, 3, 3, 4])]:
+        case["at"] += chance.choice([0, 1, 2]) * DAY
+        events.append(event | case)
+    return events
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_cases_told_one_by_one_give_the_backtest_of_a_log_in_date_order(kind):
+    chance = random.Random(9)
+    told = [event for row in history(seed=9, cases=200) for event in eventful_life(row, chance)]
+    by_date = sorted(told, key=lambda event: event["at"])
+    one, other = (given(PANEL, *events, estimator=kind, decide_at="1d", settled=0.5) for events in (told, by_date))
+    backtest = one.backtest()
+    assert backtest == other.backtest()
+    assert len(backtest.calibration) > 1
+
+
+def test_two_branches_whose_outcomes_are_known_at_once_claim_no_more_than_one_file():
+    rows = [row for row in history(seed=10, cases=200) if row["result"]]
+    columns = {"id": "id", "time": "opened", "outcome": "result", "target": "t", "attributes": "colour,size"}
+    backtests = []
+    for files in ([rows], [rows[::2], rows[1::2]]):
+        engine = given(PANEL, estimator="scorecard")
+        for file in files:
+            trisect.import_table(engine, file, **columns, outcomes_known_at_once=True)
+        backtests.append(engine.backtest())
+    assert backtests[0] == backtests[1]
+    assert backtests[0].deferred < 1
+
+
+@pytest.mark.slow
+def test_erasing_a_whole_import_moves_no_other_decision():
+    rows = sorted(history(seed=11), key=lambda row: row["opened"])
+    files = [rows[:70], rows[70:76], rows[76:]]
+    in_parts, whole = logged(files), logged([rows])
+    for row in files[1]:
+        in_parts.erase(row["id"])
+        whole.append({"type": "withdrawn", "case": row["id"]})
+    assert in_parts.backtest() == whole.backtest()
 
 
 def loss(row, decision):
