@@ -83,7 +83,7 @@ def lives(snapshot: Snapshot, codebook: Codebook) -> Iterator[Life]:
     model = snapshot.rulebook.model
     clock = clock_at(snapshot) or 0
     for _, facts in groupby(case_facts(snapshot), key=attrgetter("case")):
-        of_one_life = []
+        of_one_life: list[CaseFact] = []
         for fact in facts:
             if of_one_life or fact.kind == "opened":
                 of_one_life.append(fact)

@@ -91,7 +91,10 @@ class Prices:
 
     def total(self, held_out: "HeldOut") -> Fraction:
         """The loss on all these cases; 0 without losses."""
-        return sum((count * (self.of(*kind) or 0) for kind, count in held_out.decided.items()), Fraction(0))
+        total = Fraction(0)
+        for (stances, decision, is_member), count in held_out.decided.items():
+            total += count * (self.of(stances, decision, is_member) or 0)
+        return total
 
 
 class Contender(NamedTuple):
