@@ -11,6 +11,8 @@ from trisect.engine.importing.summary import ImportSummary
 from trisect.engine.imports import import_table
 from trisect.engine.present.lineage_files import write_lineage
 from trisect.engine.present.notebook import enable_notebook_display
+from trisect.engine.read.case_feed import CaseChange
+from trisect.engine.read.cursors import Page
 from trisect.engine.read.cutoffs import PointCutoffs
 from trisect.engine.read.diff import Comparison, Diff, Difference, Flow, Tally
 from trisect.engine.read.explanation import Explanation, Opinion, Pull
@@ -41,6 +43,7 @@ __all__ = [
     "AssessedCases",
     "Backtest",
     "Calibration",
+    "CaseChange",
     "Change",
     "ColumnUse",
     "Comparison",
@@ -65,6 +68,7 @@ __all__ = [
     "Move",
     "NotFound",
     "Opinion",
+    "Page",
     "Period",
     "PointCutoffs",
     "PointsMove",

@@ -9,7 +9,8 @@ from concurrent.futures import Executor
 from contextlib import contextmanager
 from datetime import date
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVarTuple, Unpack, overload
+from time import monotonic
+from typing import TYPE_CHECKING, Any, TypeVarTuple, overload
 
 from trisect.engine import arguments
 from trisect.engine.analysis import questions
@@ -18,8 +19,10 @@ from trisect.engine.analysis.questions import Number
 from trisect.engine.analysis.requests import Holding
 from trisect.engine.files.output import write_file
 from trisect.engine.progress import Report
-from trisect.engine.read import decisions, explanation, paging
+from trisect.engine.read import decisions, explanation
 from trisect.engine.read import diff as differences
+from trisect.engine.read.case_feed import CaseChange, case_changes
+from trisect.engine.read.cursors import Page
 from trisect.engine.read.diff import Comparison, Diff, Flow
 from trisect.engine.read.explanation import Explanation
 from trisect.engine.read.groups import Group, groups
@@ -27,6 +30,8 @@ from trisect.engine.read.history import Entry, Logged, events_of, history_of
 from trisect.engine.read.listing import Only
 from trisect.engine.read.marking import Marked, marked
 from trisect.engine.read.occasions import Affected
+from trisect.engine.read.ordering import OrderBy
+from trisect.engine.read.paging import CaseList
 from trisect.engine.read.points import Point, cut_at, named_time, recorded_by
 from trisect.engine.read.scorecard import Scorecard, scorecard
 from trisect.engine.read.verdicts import Membership, Regions, Rule, Verdict
@@ -38,7 +43,7 @@ from trisect.engine.write.resubmission import Skipped
 from trisect.engine.write.store import Store
 from trisect.engine.write.what_if import fork
 from trisect.events.base import Event
-from trisect.events.cases import Revised
+from trisect.events.cases import Decision, Revised
 from trisect.events.clock import from_micros
 from trisect.events.model import Model
 from trisect.events.values import Name
@@ -231,34 +236,58 @@ class View:
             return self._ask(decisions.regions, target)
         return self._ask(groups, by, target)
 
-    def cases(self, target: str | None = None, **only: Unpack[Only]) -> Rows[Verdict]:
-        """List the cases with their decisions, in the order in which they were opened.
+    def cases(
+        self,
+        target: str | None = None,
+        *,
+        ids: Iterable[str] | None = None,
+        decision: Decision | None = None,
+        block: int | None = None,
+        outcome: str | None = None,
+        overridden: bool = False,
+        outdated: bool = False,
+        unattended: bool = False,
+        order_by: OrderBy | None = None,
+        after: str | None = None,
+        limit: int | None = None,
+    ) -> Page[Verdict]:
+        """List the cases with their decisions. All the filters that are given must hold.
 
         Parameters
         ----------
         target : str, optional
             By default, every target.
-        **only
-            Filters, all of which must hold:
-
-            - `decision`: "accept", "defer", "reject", or the model's label for one.
-            - `block`: the number of a block.
-            - `outcome`: a target, "outside" or "pending".
-            - `overridden`: someone acted against an accept or a reject. Cases that were withdrawn since are listed
-              too, as they stood then.
-            - `outdated`: since the last action the engine has changed its decision, and not to the one taken.
-            - `unattended`: deferred, with no action since. The rows are then `Waiting`, the longest wait first.
-            - `limit`: the most rows to give.
+        ids : list of str, optional
+            Only these cases. One that is unknown, or not open, is left out.
+        decision : {"accept", "defer", "reject"}, optional
+            The model's label for one is also understood.
+        block : int, optional
+            The number of a block.
+        outcome : str, optional
+            A target, "outside" or "pending".
+        overridden : bool, default False
+            Someone acted against an accept or a reject. Cases that were withdrawn since follow, as they stood then.
+        outdated : bool, default False
+            Since the last action the engine has changed its decision, and not to the one taken.
+        unattended : bool, default False
+            Deferred, with no action since. The rows are then `Waiting`, by default the longest wait first.
+        order_by : {"opened", "case", "decision", "probability", "points", "version"}, default "opened"
+            With a minus in front, the highest comes first. Ties are in the order of opening, and None comes last.
+        after : str, optional
+            The `cursor` of the page before. Every page is of the log as it stood at the first, so that no row is
+            missed or repeated, whatever is appended in between.
+        limit : int, optional
+            The most rows to give.
 
         Returns
         -------
-        Rows of Verdict
-            A row for each case and target.
+        Page of Verdict
+            A row for each case and target, with the `cursor` for the next page, and whether there are `more`.
 
         Raises
         ------
         InvalidInput
-            If the target, a filter, or the decision or outcome that it names is unknown.
+            If the target, the decision, the outcome or the order is unknown, or the cursor is of another order or log.
 
         Examples
         --------
@@ -273,9 +302,32 @@ class View:
         >>> [(row.case, row.decision) for row in engine.cases(outcome="pending")]
         [('C2', 'accept')]
         """
-        return Rows(self.each_case(target, **only))
+        only = Only(
+            ids=ids,
+            decision=decision,
+            block=block,
+            outcome=outcome,
+            overridden=overridden,
+            outdated=outdated,
+            unattended=unattended,
+        )
+        return self._marked(CaseList(self._reading, target, only, order_by, after, self._time).page(limit))
 
-    def each_case(self, target: str | None = None, **only: Unpack[Only]) -> Iterator[Verdict]:
+    def each_case(
+        self,
+        target: str | None = None,
+        *,
+        ids: Iterable[str] | None = None,
+        decision: Decision | None = None,
+        block: int | None = None,
+        outcome: str | None = None,
+        overridden: bool = False,
+        outdated: bool = False,
+        unattended: bool = False,
+        order_by: OrderBy | None = None,
+        after: str | None = None,
+        limit: int | None = None,
+    ) -> Iterator[Verdict]:
         """Stream the rows of `cases`, for a log that is too large to list.
 
         All rows are of the log as it stood at this call, whatever is appended while they are read.
@@ -284,8 +336,8 @@ class View:
         ----------
         target : str, optional
             By default, every target.
-        **only
-            The filters of `cases`.
+        ids, decision, block, outcome, overridden, outdated, unattended, order_by, after, limit
+            As for `cases`. Any order but that of opening needs all the rows in memory, up to the limit.
 
         Returns
         -------
@@ -310,8 +362,16 @@ class View:
         >>> next(engine.each_case(decision="accept")).case
         'C1'
         """
-        paging.check_filters(only)
-        return self._marked(paging.stream_cases(self.pinned()._reading, target, only, self._time))
+        only = Only(
+            ids=ids,
+            decision=decision,
+            block=block,
+            outcome=outcome,
+            overridden=overridden,
+            outdated=outdated,
+            unattended=unattended,
+        )
+        return self._marked(CaseList(self._reading, target, only, order_by, after, self._time).stream(limit))
 
     def rules(self, target: str | None = None, *, decision: str | None = None) -> Rows[Rule]:
         """List the blocks as if–then rules.
@@ -468,13 +528,17 @@ class View:
         events = arguments.flag(events, "events")
         return self._ask(history_of, case, target, events)
 
-    def events(self, case: str) -> Rows[Logged]:
-        """List the events that name a case, derived ones included.
+    def events(self, case: str | None = None, *, after: int = 0, limit: int | None = None) -> Rows[Logged]:
+        """List the log's events, or those that name a case, derived ones included.
 
         Parameters
         ----------
-        case : str
-            The id of the case, which may have been withdrawn.
+        case : str, optional
+            The id of a case, which may have been withdrawn.
+        after : int, default 0
+            Only events after this position. To go on, give the `position` of the last row.
+        limit : int, optional
+            The most rows to give.
 
         Returns
         -------
@@ -485,6 +549,8 @@ class View:
         ------
         NotFound
             If the case had not been opened by this point.
+        InvalidInput
+            If no case is named, and `after` is past the end of the log.
 
         Examples
         --------
@@ -498,9 +564,15 @@ class View:
         ... )
         >>> [(logged.position, logged.event.type) for logged in engine.events("C2")]
         [(4, 'opened')]
+        >>> [logged.event.type for logged in engine.events(after=1, limit=2)]
+        ['reviewer_joined', 'opened']
         """
-        case = arguments.case_id(case)
-        return self._ask(events_of, case)
+        if case is not None:
+            case = arguments.case_id(case)
+        after = arguments.whole_number(after, "after", least=0)
+        if limit is not None:
+            limit = arguments.whole_number(limit, "limit", least=1)
+        return self._ask(events_of, case, after, limit)
 
     def membership(self, since: Point, target: str | None = None) -> Membership:
         """Say who has entered and left a target since a point, and by which transfer.
@@ -736,6 +808,66 @@ class View:
             self._wait_for_events(after, seconds)
         with self._reading() as snapshot:
             return feed(snapshot, after, limit)
+
+    def case_changes(
+        self, after: int | str | None = 0, *, limit: int | None = None, wait: float = 0, probabilities: bool = False
+    ) -> Page[CaseChange]:
+        """List each case whose decision moved, or that opened, was withdrawn or was erased, in the order of the log.
+
+        Keep a row under each `serial` and `target`, and delete it when `after` is None. Whenever a page has no `more`,
+        those rows have the ids and the decisions of `cases`.
+
+        Parameters
+        ----------
+        after : str or int, default 0
+            The `cursor` of the page before; or, to begin, a position. 0, None and "" are the start of the log.
+            A row's own `position` will not do to go on from, since a page may end inside a step.
+        limit : int, optional
+            The most rows to give.
+        wait : float, default 0
+            If there are no rows yet, wait up to so many seconds for one. A view at a fixed position never waits.
+        probabilities : bool, default False
+            Also give a row when only the probability moves, so that your rows have the probabilities of `cases` too.
+
+        Returns
+        -------
+        Page of CaseChange
+            With the `cursor` to go on from, even if it is empty, and whether there are `more` rows already.
+
+        Raises
+        ------
+        InvalidInput
+            If `after` is past the end of the log, or a cursor of another log.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> model = {"targets": ["fraud"], "attributes": {"kind": {}}, "estimator": "ratio"}
+        >>> engine = trisect.create(":memory:", model)
+        >>> receipt = engine.append(
+        ...     {"type": "reviewer_joined", "reviewer": "Ann", "thresholds": {"alpha": 0.7, "beta": 0.3}},
+        ...     {"type": "opened", "case": "C1", "values": {"kind": "theft"}, "outcome": "fraud"},
+        ...     {"type": "opened", "case": "C2", "values": {"kind": "theft"}},
+        ... )
+        >>> page = engine.case_changes()
+        >>> [(change.case, change.before, change.after) for change in page]
+        [('C1', None, 'accept'), ('C2', None, 'accept')]
+        >>> receipt = engine.append({"type": "withdrawn", "case": "C1"})
+        >>> [(change.case, change.after, change.reason) for change in engine.case_changes(page.cursor)]
+        [('C1', None, 'own'), ('C2', 'defer', 'peer')]
+        """
+        if limit is not None:
+            limit = arguments.whole_number(limit, "limit", least=1)
+        probabilities = arguments.flag(probabilities, "probabilities")
+        deadline = monotonic() + arguments.seconds_to_wait(wait)
+        while True:
+            with self._reading() as snapshot:
+                page = case_changes(snapshot, after, limit, probabilities)
+            seconds_left = deadline - monotonic()
+            if page or seconds_left <= 0 or self._position is not None:
+                return page
+            after = page.cursor
+            self._wait_for_events(snapshot.position, seconds_left)
 
     def report(
         self, to: str | os.PathLike[str] | None = None, case: str | None = None, target: str | None = None
@@ -1317,6 +1449,16 @@ class _Restated(View):
 
     def changes(self, after: int = 0, *, limit: int | None = None, wait: float = 0) -> Feed:
         return self._real.changes(after, limit=limit, wait=wait)
+
+    def case_changes(
+        self, after: int | str | None = 0, *, limit: int | None = None, wait: float = 0, probabilities: bool = False
+    ) -> Page[CaseChange]:
+        return self._real.case_changes(after, limit=limit, wait=wait, probabilities=probabilities)
+
+    def events(self, case: str | None = None, *, after: int = 0, limit: int | None = None) -> Rows[Logged]:
+        if case is None:
+            return self._real.events(after=after, limit=limit)
+        return super().events(case, after=after, limit=limit)
 
 
 class WhatIf(View):

@@ -110,11 +110,7 @@ def feed(snapshot: Snapshot, after: int, most: int | None) -> Feed:
 
     Raises InvalidInput if the position is beyond the snapshot.
     """
-    if after > snapshot.position:
-        raise InvalidInput(f"after: there is no position {after}. Choose from 0 to {snapshot.position}.")
-    position = after
-    if after < snapshot.position:
-        position = snapshot.record(after + 1).step - 1  # A step is never read in part.
+    position = last_whole_step(snapshot, after)
     changes: list[Change] = []
     for step in islice(steps(snapshot, position), most):
         changes += step.changes
@@ -125,21 +121,42 @@ def feed(snapshot: Snapshot, after: int, most: int | None) -> Feed:
     return result
 
 
+def check_after(snapshot: Snapshot, after: int) -> None:
+    """Raises InvalidInput if the position that a caller has read up to is beyond the snapshot."""
+    if after > snapshot.position:
+        raise InvalidInput(f"after: there is no position {after}. Choose from 0 to {snapshot.position}.")
+
+
+def last_whole_step(snapshot: Snapshot, after: int) -> int:
+    """Where the last step ends that a caller has read in full, who has read up to `after`. It is checked first."""
+    check_after(snapshot, after)
+    if after == snapshot.position:
+        return after
+    return snapshot.record(after + 1).step - 1
+
+
 def steps(snapshot: Snapshot, after: int) -> Iterator[Step]:
     """The steps up to the snapshot. `after` is where the step before them ends, or 0 for all."""
     if after == 0:
         # The first event is the model, which alone decides nothing.
         yield Step(position=1, events=(snapshot.record(1).dated(),), late=False, changes=())
         after = 1
+    for transition in transitions(snapshot, after):
+        now = transition.now
+        events = tuple(map(Record.dated, transition.records))
+        changes = transition.changes(events[0])
+        yield Step(position=now.position, events=events, late=is_late(now, events[0]), changes=tuple(changes))
+
+
+def transitions(snapshot: Snapshot, after: int) -> Iterator["Transition"]:
+    """One for each step up to the snapshot. `after` is where the step before them ends, and is 1 at least."""
     before = snapshot.at(after)
     old_judge = Judge(before)
     for _, same_step in groupby(snapshot.records(after), key=attrgetter("step")):
         records = list(same_step)
-        events = tuple(map(Record.dated, records))
         now = snapshot.at(records[-1].position)
         new_judge = old_judge if now.epoch == before.epoch else Judge(now)
-        changes = _Transition(before, now, old_judge, new_judge).changes(events[0])
-        yield Step(position=now.position, events=events, late=is_late(now, events[0]), changes=tuple(changes))
+        yield Transition(records, before, now, old_judge, new_judge)
         before = now
         old_judge = new_judge
 
@@ -204,16 +221,17 @@ def _block_of(snapshot: Snapshot, case: str) -> int | None:
 
 
 @dataclass
-class _Transition:
-    """The states on either side of one step, each with its judge."""
+class Transition:
+    """One step, and the states on either side of it, each with its judge."""
 
+    records: list[Record]
     before: Snapshot
     now: Snapshot
     old_judge: Judge
     new_judge: Judge
 
     @property
-    def _began_an_epoch(self) -> bool:
+    def began_an_epoch(self) -> bool:
         """The step changed the rules or the fit, and so may have moved any block."""
         return self.now.epoch != self.before.epoch
 
@@ -221,7 +239,7 @@ class _Transition:
         """The changes of the step, which began with this event."""
         if isinstance(event, CaseEvent):
             return self._around_case(event.case)
-        if not self._began_an_epoch:
+        if not self.began_an_epoch:
             return iter(())
         if self.old_judge.fit.partition == self.new_judge.fit.partition:
             return self._in_every_block(rules_changed(event))
@@ -242,7 +260,7 @@ class _Transition:
                 peers -= 1
             yield from self._compare(self._as_it_was(block), block, peers, "peer")
 
-        if self._began_an_epoch:
+        if self.began_an_epoch:
             for block in self.now.blocks():
                 if block.number not in touched:
                     yield from self._compare(block, block, block.cases, "fit")

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from datetime import datetime
 from fractions import Fraction
+from itertools import islice
 
 from trisect.engine.read.fit_effects import NO_EFFECT, FitEffect, PointsMove, fit_effect, scoring
 from trisect.events.cases import Decision
 from trisect.events.clock import from_micros
 from trisect.events.log.protocol import Record
 from trisect.events.vocabulary import AnyEvent
-from trisect.projections.changes import Reason, is_late, reason_for
+from trisect.projections.changes import Reason, check_after, is_late, reason_for
 from trisect.projections.model.evidence import Share
 from trisect.projections.narration import step_sentence
 from trisect.projections.result import Answer, Result, Rows
@@ -128,9 +129,14 @@ def history_of(snapshot: Snapshot, case: str, target: str | None, own_events: bo
     return Rows(entries)
 
 
-def events_of(snapshot: Snapshot, case: str) -> Rows[Logged]:
-    """The events that name a case, derived ones included."""
-    return Rows(map(_logged, own_records(snapshot, case)))
+def events_of(snapshot: Snapshot, case: str | None, after: int = 0, limit: int | None = None) -> Rows[Logged]:
+    """The events after a position, derived ones included: those that name a case, or else all."""
+    if case is None:
+        check_after(snapshot, after)
+        records = snapshot.records(after)
+    else:
+        records = (record for record in own_records(snapshot, case) if snapshot.cite(record.position) > after)
+    return Rows(map(_logged, islice(records, limit)))
 
 
 def own_records(snapshot: Snapshot, case: str) -> list[Record]:

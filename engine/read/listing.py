@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import chain
 from operator import attrgetter
 from typing import TypedDict
 
-from trisect.engine.arguments import whole_number
 from trisect.engine.read import decisions
 from trisect.engine.read.actions import Waits, actions
 from trisect.engine.read.verdicts import Action, Rule, Verdict, Waiting
@@ -27,6 +27,7 @@ _MOST_CACHED_RULES = 50_000
 class Only(TypedDict, total=False):
     """Which cases to list. All that are given must hold."""
 
+    ids: Iterable[str] | None
     decision: str | None
     """A region, or its label."""
     block: int | None
@@ -36,13 +37,13 @@ class Only(TypedDict, total=False):
     outdated: bool
     unattended: bool
     """Deferred, with no action since. The rows are then `Waiting`."""
-    limit: int | None
 
 
 @dataclass(frozen=True)
 class _Filter:
     """An `Only` that has been checked. None and False let every row through."""
 
+    ids: frozenset[str] | None
     decision: Decision | None
     block: int | None
     outcome: str | None
@@ -50,6 +51,8 @@ class _Filter:
     outdated: bool
 
     def admits(self, row: Verdict) -> bool:
+        if self.ids is not None and row.case not in self.ids:
+            return False
         if self.overridden and not row.overridden:
             return False
         if self.outdated and not row.outdated:
@@ -61,20 +64,12 @@ class _Filter:
         )
 
 
-def limit(only: Only) -> int | None:
-    """The most rows to give, if there is a limit. Raises InvalidInput unless it is a whole number from 0."""
-    given = only.get("limit")
-    if given is None:
-        return None
-    return whole_number(given, "limit", least=0)
-
-
-def pages(snapshot: Snapshot, only: Only) -> list[tuple[int, int]]:
-    """Spans of case numbers that can be listed one after another. There is always at least one."""
-    if only.get("unattended") or only.get("overridden") or only.get("outdated"):
+def pages(snapshot: Snapshot, only: Only, first: int = 1) -> list[tuple[int, int]]:
+    """Spans of case numbers, from `first` on, that can be listed one after another. There is always at least one."""
+    if only.get("ids") is not None or only.get("unattended") or only.get("overridden") or only.get("outdated"):
         return [EVERY_CASE]  # These lists are gathered or sorted as a whole.
-    starts = range(1, last_case_number(snapshot) + 1, PAGE)
-    return [(first, first + PAGE - 1) for first in starts]
+    starts = range(first, last_case_number(snapshot) + 1, PAGE)
+    return [(start, start + PAGE - 1) for start in starts]
 
 
 def cases(
@@ -82,26 +77,27 @@ def cases(
 ) -> Iterator[Verdict]:
     """A row for each case in the span and each target, or for the one `target`, if it passes the filters.
 
-    The limit is for the caller to apply. Unattended cases' waits run up to `time`, in microseconds since 1970.
-    Raises InvalidInput at once for an unknown filter, outcome, decision or target.
+    Unattended cases' waits run up to `time`, in microseconds since 1970.
+    Raises InvalidInput at once for an unknown outcome, decision or target.
     """
     wanted = _checked_filter(snapshot, only)
     targets = decisions.targets(snapshot, target)
-    actions_by_case = dict(actions(snapshot, span))
+    if wanted.ids is None:
+        actions_by_case = dict(actions(snapshot, span))
+    else:
+        actions_by_case = dict(chain.from_iterable(actions(snapshot, case) for case in wanted.ids))
     if wanted.overridden or wanted.outdated:
         rows = _acted_on(snapshot, targets, wanted, actions_by_case)
-    else:
+    elif wanted.ids is None:
         rows = _verdicts(snapshot, open_cases_in_span(snapshot, span), targets, wanted, actions_by_case)
+    else:
+        rows = _verdicts(snapshot, open_cases_among(snapshot, wanted.ids), targets, wanted, actions_by_case)
     if only.get("unattended"):
         return _longest_waiting_first(rows, Waits(snapshot, time))
     return rows
 
 
 def _checked_filter(snapshot: Snapshot, only: Only) -> _Filter:
-    for name in only:
-        if name not in Only.__annotations__:
-            raise unknown("filter", name, Only.__annotations__)
-
     outcome = only.get("outcome")
     outcomes = [*snapshot.rulebook.places, OUTSIDE, PENDING]
     if outcome is not None and outcome not in outcomes:
@@ -111,7 +107,9 @@ def _checked_filter(snapshot: Snapshot, only: Only) -> _Filter:
     if decision is None and only.get("unattended"):
         decision = DEFER
 
+    ids = only.get("ids")
     return _Filter(
+        ids=None if ids is None else frozenset(ids),
         decision=decision,
         block=only.get("block"),
         outcome=outcome,

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, TypeVar, cast
 
+from trisect.engine.read.cursors import Page, page_of
 from trisect.engine.read.diff import Comparison
 from trisect.engine.read.history import Entry, Logged
 from trisect.engine.read.scorecard import Scorecard
@@ -32,6 +33,8 @@ def _marked(value: object, restatement: Restatement) -> object:
         return replace(value, **_changed_fields(value, restatement))
     if isinstance(value, Iterator):
         return (_marked(row, restatement) for row in value)
+    if isinstance(value, Page):
+        return page_of((_marked(row, restatement) for row in value), value.cursor, value.more)
     if isinstance(value, tuple) and value and isinstance(value[0], Result):
         return type(value)(_marked(row, restatement) for row in value)
     return value

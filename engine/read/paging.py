@@ -6,17 +6,81 @@ from contextlib import AbstractContextManager
 from itertools import chain, islice
 from numbers import Real
 
-from trisect.engine.arguments import flag, optional_text, refusal
+from trisect.engine.arguments import flag, names, optional_text, refusal, whole_number
 from trisect.engine.read import listing
+from trisect.engine.read.cursors import Cursor, Page, page_of, read_cursor, spell_cursor
 from trisect.engine.read.listing import Only
+from trisect.engine.read.ordering import Order, Place, order_name
 from trisect.engine.read.verdicts import Verdict
+from trisect.projections.storage.open_cases import number_and_id
 from trisect.projections.storage.snapshot import Snapshot
 
 Reading = Callable[[], AbstractContextManager[Snapshot]]
-"""Opens a snapshot, of the same position each time."""
+"""Opens a snapshot of one log."""
 
 
-def check_filters(only: Only) -> None:
+class CaseList:
+    """One listing, from a cursor on. It stays at the cursor's position, or else at that of its first reading."""
+
+    def __init__(
+        self, reading: Reading, target: str | None, only: Only, order_by: object, after: object, view_time: int | None
+    ) -> None:
+        self._reading = reading
+        self._target = target
+        self._only = _checked(only)
+        self._waits_end = _end_of_waits(view_time)
+        self._after: Place | None = None
+        name = order_name(order_by, self._only)
+        with reading() as snapshot:
+            cursor = Cursor(name, snapshot.position, ())
+            if optional_text(after, "after"):
+                cursor = read_cursor(snapshot, after, name)
+            snapshot = snapshot.at(cursor.position)
+            self._position = cursor.position
+            self._order = Order(name, snapshot)
+            first_number = 1
+            if cursor.place:
+                self._after = self._order.from_numbers(cursor.place, snapshot)
+                if name == "opened":
+                    first_number, _ = number_and_id(snapshot, self._after.serial)
+            self._spans = listing.pages(snapshot, self._only, first_number)
+
+    def stream(self, limit: int | None) -> Iterator[Verdict]:
+        """The rows. The first span is read at once, so that a mistake is raised at once."""
+        limit = _checked_limit(limit)
+        first_span, *later_spans = self._spans
+        first_rows = self._read(first_span, limit)
+        later_rows = chain.from_iterable(self._read(span, limit) for span in later_spans)
+        # A chain keeps its arguments, so it gets an iterator, which lets go of the rows once they are read.
+        rows = chain(iter(first_rows), later_rows)
+        if self._order.name == "opened":
+            return islice(rows, limit)
+        return iter(self._order.first(rows, limit))
+
+    def page(self, limit: int | None) -> Page[Verdict]:
+        """The rows, with the cursor of the last."""
+        limit = _checked_limit(limit)
+        with_one_more = list(self.stream(None if limit is None else limit + 1))
+        rows = with_one_more[:limit]
+        last = self._order.place(rows[-1]) if rows else self._after
+        place = () if last is None else self._order.to_numbers(last)
+        with self._reading() as snapshot:
+            cursor = spell_cursor(snapshot, Cursor(self._order.name, self._position, place))
+        return page_of(rows, cursor, more=len(with_one_more) > len(rows))
+
+    def _read(self, span: tuple[int, int], limit: int | None) -> list[Verdict]:
+        """The first rows of a span that follow the cursor."""
+        after = self._after
+        with self._reading() as snapshot:
+            rows = listing.cases(snapshot.at(self._position), self._target, self._only, self._waits_end, span)
+            if after is not None:
+                rows = (row for row in rows if self._order.follows(row, after))
+            if self._order.name == "opened" and not self._only.get("overridden"):  # They come in order already.
+                return list(islice(rows, limit))
+            return self._order.first(rows, limit)
+
+
+def _checked(only: Only) -> Only:
     """Refuse filters of the wrong type. Whether the log knows a decision or an outcome is left to the listing."""
     optional_text(only.get("outcome"), "outcome")
     for name in ("overridden", "outdated", "unattended"):
@@ -24,28 +88,16 @@ def check_filters(only: Only) -> None:
     block: object = only.get("block")
     if block is not None and not isinstance(block, Real):
         raise refusal(block, "block", "Give the number of a block.")
-    listing.limit(only)
+    ids = only.get("ids")
+    if ids is None:
+        return only
+    return only | {"ids": names(ids, "ids")}
 
 
-def stream_cases(reading: Reading, target: str | None, only: Only, view_time: int | None) -> Iterator[Verdict]:
-    """The rows that pass the filters. The first page is read at once, so that a mistake is raised at once."""
-    limit = listing.limit(only)
-    waits_end = _end_of_waits(view_time)
-
-    def read_page(snapshot: Snapshot, span: tuple[int, int]) -> list[Verdict]:
-        rows = listing.cases(snapshot, target, only, waits_end, span)
-        return list(islice(rows, limit))
-
-    def read_later_page(span: tuple[int, int]) -> list[Verdict]:
-        with reading() as snapshot:
-            return read_page(snapshot, span)
-
-    with reading() as snapshot:
-        first_span, *later_spans = listing.pages(snapshot, only)
-        first_page = read_page(snapshot, first_span)
-    later_rows = chain.from_iterable(map(read_later_page, later_spans))
-    # A chain keeps its arguments, so it gets an iterator, which lets go of the page once that is read.
-    return islice(chain(iter(first_page), later_rows), limit)
+def _checked_limit(limit: int | None) -> int | None:
+    if limit is None:
+        return None
+    return whole_number(limit, "limit", least=0)
 
 
 def _end_of_waits(view_time: int | None) -> int:

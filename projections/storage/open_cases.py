@@ -59,3 +59,12 @@ def open_cases_in_span(snapshot: Snapshot, span: tuple[int, int]) -> Iterator[Op
 def _read(snapshot: Snapshot, query: str, **given: object) -> Iterator[OpenCase]:
     parameters = {"position": snapshot.position, "partition": snapshot.fit.partition, **given}
     return map(OpenCase._make, snapshot.execute(query, parameters))
+
+
+def number_and_id(snapshot: Snapshot, serial: int) -> tuple[int, str]:
+    """Those of the case with this serial. The id is a token if the case has been erased."""
+    query = (
+        "SELECT number, id FROM cases WHERE id = (SELECT json_extract(body, '$.case') FROM events WHERE position = ?)"
+    )
+    number, case = snapshot.execute(query, (serial,)).fetchone()
+    return number, case

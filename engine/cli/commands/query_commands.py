@@ -1,6 +1,6 @@
 """The commands that list regions, cases, rules and the scorecard."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
@@ -20,6 +20,7 @@ from trisect.engine.cli.commands.shared import (
 if TYPE_CHECKING:
     from trisect.engine.read.scorecard import Scorecard
     from trisect.engine.view import View
+    from trisect.events.cases import Decision
 
 app = typer.Typer()
 
@@ -92,7 +93,7 @@ def cases(
         # The rows are read as they are printed, so the log stays open.
         verdicts = view.each_case(
             target,
-            decision=decision,
+            decision=cast("Decision | None", decision),  # It may be a label, and is checked there.
             block=block,
             outcome=outcome,
             overridden=overridden,
