@@ -29,6 +29,10 @@ def status_for(error: trisect.TrisectError) -> int:
     return 500
 
 
+def as_json(page: trisect.Page[Any]) -> Json:
+    return {"rows": page.to_dicts(), "cursor": page.cursor, "more": page.more}
+
+
 def desk(location: str) -> FastAPI:
     """The application, for the existing log at this location."""
     engine = trisect.connect(location)  # One for each process. FastAPI's threads share it.
@@ -44,10 +48,10 @@ def desk(location: str) -> FastAPI:
     def report_error(_: Request, error: trisect.TrisectError) -> JSONResponse:
         return JSONResponse({"error": str(error)}, status_for(error))
 
-    def record(event: Json, key: str, user: str) -> Json:
+    def record(event: Json, key: str, user: str, expected: dict[str, int] | None = None) -> Json:
         """A client that heard nothing sends the same key again, and the event is recorded once."""
-        receipt = engine.append(event | {"key": key, "by": user})
-        return {"position": receipt.position, "repeated": bool(receipt.skipped), "changes": receipt.changes.to_dicts()}
+        receipt = engine.append(event | {"key": key, "by": user}, expected=expected)
+        return {"position": receipt.position, "repeated": bool(receipt.skipped)}
 
     @app.post("/events")
     def add_fact(event: Json, key: Key, user: User) -> Json:
@@ -56,9 +60,9 @@ def desk(location: str) -> FastAPI:
         return record(event, key, user)
 
     @app.get("/queue")
-    def queue(limit: Annotated[int, Query(ge=1, le=500)] = 50) -> list[Json]:
+    def queue(after: str | None = None, limit: Annotated[int, Query(ge=1, le=500)] = 50) -> Json:
         """The open questions that the engine has left to people, longest wait first."""
-        return engine.cases(unattended=True, outcome="pending", limit=limit).to_dicts()
+        return as_json(engine.cases(unattended=True, outcome="pending", after=after, limit=limit))
 
     @app.get("/cases/{case:path}")
     def explain(case: str, target: str | None = None, as_of: str | None = None) -> Json:
@@ -71,20 +75,21 @@ def desk(location: str) -> FastAPI:
     def act(
         case: Annotated[str, Body()],
         decision: Annotated[Literal["accept", "defer", "reject"], Body()],
+        seen: Annotated[int, Body()],
+        version: Annotated[int, Body()],
         key: Key,
         user: User,
         target: Annotated[str | None, Body()] = None,
         note: Annotated[str | None, Body()] = None,
     ) -> Json:
-        """Going against the engine is refused without a note."""
-        action = {"type": "acted", "case": case, "decision": decision, "target": target, "note": note}
-        return record(action, key, user)
+        """`seen` and `version` are the position and version that were shown. Going against that needs a note."""
+        action = {"type": "acted", "case": case, "decision": decision, "target": target, "note": note, "seen": seen}
+        return record(action, key, user, expected={case: version})
 
     @app.get("/changes")
-    def changes(after: int = 0, wait: Annotated[float, Query(ge=0, le=30)] = 0) -> Json:
-        """A long poll. Ask again with the position that comes back, from any server."""
-        feed = engine.changes(after=after, limit=1_000, wait=wait)
-        return {"position": feed.position, "changes": feed.to_dicts()}
+    def changes(after: str | None = None, wait: Annotated[float, Query(ge=0, le=30)] = 0) -> Json:
+        """A long poll. Ask again with the cursor that comes back, from any server."""
+        return as_json(engine.case_changes(after, limit=1_000, wait=wait))
 
     return app
 

@@ -33,24 +33,29 @@ def test_a_day_at_the_desk(servers):
         answer = post(one, "/events", case, opened(case, colour="red")).json()
         assert answer["repeated"] is False
     again = post(two, "/events", "2024/2", opened("2024/2", colour="red")).json()
-    assert again == {"position": 4, "repeated": True, "changes": []}
-    queue = two.get("/queue").json()
-    assert [row["case"] for row in queue] == ["2024/1", "2024/2"]
+    assert again == {"position": 4, "repeated": True}
+    first = one.get("/queue?limit=1").json()
+    second = two.get(f"/queue?after={first['cursor']}").json()
+    assert [row["case"] for row in first["rows"] + second["rows"]] == ["2024/1", "2024/2"]
+    assert (first["more"], second["more"]) == (True, False)
 
     # An outcome arrives at one server while a follower waits at the other.
+    cursor = one.get("/changes").json()["cursor"]
     with ThreadPoolExecutor() as pool:
-        follower = pool.submit(two.get, "/changes?after=4&wait=30")
-        recorded = post(one, "/events", "k", {"type": "migrated_in", "case": "2024/1"}).json()
-        assert follower.result().json() == {"position": 5, "changes": recorded["changes"]}
-    assert [change["after"] for change in recorded["changes"]] == ["accept", "accept"]
-    assert two.get("/queue").json() == []
+        follower = pool.submit(two.get, f"/changes?after={cursor}&wait=30")
+        post(one, "/events", "k", {"type": "migrated_in", "case": "2024/1"})
+        changes = follower.result().json()["rows"]
+    assert [(change["case"], change["after"]) for change in changes] == [("2024/1", "accept"), ("2024/2", "accept")]
+    assert two.get("/queue").json()["rows"] == []
 
-    # A clerk overrides a decision, which needs a note.
-    override = {"case": "2024/2", "decision": "reject"}
+    # A clerk overrides a decision, which needs a note. A second clerk with the same screen is too late.
+    screen = one.get("/cases/2024/2").json()
+    override = {"case": "2024/2", "decision": "reject", "seen": screen["position"], "version": screen["version"]}
     with_note = override | {"note": "Seen in person."}
     assert "in a note" in post(two, "/actions", "a", override).json()["error"]
     assert post(two, "/actions", "a", with_note).status_code == 200
     assert post(one, "/actions", "a", with_note).json()["repeated"]
+    assert post(one, "/actions", "b", with_note).status_code == 409
 
     shown = one.get("/cases/2024/2").json()
     assert shown["overridden"] is True
