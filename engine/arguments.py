@@ -12,6 +12,7 @@ from contextlib import suppress
 from datetime import date
 from decimal import Decimal
 from fractions import Fraction
+from math import inf
 from numbers import Integral, Real
 from typing import IO, Any, TypeVar, cast
 
@@ -194,12 +195,42 @@ class _CallersExecutor(Executor):
         return future
 
 
+def check_score(value: Raw) -> None:
+    """Refuse a value that is to be a case's probability, unless it is one or is missing."""
+    if not _is_within(value, 1):
+        raise InvalidInput(
+            f"{value} is not a probability. Give a number from 0 to 1, such as 0.35 for 35%, or leave it missing."
+        )
+
+
+def check_amount(value: Raw) -> None:
+    """Refuse a value that losses go by, unless it is 0 or more, or is missing."""
+    if not _is_within(value, inf):
+        raise InvalidInput(f"{value} is negative, and losses go by it. Give 0 or more, or leave it missing.")
+
+
+def _is_within(value: Raw, most: float) -> bool:
+    if isinstance(value, int | float):
+        return 0 <= value <= most
+    if is_token(value):
+        return True
+    number = quantity(value)
+    return number is None or 0 <= number <= most
+
+
 def check_values(values: Mapping[str, Raw], rulebook: Rulebook) -> None:
-    """Refuse a case's values if an attribute is not declared, or has text where a number is needed."""
+    """Refuse a case's values if an attribute is not declared, or is not the kind of number that is needed."""
     model = rulebook.model
     if not model.attributes.keys() >= values.keys():
         for attribute in values:
             model.attribute(attribute)
+    partition = rulebook.partition
+    for attribute in partition.numbers:
+        check = check_score if attribute == partition.score else check_amount
+        try:
+            check(values.get(attribute))
+        except InvalidInput as error:
+            raise error.at(f"attribute {quoted(attribute)}") from None
     numeric = rulebook.triggers.numeric
     if not numeric:
         return

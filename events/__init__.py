@@ -18,7 +18,16 @@ from trisect.events.cases import (
 from trisect.events.conditions import Range
 from trisect.events.estimator import Estimator
 from trisect.events.model import Attribute, Configured, Labels, Model, Pooling, Target, Transfer
-from trisect.events.panel import Assessed, Losses, ReviewerAmended, ReviewerJoined, ReviewerLeft, Special, Thresholds
+from trisect.events.panel import (
+    Assessed,
+    Losses,
+    PerUnit,
+    ReviewerAmended,
+    ReviewerJoined,
+    ReviewerLeft,
+    Special,
+    Thresholds,
+)
 from trisect.events.vocabulary import parse_event
 
 __all__ = [
@@ -42,6 +51,7 @@ __all__ = [
     "Model",
     "Opened",
     "PairPoints",
+    "PerUnit",
     "Pooling",
     "PrecedentCounts",
     "Range",

@@ -41,7 +41,17 @@ from trisect.events.errors import quoted
 from trisect.events.estimator import Estimator
 from trisect.events.model import Attribute, Configured, Labels, Layout, Model, Pooling, Target, Transfer
 from trisect.events.numbers import stored_number
-from trisect.events.panel import Assessed, Losses, ReviewerAmended, ReviewerJoined, ReviewerLeft, Special, Thresholds
+from trisect.events.panel import (
+    Assessed,
+    Losses,
+    PerUnit,
+    ReviewerAmended,
+    ReviewerJoined,
+    ReviewerLeft,
+    Special,
+    Thresholds,
+    amount_attributes,
+)
 from trisect.events.values import Raw
 from trisect.events.vocabulary import TYPES, AnyEvent
 
@@ -50,7 +60,7 @@ Reader = Callable[[Any], Any]
 Stored = TypeVar("Stored", bound=Strict)
 
 _IN_COLUMNS = {"type", "at"}
-_ALWAYS_STORED = frozenset({"case", "reviewer", "rows", "voucher", "vouchers"})
+_ALWAYS_STORED = frozenset({"case", "reviewer", "rows", "voucher", "vouchers", "per", "rate"})
 """Not taken from the classes: what is required of callers may grow, and an erasure leaves less than was required."""
 _LAYOUT_SINCE_FORMAT_2 = frozenset(
     {
@@ -112,14 +122,18 @@ def format_needed(event: Event) -> int:
     """The oldest format that has all that the event says."""
     if not CASE_FIELDS_SINCE_FORMAT_2.isdisjoint(event.model_fields_set):
         return 2
+    if isinstance(event, ReviewerJoined | ReviewerAmended) and amount_attributes(event):
+        return 2
     if not isinstance(event, Configured):
         return 1  # What the engine adds to other events follows from a model that needed it first.
     if event.layout and event.layout.model_fields_set & _LAYOUT_SINCE_FORMAT_2:
         return 2
     given = event.model_fields_set
     protects = any("protected" in attribute.model_fields_set for attribute in event.attributes.values())
-    scorecard = "estimator" in given and event.estimator.kind == "scorecard"
-    if protects or scorecard or given & {"unobserved_after", "decide_at", "settled"}:
+    new_estimator = "estimator" in given and (
+        event.estimator.kind == "scorecard" or "attribute" in event.estimator.model_fields_set
+    )
+    if protects or new_estimator or given & {"unobserved_after", "decide_at", "settled"}:
         return 2
     return 1
 
@@ -234,10 +248,16 @@ def _number(text: Any) -> Fraction:
     return number
 
 
-def _loss(loss: Any) -> Fraction | tuple[Fraction, ...]:
+def _cost(cost: Any) -> Fraction | PerUnit:
+    if isinstance(cost, dict):
+        return _read(PerUnit, cost)
+    return _number(cost)
+
+
+def _loss(loss: Any) -> object:
     if isinstance(loss, list):
-        return tuple(map(_number, loss))
-    return _number(loss)
+        return tuple(map(_cost, loss))
+    return _cost(loss)
 
 
 def _test(test: Any) -> object:
@@ -318,7 +338,7 @@ _READERS: dict[type[Strict], dict[str, Reader]] = {
     Labels: {"accept": _text, "defer": _text, "reject": _text},
     Attribute: {"cuts": _list_of(_number), "cost": _number, "exact": _flag, "protected": _flag},
     Transfer: {"into": _text, "out_of": _text, "when": _condition},
-    Estimator: {"kind": _text, "strength": _number, "floor": _whole, "smoothing": _number},
+    Estimator: {"kind": _text, "strength": _number, "floor": _whole, "smoothing": _number, "attribute": _text},
     Pooling: {"alpha": _text, "beta": _text},
     Layout: {
         "id": _text,
@@ -345,6 +365,7 @@ _READERS: dict[type[Strict], dict[str, Reader]] = {
         "withdraws": _by_name(_names),
     },
     Losses: {"accept": _loss, "defer": _loss, "reject": _loss},
+    PerUnit: {"per": _text, "rate": _number},
     Thresholds: {"alpha": _number, "beta": _number},
     Special: _STANCE | {"target": _text, "where": _condition},
     Range: {"at_least": _number, "below": _number},

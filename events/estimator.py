@@ -9,13 +9,13 @@ from pydantic import Field, model_validator
 from trisect.events.base import Strict
 from trisect.events.errors import InvalidInput
 from trisect.events.numbers import NotNegative, Positive
-from trisect.events.values import AnyCase
+from trisect.events.values import AnyCase, Name
 
-EstimatorName = Literal["scorecard", "blended", "ratio", "naive-bayes"]
+EstimatorName = Literal["scorecard", "blended", "ratio", "naive-bayes", "given"]
 """Each has a class in `trisect.projections.model.estimators`."""
 EstimatorKind = Annotated[EstimatorName, AnyCase]
 DEFAULT_ESTIMATOR: Final = "scorecard"
-_SETTING_OWNERS = {"strength": "blended", "floor": "blended", "smoothing": "naive-bayes"}
+_SETTING_OWNERS = {"strength": "blended", "floor": "blended", "smoothing": "naive-bayes", "attribute": "given"}
 
 
 class Estimator(Strict):
@@ -28,6 +28,8 @@ class Estimator(Strict):
     """blended: the members, and the non-members, needed before anything is decided."""
     smoothing: NotNegative = Fraction(1)
     """naive-bayes: added to each count."""
+    attribute: Name | None = None
+    """given: the attribute that holds each case's probability."""
 
     @model_validator(mode="before")
     @classmethod
@@ -46,4 +48,9 @@ class Estimator(Strict):
             default = Estimator.model_fields[setting].default
             if owner != self.kind and getattr(self, setting) != default:
                 raise InvalidInput(f"{setting} belongs to {owner}, not to {self.kind}. Remove it.")
+        if self.kind == "given" and self.attribute is None:
+            raise InvalidInput(
+                "given needs the attribute that holds each case's probability. "
+                "Write {kind: given, attribute: NAME}, or in an import given:COLUMN."
+            )
         return self

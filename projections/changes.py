@@ -1,6 +1,6 @@
 """What each step did to the decisions. It is worked out on request, so appending never pays for it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby, islice
 from operator import attrgetter
@@ -11,6 +11,7 @@ from trisect.events.errors import InvalidInput
 from trisect.events.log.protocol import Record
 from trisect.events.vocabulary import AnyEvent
 from trisect.projections.judge import Judge
+from trisect.projections.model.estimators import ESTIMATORS
 from trisect.projections.model.evidence import Block
 from trisect.projections.model.partition import Where
 from trisect.projections.result import Result, Rows
@@ -208,9 +209,26 @@ def reason_for(before: Snapshot, now: Snapshot, event: AnyEvent, case: str, bloc
         return rules_changed(event)
     if event.case == case:
         return "own"
-    if block in (_block_of(before, event.case), _block_of(now, event.case)):
+    touched = {_block_of(before, event.case), _block_of(now, event.case)}
+    if block in touched:
+        return "peer"
+    if block is not None and now.block(block).family in _families_moved(before, now, filter(None, touched)):
         return "peer"
     return "fit"
+
+
+def _families_moved(before: Snapshot, now: Snapshot, blocks: Iterable[int]) -> set[int]:
+    """The families of these blocks whose evidence changed in a step, if that bears on decisions at once."""
+    rulebook = now.rulebook
+    if not rulebook.partition.numbers or not ESTIMATORS[rulebook.model.estimator.kind].uses_own_evidence:
+        return set()
+    families = set()
+    for number in blocks:
+        old = before.block(number)
+        new = now.block(number)
+        if old.evidence != new.evidence or old.members != new.members:
+            families.add(new.family)
+    return families
 
 
 def _block_of(snapshot: Snapshot, case: str) -> int | None:
@@ -253,6 +271,8 @@ class Transition:
             yield from self._own_changes(case, left, entered)
 
         touched = {number for number in (left, entered) if number is not None}
+        for family in _families_moved(self.before, self.now, touched):
+            touched.update(block.number for block in self.now.blocks_of_family(family))
         for number in sorted(touched):
             block = self.now.block(number)
             peers = block.cases

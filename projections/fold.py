@@ -27,8 +27,8 @@ from trisect.events.model import Configured, Model
 from trisect.events.values import Raw
 from trisect.events.vocabulary import AnyEvent
 from trisect.projections.model.evidence import Block, Counts, Evidence, lot
-from trisect.projections.model.partition import Code
-from trisect.projections.model.rulebook import MODEL_ENTRY, Rulebook
+from trisect.projections.model.partition import Code, Partition
+from trisect.projections.model.rulebook import MODEL_ENTRY, Edit, Rulebook
 from trisect.projections.model.transfers import destination
 from trisect.projections.storage import caches
 from trisect.projections.storage.caches import BlockCache, CaseCache, Footprint, MaturingQueue
@@ -46,11 +46,13 @@ _CHECKPOINT_EVERY = 1_024
 class Fold:
     """The projections at `progress`, ready for the next event. After an error it must be thrown away.
 
-    A `configured` event can make it read earlier events' values, so those must be in the log by then.
+    A change of rules can make it read earlier events' values, so those must be in the log by then.
     """
 
     rulebook: Rulebook
     evidence: Evidence
+    _partition: Partition
+    """The one that the cases are in."""
 
     def __init__(self, db: Database, progress: Progress) -> None:
         self.db = db
@@ -61,6 +63,7 @@ class Fold:
         if progress.position:
             self._fit = self._latest.fit
             self.rulebook = self._latest.rulebook
+            self._partition = self.rulebook.partition
             self._start_counting()
         self._tables = TableWriter(db, progress)
         self._blocks = BlockCache(db, progress, self._tables, self._fit.partition)
@@ -96,11 +99,11 @@ class Fold:
             case "configured":
                 self._configure(position, event)
             case "reviewer_joined":
-                self._tables.add_settings(self.rulebook.join(position, event), position)
+                self._change_rules(position, self.rulebook.join(position, event))
             case "reviewer_amended":
-                self._tables.add_settings(self.rulebook.amend(event), position)
+                self._change_rules(position, self.rulebook.amend(event))
             case "reviewer_left":
-                self._tables.add_settings(self.rulebook.leave(event), position)
+                self._change_rules(position, self.rulebook.leave(event))
             case "assessed":
                 self._tables.add_settings(self.rulebook.assess(position, event), position)
             case _:
@@ -110,6 +113,11 @@ class Fold:
         if event.key is not None:
             self._tables.add_name("keys", event.key, position)
         self._advance(record)
+
+    @property
+    def partition_began(self) -> int:
+        """The position at which cases were last put in blocks anew."""
+        return self._fit.partition
 
     def flush(self) -> None:
         """Bring the tables up to date."""
@@ -153,7 +161,7 @@ class Fold:
     def _open(self, record: Record, event: Opened) -> None:
         at = record.at
         case = self.cases.get(event.case) or self.cases.add(event.case)
-        case.block = self._blocks.with_key(self.rulebook.partition.key(event.values))
+        case.block = self._block_with(event.values)
         case.opening = record.position
         case.outcome = event.outcome
         case.stated = None if event.outcome == PENDING else at
@@ -168,7 +176,11 @@ class Fold:
     def _lot(self, block: Block, outcome: str) -> int:
         if outcome == PENDING:
             return 0
-        return lot(block.key, outcome, earlier_alike=block.count_of(self.rulebook.places.get(outcome)))
+        family = self._blocks.family_of(block)
+        return lot(family.key, outcome, earlier_alike=family.count_of(self.rulebook.places.get(outcome)))
+
+    def _block_with(self, values: Mapping[str, Raw]) -> Block:
+        return self._blocks.with_key(self._partition.key(values), self._partition)
 
     def _revise(self, record: Record, event: CaseEvent, values: Mapping[str, Raw]) -> None:
         case = self._case(event)
@@ -189,7 +201,7 @@ class Fold:
     def _block_after(self, case: Case, values: Mapping[str, Raw]) -> Block:
         if case.block is None:
             raise LookupError("its case was withdrawn")
-        return self._blocks.with_key(self.rulebook.partition.revised(case.block.key, values))
+        return self._blocks.with_key(self._partition.revised(case.block.key, values), self._partition)
 
     def _mature(self, record: Record, event: Matured) -> None:
         case = self._case(event)
@@ -231,13 +243,31 @@ class Fold:
         entered = case.block
         now = case.evidence()
         case.position = record.position
-        if entered is not left or now != was:
+        if self._partition.numbers:
+            self._move_among_families(record, left, was, entered, now)
+        elif entered is not left or now != was:
             self.evidence.move(left, was, entered, now, record.step)
             if entered:
                 self._tables.add_block_counts(entered, case.position)
             if left and left is not entered:
                 self._tables.add_block_counts(left, case.position)
         self._tables.add_stay(case, now is not None, late)
+
+    def _move_among_families(
+        self, record: Record, left: Block | None, was: str | None, entered: Block | None, now: str | None
+    ) -> None:
+        """A case is counted in its block, and its outcome in that block's family."""
+        changed: list[Block | None] = []
+        if entered is not left:
+            self.evidence.move(left, None, entered, None, record.step)
+            changed += left, entered
+        old_family = self._blocks.family_of(left) if left and was else None
+        new_family = self._blocks.family_of(entered) if entered and now else None
+        if new_family is not old_family or now != was:
+            self.evidence.move_outcome(old_family, was, new_family, now, record.step)
+            changed += old_family, new_family
+        for block in filter(None, changed):
+            self._tables.add_block_counts(block, record.position)
 
     def _tick(self, at: int | None) -> bool:
         """Move the clock up to `at`. Returns whether it is already past it, which makes the event late."""
@@ -257,17 +287,20 @@ class Fold:
             self._tables.add_settings([(MODEL_ENTRY, self.rulebook.model)], position)
             self._repartition(position)
             return
-        earlier = self.rulebook
-        self.rulebook, edits = earlier.reconfigured(event)
+        self.rulebook, edits = self.rulebook.reconfigured(event)
         self.evidence.places = self.rulebook.places
+        self._change_rules(position, edits)
+
+    def _change_rules(self, position: int, edits: list[Edit]) -> None:
         self._tables.add_settings(edits, position)
-        if self.rulebook.partition != earlier.partition:
+        if self.rulebook.partition != self._partition:
             self._repartition(position)
 
     def _repartition(self, position: int) -> None:
         """Begin again with no blocks, no evidence and an empty fit, and put each open case in its new block."""
         self.flush()
         self.cases.clear()
+        self._partition = self.rulebook.partition
         self._blocks.start_partition(position)
         self.progress.evidence = 0
         self.progress.members = []
@@ -276,9 +309,14 @@ class Fold:
         self._take_fit(position, partition=position)
         for batch in self.cases.open_in_batches():
             for case, facts in batch:
-                case.block = self._blocks.with_key(self.rulebook.partition.key(facts.values))
+                case.block = self._block_with(facts.values)
                 case.position = position
-                self.evidence.add(case.block, case.evidence())
+                case.block.cases += 1
+                if outcome := case.evidence():
+                    family = self._blocks.family_of(case.block)
+                    self.evidence.add(family, outcome)
+                    if family is not case.block:
+                        self._tables.add_block_counts(family, position)
                 self._tables.add_block_counts(case.block, position)
                 self._tables.add_stay(case, case.evidence() is not None, late=False)
             self.flush()

@@ -57,11 +57,14 @@ class Judge:
     def expected_losses(self, block: Block, target: str) -> dict[Decision, Fraction] | None:
         """What each decision should cost on a case of the block, by the panel's mean losses for that block.
 
-        None if the block has no probability, or no losses apply to it.
+        None if the block has no probability, lacks an amount that its reviewers go by, or has no losses.
         """
-        probability = self.scale(block.key, target).estimate.at(block.share(self.rulebook.places[target]))
+        block_scale = self.scale(block.key, target)
+        probability = block_scale.estimate.at(block.share(self.rulebook.places[target]))
+        if probability is None or block_scale.panel.lacking:
+            return None
         losses = self.rulebook.losses(target, self.rulebook.stances(target, block.key))
-        if probability is None or losses is None:
+        if losses is None:
             return None
         return expected_losses(losses, probability)
 

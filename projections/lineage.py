@@ -17,7 +17,7 @@ from trisect.events.cases import DEFER, CaseEvent, Decision, Migration
 from trisect.events.errors import InvalidInput
 from trisect.projections.changes import Change, Step, last_step, steps
 from trisect.projections.judge import Judge
-from trisect.projections.lineage_nodes import Graph, GrowingGraph, StepNodes, state_name
+from trisect.projections.lineage_nodes import Graph, GrowingGraph, StepNodes, block_name, state_name
 from trisect.projections.storage.journeys import journey
 from trisect.projections.storage.late_events import Cut
 from trisect.projections.storage.rows import Stay
@@ -120,6 +120,8 @@ class _LineageBuilder:
         else:
             self._add_effect_on_focus(nodes, first_node)
 
+        if stay is not None:
+            self._link_family(nodes, step, stay)
         for node, event in zip(event_nodes, step.events, strict=True):
             if not isinstance(event, CaseEvent):
                 for block_node in nodes.blocks:
@@ -151,6 +153,16 @@ class _LineageBuilder:
             self._link(state, nodes.block(earlier.block), "leaves")
         if stay.block is not None:
             self._link(state, nodes.block(stay.block), "enters")
+
+    def _link_family(self, nodes: StepNodes, step: Step, stay: Stay) -> None:
+        """A case's outcome also counts in the blocks that differ from its own only in their numbers."""
+        if not nodes.judge.rulebook.partition.numbers:
+            return
+        state = nodes.state(stay)
+        for change in step.changes:
+            block = block_name(change.block, nodes.now.position)
+            if change.reason == "peer" and block in nodes.blocks and not self._growing.graph.has_edge(state, block):
+                self._link(state, block, "counts in")
 
     def _add_effect_on_focus(self, nodes: StepNodes, event_node: str) -> None:
         """Add what a step that does not name the focus did to it."""

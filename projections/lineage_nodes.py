@@ -13,7 +13,7 @@ from trisect.events.vocabulary import AnyEvent
 from trisect.events.wording import chance
 from trisect.projections.changes import Change, Step
 from trisect.projections.judge import Judge
-from trisect.projections.model.estimators import goes_by_points
+from trisect.projections.model.estimators import goes_by_counts
 from trisect.projections.model.evidence import Block
 from trisect.projections.model.naming import target_in_words
 from trisect.projections.model.points import points_in_words
@@ -85,7 +85,7 @@ class StepNodes:
 
     def block(self, number: int) -> str:
         """A block's counts at the end of the step."""
-        name = f"block:{number}@{self.now.position}"
+        name = block_name(number, self.now.position)
         if name in self._graph:
             return name
         self.blocks.append(name)
@@ -144,7 +144,7 @@ class StepNodes:
         text = f"p {chance(judgement.probability)}"
         if judgement.points is not None:
             text = f"{points_in_words(judgement.points)}, {text}"
-        elif not goes_by_points(self.judge.rulebook.model):
+        elif goes_by_counts(self.judge.rulebook.model):
             text = f"{judgement.share.k:,} of {judgement.share.n:,}, {text}"
         if len(self._growing.targets) > 1:
             return f"{target} {text}"
@@ -159,6 +159,11 @@ class StepNodes:
         if len(self._growing.targets) > 1:
             return f" for {target_in_words(self.judge.rulebook.model, target)}: {text}"
         return f": {text}"
+
+
+def block_name(number: int, position: int) -> str:
+    """The name of a block's node, whether or not the graph has it."""
+    return f"block:{number}@{position}"
 
 
 def state_name(stay: Stay) -> str:

@@ -8,6 +8,7 @@ from trisect.events.cases import DEFER, PENDING, Acted, Effaced, Fitted, Handler
 from trisect.events.clock import spell_duration, spell_moment
 from trisect.events.conditions import describe
 from trisect.events.errors import counted
+from trisect.events.estimator import Estimator
 from trisect.events.model import Labels, ModelFields, Pooling
 from trisect.events.numbers import spell
 from trisect.events.panel import Assessed, ReviewerAmended, ReviewerJoined
@@ -84,6 +85,12 @@ def thresholds(cutoffs: Cutoffs) -> str:
     return f"α {chance(cutoffs.alpha)}, β {chance(cutoffs.beta)}"
 
 
+def _estimator(estimator: Estimator) -> str:
+    if estimator.attribute is None:
+        return estimator.kind
+    return f"{estimator.kind} as {estimator.attribute}"
+
+
 def _policy(policy: str | Pooling) -> str:
     if isinstance(policy, Pooling):
         return f"{policy.alpha} α, {policy.beta} β"
@@ -102,7 +109,7 @@ def model_parts(model: ModelFields, first: bool = False) -> str:
         "attributes": _attributes(model),
         "use": f"compared on {_use(model)}",
         "transfers": f"transfers {', '.join(model.transfers)}",
-        "estimator": f"estimator {model.estimator.kind}",
+        "estimator": f"estimator {_estimator(model.estimator)}",
         "policy": f"policy {_policy(model.policy)}",
         "horizon": f"horizon {spell_duration(model.horizon) if model.horizon else 'none'}",
         "unobserved_after": f"outcomes unobserved after {', '.join(model.unobserved_after) or 'nothing'}",
@@ -197,7 +204,9 @@ def _action(event: Acted | Effaced, labels: Labels) -> str:
 def _stance(event: ReviewerJoined | ReviewerAmended) -> str:
     given = event.model_fields_set
     parts = []
-    if event.losses:
+    if event.losses and event.losses.attributes:
+        parts.append(f"the losses {event.losses.in_words()}")
+    elif event.losses:
         parts.append(f"losses that give {thresholds(from_losses(event.losses))}")
     if event.thresholds:
         parts.append(thresholds(Cutoffs(event.thresholds.alpha, event.thresholds.beta)))

@@ -159,6 +159,8 @@ def _harmless_changes(scale: Scale, share: Share, decision: Decision, enough: in
     A change moves k and n by one at most. If the best and the worst that so many changes could do both leave the
     decision as it is, so does anything between them. The number is doubled until that fails, or it is `enough`.
     """
+    if not scale.panel.is_ordered:
+        return 0
     k, n = share
     harmless = 0
     changes = 1

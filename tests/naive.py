@@ -168,8 +168,13 @@ class Model:
         """Equal for cases that agree on all attributes in use."""
         return tuple(self.compared_as(attribute, values.get(attribute)) for attribute in self.in_use)
 
+    @property
+    def score(self):
+        """The attribute that gives each case's probability, if one does."""
+        return self.estimator.get("attribute")
+
     def scheme(self):
-        """All that settles which block a case is in."""
+        """All that settles which cases share their evidence."""
         scheme = []
         for attribute in self.in_use:
             if self.cuts(attribute):
@@ -411,6 +416,39 @@ def share_known(cases, clock, patience):
 # One reviewer. A stance is a dict with either "losses" or "thresholds".
 
 
+def amounts_needed(stance):
+    """The attributes that its losses go by."""
+    needed = set()
+    for loss in (stance.get("losses") or {}).values():
+        sides = loss if isinstance(loss, list) else [loss]
+        needed |= {side["per"] for side in sides if isinstance(side, dict)}
+    return needed
+
+
+def for_case(stance, values):
+    """The stance with plain numbers for its losses."""
+
+    def plain(loss):
+        if isinstance(loss, list):
+            return [plain(side) for side in loss]
+        if isinstance(loss, dict):
+            return number(loss["rate"]) * number(values[loss["per"]])
+        return loss
+
+    if not stance.get("losses"):
+        return stance
+    return {"losses": {action: plain(loss) for action, loss in stance["losses"].items()}}
+
+
+def is_upside_down(stance):
+    """Whether the right decision costs more than another, as an amount can make it."""
+    if not stance.get("losses"):
+        return False
+    pairs = loss_pairs(stance["losses"])
+    on_members, on_others = zip(*pairs.values(), strict=True)
+    return pairs["accept"][0] > min(on_members) or pairs["reject"][1] > min(on_others)
+
+
 def loss_pairs(losses):
     """For each action, its loss [if member, if not]. A single number is the loss wherever the action is not right."""
     pairs = {}
@@ -456,15 +494,40 @@ def alpha_beta(stance):
     PP, PN = pairs["accept"]
     BP, BN = pairs["defer"]
     NP, NN = pairs["reject"]
+    if is_upside_down(stance):
+        return rough_alpha_beta(pairs)
+    if (PP, PN) == (NP, NN):
+        return 0, 0
     try:
         alpha = (PN - BN) / ((PN - BN) + (BP - PP))
         beta = (BN - NN) / ((BN - NN) + (NP - BP))
-        if alpha > beta:
+        if alpha > beta and BP <= NP and BN <= PN:
             return alpha, beta
     except ZeroDivisionError:
         pass
     gamma = (PN - NN) / ((PN - NN) + (NP - PP))
     return gamma, gamma
+
+
+def rough_alpha_beta(pairs):
+    """The least p at which accepting is cheapest, or 1; and the greatest up to that at which rejecting is, or 0."""
+
+    def stretch(action):
+        low, high = Fraction(0), Fraction(1)
+        for if_member, if_not in pairs.values():
+            excess_at_0 = pairs[action][1] - if_not
+            excess_at_1 = pairs[action][0] - if_member
+            if excess_at_0 > 0 and excess_at_1 > 0:
+                return None
+            if excess_at_0 > 0:
+                low = max(low, excess_at_0 / (excess_at_0 - excess_at_1))
+            if excess_at_1 > 0:
+                high = min(high, excess_at_0 / (excess_at_0 - excess_at_1))
+        return (low, high) if low <= high else None
+
+    alpha, _ = stretch("accept") or (1, 1)
+    low, high = stretch("reject") or (0, 0)
+    return alpha, min(alpha, high) if low <= alpha else 0
 
 
 # A panel
@@ -477,6 +540,9 @@ def panel_decision(policy, stances, weights, p):
         return "defer"
     if policy in ("conservative", "risky"):
         return by_votes(policy, [vote(stance, p) for stance in stances])
+    votes = {vote(stance, p) for stance in stances}
+    if len(votes) == 1 and any(map(is_upside_down, stances)):
+        return votes.pop()
     alphas, betas = zip(*map(alpha_beta, stances), strict=True)
     if policy == "weighted":
         alpha = weighted_mean(alphas, weights)
@@ -546,6 +612,9 @@ class Naive:
         estimator = self.model.estimator
         if estimator["kind"] == "scorecard":
             return scorecard(self.cards.get(target), self.model, values)
+        if estimator["kind"] == "given":
+            score = values.get(self.model.score)
+            return None if score is None else number(score)
         block = self.model.block(values)
         k, n = counts(self.evidence(), block, target)
         members = [case.block for case in self.fit if case.outcome == target]
@@ -569,8 +638,27 @@ class Naive:
     def decision(self, values, target):
         panel = self.reviewers.values()
         stances = [self.stance(reviewer, values, target) for reviewer in panel]
+        if any(values.get(amount) is None for stance in stances for amount in amounts_needed(stance)):
+            return "defer"
+        stances = [for_case(stance, values) for stance in stances]
         weights = [number(reviewer.get("weight", 1)) for reviewer in panel]
         return panel_decision(self.model.policy, stances, weights, self.probability(values, target))
+
+    def amounts(self):
+        """The attributes that any reviewer's losses go by."""
+        needed = set()
+        for reviewer in self.reviewers.values():
+            for stance in (reviewer, *reviewer.get("exceptions", ())):
+                needed |= amounts_needed(stance)
+        return sorted(needed)
+
+    def numbers(self):
+        """The attributes whose exact values part the cases that share their evidence into blocks."""
+        return self.amounts() + ([self.model.score] if self.model.score else [])
+
+    def whole_block(self, values):
+        exactly = [values.get(attribute) for attribute in self.numbers()]
+        return *self.model.block(values), *(None if value is None else number(value) for value in exactly)
 
     def table(self):
         """A `Row` for each case and target."""
@@ -621,13 +709,18 @@ class Naive:
     def step(self, event):
         """An event with all that it causes: migrations, and a fit."""
         self.evidence_changed = False
+        old_numbers = self.numbers()
         self.record(event)
         if self.evidence_changed:
             self.unfitted += 1
-        if self.model.estimator["kind"] == "ratio":
+        reads_other_numbers = self.numbers() != old_numbers
+        if reads_other_numbers:
+            self.fit = []
+            self.unfitted = 0
+        if self.model.estimator["kind"] in ("ratio", "given"):
             return
         enough_changed = self.unfitted >= max(1, Fraction(len(self.fit), 10))
-        if event["type"] == "configured" or enough_changed:
+        if event["type"] == "configured" or reads_other_numbers or enough_changed:
             self.record({"type": "fitted"})
 
     def record(self, event):
@@ -654,8 +747,15 @@ class Naive:
             need(attribute in self.model.attributes)
             if value is not None and self.model.must_be_a_number(attribute):
                 number(value)
+            if value is not None and attribute in self.numbers():
+                need(number(value) >= 0)
+                need(attribute != self.model.score or number(value) <= 1)
 
     def check_rules(self):
+        need(set(self.numbers()) <= set(self.model.usable))
+        need(not self.model.score or len(self.model.targets) == 1)
+        for case in self.cases.values():
+            self.check_values(case)
         for assessment in self.assessments:
             self.check_takes_whole_blocks(assessment["where"])
         for reviewer in self.reviewers.values():
@@ -818,8 +918,6 @@ class Naive:
         if self.order:  # The first opening fixes the horizon.
             need(self.model.horizon == old_horizon)
         need(set(self.model.in_use) <= set(self.model.usable))
-        for case in self.cases.values():
-            self.check_values(case)
         if self.model.scheme() != old_scheme:
             self.fit = []
             self.unfitted = 0

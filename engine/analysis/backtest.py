@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
-from itertools import groupby
+from itertools import filterfalse, groupby
 from math import lcm
 
 from frozendict import frozendict
@@ -54,6 +54,7 @@ def backtest(trials: Trials, target: str, budget: Budget) -> tuple[Backtest, Lad
             *_better_way(engine, deferring, others),
             *_adoption(engine, others),
             *_without_probability(rulebook.model, trials, ladder, own.start_up),
+            *_about_numbers(own, rulebook),
         ]
     outcomes = {decision: (own.count(decision, True), own.count(decision, False)) for decision in DECISIONS}
     result = Backtest(
@@ -78,11 +79,11 @@ def backtest(trials: Trials, target: str, budget: Budget) -> tuple[Backtest, Lad
 
 
 def _rivals(model: Model, target: str) -> dict[str, Contender]:
-    """Every other estimator."""
+    """Every other estimator that learns from outcomes."""
     return {
         _rival_name(kind): Contender(target, model.in_use, Estimator.parse({"kind": kind}), keeps_chances=False)
-        for kind in ESTIMATORS
-        if kind != model.estimator.kind
+        for kind, estimator in ESTIMATORS.items()
+        if kind != model.estimator.kind and estimator.learns
     }
 
 
@@ -125,7 +126,10 @@ def _periods(own: HeldOut, prices: Prices) -> Iterator[Period]:
 
 
 def _two_way(own: HeldOut, rulebook: Rulebook, target: str) -> HeldOut:
-    """The single cut that, with hindsight, costs least. Cases with no probability go to one side together."""
+    """The single cut that, with hindsight, costs least. Cases with no probability go to one side together.
+
+    Those that lack an amount cannot be priced either way, so they are deferred here too.
+    """
     weighted = list(_weighted_by_regret(own, rulebook, target))
     ladder = Ladder(weighted)
     cut = min(range(ladder.top + 1), key=lambda cut: ladder.members[cut] - ladder.others[cut])
@@ -142,8 +146,9 @@ def _two_way(own: HeldOut, rulebook: Rulebook, target: str) -> HeldOut:
 
     held_out = HeldOut()
     for stances, chances in own.chances.items():
+        lacks_amount = rulebook.lacks_amount(stances)
         for numerator, denominator, members, others in chances:
-            decision = side(numerator, denominator)
+            decision = DEFER if lacks_amount else side(numerator, denominator)
             held_out.decided[stances, decision, True] += members
             held_out.decided[stances, decision, False] += others
     return held_out
@@ -155,14 +160,15 @@ def _weighted_by_regret(own: HeldOut, rulebook: Rulebook, target: str) -> Iterat
     The weights are whole numbers, which are many times quicker to reckon with.
     """
     regrets: dict[Stances, tuple[Fraction, Fraction]] = {}
-    for stances in own.chances:
-        losses = rulebook.losses(target) and rulebook.losses(target, stances)
+    has_losses = rulebook.losses(target) is not None
+    for stances in filterfalse(rulebook.lacks_amount, own.chances):
+        losses = rulebook.losses(target, stances) if has_losses else None
         matrix = (losses or Losses.parse(_EACH_ERROR_COSTS_ONE)).matrix()
         regrets[stances] = (matrix.np - matrix.pp, matrix.pn - matrix.nn)
     unit = lcm(*(regret.denominator for pair in regrets.values() for regret in pair))
-    for stances, chances in own.chances.items():
-        miss, false_alarm = (int(regret * unit) for regret in regrets[stances])
-        for numerator, denominator, members, others in chances:
+    for stances, pair in regrets.items():
+        miss, false_alarm = (int(regret * unit) for regret in pair)
+        for numerator, denominator, members, others in own.chances[stances]:
             yield numerator, denominator, miss * members, false_alarm * others
 
 
@@ -246,4 +252,17 @@ def _without_probability(model: Model, trials: Trials, ladder: Ladder, start_up:
         lack = "had too little evidence for a probability"
         if trials.method == "opening" and ESTIMATORS[model.estimator.kind].is_recorded:
             lack = "were deferred because the scorecard was standing down"
+        if model.estimator.attribute is not None:
+            lack = f"had no {model.estimator.attribute} to be decided on, and count as deferred"
         yield f"{silent:,} of the {ladder.cases:,} cases {lack}."
+
+
+def _about_numbers(own: HeldOut, rulebook: Rulebook) -> Iterator[str]:
+    lacking = sum(count for (stances, _, _), count in own.decided.items() if rulebook.lacks_amount(stances))
+    if lacking:
+        yield (
+            f"{lacking:,} of the {own.decided.total():,} cases had no {' or no '.join(rulebook.partition.amounts)}. "
+            "They count as deferred, and a loss that goes by what is missing counts as 0."
+        )
+    if rulebook.partition.score is not None:
+        yield f"These figures flatter if the model that gave {rulebook.partition.score} had seen these cases' outcomes."

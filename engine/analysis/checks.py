@@ -23,6 +23,7 @@ class _Definitions:
     def __init__(self, sample: Sample, target: str | None) -> None:
         self._rulebook = sample.rulebook
         self._target = target
+        self._losses = {name: sample.losses(name) for name in sample.rulebook.places}
         self.all_places = range(len(sample.columns))
         columns = [column.tolist() for column in sample.columns]
         self._rows = Counter(zip(*columns, sample.outcomes.tolist(), strict=True))
@@ -57,7 +58,7 @@ class _Definitions:
         return sum(costs, Fraction(0))
 
     def _result_cost_for(self, target: str, places: Sequence[int]) -> Fraction:
-        losses = self._rulebook.losses(target)
+        losses = self._losses[target]
         if losses is None:
             raise InvalidInput(f"no reviewer has losses for {quoted(target)}. Give one some, or name a kind.")
         pp, bp, np, nn, bn, pn = losses.matrix()

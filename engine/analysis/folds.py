@@ -1,6 +1,7 @@
 """Cross-validation: a case is held out by leaving its fold out of the evidence."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from trisect.engine.analysis.budget import Budget
 from trisect.engine.analysis.findings import Method
 from trisect.engine.analysis.packing import Packed, dense
-from trisect.engine.analysis.sample import Numbers, Sample
+from trisect.engine.analysis.sample import Numbering, Numbers, Sample
 from trisect.engine.analysis.trials import Contender, Decider, HeldOut
 from trisect.engine.learning.learner import CodedColumn, learn
 from trisect.engine.learning.precedents import MOST_PRECEDENTS
@@ -148,8 +149,10 @@ class Folds:
         attribute_sets = {contender.attributes for contender in contenders}
         groupings = {attributes: Grouping.of(sample, sample.places(attributes)) for attributes in attribute_sets}
         batches = np.array_split(range(self._count), min(self._count, _MOST_TASKS))
-        by_stances = {target: _by_stances(sample, target) for target in {contender.target for contender in contenders}}
-        tasks = [(contenders, groupings, by_stances, fold_of_case, batch.tolist()) for batch in batches]
+        circumstances = {
+            target: _circumstances(sample, target) for target in {contender.target for contender in contenders}
+        }
+        tasks = [(contenders, groupings, circumstances, fold_of_case, batch.tolist()) for batch in batches]
         by_task = budget.spread(_hold_out, tasks)
         return [HeldOut.joined(parts) for parts in zip(*by_task, strict=True)]
 
@@ -169,25 +172,33 @@ class Folds:
             yield LEAK
 
 
-def _by_stances(sample: Sample, target: str) -> dict[Stances, Numbers]:
-    """The cases to which each combination of stances applies, as a mask."""
+class _Circumstances(NamedTuple):
+    """What decides each case besides its block: the stances that apply to it, and the codes of its numbers."""
+
+    kinds: list[tuple[Stances, Key]]
+    kind_of_case: Numbers
+
+
+def _circumstances(sample: Sample, target: str) -> _Circumstances:
     rulebook = sample.rulebook
-    every_row = np.ones(len(sample.outcomes), bool)
     exceptions = [special for reviewer in rulebook.reviewers.values() for special in reviewer.joined.exceptions]
-    if not any(special.where for special in exceptions):
-        return {rulebook.stances(target, ()): every_row}
-    grouping = Grouping.of(sample, sample.places(rulebook.model.in_use))
-    blocks, keys = grouping.blocks_among(every_row)
-    blocks_of: dict[Stances, list[int]] = {}
-    for block, key in zip(blocks.tolist(), keys, strict=True):
-        blocks_of.setdefault(rulebook.stances(target, key), []).append(block)
-    return {stances: np.isin(grouping.block_of_case, blocks) for stances, blocks in blocks_of.items()}
+    if not sample.number_columns and not any(special.where for special in exceptions):
+        return _Circumstances([(rulebook.general_stances(target), ())], np.zeros(len(sample.outcomes), np.int8))
+    wide = replace(
+        sample, columns=[*sample.columns, *sample.number_columns], codes=[*sample.codes, *sample.number_codes]
+    )
+    places = [*sample.places(rulebook.model.in_use), *range(len(sample.columns), len(wide.columns))]
+    grouping = Grouping.of(wide, places)
+    blocks, keys = grouping.blocks_among(np.ones(len(sample.outcomes), bool))
+    numbering = Numbering()
+    kinds = [numbering[rulebook.stances(target, key), rulebook.partition.number_codes(key)] for key in keys]
+    return _Circumstances(list(numbering), np.array(kinds)[np.searchsorted(blocks, grouping.block_of_case)])
 
 
 def _hold_out(
     contenders: Sequence[Contender],
     groupings: dict[tuple[str, ...], Grouping],
-    by_stances: dict[str, dict[Stances, Numbers]],
+    circumstances: dict[str, _Circumstances],
     fold_of_case: Numbers,
     folds: list[int],
 ) -> list[HeldOut]:
@@ -199,7 +210,7 @@ def _hold_out(
         for contender, result in zip(contenders, results, strict=True):
             attributes = contender.attributes
             _decide_held(
-                contender, groupings[attributes], held, blocks[attributes], by_stances[contender.target], result
+                contender, groupings[attributes], held, blocks[attributes], circumstances[contender.target], result
             )
     return results
 
@@ -209,7 +220,7 @@ def _decide_held(
     grouping: Grouping,
     held: Numbers,
     held_blocks: tuple[Numbers, list[Key]],
-    by_stances: dict[Stances, Numbers],
+    circumstances: _Circumstances,
     result: HeldOut,
 ) -> None:
     """Add the held rows to the result. `held_blocks` has the numbers and the keys of the blocks that they are in."""
@@ -217,11 +228,14 @@ def _decide_held(
     decider = grouping.fitted(contender, ~held, grouping.fit_event(contender, ~held))
     is_member = grouping.sample.members(contender.target)
     shares = grouping.shares(blocks, ~held, contender.target)
-    for stances, applies in by_stances.items():
-        held_members = grouping.sizes(blocks, held & applies & is_member)
-        held_others = grouping.sizes(blocks, held & applies & ~is_member)
-        for key, share, members, others in zip(keys, shares, held_members, held_others, strict=True):
-            if members or others:
-                result.add(decider.rule(key, share, stances), members, others)
+    kinds, kind_of_case = circumstances
+    # Cases in one block and in the same circumstances are decided together, as a group.
+    numbered = np.searchsorted(blocks, grouping.block_of_case[held]) * len(kinds) + kind_of_case[held]
+    groups, group_of_case, sizes = np.unique(numbered, return_inverse=True, return_counts=True)
+    member_counts = np.bincount(group_of_case[is_member[held]], minlength=len(groups))
+    for group, size, members in zip(groups.tolist(), sizes.tolist(), member_counts.tolist(), strict=True):
+        place, kind = divmod(group, len(kinds))
+        stances, numbers = kinds[kind]
+        result.add(decider.rule(keys[place] + numbers, shares[place], stances), members, size - members)
     if not contender.keeps_chances:
         result.chances.clear()

@@ -20,6 +20,7 @@ from trisect.events.codec import values_in
 from trisect.events.model import Model
 from trisect.events.values import Raw
 from trisect.projections.model.partition import Codes, Key
+from trisect.projections.model.rulebook import Rulebook
 from trisect.projections.storage.clock_resets import clock_at
 from trisect.projections.storage.evidence_rows import CaseFact, case_facts
 from trisect.projections.storage.snapshot import Snapshot
@@ -29,17 +30,23 @@ _date = attrgetter("at")
 
 
 class Codebook:
-    """Numbers each combination of codes that a case has had, as a *row*. Protected attributes are left out."""
+    """Numbers each combination of codes that a case has had, as a *row*. Protected attributes are left out.
 
-    def __init__(self, model: Model) -> None:
+    A row has a code for each of the `attributes`, and then for each number that the rules read.
+    """
+
+    def __init__(self, rulebook: Rulebook) -> None:
+        model = rulebook.model
         self.attributes = [name for name, attribute in model.attributes.items() if not attribute.protected]
         self._codes = [Codes(name, model.attributes[name]) for name in self.attributes]
+        self._codes += rulebook.partition.number_codings()
+        self._names = [codes.name for codes in self._codes]
         self._numbering = Numbering()
         self.rows: list[Key] = []
 
     def row_of(self, values: Mapping[str, Raw]) -> int:
         """The number of the codes of these values."""
-        codes = tuple(map(getitem, self._codes, map(values.get, self.attributes)))
+        codes = tuple(map(getitem, self._codes, map(values.get, self._names)))
         row = self._numbering[codes]
         if row == len(self.rows):
             self.rows.append(codes)

@@ -79,7 +79,7 @@ class Openings:
         self.rulebook = snapshot.rulebook
         model = self.rulebook.model
         self._waits = ESTIMATORS[model.estimator.kind].is_recorded
-        self._codebook = Codebook(model)
+        self._codebook = Codebook(self.rulebook)
         self._lives = list(lives(snapshot, self._codebook))
         self._points = sorted(self._decision_points(), key=lambda point: (point.at, point.life.case))
         self._scored = [point for point in self._points if point.life.outcome is not None]

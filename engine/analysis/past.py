@@ -67,6 +67,7 @@ class Past:
         self._attributes = codebook.attributes
         self._rows = codebook.rows
         self._keys_in_use = self._keys(rulebook.model.in_use)
+        self._numbers = [row[len(self._attributes) :] for row in self._rows]
         self._questions = questions
         self._last_asked = max(question.at for question in questions)
         dates: defaultdict[int, _Date] = defaultdict(_Date)
@@ -95,7 +96,7 @@ class Past:
         rulebook = self._rulebook.without_assessments()
         block_of_row = self._blocks(contender.attributes)
         stances_of = cache(partial(rulebook.stances, contender.target))
-        needs_fits = ESTIMATORS[contender.estimator.kind].needs_fits
+        estimator = ESTIMATORS[contender.estimator.kind]
         evidence = Evidence({contender.target: 0}, Totals(kinds=[0] * len(contender.attributes)))
         decider = contender.fitted(evidence, rulebook, None)
         rulings = {}
@@ -104,8 +105,9 @@ class Past:
             for number in date.questions:
                 row = self._questions[number].row
                 block = block_of_row[row]
-                ruling = decider.rule(block.key, block.share(0), stances_of(self._keys_in_use[row]))
-                if not ruling.denominator and (steps == 0 or decider.lacks_evidence):
+                numbers = self._numbers[row]
+                ruling = decider.rule(block.key + numbers, block.share(0), stances_of(self._keys_in_use[row] + numbers))
+                if estimator.learns and not ruling.denominator and (steps == 0 or decider.lacks_evidence):
                     ruling = ruling._replace(start_up=True)
                 rulings[number] = ruling
             for assessment in date.assessments:
@@ -114,11 +116,11 @@ class Past:
                 if block_of_row[entered] is not block_of_row[left] or now != was:
                     steps += 1
                     evidence.move(block_of_row[left], was, block_of_row[entered], now, steps)
-            if needs_fits and at < self._last_asked and evidence.fit_is_due():
+            if estimator.needs_fits and at < self._last_asked and evidence.fit_is_due():
                 evidence.fit()
                 decider = contender.fitted(evidence, rulebook, relearning.fit(at) if relearning else None)
 
-        if not needs_fits:
+        if estimator.learns and not estimator.needs_fits:
             self._mark_early_blocks(rulings, block_of_row)
         return [rulings[number] for number in range(len(self._questions))]
 

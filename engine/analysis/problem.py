@@ -62,7 +62,7 @@ class ReductProblem:
         losses_by_place = {}
         lacking = []
         for name in self.targets(target):
-            losses = rulebook.losses(name)
+            losses = self.sample.losses(name)
             if losses is None:
                 lacking.append(name)
             else:

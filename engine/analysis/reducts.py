@@ -20,6 +20,7 @@ from trisect.engine.analysis.sample import Sample
 from trisect.engine.analysis.strategies import FoundSubsets, run_search
 from trisect.engine.analysis.trials import Trials
 from trisect.events.errors import counted
+from trisect.events.wording import join
 from trisect.projections.result import Rows
 
 _LEAST_SECONDS_FOR_PRICING = 1
@@ -66,6 +67,8 @@ def find(sample: Sample, trials: Trials, search: Search, targets: list[str | Non
     seconds = max(budget.seconds, _LEAST_SECONDS_FOR_PRICING)
     pricer = ReductPricer(problem, trials, Budget(seconds, budget.report, stage="Holding out"), for_first)
     baselines, rows, warnings = pricer.price(targets, searches)
+    if amounts := sample.rulebook.partition.amounts:
+        warnings.append(f"Result costs give every case the mean {join(amounts)}; held-out costs go by each one's own.")
 
     return Reducts(
         kind=search.kind,

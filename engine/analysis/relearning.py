@@ -51,7 +51,7 @@ def updates(lives: Sequence[Life], codebook: Codebook, partition: Partition) -> 
             together.sort(key=lambda life: _content(life, codebook))
         drawn = []
         for life in together:
-            key = partition.key(life.story.at_opening)
+            key = partition.family_key(partition.key(life.story.at_opening))
             drawn.append((lot(key, PENDING, alike[key]), life))
             alike[key] += 1
         for draw, life in sorted(drawn, key=itemgetter(0)):

@@ -1,8 +1,9 @@
 """The evidence as arrays of small whole numbers, with the rules that it is judged by."""
 
 from array import array
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,11 @@ from trisect.engine.learning.precedents import LoggedCases, select
 from trisect.engine.learning.stories import Stories
 from trisect.events.errors import InvalidInput
 from trisect.events.model import Model
+from trisect.events.numbers import spell
+from trisect.events.panel import Losses
 from trisect.events.values import Raw
 from trisect.projections.model.estimators import ESTIMATORS
-from trisect.projections.model.partition import Code, Codes
+from trisect.projections.model.partition import Code, Codes, amount_in
 from trisect.projections.model.rulebook import Rulebook
 from trisect.projections.storage.clock_resets import clock_at
 from trisect.projections.storage.facts import facts
@@ -48,6 +51,9 @@ class Sample:
     """Each case's target, by its place in the model. Outside comes after the last."""
     protected: tuple[str, ...] = ()
     """The attributes that were left out of the rulebook and the columns."""
+    number_columns: Sequence[Numbers] = ()
+    """As `columns`, for the exact values of the numbers that the rules read."""
+    number_codes: Sequence[list[Code]] = ()
 
     def __post_init__(self) -> None:
         if not len(self.outcomes):
@@ -72,6 +78,23 @@ class Sample:
         is_member: Numbers = self.outcomes == self.rulebook.places[target]
         return is_member
 
+    def losses(self, target: str) -> Losses | None:
+        """The panel's general losses on a case that has the mean of each amount."""
+        means = map(_mean_amount, self.number_codes[: len(self.rulebook.partition.amounts)], self.number_columns)
+        stances = self.rulebook.general_stances(target)._replace(amounts=tuple(map(spell, means)))
+        return self.rulebook.losses(target, stances)
+
+
+def _mean_amount(codes: list[Code], column: Numbers) -> Fraction:
+    total = Fraction(0)
+    cases = 0
+    for code, count in zip(codes, np.bincount(column, minlength=len(codes)).tolist(), strict=True):
+        amount = amount_in(code)
+        if amount is not None:
+            total += amount * count
+            cases += count
+    return total / max(1, cases)
+
 
 def _narrowed(numbers: Numbers) -> Numbers:
     return numbers.astype(np.min_scalar_type(numbers.max()), copy=False)
@@ -93,19 +116,25 @@ def sample_of(snapshot: Snapshot) -> Sample:
     rulebook = snapshot.rulebook.without_protected()
     attributes = rulebook.model.attributes
     coders = [Codes(name, attribute) for name, attribute in attributes.items()]
-    numberings = [Numbering() for _ in attributes]
-    columns = [array("i") for _ in attributes]
-    by_attribute = list(zip(attributes, coders, numberings, columns, strict=True))
+    coders += rulebook.partition.number_codings()
+    numberings = [Numbering() for _ in coders]
+    columns = [array("i") for _ in coders]
+    by_attribute = list(zip([codes.name for codes in coders], coders, numberings, columns, strict=True))
     outcomes = array("i")
     outside = len(rulebook.places)
     for outcome, values in _cases(snapshot):
         outcomes.append(rulebook.places.get(outcome, outside))
         for name, codes, numbering, column in by_attribute:
             column.append(numbering[codes[values.get(name)]])
+    arrays = [np.asarray(column) for column in columns]
+    every_codes = [list(numbering) for numbering in numberings]
+    width = len(attributes)
     return Sample(
         rulebook=rulebook,
-        columns=[np.asarray(column) for column in columns],
-        codes=[list(numbering) for numbering in numberings],
+        columns=arrays[:width],
+        codes=every_codes[:width],
+        number_columns=arrays[width:],
+        number_codes=every_codes[width:],
         outcomes=np.asarray(outcomes),
         protected=tuple(name for name in snapshot.rulebook.model.attributes if name not in attributes),
     )

@@ -144,9 +144,16 @@ class Decider:
         return self._estimator.shortage() is not None
 
     def rule(self, key: Key, block: Share, stances: Stances) -> Ruling:
-        """Decide a case to which these stances apply, in a block with this key and this evidence."""
+        """Decide a case to which these stances apply, in a block with this evidence.
+
+        `key` has its codes for the contender's attributes, and then those of the numbers that the rules read.
+        """
         if not self._contender.by_losses:
             return Ruling.by(self(key), block, stances)
+        if self._rulebook.lacks_amount(stances):
+            return Ruling.by(
+                Scale(self._estimator.estimate(key), self._rulebook.panel_of(stances), False), block, stances
+            )
         if stances not in self._least_loss:
             losses = self._rulebook.losses(self._contender.target, stances)
             assert losses
@@ -239,8 +246,9 @@ class Trials(Protocol):
 
 def lacking(model: Model, method: Method) -> str:
     """Why held-out cases may have had no probability, and what to do."""
-    if method == "folds":
-        return make_estimator(model.estimator).remedy()
+    estimator = make_estimator(model.estimator)
+    if method == "folds" or not estimator.learns:
+        return estimator.remedy()
     cause = "It could not be tested: too few outcomes were known when they were decided"
     if model.horizon:
         cause += ", as happens under a horizon"

@@ -14,7 +14,7 @@ from trisect.events.clock import spell_moment
 from trisect.events.conditions import Range
 from trisect.events.model import Model
 from trisect.events.wording import chance, figure
-from trisect.projections.model.estimators import goes_by_points
+from trisect.projections.model.estimators import goes_by_counts, goes_by_points
 from trisect.projections.model.naming import target_in_words
 from trisect.projections.model.points import points_in_words
 
@@ -53,7 +53,7 @@ def show_explanation(explanation: Explanation, model: Model) -> None:
     labels = model.labels.by_decision()
     if goes_by_points(model):
         _show_terms(explanation)
-    else:
+    elif goes_by_counts(model):
         _show_pulls(explanation)
     _show_opinions(explanation.opinions, labels)
     prospects = [_prospect_row(prospect) for prospect in explanation.prospects[:_MOST_PROSPECTS]]
@@ -128,7 +128,7 @@ def show_history(case: str, entries: Sequence[Entry], model: Model) -> None:
     for entry in entries:
         decision = _entry_decision(entry, earlier_label)
         if entry.decision is not None:
-            decision += f": {_entry_figures(entry, goes_by_points(model))}"
+            decision += f": {_entry_figures(entry, goes_by_counts(model))}"
         line = f"{entry.position:>{position_width}}  {_entry_date(entry)}{decision}"
         say(line, fg=_entry_colour(entry))
         list_item(indent + _entry_cause(entry), hanging=indent + "  ")
@@ -154,12 +154,12 @@ def _entry_decision(entry: Entry, earlier_label: str | None) -> str:
     return text
 
 
-def _entry_figures(entry: Entry, by_points: bool) -> str:
-    """Under a scorecard the block's k and n play no part."""
+def _entry_figures(entry: Entry, by_counts: bool) -> str:
+    """Under some estimators the block's k and n play no part."""
     probability = f"p {chance(entry.probability)}"
     if entry.points is not None:
         return f"{probability}, {points_in_words(entry.points)}"
-    if by_points:
+    if not by_counts:
         return probability
     return f"{probability}, {entry.member_count:,} of {entry.evidence_count:,}"
 

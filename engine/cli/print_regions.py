@@ -13,7 +13,7 @@ from trisect.events.conditions import describe
 from trisect.events.errors import counted
 from trisect.events.model import Model
 from trisect.events.wording import chance
-from trisect.projections.model.estimators import goes_by_points
+from trisect.projections.model.estimators import goes_by_counts
 from trisect.projections.model.naming import target_in_words
 from trisect.projections.model.points import points_in_words
 
@@ -137,7 +137,7 @@ def _show_target_rules(rules: list[Rule], model: Model) -> None:
         parts = [f"p = {chance(rule.probability)}"]
         if rule.points is not None:
             parts.append(points_in_words(rule.points))
-        elif not goes_by_points(model):
+        elif goes_by_counts(model):
             parts.append(f"{rule.member_count:,} of {rule.evidence_count:,} in the evidence")
         parts.append(f"{counted(rule.cases, 'case')} in block {rule.block}")
         conclusion = f"    then {rule.label}: {', '.join(parts)}"
@@ -146,8 +146,10 @@ def _show_target_rules(rules: list[Rule], model: Model) -> None:
         say(conclusion, fg=COLOURS[rule.decision])
 
 
-def rules_csv(rules: Iterable[Rule], attributes: Sequence[str]) -> None:
-    """A row for each rule, with a column for its condition on each attribute."""
+def rules_csv(rules: Sequence[Rule], attributes: Sequence[str]) -> None:
+    """A row for each rule, with a column for its condition on each attribute, and on any score or amount."""
+    if rules:
+        attributes = list(rules[0].where)
 
     def record(rule: Rule) -> list[object]:
         fields = [getattr(rule, name) for name in _RULE_FIELDS]

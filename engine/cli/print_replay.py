@@ -162,8 +162,12 @@ def _describe_panel(rule: Rule, labels: Labels) -> str:
         return "the panel is empty"
     if rule.probability is None and rule.points is not None:
         return "the scorecard is standing down"
+    if rule.probability is None and rule.basis.endswith("is missing"):
+        return rule.basis
     if rule.probability is None:
         return "there is too little evidence"
+    if len(rule.thresholds) < len(rule.votes):
+        return "an amount that the losses go by is missing"
     if len(rule.votes) == 1:
         (cutoffs,) = rule.thresholds.values()
         return thresholds(cutoffs)

@@ -98,6 +98,8 @@ def _card_cells(card: Scorecard) -> Iterator[list[object]]:
     for assessed in card.assessments:
         yield ["assessed", assessed.condition, None, None, assessed.probability]
     for cutoffs in (*card.exceptions, card.cutoffs):
+        for attribute in cutoffs.per:
+            yield ["cutoffs_per", cutoffs.condition, None, attribute]
         if cutoffs.always:
             yield [f"always_{cutoffs.always}", cutoffs.condition]
         if cutoffs.accept_from is not None:

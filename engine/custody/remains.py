@@ -42,9 +42,7 @@ class Partitions:
         end = bisect_right(self._starts, until)
         codings = []
         for partition in self._partitions[first:end]:
-            codes = partition.codes(attribute)
-            if codes is not None:
-                codings.append(codes)
+            codings += partition.codings(attribute)
         return codings
 
 

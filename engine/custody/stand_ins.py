@@ -160,6 +160,11 @@ def _random_number_in(bounds: Range | None) -> str | None:
     if bounds is None:
         return None
     bottom = _bottom(bounds)
-    width = Fraction(1) if bounds.below is None else bounds.below - bottom
+    top = bottom + 1 if bounds.below is None else bounds.below
+    if bottom < 0 < top:  # It may stand for an amount or a probability, and should then be one.
+        bottom = Fraction(0)
+    if bottom < 1 < top:
+        top = Fraction(1)
+    width = top - bottom
     share = Fraction(1 + secrets.randbelow(_NUMBERS_IN_A_BIN - 1), _NUMBERS_IN_A_BIN)
     return spell(bottom + width * share)

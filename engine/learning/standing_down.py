@@ -1,6 +1,6 @@
 """Standing down: if the scorecards have lately done worse than deferring, everything is deferred until they recover."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from math import sqrt
 from statistics import fmean, stdev
@@ -29,15 +29,18 @@ class Scored(NamedTuple):
     is_member: bool
 
 
-def standing_down(scored: Iterable[Scored], rulebook: Rulebook, target: str) -> StandingDown | None:
+def standing_down(scored: Sequence[Scored], rulebook: Rulebook, target: str) -> StandingDown | None:
     """What to record if today's panel, going by those totals, would have lost more than by deferring, beyond chance."""
     if not rulebook.reviewers:
         return None
-    prices = _Prices(rulebook, target)
+    prices = _Prices(rulebook, target, keys=[case.key for case in scored])
     deciding = []
     deferring = []
     for key, total, is_member in scored:
-        decision = rulebook.panel(target, key).decide(*chance_of(total))
+        panel = rulebook.panel(target, key)
+        if panel.lacking or not (prices.has_losses or panel.is_ordered):
+            continue  # It is deferred whatever its points, or nothing says what a mistake on it costs.
+        decision = panel.decide(*chance_of(total))
         deciding.append(prices.of(key, decision, is_member))
         deferring.append(prices.of(key, DEFER, is_member))
     if len(deciding) < _FEWEST_SCORED:
@@ -55,17 +58,21 @@ def standing_down(scored: Iterable[Scored], rulebook: Rulebook, target: str) -> 
 class _Prices:
     """What each decision costs in each block, as floats. Losses are scaled down, lest one be too large for a float."""
 
-    def __init__(self, rulebook: Rulebook, target: str) -> None:
+    def __init__(self, rulebook: Rulebook, target: str, keys: Iterable[Key]) -> None:
         self._rulebook = rulebook
         self._target = target
-        self._has_losses = rulebook.losses(target) is not None
+        self.has_losses = rulebook.losses(target) is not None
+        self._largest_amounts = dict.fromkeys(rulebook.partition.amounts, Fraction(1))
+        for key in keys if rulebook.partition.amounts else ():
+            for name, amount in rulebook.amounts(rulebook.stances(target, key)).items():
+                self._largest_amounts[name] = max(amount, self._largest_amounts[name])
         self._by_panel: dict[Panel, dict[tuple[Decision, bool], float]] = {}
 
     def of(self, key: Key, decision: Decision, is_member: bool) -> float:
         panel = self._rulebook.panel(self._target, key)
         if panel not in self._by_panel:
             losses = self._rulebook.losses(self._target, self._rulebook.stances(self._target, key))
-            if losses and self._has_losses:
+            if losses and self.has_losses:
                 self._by_panel[panel] = _as_floats(losses, self._largest_loss())
             else:
                 self._by_panel[panel] = _implied_by(panel)
@@ -76,8 +83,8 @@ class _Prices:
         for reviewer in self._rulebook.reviewers.values():
             for stance in (reviewer.joined, *reviewer.joined.exceptions):
                 if stance.losses:
-                    largest = max(largest, *stance.losses.matrix())
-        return largest
+                    largest = max(largest, *stance.losses.matrix(self._largest_amounts))
+        return largest or Fraction(1)
 
 
 def _as_floats(losses: Losses, largest: Fraction) -> dict[tuple[Decision, bool], float]:

@@ -12,7 +12,7 @@ from trisect.events.conditions import describe
 from trisect.projections.model.partition import Code, Selector
 from trisect.projections.model.points import chance_of
 from trisect.projections.model.policies import Panel
-from trisect.projections.model.rulebook import Reviewer, Rulebook
+from trisect.projections.model.rulebook import Reviewer, Rulebook, Stances
 from trisect.projections.result import Result
 
 _Allowed = Mapping[int, frozenset[Code]]
@@ -33,16 +33,22 @@ class PointCutoffs(Result):
         The decision, if it is the same for every total. An empty panel always defers.
     condition : str or None
         In `Scorecard.exceptions`, the cases that these cut-offs are for.
+    per : tuple of str
+        In a `Scorecard`, the amounts that the losses go by. If there are any, each case has cut-offs of its own, which
+        its explanation gives, and there are none here.
     """
 
     accept_from: int | None
     reject_up_to: int | None
     always: Decision | None
     condition: str | None
+    per: tuple[str, ...] = ()
 
 
 def point_cutoffs(panel: Panel, condition: str | None = None) -> PointCutoffs:
     """Found by asking the panel itself. As the total rises its decision never falls, so halving works."""
+    if panel.lacking:
+        return PointCutoffs(accept_from=None, reject_up_to=None, always=None, condition=condition, per=panel.lacking)
 
     def decision(total: int) -> Decision:
         return panel.decide(*chance_of(total))
@@ -91,8 +97,7 @@ def distances(cutoffs: PointCutoffs, total: int) -> dict[Decision, int]:
 
 def general_cutoffs(rulebook: Rulebook, target: str) -> PointCutoffs:
     """For the cases that no exception for some blocks covers."""
-    stances = tuple(reviewer.general_stance(target) for reviewer in rulebook.reviewers.values())
-    return point_cutoffs(rulebook.panel_of(stances))
+    return point_cutoffs(rulebook.panel_of(rulebook.general_stances(target)))
 
 
 class _Combination(NamedTuple):
@@ -113,7 +118,9 @@ def exception_cutoffs(rulebook: Rulebook, target: str, most: int) -> list[PointC
     for reviewer in rulebook.reviewers.values():
         combinations = list(islice(_with_reviewer(combinations, reviewer, target), most))
     return [
-        point_cutoffs(rulebook.panel_of(combination.stances), " and ".join(dict.fromkeys(combination.conditions)))
+        point_cutoffs(
+            rulebook.panel_of(Stances(combination.stances)), " and ".join(dict.fromkeys(combination.conditions))
+        )
         for combination in combinations
         if combination.conditions
     ]

@@ -4,8 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from operator import attrgetter
 
-from frozendict import frozendict
-
 from trisect.engine.arguments import check_values
 from trisect.engine.read import notices
 from trisect.engine.read.actions import actions
@@ -14,10 +12,10 @@ from trisect.events.cases import ACCEPT, DECISIONS, DEFER, REJECT, Decision
 from trisect.events.errors import unknown
 from trisect.events.values import Raw
 from trisect.projections.judge import Judge, Judgement
-from trisect.projections.model.estimators import goes_by_points
+from trisect.projections.model.estimators import goes_by_counts
 from trisect.projections.model.evidence import Block, Share
 from trisect.projections.model.naming import target_in_words
-from trisect.projections.model.regions import in_lower, in_upper
+from trisect.projections.model.regions import in_lower, in_upper, numbers_lacking
 from trisect.projections.storage.open_cases import OpenCase, open_case
 from trisect.projections.storage.snapshot import Snapshot
 
@@ -42,7 +40,6 @@ def block_rules(judge: Judge, block: Block, targets: list[str]) -> list[Rule]:
     for target in targets:
         judgement = judgements[target]
         panel = judgement.panel
-        votes = {reviewer: cutoffs.decide(judgement.probability) for reviewer, cutoffs in panel.thresholds.items()}
         rule = Rule(
             target=target,
             decision=judgement.decision,
@@ -55,7 +52,7 @@ def block_rules(judge: Judge, block: Block, targets: list[str]) -> list[Rule]:
             cases=block.cases,
             assessed=judgement.assessed,
             basis=_basis(judge, judgement, target),
-            votes=frozendict(votes),
+            votes=panel.votes(judgement.probability),
             thresholds=panel.thresholds,
             pooled=panel.pooled,
             conflict=len(accepted) > 1,
@@ -69,7 +66,7 @@ def _basis(judge: Judge, judgement: Judgement, target: str) -> str:
     besides = judge.estimator(target).basis(has_probability=judgement.probability is not None)
     if judgement.assessed:
         besides = "assessed from outside"
-    if besides and goes_by_points(judge.rulebook.model):
+    if besides and not goes_by_counts(judge.rulebook.model):
         return besides
     k, n = judgement.share
     own = "the block has no evidence of its own"
@@ -153,24 +150,33 @@ def regions(snapshot: Snapshot, target: str | None) -> Regions:
     cases: Counter[Decision] = Counter()
     blocks = evidence = members = lower = upper = 0
     any_estimated = False
+    families_counted = set()
+    lacking: Counter[str] = Counter()
     for block in snapshot.blocks():
         scale = judge.scale(block.key, target)
         share = block.share(place)
         cases[scale.decide(share.k, share.n)] += block.cases
         blocks += 1
+        if not scale.assessed:
+            any_estimated = True
+        if block.family:
+            lacking.update(dict.fromkeys(numbers_lacking(snapshot.rulebook, scale), block.cases))
+            if block.family in families_counted:
+                continue
+            families_counted.add(block.family)
         evidence += share.n
         members += share.k
         if in_lower(share):
             lower += share.n
         if in_upper(share):
             upper += share.n
-        if not scale.assessed:
-            any_estimated = True
     to_know = list(notices.empty_panel(snapshot.rulebook))
     if any_estimated:
         estimator = judge.estimator(target)
         to_know += notices.thin_evidence(snapshot.rulebook, estimator, target, Share(members, evidence))
         to_know += notices.learning(snapshot, estimator)
+    to_know += notices.missing_numbers(lacking)
+    to_know += notices.uncut_amounts(snapshot.rulebook)
     to_know += notices.two_way_reviewers(snapshot.rulebook, target)
     return Regions(
         position=snapshot.position,

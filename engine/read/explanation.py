@@ -8,6 +8,7 @@ from typing import NamedTuple
 from frozendict import frozendict
 
 from trisect.engine.read import explanation_text, notices
+from trisect.engine.read.amount_changes import amount_changes
 from trisect.engine.read.cutoffs import PointCutoffs, distances, point_cutoffs
 from trisect.engine.read.decisions import decide
 from trisect.engine.read.flips import Flip, flips
@@ -19,13 +20,13 @@ from trisect.events.cases import ACCEPT, DEFER, Decision
 from trisect.events.values import Raw
 from trisect.events.wording import chance
 from trisect.projections.judge import Judge
-from trisect.projections.model.estimators import goes_by_points
+from trisect.projections.model.estimators import goes_by_counts
 from trisect.projections.model.estimators.interface import Influence, Reasoning
 from trisect.projections.model.evidence import Share
 from trisect.projections.model.naming import target_in_words
 from trisect.projections.model.partition import Key
 from trisect.projections.model.rulebook import Rulebook
-from trisect.projections.model.thresholds import Cutoffs, expected_losses
+from trisect.projections.model.thresholds import Cutoffs, at_amounts, expected_losses
 from trisect.projections.result import Result, Rows
 from trisect.projections.storage.facts import values_of
 from trisect.projections.storage.precedent_rows import unobserved_count
@@ -53,11 +54,12 @@ class Opinion(Result):
 
     reviewer: str
     weight: Fraction
-    alpha: Fraction
-    beta: Fraction
+    alpha: Fraction | None
+    """None, as is `beta`, if their losses go by an amount that the case lacks."""
+    beta: Fraction | None
     vote: Decision
     expected_losses: Mapping[Decision, Fraction] | None
-    """What each decision should cost them. None if they have only thresholds, or there is no probability."""
+    """What each decision should cost them. None if they have only thresholds, or a probability or amount is missing."""
     exception: int | None
     """Which of their exceptions applies, counting from 1."""
 
@@ -75,7 +77,7 @@ class Explanation(Verdict):
     pulls: Rows[Pull]
     """The strongest first. A scorecard has `terms` instead, and the ratio and assessments have neither."""
     limits: Cutoffs | None
-    """Where the panel as a whole accepts and rejects."""
+    """Where the panel as a whole accepts and rejects. None if it is empty, or no thresholds say how it decides."""
     opinions: Rows[Opinion]
     dissenters: tuple[str, ...]
     """The reviewers whose vote is not the decision."""
@@ -98,7 +100,10 @@ class Explanation(Verdict):
     distances: Mapping[Decision, int]
     """For each other decision that points could bring, how many more it would take; negative for fewer."""
     value_changes: Rows[ValueChange]
-    """For each attribute, the nearest other values that would change the decision. The smallest move is first."""
+    """For each attribute, the nearest other values that would change the decision. The smallest move is first.
+
+    Those of amounts that losses go by come last, under any estimator.
+    """
     notices: tuple[str, ...]
     """What a reader should know of how the estimator is learning, with the way out."""
 
@@ -124,16 +129,18 @@ def explain(snapshot: Snapshot, case: str, target: str | None) -> Explanation:
     best = next((prospect for prospect in to_find_out if prospect.worth > 0), None)
     reasons = _reasons(reasoning, verdict.decision)
     by_points = _by_points(judge, key, verdict)
+    changes = [*by_points.changes, *amount_changes(snapshot, judge, key, verdict.target)]
     target_label = target_in_words(model, verdict.target)
 
     sentences = list(explanation_text.decision(verdict, target_label))
-    if not goes_by_points(model):
-        sentences += explanation_text.block(verdict)
+    if goes_by_counts(model):
+        sentences += explanation_text.block(verdict, snapshot.rulebook.partition, key)
     sentences += reasoning.sentences
     if by_points.cutoffs:
         sentences.append(explanation_text.main_reasons(reasons))
-    sentences += explanation_text.panel(model, limits, by_points.cutoffs, verdict)
-    sentences += explanation_text.what_would_change_it(model.labels, by_points.distances, by_points.changes)
+    sentences += explanation_text.amounts(_amounts_gone_by(snapshot.rulebook, key, verdict.target))
+    sentences += explanation_text.panel(model, scale.panel, by_points.cutoffs, verdict)
+    sentences += explanation_text.what_would_change_it(model.labels, by_points.distances, changes)
     sentences += explanation_text.nearest_flips(model.labels, possible_flips, rests_on_fit=scale.estimate.total > 0)
     sentences += explanation_text.prospect(best)
     sentences += explanation_text.last_action(model.labels, verdict, snapshot.cite)
@@ -157,7 +164,7 @@ def explain(snapshot: Snapshot, case: str, target: str | None) -> Explanation:
         terms=score_terms(reasoning.terms),
         cutoffs=by_points.cutoffs,
         distances=frozendict(by_points.distances),
-        value_changes=Rows(by_points.changes),
+        value_changes=Rows(changes),
         notices=tuple(notices.learning(snapshot, judge.estimator(verdict.target))),
     )
 
@@ -172,9 +179,9 @@ def _reasoning(judge: Judge, key: Key, verdict: Verdict) -> Reasoning:
         )
         return Reasoning([sentence])
     estimator = judge.estimator(verdict.target)
-    if verdict.probability is not None or verdict.points is not None:
+    if verdict.probability is not None or verdict.points is not None or not estimator.learns:
         share = Share(verdict.member_count, verdict.evidence_count)
-        return estimator.explain(key, verdict.where, share)
+        return estimator.explain(key, judge.rulebook.partition.family_where(key), share)
     shortage = estimator.shortage()
     if shortage:
         return Reasoning([f"There is too little evidence for a probability: {shortage}."])
@@ -197,9 +204,10 @@ class _ByPoints(NamedTuple):
 def _by_points(judge: Judge, key: Key, verdict: Verdict) -> _ByPoints:
     """Where the case's points stand, and what would change its decision. Empty unless they are what decided it."""
     reader = judge.estimator(verdict.target).reader()
-    if reader is None or verdict.points is None or verdict.probability is None or not verdict.votes:
+    panel = judge.rulebook.panel(verdict.target, key)
+    if reader is None or verdict.points is None or verdict.probability is None or panel.limits() is None:
         return _ByPoints(cutoffs=None, distances={}, changes=())
-    cutoffs = point_cutoffs(judge.rulebook.panel(verdict.target, key))
+    cutoffs = point_cutoffs(panel)
     return _ByPoints(cutoffs, distances(cutoffs, verdict.points), value_changes(judge, reader, key, verdict.target))
 
 
@@ -213,10 +221,21 @@ def _pull(influence: Influence) -> Pull:
     )
 
 
+def _amounts_gone_by(rulebook: Rulebook, key: Key, target: str) -> dict[str, Fraction]:
+    """Those of a block's amounts that the losses which apply to it go by."""
+    stances = rulebook.stances(target, key)
+    needed = rulebook.panel_of(stances._replace(amounts=())).lacking
+    return {name: amount for name, amount in rulebook.amounts(stances).items() if name in needed}
+
+
 def _opinions(rulebook: Rulebook, key: Key, verdict: Verdict) -> Iterator[Opinion]:
+    amounts = rulebook.amounts(rulebook.stances(verdict.target, key))
     for name, reviewer in rulebook.reviewers.items():
         stance = reviewer.match(verdict.target, key)
         losses = reviewer.losses(stance)
+        if losses:
+            losses = at_amounts(losses, amounts)
+        cutoffs = verdict.thresholds.get(name)
         expected = None
         if losses and verdict.probability is not None:
             expected = frozendict(expected_losses(losses, verdict.probability))
@@ -226,8 +245,8 @@ def _opinions(rulebook: Rulebook, key: Key, verdict: Verdict) -> Iterator[Opinio
         yield Opinion(
             reviewer=name,
             weight=reviewer.joined.weight,
-            alpha=verdict.thresholds[name].alpha,
-            beta=verdict.thresholds[name].beta,
+            alpha=cutoffs.alpha if cutoffs else None,
+            beta=cutoffs.beta if cutoffs else None,
             vote=verdict.votes[name],
             expected_losses=expected,
             exception=exception,

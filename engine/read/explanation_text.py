@@ -14,9 +14,12 @@ from trisect.events.cases import ACCEPT, DECISIONS, DEFER, PENDING, REJECT, Deci
 from trisect.events.conditions import describe
 from trisect.events.errors import counted
 from trisect.events.model import Labels, Model, Pooling
+from trisect.events.numbers import spell
+from trisect.events.panel import Amounts
 from trisect.events.wording import chance, figure, join
+from trisect.projections.model.partition import Key, Partition
 from trisect.projections.model.points import points_in_words
-from trisect.projections.model.thresholds import Cutoffs
+from trisect.projections.model.policies import Panel
 
 _TREATMENTS = {
     ACCEPT: "is treated as having",
@@ -43,9 +46,14 @@ def decision(verdict: Verdict, target_label: str) -> Iterator[str]:
         yield "It is accepted for more than one target, which cannot all be right."
 
 
-def block(verdict: Verdict) -> Iterator[str]:
+def block(verdict: Verdict, partition: Partition, key: Key) -> Iterator[str]:
     """The case's block, and that block's evidence."""
-    yield _company(verdict)
+    if partition.numbers:
+        alike = describe(partition.family_where(key))
+        cases = f"the cases with {alike}" if alike else "all cases"
+        yield f"It is compared with {cases}, whatever their exact {join(partition.numbers)}."
+    else:
+        yield _company(verdict)
     yield _evidence(verdict)
 
 
@@ -78,15 +86,30 @@ def main_reasons(reasons: Sequence[str]) -> str:
     return f"The main reasons: {'; '.join(reasons)}."
 
 
-def panel(model: Model, limits: Cutoffs | None, cutoffs: PointCutoffs | None, verdict: Verdict) -> Iterator[str]:
+def amounts(gone_by: Amounts) -> Iterator[str]:
+    """The case's amounts that its losses go by."""
+    if gone_by:
+        each = [f"{name} of {spell(amount)}" for name, amount in gone_by.items()]
+        yield f"The losses go by its {join(each)}."
+
+
+def panel(model: Model, deciding: Panel, cutoffs: PointCutoffs | None, verdict: Verdict) -> Iterator[str]:
     """Where the panel draws its lines, in points if there are `cutoffs`, and who would decide otherwise."""
-    if limits is None:
+    if deciding.lacking:
+        yield f"It is deferred because it has no {join(deciding.lacking)}, which the losses go by."
+        return
+    if not verdict.votes:
         yield "The panel is empty, so every case is deferred."
         return
     if verdict.probability is None:
         yield "With no probability, a case is deferred."
         return
     labels = model.labels
+    limits = deciding.limits()
+    if limits is None:
+        yield "That puts them out of their usual order, so no thresholds apply: the least expected loss settles a vote."
+        yield from _dissent(labels, verdict)
+        return
     says = f"{_who_decides(model, verdict)} says"
     accepts = f"{says} {labels.accept} from {chance(limits.alpha)} upwards"
     if cutoffs:
@@ -101,6 +124,8 @@ def panel(model: Model, limits: Cutoffs | None, cutoffs: PointCutoffs | None, ve
 
 def cutoffs_in_words(cutoffs: PointCutoffs, labels: Mapping[Decision, str]) -> str:
     """Such as "accept at 9 points or more, reject at -51 points or fewer and otherwise defer"."""
+    if cutoffs.per:
+        return f"each case has its own, by its {join(cutoffs.per)}; trisect explain gives them"
     if cutoffs.always:
         return f"{labels[cutoffs.always]} whatever the points"
     parts = []
@@ -164,8 +189,8 @@ def what_would_change_it(
     for change in changes:
         smallest.setdefault(change.decision, change)
     for other, change in smallest.items():
-        total = points_in_words(change.points)
-        yield f"If it had {change.condition} instead, the decision would be {label[other]}, at {total}."
+        total = "" if change.points is None else f", at {points_in_words(change.points)}"
+        yield f"If it had {change.condition} instead, the decision would be {label[other]}{total}."
     if ways and not changes:
         yield "No single change of value would do that."
 

@@ -64,7 +64,7 @@ def scoring(judge: Judge, values: Mapping[str, Raw], target: str) -> Scoring | N
     if reader is None:
         return None
     key = judge.rulebook.partition.key(values)
-    terms = terms_of(reader, key, judge.rulebook.partition.where(key))
+    terms = terms_of(reader, key, judge.rulebook.partition.family_where(key))
     return Scoring(terms, standing_down=reader.card.standing_down is not None)
 
 

@@ -23,6 +23,8 @@ class Flip(Result):
 
 def flips(scale: Scale, share: Share) -> Iterator[Flip]:
     """Those that more members would bring, nearest first, and then those that more non-members would."""
+    if not scale.panel.is_ordered:
+        return
     for decision, count in _turns(lambda more: scale.decide(share.k + more, share.n + more)):
         yield Flip(decision, members=count, non_members=0)
     for decision, count in _turns(lambda more: scale.decide(share.k, share.n + more)):

@@ -9,6 +9,7 @@ from trisect.engine.read.fit_effects import NO_EFFECT, FitEffect, PointsMove, fi
 from trisect.events.cases import Decision
 from trisect.events.clock import from_micros
 from trisect.events.log.protocol import Record
+from trisect.events.panel import REPARTITIONING
 from trisect.events.vocabulary import AnyEvent
 from trisect.projections.changes import Reason, check_after, is_late, reason_for
 from trisect.projections.model.evidence import Share
@@ -143,7 +144,7 @@ def own_records(snapshot: Snapshot, case: str) -> list[Record]:
     """The records of the events that name a case. Raises NotFound if it has never been opened."""
     records = (snapshot.record(stay.position) for stay in journey(snapshot, case))
     # A change of partition also gives the case a stay, but does not name it.
-    return [record for record in records if record.type != "configured"]
+    return [record for record in records if record.type not in REPARTITIONING]
 
 
 def _logged(record: Record) -> Logged:

@@ -1,11 +1,12 @@
 """What a reader should know of the decisions as a whole, each with the way out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import islice
 
 from trisect.events.clock import spell_duration
 from trisect.events.errors import counted, quoted
 from trisect.events.numbers import spell
+from trisect.projections.model.estimators import ESTIMATORS
 from trisect.projections.model.estimators.interface import BaseEstimator
 from trisect.projections.model.evidence import Share
 from trisect.projections.model.naming import target_in_words
@@ -26,7 +27,7 @@ def thin_evidence(rulebook: Rulebook, estimator: BaseEstimator, target: str, who
     shortage = estimator.shortage()
     if shortage:
         yield f"There is too little evidence on {named} to decide: {shortage}. Record more outcomes."
-    elif not 0 < whole.k < whole.n:
+    elif estimator.learns and not 0 < whole.k < whole.n:
         which = "Every" if whole.k else "No"
         yield f"{which} case in the evidence has the outcome {named}, so its shares say little."
 
@@ -57,11 +58,30 @@ def _awaits_the_horizon(snapshot: Snapshot, unobserved: int) -> bool:
     return any(islice(not_evidence, unobserved, None))
 
 
+def missing_numbers(cases_lacking: Mapping[str, int]) -> Iterator[str]:
+    """How many cases are deferred for want of each score or amount."""
+    for attribute, cases in cases_lacking.items():
+        yield f"Deferred because {quoted(attribute)} is missing: {counted(cases, 'case')}. Revise each with its value."
+
+
+def uncut_amounts(rulebook: Rulebook) -> Iterator[str]:
+    """Each amount that is also in use as a category, so that every sum has a record of its own."""
+    model = rulebook.model
+    if not ESTIMATORS[model.estimator.kind].learns:
+        return
+    for attribute in rulebook.partition.amounts:
+        if attribute in model.in_use and not model.attributes[attribute].cuts:
+            yield (
+                f"{quoted(attribute)} is in use with no cuts, so cases are alike only if theirs is exactly the same. "
+                "Give it cuts, or leave it out of the model's use: the losses go by it either way."
+            )
+
+
 def two_way_reviewers(rulebook: Rulebook, target: str) -> Iterator[str]:
     """Each reviewer who never defers."""
     for name, reviewer in rulebook.reviewers.items():
         for stance in reviewer.stances:
-            if stance.cutoffs.two_way and stance.target in (None, target):
+            if stance.cutoffs and stance.cutoffs.two_way and stance.target in (None, target):
                 scope = " in some blocks" if stance.where else ""
                 yield (
                     f"Deferring never pays for reviewer {quoted(name)}{scope}: "

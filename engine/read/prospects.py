@@ -50,11 +50,13 @@ def prospects(snapshot: Snapshot, target: str, values: Mapping[str, Raw], p: Fra
 
     `values` and `p` are the case's values and probability. With no losses to weigh, there are no prospects.
     """
-    model = snapshot.rulebook.model
-    losses = snapshot.rulebook.losses(target)
+    rulebook = snapshot.rulebook
+    model = rulebook.model
+    stances = rulebook.stances(target, rulebook.partition.key(values))
+    losses = rulebook.losses(target, stances)
     codes = {name: Codes(name, attribute) for name, attribute in model.attributes.items() if not attribute.protected}
     candidates = {name: codes[name] for name in codes if codes[name][values.get(name)] is None}
-    if not losses or not candidates:
+    if not losses or not candidates or rulebook.panel_of(stances).lacking:
         return []
 
     unranked = []

@@ -26,15 +26,15 @@ class ValueChange(Result):
         The other value, or the range that it would lie in.
     condition : str
         The same in words.
-    points : int
-        The total that it would have, pair terms included.
+    points : int or None
+        The total that it would have, pair terms included. None without a scorecard.
     """
 
     decision: Decision
     attribute: str
     value: Range | str
     condition: str
-    points: int
+    points: int | None
 
 
 class _Effect(NamedTuple):
@@ -59,6 +59,8 @@ class _Search:
     def changes(self) -> list[ValueChange]:
         nearest: dict[tuple[str, Decision], ValueChange] = {}
         for place, name in enumerate(self._rulebook.model.in_use):
+            if name in self._rulebook.partition.amounts:
+                continue  # Its bin cannot change without its losses, so `amount_changes` tries it.
             codes = self._rulebook.partition.codes(name)
             assert codes is not None
             candidates = self._other_bins(place, codes) if codes.cuts else self._other_values(place, name)
@@ -67,6 +69,7 @@ class _Search:
         return sorted(nearest.values(), key=self._size)
 
     def _size(self, change: ValueChange) -> int:
+        assert change.points is not None
         return abs(change.points - self._points)
 
     def _other_values(self, place: int, name: str) -> list[ValueChange]:

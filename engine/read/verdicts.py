@@ -32,7 +32,8 @@ class Rule(Answer):
     block : int or None
         The block's number; None for values that no case has had.
     where : mapping
-        The block's value, or its bin, for each attribute in use. None stands for a missing value.
+        The block's value, or its bin, for each attribute in use. None stands for a missing value. A score or an
+        amount that the rules read is there too, exactly, as text. Blocks that differ only in those share k and n.
     cases : int
         How many cases the block holds.
     assessed : bool
@@ -42,7 +43,7 @@ class Rule(Answer):
     votes : mapping of str to str
         Each reviewer's own decision.
     thresholds : mapping of str to Cutoffs
-        Each reviewer's α and β for this block.
+        Each reviewer's α and β for this block. One whose losses go by an amount that it lacks is left out.
     pooled : Cutoffs or None
         The panel's α* and β*, under a policy that has them.
     conflict : bool

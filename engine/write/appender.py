@@ -14,6 +14,7 @@ from trisect.events.log.chain import check_erasure, erased_rows, salts, seal
 from trisect.events.log.protocol import Record
 from trisect.events.log.rehearsal import as_replayed
 from trisect.events.log.sqlite import SqliteLog
+from trisect.events.panel import REPARTITIONING
 from trisect.events.vocabulary import MAX_BODY, NewEvent
 from trisect.projections.fold import Fold
 from trisect.projections.storage.caches import BATCH
@@ -23,8 +24,8 @@ from trisect.projections.storage.rows import Case, Facts
 from trisect.projections.storage.snapshot import Snapshot
 
 _KEPT_FACT_BYTES = 40_000_000
-_WRITTEN_AT_ONCE = ("configured", "acted")
-"""A new model may have the fold read the log, and maturing reads the dates of actions there."""
+_WRITTEN_AT_ONCE = (*REPARTITIONING, "acted")
+"""New rules may have the fold read the log, and maturing reads the dates of actions there."""
 
 
 def _rough_bytes(facts: Facts) -> int:
@@ -96,7 +97,7 @@ class Appender:
         self._unwritten.append(record)
         if kind == "erased":
             check_erasure(record, self.log.rows(erased_rows(record)))
-        if kind == "configured" or not CASE_FIELDS_SINCE_FORMAT_2.isdisjoint(event.model_fields_set):
+        if kind in REPARTITIONING or not CASE_FIELDS_SINCE_FORMAT_2.isdisjoint(event.model_fields_set):
             self.log.need_format(format_needed(event))
         if kind in _WRITTEN_AT_ONCE or len(self._unwritten) >= BATCH:
             self.write_records()

@@ -1,16 +1,17 @@
 """What a change to the model, the panel or an assessment must meet before it is recorded."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from fractions import Fraction
 
+from trisect.engine.arguments import check_amount, check_score
 from trisect.engine.write.appender import Appender
 from trisect.events.conditions import Range, Test, choices
 from trisect.events.errors import InvalidInput, listed, located, quoted, unknown
 from trisect.events.model import Configured, Model
 from trisect.events.numbers import spell
-from trisect.events.panel import Assessed, ReviewerAmended, ReviewerJoined, Special
+from trisect.events.panel import Assessed, ReviewerAmended, ReviewerJoined, Special, amount_attributes
 from trisect.events.tokens import is_token
-from trisect.events.values import quantity
+from trisect.events.values import Raw, quantity
 from trisect.projections.model.rulebook import Rulebook
 from trisect.projections.model.transfers import numeric_attributes
 from trisect.projections.storage.facts import facts
@@ -19,19 +20,42 @@ from trisect.projections.storage.facts import facts
 def check_change(event: Configured, log: Appender) -> None:
     """The model must stay consistent, and fit the conditions and the cases that are there."""
     if not log.progress.position:
-        _check_transfers(Model.parse(event.model_part()))
+        _check_model(Model.parse(event.model_part()))
         return
     if event.format is not None:
         raise InvalidInput("format: a log's format is set when it is created. Leave it out.")
     rulebook = log.fold.rulebook
     model = rulebook.model.amended(event)
-    _check_transfers(model)
+    _check_model(model)
     _check_nothing_orphaned(rulebook, model)
     if model.horizon != rulebook.model.horizon and log.progress.cases:
         raise InvalidInput("the horizon cannot change once there are cases. Start a new log with it.")
     newly_numeric = numeric_attributes(model) - rulebook.triggers.numeric
     if newly_numeric:
-        _check_cases_hold_numbers(newly_numeric, log)
+        _check_cases(newly_numeric, quantity, log)
+    score = model.estimator.attribute
+    if score is not None and score != rulebook.partition.score:
+        _check_cases({score}, check_score, log)
+
+
+def _check_model(model: Model) -> None:
+    _check_transfers(model)
+    if model.estimator.attribute is None:
+        return
+    with located("estimator"):
+        _check_readable(model.estimator.attribute, model)
+        if len(model.targets) > 1:
+            raise InvalidInput(
+                f"{quoted(model.estimator.attribute)} can be the probability of only one target, and there are "
+                f"{listed(model.targets)}. Keep to one; in an import, name it with --target."
+            )
+
+
+def _check_readable(attribute: str, model: Model) -> None:
+    if model.attribute(attribute).protected:
+        raise InvalidInput(
+            f"{quoted(attribute)} is protected, so no decision may go by it. Name another, or give it protected: false."
+        )
 
 
 def _check_transfers(model: Model) -> None:
@@ -49,33 +73,50 @@ def _check_nothing_orphaned(rulebook: Rulebook, model: Model) -> None:
     for name, reviewer in rulebook.reviewers.items():
         with located(f"reviewer {quoted(name)}"):
             _check_exceptions(reviewer.joined.exceptions, model)
+            for attribute in sorted(reviewer.amounts):
+                _check_readable(attribute, model)
     for assessment in rulebook.assessments:
         with located(f"the assessment at position {assessment.entry}"):
             _check_where(assessment.made.where, model)
 
 
-def _check_cases_hold_numbers(attributes: set[str], log: Appender) -> None:
+def _check_cases(attributes: set[str], check: Callable[[Raw], object], log: Appender) -> None:
     for stay, values in facts(log.snapshot()):
+        if is_token(stay.case):  # Nobody can correct it, and a value that will not do counts as missing.
+            continue
         for name in sorted(attributes & values.keys()):
-            if is_token(values[name]):  # Nobody can correct it, and it will count as missing.
-                continue
             with located(f"attribute {quoted(name)} of case {quoted(stay.case)}"):
-                quantity(values[name])
+                check(values[name])
 
 
-def check_joining(event: ReviewerJoined, rulebook: Rulebook) -> None:
-    """The reviewer must be new, and their exceptions fit the model."""
+def check_joining(event: ReviewerJoined, log: Appender) -> None:
+    """The reviewer must be new, and their exceptions and losses fit the model."""
+    rulebook = log.fold.rulebook
     if event.reviewer in rulebook.reviewers:
         raise InvalidInput(f"reviewer {quoted(event.reviewer)} is already on the panel. Use reviewer_amended.")
     _check_exceptions(event.exceptions, rulebook.model)
+    _check_amounts(event, log)
 
 
-def check_amendment(event: ReviewerAmended, rulebook: Rulebook) -> None:
+def check_amendment(event: ReviewerAmended, log: Appender) -> None:
     """The reviewer must be on the panel, and be left with one stance."""
+    rulebook = log.fold.rulebook
     check_on_panel(event.reviewer, rulebook)
     if event.losses and event.thresholds:
         raise InvalidInput("give either losses or thresholds.")
     _check_exceptions(event.exceptions or (), rulebook.model)
+    _check_amounts(event, log)
+
+
+def _check_amounts(event: ReviewerJoined | ReviewerAmended, log: Appender) -> None:
+    """What losses go by must be declared, and be an amount in every case that has it."""
+    rulebook = log.fold.rulebook
+    new = amount_attributes(event).difference(rulebook.partition.amounts)
+    with located("losses"):
+        for attribute in sorted(new):
+            _check_readable(attribute, rulebook.model)
+    if new:
+        _check_cases(new, check_amount, log)
 
 
 def check_on_panel(reviewer: str, rulebook: Rulebook) -> None:

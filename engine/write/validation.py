@@ -38,9 +38,9 @@ def validate(event: NewEvent, at: int | None, log: Appender) -> None:
         case "configured":
             rule_validation.check_change(event, log)
         case "reviewer_joined":
-            rule_validation.check_joining(event, log.fold.rulebook)
+            rule_validation.check_joining(event, log)
         case "reviewer_amended":
-            rule_validation.check_amendment(event, log.fold.rulebook)
+            rule_validation.check_amendment(event, log)
         case "reviewer_left":
             rule_validation.check_on_panel(event.reviewer, log.fold.rulebook)
         case "assessed":

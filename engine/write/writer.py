@@ -250,7 +250,8 @@ class Writer:
         return event
 
     def _fit_after(self, event: AnyEvent, position: int, at: int | None) -> None:
-        if event.type == "configured" and position > 1 and not event.only_layout:
+        changes_model = event.type == "configured" and not event.only_layout
+        if position > 1 and (changes_model or self._fold.partition_began == position):
             self._fit(position, at)
         elif self._progress.unfitted:
             self._fit_if_due(position, at)

@@ -64,6 +64,8 @@ class Block(Counts):
     key: Key = ()
     cases: int = 0
     """How many it holds, pending ones included."""
+    family: int = 0
+    """If its key has numbers: the block without them, which holds no cases but counts the evidence for it."""
 
 
 @dataclass(slots=True, eq=False)
@@ -169,22 +171,27 @@ class Evidence:
         """
         if left:
             left.cases -= 1
-            if was:
-                self._count(left, self.places.get(was), -1)
         if entered:
             entered.cases += 1
-            if now:
-                self._count(entered, self.places.get(now), 1)
+        if was or now:
+            self.move_outcome(left, was, entered, now, step)
+
+    def move_outcome(
+        self, left: Block | None, was: str | None, entered: Block | None, now: str | None, step: int
+    ) -> None:
+        """As `move`, but only the evidence moves: the blocks' counts of cases stay."""
+        if left and was:
+            self._count(left, self.places.get(was), -1)
+        if entered and now:
+            self._count(entered, self.places.get(now), 1)
         totals = self.totals
         if (was or now) and totals.unfitted_step != step:
             totals.unfitted += 1
             totals.unfitted_step = step
 
-    def add(self, block: Block, outcome: str | None) -> None:
-        """Put a case in a block when cases are put in blocks anew, which is no change to the evidence."""
-        block.cases += 1
-        if outcome:
-            self._count(block, self.places.get(outcome), 1)
+    def add(self, block: Block, outcome: str) -> None:
+        """Count an outcome in a block when cases are put in blocks anew, which is no change to the evidence."""
+        self._count(block, self.places.get(outcome), 1)
 
     def _count(self, block: Block, place: int | None, change: int) -> None:
         block.add(place, change)

@@ -1,8 +1,13 @@
-"""The partition [x]*_R: cases that agree on every attribute in use share a block."""
+"""The partition [x]*_R: cases that agree on every attribute in use share a block.
+
+Where the rules read a case's own numbers, its amounts or its score, those join the key as well. The blocks that differ
+only in these are a *family*, and share their evidence.
+"""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
+from functools import lru_cache
 from operator import getitem
 
 from frozendict import frozendict
@@ -15,14 +20,16 @@ from trisect.events.values import Raw, category
 Code = str | int | None
 """What one attribute is compared by: a category, the number of a bin, or None for missing."""
 Key = tuple[Code, ...]
-"""A block's codes, in the order of the attributes in use."""
+"""A block's codes, in the order of the attributes in use. Then come its amounts, and last its score."""
 Where = Mapping[str, Range | str | None]
-"""A block's value, or its bin, for each attribute in use. None is missing."""
+"""A block's value, or its bin, for each of some attributes. None is missing."""
 Selector = frozenset[tuple[int, frozenset[Code]]]
 """A condition on blocks: places in the key, and the codes allowed at each."""
 
 _REMEMBERED = 2_000
 _LARGE = Fraction(10**300)
+_AS_WRITTEN = Attribute.model_construct()
+"""A number that the rules read is kept as a category would be, so an erasure can put a token in its place."""
 
 
 class Codes(dict[Raw, Code]):
@@ -90,30 +97,74 @@ def _nearest_float(number: Fraction) -> float:
     return float(max(-_LARGE, min(number, _LARGE)))
 
 
-class Partition:
-    """Puts values in blocks as a model says. Two are equal when they do it alike."""
+@lru_cache(maxsize=_REMEMBERED)
+def amount_in(code: Code) -> Fraction | None:
+    """The amount that a code stands for. What could not be given as one today counts as missing.
 
-    def __init__(self, model: Model) -> None:
+    >>> amount_in("12.5"), amount_in("-1"), amount_in(None)
+    (Fraction(25, 2), None, None)
+    """
+    number = stored_number(code)
+    if number is None or number < 0:
+        return None
+    return number
+
+
+def score_in(key: Key) -> Fraction | None:
+    """The probability that a block was given, under an estimator that reads one."""
+    number = amount_in(key[-1])
+    if number is None or number > 1:
+        return None
+    return number
+
+
+class Partition:
+    """Puts values in blocks as a model says, and by these `amounts`. Two are equal when they do it alike."""
+
+    def __init__(self, model: Model, amounts: Iterable[str] = ()) -> None:
+        self.amounts = tuple(sorted(amounts))
+        """The attributes that losses go by."""
+        self.score = model.estimator.attribute
+        """The attribute that the estimator takes probabilities from, if it does."""
+        self.numbers = self.amounts if self.score is None else (*self.amounts, self.score)
+        """Those whose exact values end a key."""
         self._places = {name: place for place, name in enumerate(model.in_use)}
+        self._width = len(self._places)
         self._codes = [Codes(name, model.attributes[name]) for name in model.in_use]
         self._scheme = [(codes.name, codes.cuts or codes.attribute.exact) for codes in self._codes]
+        self._codes += [Codes(name, _AS_WRITTEN) for name in self.numbers]
+        self._names = [codes.name for codes in self._codes]
+        self._all_places: dict[str, list[int]] = {}
+        for place, name in enumerate(self._names):
+            self._all_places.setdefault(name, []).append(place)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Partition) and self._scheme == other._scheme
+        return isinstance(other, Partition) and self._scheme == other._scheme and self.numbers == other.numbers
 
     def key(self, values: Mapping[str, Raw]) -> Key:
         """The key of the block that holds these values. Every opening passes here, so there is no loop in Python."""
-        in_order = map(values.get, self._places)
+        in_order = map(values.get, self._names)
         return tuple(map(getitem, self._codes, in_order))
 
     def revised(self, key: Key, values: Mapping[str, Raw]) -> Key:
         """The key once these values have changed."""
         codes = list(key)
         for name, value in values.items():
-            place = self._places.get(name)
-            if place is not None:
+            for place in self._all_places.get(name, ()):
                 codes[place] = self._codes[place][value]
         return tuple(codes)
+
+    def family_key(self, key: Key) -> Key:
+        """The part of a key that is for the attributes in use."""
+        return key[: self._width]
+
+    def number_codes(self, key: Key) -> Key:
+        """The rest of a key: the codes of the `numbers`."""
+        return key[self._width :]
+
+    def number_codings(self) -> list[Codes]:
+        """How each of the `numbers` is coded."""
+        return self._codes[self._width :]
 
     def codes(self, attribute: str) -> Codes | None:
         """How an attribute is compared, if it is in use."""
@@ -121,9 +172,18 @@ class Partition:
             return None
         return self._codes[self._places[attribute]]
 
+    def codings(self, attribute: str) -> list[Codes]:
+        """Each way in which an attribute enters a key."""
+        return [self._codes[place] for place in self._all_places.get(attribute, ())]
+
     def where(self, key: Key) -> Where:
-        """The condition that holds for this block alone."""
+        """The condition that holds for this block alone. A number that is read takes the place of its bin."""
         pairs = zip(self._codes, key, strict=True)
+        return frozendict({codes.name: codes.meaning(code) for codes, code in pairs})
+
+    def family_where(self, key: Key) -> Where:
+        """The block's value, or its bin, for each attribute in use."""
+        pairs = zip(self._codes, self.family_key(key), strict=False)
         return frozendict({codes.name: codes.meaning(code) for codes, code in pairs})
 
     def selector(self, where: Mapping[str, Test]) -> Selector:

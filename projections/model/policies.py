@@ -9,7 +9,7 @@ from frozendict import frozendict
 
 from trisect.events.cases import ACCEPT, DEFER, REJECT, Decision
 from trisect.events.model import Pooling
-from trisect.projections.model.thresholds import Cutoffs
+from trisect.projections.model.thresholds import Cutoffs, LeastLoss
 
 _POOLS: dict[str, Callable[[list[Fraction]], Fraction]] = {
     "min": min,
@@ -67,12 +67,25 @@ def _joint_thresholds(panel: Sequence[Cutoffs], weights: Sequence[Fraction], pol
 class Panel:
     """The thresholds that apply to some blocks, and the decision that they reach together.
 
-    As p rises the decision never falls: reject, then defer, then accept.
+    A reviewer has None for thresholds if their losses go by an amount that the blocks lack. `lacking` names those.
     """
 
-    def __init__(self, thresholds: Mapping[str, Cutoffs], weights: Sequence[Fraction], policy: str | Pooling) -> None:
-        self.thresholds: Mapping[str, Cutoffs] = frozendict(thresholds)
-        self._voters = list(thresholds.values())
+    def __init__(
+        self,
+        thresholds: Mapping[str, Cutoffs | None],
+        weights: Sequence[Fraction],
+        policy: str | Pooling,
+        lacking: tuple[str, ...] = (),
+    ) -> None:
+        self.lacking = lacking
+        self._reviewers = thresholds
+        known = {name: voter for name, voter in thresholds.items() if voter is not None}
+        self.thresholds: Mapping[str, Cutoffs] = frozendict(
+            {name: Cutoffs(voter.alpha, voter.beta) for name, voter in known.items()}
+        )
+        self._voters = [] if lacking else list(known.values())
+        self.is_ordered = not any(isinstance(voter, LeastLoss) for voter in self._voters)
+        """Whether the decision never falls as p rises: reject, then defer, then accept."""
         self.pooled = _joint_thresholds(self._voters, weights, policy)
         """α* and β*, under a policy that has them."""
         if self.pooled:
@@ -83,6 +96,10 @@ class Panel:
         self._marks = sorted(alphas | betas)
         self._by_gap: dict[int, Decision] = {}
 
+    def votes(self, p: Fraction | None) -> Mapping[str, Decision]:
+        """Each reviewer's own decision."""
+        return frozendict({name: voter.decide(p) if voter else DEFER for name, voter in self._reviewers.items()})
+
     def decide(self, numerator: int, denominator: int) -> Decision:
         """The decision at p = numerator / denominator; with no denominator there is no p.
 
@@ -91,6 +108,8 @@ class Panel:
         """
         if not denominator or not self._voters:
             return DEFER
+        if not self.is_ordered:
+            return self._vote_out_of_order(Fraction(numerator, denominator))
         rounded = numerator / denominator
         gap = bisect_right(self._marks, rounded)
         if gap and self._marks[gap - 1] == rounded:
@@ -105,9 +124,16 @@ class Panel:
             return risky(votes)
         return conservative(votes)
 
+    def _vote_out_of_order(self, p: Fraction) -> Decision:
+        """Some reviewer's thresholds only roughly say how they vote, so pooled ones cannot overrule them all."""
+        votes = set(self.votes(p).values())
+        if len(votes) == 1:
+            return votes.pop()
+        return self._vote(p)
+
     def limits(self) -> Cutoffs | None:
-        """Where the panel as a whole begins to accept and ceases to reject."""
-        if not self._voters:
+        """Where the panel as a whole begins to accept and ceases to reject, if thresholds say how it decides."""
+        if not self._voters or not self.is_ordered:
             return None
         if self.pooled:
             low, high = sorted((self.pooled.alpha, self.pooled.beta))

@@ -34,6 +34,14 @@ def scale(rulebook: Rulebook, estimator: BaseEstimator, key: Key, target: str) -
     return Scale(Estimate(weight=0, pro=numerator, total=denominator), panel, True)
 
 
+def numbers_lacking(rulebook: Rulebook, block_scale: Scale) -> tuple[str, ...]:
+    """The score or the amounts for want of which a block is deferred."""
+    score = rulebook.partition.score
+    if score is not None and not block_scale.estimate.total:
+        return (score, *block_scale.panel.lacking)
+    return block_scale.panel.lacking
+
+
 def in_lower(share: Share) -> bool:
     """All of the block's evidence is in the target, and there is some."""
     return 0 < share.k == share.n

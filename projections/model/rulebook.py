@@ -5,25 +5,44 @@ Nothing here refuses a change. The write path has checked it before it was recor
 
 from collections.abc import Iterable
 from fractions import Fraction
+from operator import mul
 from typing import Any, NamedTuple
 
 from trisect.events.base import Event
 from trisect.events.model import Configured, Model, merged_fields
-from trisect.events.panel import Assessed, Losses, LossMatrix, ReviewerAmended, ReviewerJoined, ReviewerLeft
+from trisect.events.panel import (
+    Amounts,
+    Assessed,
+    Losses,
+    LossMatrix,
+    ReviewerAmended,
+    ReviewerJoined,
+    ReviewerLeft,
+    Stance,
+    amount_attributes,
+)
 from trisect.projections.model.assessments import Assessment, Assessments
-from trisect.projections.model.partition import Key, Partition, Selector, selects
+from trisect.projections.model.partition import Key, Partition, Selector, amount_in, selects
 from trisect.projections.model.policies import Panel
-from trisect.projections.model.thresholds import Cutoffs, cutoffs
+from trisect.projections.model.thresholds import Cutoffs, as_losses, cutoffs
 from trisect.projections.model.transfers import Triggers
 
 RulebookEntry = Model | ReviewerJoined | Assessed
 Edit = tuple[int, RulebookEntry | None]
 """An entry, numbered by the position that made it, and what it now holds. None ends it."""
-Stances = tuple[int, ...]
-"""For each reviewer in order, which of their stances applies."""
 MODEL_ENTRY = 1
 _CIRCUMSTANCES = Event.model_fields.keys() - {"type"}
 _EVERY_BLOCK: Selector = frozenset()
+_REMEMBERED_PANELS = 10_000
+
+
+class Stances(NamedTuple):
+    """All that settles which thresholds and losses apply to a case."""
+
+    places: tuple[int, ...]
+    """For each reviewer in order, which of their stances applies."""
+    amounts: Key = ()
+    """The codes of the case's amounts, in the order of the partition's."""
 
 
 class ScopedStance(NamedTuple):
@@ -32,7 +51,8 @@ class ScopedStance(NamedTuple):
     target: str | None
     """None for every target."""
     where: Selector
-    cutoffs: Cutoffs
+    cutoffs: Cutoffs | None
+    """None if they depend on the case's amounts."""
 
 
 class Reviewer(NamedTuple):
@@ -43,6 +63,8 @@ class Reviewer(NamedTuple):
     """With every amendment so far."""
     stances: list[ScopedStance]
     """The exceptions in order, then the stance that matches everything."""
+    amounts: set[str]
+    """The attributes that their losses go by."""
 
     def match(self, target: str, key: Key) -> int:
         """Which of the stances applies to a block."""
@@ -54,8 +76,11 @@ class Reviewer(NamedTuple):
 
     def losses(self, place: int) -> Losses | None:
         """The losses behind one of the stances, unless it was given as thresholds."""
-        given = (*self.joined.exceptions, self.joined)
-        return given[place].losses
+        return self.given(place).losses
+
+    def given(self, place: int) -> Stance:
+        """One of the stances, as it was given."""
+        return (*self.joined.exceptions, self.joined)[place]
 
     def general_stance(self, target: str) -> int:
         """Which of the stances applies to a target, exceptions for some blocks aside."""
@@ -79,7 +104,8 @@ class Rulebook:
         """Where each target's count stands in a list of members."""
         self.reviewers: dict[str, Reviewer] = {}
         self.assessments = Assessments()
-        self._panels: dict[tuple[int, ...], Panel] = {}
+        self._panels: dict[Stances, Panel] = {}
+        self._uniform: Panel | None = None
         for number, entry in entries:
             if isinstance(entry, ReviewerJoined):
                 self._seat(number, entry)
@@ -95,51 +121,74 @@ class Rulebook:
         return entries
 
     def panel(self, target: str, key: Key) -> Panel:
-        """The thresholds for one block. Without exceptions, all blocks share one panel."""
-        uniform = self._panels.get(())
-        if uniform:
-            return uniform
-        matches = self.stances(target, key)
-        has_exceptions = any(reviewer.joined.exceptions for reviewer in self.reviewers.values())
-        known_by = matches if has_exceptions else ()
-        if known_by not in self._panels:
-            self._panels[known_by] = self.panel_of(matches)
-        return self._panels[known_by]
+        """The thresholds for one block. Without exceptions or amounts, all blocks share one panel."""
+        if self._uniform:
+            return self._uniform
+        stances = self.stances(target, key)
+        panel = self.panel_of(stances)
+        if not stances.amounts and not any(reviewer.joined.exceptions for reviewer in self.reviewers.values()):
+            self._uniform = panel
+        return panel
 
     def stances(self, target: str, key: Key) -> Stances:
         """The stances that apply to one block."""
-        return tuple(reviewer.match(target, key) for reviewer in self.reviewers.values())
+        places = tuple(reviewer.match(target, key) for reviewer in self.reviewers.values())
+        return Stances(places, self.partition.number_codes(key)[: len(self.partition.amounts)])
 
-    def panel_of(self, matches: Stances) -> Panel:
-        """The panel in which each reviewer, in order, takes the stance at one of these places."""
+    def general_stances(self, target: str) -> Stances:
+        """Those that apply to a target, exceptions for some blocks aside."""
+        return Stances(tuple(reviewer.general_stance(target) for reviewer in self.reviewers.values()))
+
+    def amounts(self, stances: Stances) -> Amounts:
+        """The amounts that a case has, without those that are missing."""
+        named = zip(self.partition.amounts, map(amount_in, stances.amounts), strict=False)
+        return {name: amount for name, amount in named if amount is not None}
+
+    def lacks_amount(self, stances: Stances) -> bool:
+        """Whether a case is deferred for want of an amount. It is quick for one that has them all."""
+        if len(self.amounts(stances)) == len(self.partition.amounts):
+            return False
+        return bool(self.panel_of(stances).lacking)
+
+    def panel_of(self, stances: Stances) -> Panel:
+        """The panel in which each reviewer takes one of these stances."""
+        panel = self._panels.get(stances)
+        if panel is None:
+            if len(self._panels) >= _REMEMBERED_PANELS:
+                self._panels.clear()
+            panel = self._panels[stances] = self._new_panel(stances)
+        return panel
+
+    def _new_panel(self, stances: Stances) -> Panel:
+        amounts = self.amounts(stances)
         thresholds = {}
         weights = []
-        for (name, reviewer), match in zip(self.reviewers.items(), matches, strict=True):
-            thresholds[name] = reviewer.stances[match].cutoffs
+        lacking: set[str] = set()
+        for (name, reviewer), place in zip(self.reviewers.items(), stances.places, strict=True):
+            stance = reviewer.given(place)
+            thresholds[name] = reviewer.stances[place].cutoffs or cutoffs(stance, amounts)
             weights.append(reviewer.joined.weight)
-        return Panel(thresholds, weights, self.model.policy)
+            if thresholds[name] is None and stance.losses:
+                lacking.update(stance.losses.attributes - amounts.keys())
+        return Panel(thresholds, weights, self.model.policy, tuple(sorted(lacking)))
 
     def losses(self, target: str, stances: Stances | None = None) -> Losses | None:
-        """The weighted mean over the reviewers who have losses for the target.
+        """The weighted mean over the reviewers who have losses for the target, as fixed numbers.
 
         Exceptions for some blocks count only if a block's `stances` are given. One that has thresholds says nothing
-        of what a mistake costs, so its reviewer's general losses stand.
+        of what a mistake costs, so its reviewer's general losses stand. An amount that the stances lack counts as 0.
         """
-        sums = [Fraction(0)] * len(LossMatrix._fields)
-        total_weight = Fraction(0)
-        for seat, reviewer in enumerate(self.reviewers.values()):
-            losses = reviewer.general_losses(target)
-            if stances is not None:
-                losses = reviewer.losses(stances[seat]) or losses
-            if losses is None:
-                continue
-            total_weight += reviewer.joined.weight
-            for cell, loss in enumerate(losses.matrix()):
-                sums[cell] += reviewer.joined.weight * loss
-        if not total_weight:
+        if stances is None:
+            stances = self.general_stances(target)
+        amounts = self.amounts(stances)
+        weighted = []
+        for reviewer, place in zip(self.reviewers.values(), stances.places, strict=True):
+            losses = reviewer.losses(place) or reviewer.general_losses(target)
+            if losses is not None:
+                weighted.append((reviewer.joined.weight, losses.matrix(amounts)))
+        if not weighted:
             return None
-        mean = LossMatrix._make(cell / total_weight for cell in sums)
-        return Losses.model_construct(accept=(mean.pp, mean.pn), defer=(mean.bp, mean.bn), reject=(mean.np, mean.nn))
+        return as_losses(_mean(weighted))
 
     def without_assessments(self) -> "Rulebook":
         """A copy with the same model and panel, to which an analysis can add the assessments that it may go by."""
@@ -183,7 +232,7 @@ class Rulebook:
     def leave(self, event: ReviewerLeft) -> list[Edit]:
         """Take a reviewer off the panel."""
         reviewer = self.reviewers.pop(event.reviewer)
-        self._panels.clear()
+        self._panel_changed()
         return [(reviewer.entry, None)]
 
     def assess(self, position: int, event: Assessed) -> list[Edit]:
@@ -201,16 +250,32 @@ class Rulebook:
 
     def _seat(self, entry: int, joined: ReviewerJoined) -> Edit:
         stances = [
-            ScopedStance(exception.target, self.partition.selector(exception.where), cutoffs(exception))
+            ScopedStance(exception.target, self.partition.selector(exception.where), cutoffs(exception, {}))
             for exception in joined.exceptions
         ]
-        stances.append(ScopedStance(None, _EVERY_BLOCK, cutoffs(joined)))
-        self.reviewers[joined.reviewer] = Reviewer(entry, joined, stances)
-        self._panels.clear()
+        stances.append(ScopedStance(None, _EVERY_BLOCK, cutoffs(joined, {})))
+        self.reviewers[joined.reviewer] = Reviewer(entry, joined, stances, amount_attributes(joined))
+        self._panel_changed()
         return entry, joined
+
+    def _panel_changed(self) -> None:
+        self._panels.clear()
+        self._uniform = None
+        amounts = {name for reviewer in self.reviewers.values() for name in reviewer.amounts}
+        if amounts != set(self.partition.amounts):
+            self.partition = Partition(self.model, amounts)
 
     def _add_assessment(self, entry: int, made: Assessed) -> None:
         assert made.target is not None
         assert made.probability is not None
         selector = self.partition.selector(made.where)
         self.assessments.add(Assessment(entry, made, made.target, selector, made.probability))
+
+
+def _mean(weighted: list[tuple[Fraction, LossMatrix]]) -> LossMatrix:
+    weights, matrices = zip(*weighted, strict=True)
+    if len(matrices) == 1:
+        only: LossMatrix = matrices[0]
+        return only
+    total = sum(weights)
+    return LossMatrix._make(sum(map(mul, weights, cells)) / total for cells in zip(*matrices, strict=True))

@@ -12,7 +12,7 @@ from sqlite_utils import Database
 
 from trisect.events.cases import PENDING
 from trisect.projections.model.evidence import Block
-from trisect.projections.model.partition import Key
+from trisect.projections.model.partition import Key, Partition
 from trisect.projections.storage.facts import latest_facts
 from trisect.projections.storage.rows import Case, Facts, Progress
 from trisect.projections.storage.snapshot import END, Snapshot
@@ -47,8 +47,8 @@ class BlockCache:
     def __len__(self) -> int:
         return len(self._by_key)
 
-    def with_key(self, key: Key) -> Block:
-        """The block with this key. It is made if no case has been in it."""
+    def with_key(self, key: Key, partition: Partition) -> Block:
+        """The block with this key. It is made if no case has been in it, and so is its family."""
         block = self._by_key.get(key)
         if block:
             return block
@@ -57,15 +57,31 @@ class BlockCache:
             query = "SELECT number FROM blocks WHERE partition = ? AND key = ?"
             for (number,) in self._cursor.execute(query, (self._partition, key_json)).fetchall():
                 return self._keep(self._latest.block(number))
+        block = Block(0, [], key=key)
+        family_key = partition.family_key(key)
+        if family_key != key:
+            block.family = self.with_key(family_key, partition).number
         self._progress.blocks += 1
-        self._writer.add_block(self._progress.blocks, self._partition, key_json)
-        return self._keep(Block(0, [], self._progress.blocks, key))
+        block.number = self._progress.blocks
+        self._writer.add_block(block.number, self._partition, key_json)
+        if block.family:
+            self._writer.add_to_family(block)
+        return self._keep(block)
+
+    def family_of(self, block: Block) -> Block:
+        """The block that counts this one's evidence, which is itself unless it has a family."""
+        if block.family:
+            return self.numbered(block.family)
+        return block
 
     def numbered(self, number: int) -> Block:
         """The block with this number."""
         return self._by_number.get(number) or self._keep(self._latest.block(number))
 
     def _keep(self, block: Block) -> Block:
+        if block.family:  # A snapshot has lent it the family's evidence.
+            block.evidence = 0
+            block.members = []
         self._by_key[block.key] = block
         self._by_number[block.number] = block
         return block

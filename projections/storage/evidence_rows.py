@@ -6,6 +6,7 @@ from typing import NamedTuple
 from trisect.events.cases import PENDING
 from trisect.events.clock import DAY
 from trisect.events.log.protocol import Record
+from trisect.events.panel import REPARTITIONING
 from trisect.projections.storage.snapshot import Snapshot
 
 # Each case that is evidence now, with the position of its last opening.
@@ -25,10 +26,10 @@ _OPENED_TOGETHER = f"""{_EVIDENCE}
 SELECT count(*) FROM evidence CROSS JOIN events USING (position)
 GROUP BY CASE WHEN at = recorded THEN at / {DAY} ELSE at END
 """
-_CASE_FACTS = """
+_CASE_FACTS = f"""
 SELECT c.id, s.position, e.type, coalesce(e.at, 0), e.at != e.recorded, s.late, s.outcome, s.block IS NOT NULL, e.body
 FROM cases c CROSS JOIN stays s ON s."case" = c.number AND s.position <= ?
-CROSS JOIN events e ON e.position = s.position AND e.type != 'configured'
+CROSS JOIN events e ON e.position = s.position AND e.type NOT IN {REPARTITIONING}
 ORDER BY c.number, s.position
 """
 _RULE_CHANGES = """

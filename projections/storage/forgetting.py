@@ -61,8 +61,11 @@ def _rename_blocks(snapshot: Snapshot, case: str, remains: Mapping[int, CaseEven
         elif isinstance(event, Revised | Migration):
             values = {**values, **event.values}
         if stay.block is not None:
-            key = snapshot.at(stay.position).rulebook.partition.key(values)
+            partition = snapshot.at(stay.position).rulebook.partition
+            key = partition.key(values)
             _rename_block(snapshot, stay.block, key)
+            if partition.numbers:
+                _rename_block(snapshot, snapshot.block(stay.block).family, partition.family_key(key))
 
 
 def _rename_block(snapshot: Snapshot, number: int, key: Key) -> None:
@@ -81,6 +84,10 @@ def _draw_lots_again(snapshot: Snapshot, positions: str) -> None:
     for opened, old_lot, position, number, outcome in snapshot.execute(_OPENINGS, (positions,)).fetchall():
         before = snapshot.at(position - 1)
         block = before.block(number)
-        new_lot = lot(block.key, outcome, earlier_alike=block.count_of(before.rulebook.places.get(outcome)))
+        new_lot = lot(
+            before.rulebook.partition.family_key(block.key),
+            outcome,
+            earlier_alike=block.count_of(before.rulebook.places.get(outcome)),
+        )
         update = "UPDATE openings SET lot = ? WHERE opened = ? AND lot = ? AND position = ?"
         snapshot.execute(update, (new_lot, opened, old_lot, position))

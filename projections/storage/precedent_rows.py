@@ -6,6 +6,7 @@ from typing import NamedTuple
 from sqlite_utils import Database
 
 from trisect.events.cases import Decision
+from trisect.events.panel import REPARTITIONING
 from trisect.projections.storage.rows import Case
 from trisect.projections.storage.snapshot import END, Snapshot
 from trisect.projections.storage.tables import dumps
@@ -25,11 +26,11 @@ AND (s.evidence OR NOT :evidence_only) AND (s.position = o.position OR NOT EXIST
 ))
 ORDER BY o.opened DESC, o.lot DESC, o.position DESC
 """
-_CASE_EVENTS = """
+_CASE_EVENTS = f"""
 SELECT s."case", s.position, s.outcome, e.type, coalesce(e.at, 0), e.at != e.recorded, e.body
 FROM json_each(:wanted) wanted
 CROSS JOIN stays s ON s."case" = CAST(wanted.key AS INTEGER) AND s.position > wanted.value AND s.position <= :position
-CROSS JOIN events e ON e.position = s.position AND e.type != 'configured'
+CROSS JOIN events e ON e.position = s.position AND e.type NOT IN {REPARTITIONING}
 """
 _UNOBSERVED = """
 SELECT count(*) FROM unobserved u CROSS JOIN cases c ON c.number = u."case"

@@ -7,7 +7,9 @@ from trisect.projections.storage.snapshot import Snapshot
 
 _DATE_SPAN = f"SELECT min(at), max(at) FROM events WHERE position BETWEEN ? AND ? AND type IN {tuple(ON_THE_CLOCK)}"
 _RULE_CHANGES = "SELECT DISTINCT position FROM settings WHERE position > 1 AND position <= ? ORDER BY position"
-_BLOCKS_BY_SIZE = "SELECT block FROM block_counts WHERE position <= ? GROUP BY block ORDER BY max(cases) DESC, block"
+_BLOCKS_BY_SIZE = """
+SELECT block FROM block_counts WHERE position <= ? GROUP BY block HAVING max(cases) ORDER BY max(cases) DESC, block
+"""
 
 
 class DateSpan(NamedTuple):

@@ -40,6 +40,7 @@ def rewind(db: Database, checkpoint: Progress) -> None:
     execute = db.conn.execute
     execute("DELETE FROM cases WHERE number > ?", (checkpoint.cases,))
     execute("DELETE FROM blocks WHERE number > ?", (checkpoint.blocks,))
+    execute("DELETE FROM families WHERE block > ?", (checkpoint.blocks,))
     execute("DELETE FROM value_counts WHERE since >= ?", (checkpoint.position,))
     for table in tables.BY_POSITION:
         execute(f"DELETE FROM {table} WHERE position > ?", (checkpoint.position,))

@@ -42,9 +42,16 @@ SELECT evidence, members FROM value_counts
 WHERE partition = ? AND place = ? AND code = ? AND since < ? ORDER BY since DESC LIMIT 1
 """
 _BLOCKS = """
-SELECT b.number, b.key, c.cases, c.evidence, c.members FROM blocks b CROSS JOIN block_counts c
-ON c.block = b.number
-AND c.position = (SELECT max(position) FROM block_counts WHERE block = b.number AND position <= ?)
+SELECT b.number, b.key, c.cases, coalesce(shared.evidence, c.evidence), coalesce(shared.members, c.members),
+coalesce(f.family, 0)
+FROM blocks b CROSS JOIN block_counts c ON c.block = b.number
+AND c.position = (SELECT max(position) FROM block_counts WHERE block = b.number AND position <= ?1)
+LEFT JOIN families f ON f.block = b.number
+LEFT JOIN block_counts shared ON shared.block = f.family
+AND shared.position = (SELECT max(position) FROM block_counts WHERE block = f.family AND position <= ?1)
+"""
+_EMPTY_BLOCK = """
+SELECT number, key, 0, 0, '[]', coalesce(family, 0) FROM blocks LEFT JOIN families ON block = number WHERE number = ?
 """
 _COUNTS_AT = """
 SELECT evidence, members FROM block_counts WHERE block = ? AND position <= ? ORDER BY position DESC LIMIT 1
@@ -260,28 +267,41 @@ class Snapshot:
         return map(_block, self.execute(query, (self.position, self.fit.partition)))
 
     def block(self, number: int) -> Block:
-        """The block with this number. One that has yet to hold a case is empty."""
+        """The block with this number. One that has yet to hold a case has only its family's evidence."""
         row = self.execute(_BLOCKS + "WHERE b.number = ?", (self.position, number)).fetchone()
-        if row is None:
-            row = self.execute("SELECT number, key, 0, 0, '[]' FROM blocks WHERE number = ?", (number,)).fetchone()
-        return _block(row)
+        if row is not None:
+            return _block(row)
+        block = _block(self.execute(_EMPTY_BLOCK, (number,)).fetchone())
+        self.recount(block, self.position)
+        return block
+
+    def blocks_of_family(self, family: int) -> Iterator[Block]:
+        """Those that hold cases and share its evidence."""
+        query = _BLOCKS + "WHERE b.number IN (SELECT block FROM families WHERE family = ?) AND c.cases > 0"
+        return map(_block, self.execute(query, (self.position, family)))
 
     def block_with(self, partition: int, key: Key) -> Block:
         """The block with this key; one numbered 0 if no case has been in it."""
         query = _BLOCKS + "WHERE b.partition = ? AND b.key = ?"
         row = self.execute(query, (self.position, partition, dumps(key))).fetchone()
-        if row is None:
+        if row is not None:
+            return _block(row)
+        scheme = self.remembered(("partition", partition), lambda: self.at(partition).rulebook.partition)
+        family_key = scheme.family_key(key)
+        if family_key == key:
             return Block(key=key)
-        return _block(row)
+        family = self.block_with(partition, family_key)
+        return Block(family.evidence, family.members, key=key, family=family.number)
 
     def recount(self, block: Block, position: int) -> None:
         """Give a block the evidence that it had at a position."""
-        block.evidence, members = self.execute(_COUNTS_AT, (block.number, position)).fetchone()
+        row = self.execute(_COUNTS_AT, (block.family or block.number, position)).fetchone()
+        block.evidence, members = row or (0, "[]")
         block.members = from_json(members)
 
     def advance(self, block: Block, after: int, until: int, skip: int) -> int | None:
         """Give a block the next evidence that is unlike what it has, passing over `skip` such; gives the position."""
-        parameters = (block.number, after, until, block.evidence, str(block.members), skip)
+        parameters = (block.family or block.number, after, until, block.evidence, str(block.members), skip)
         row = self.execute(_OTHER_COUNTS, parameters).fetchone()
         if row is None:
             return None
@@ -370,5 +390,5 @@ def _entry(kind: str, body: str) -> RulebookEntry:
 
 
 def _block(row: Any) -> Block:
-    number, key, cases, evidence, members = row
-    return Block(evidence, from_json(members), number, tuple(from_json(key)), cases)
+    number, key, cases, evidence, members, family = row
+    return Block(evidence, from_json(members), number, tuple(from_json(key)), cases, family)

@@ -32,6 +32,7 @@ class TableWriter:
         self._stays: list[object] = []
         self._openings: list[object] = []
         self._blocks: list[object] = []
+        self._families: list[object] = []
         self._block_counts: list[object] = []
         self._setbacks: list[object] = []
 
@@ -45,6 +46,10 @@ class TableWriter:
     def add_block(self, number: int, partition: int, key_json: str) -> None:
         """A block is met for the first time."""
         self._blocks += number, partition, key_json
+
+    def add_to_family(self, block: Block) -> None:
+        """A new block shares the evidence of its family."""
+        self._families += block.number, block.family
 
     def add_block_counts(self, block: Block, position: int) -> None:
         """A block's counts have changed."""
@@ -72,6 +77,7 @@ class TableWriter:
     def flush(self) -> None:
         """Write the rows that were held back."""
         insert(self._connection, "INSERT INTO blocks", "(?, ?, ?)", self._blocks)
+        insert(self._connection, "INSERT INTO families", "(?, ?)", self._families)
         insert(self._connection, "INSERT OR REPLACE INTO block_counts", "(?, ?, ?, ?, ?)", self._block_counts)
         insert(self._connection, "INSERT INTO stays", _STAY, self._stays)
         insert(self._connection, "INSERT INTO openings", "(?, ?, ?, ?)", self._openings)
@@ -80,6 +86,7 @@ class TableWriter:
         self._setbacks = []
         self._openings = []
         self._blocks = []
+        self._families = []
         self._block_counts = []
         self._stays = []
 

@@ -29,6 +29,7 @@ _TABLES = {
         PRIMARY KEY (opened, lot, position)) WITHOUT ROWID""",
     "unobserved": '("case" INTEGER, position INTEGER, PRIMARY KEY ("case", position)) WITHOUT ROWID',
     "blocks": "(number INTEGER PRIMARY KEY, partition INTEGER NOT NULL, key TEXT NOT NULL, UNIQUE (partition, key))",
+    "families": "(block INTEGER PRIMARY KEY, family INTEGER NOT NULL, UNIQUE (family, block))",
     "block_counts": """(block INTEGER, position INTEGER, cases INTEGER NOT NULL, evidence INTEGER NOT NULL,
         members TEXT NOT NULL, PRIMARY KEY (block, position)) WITHOUT ROWID""",
     "value_counts": """(partition INTEGER, place INTEGER, code TEXT, since INTEGER, evidence INTEGER NOT NULL,

@@ -9,7 +9,7 @@ import pytest
 import trisect
 from trisect.events.estimator import EstimatorName
 
-KINDS = get_args(EstimatorName)
+KINDS = [kind for kind in get_args(EstimatorName) if kind != "given"]  # It learns nothing, and has its own tests.
 LOSSES = "2,0.9,3"
 
 

@@ -262,11 +262,41 @@ def stored_rows(path):
     return {name: sql(path, f"SELECT * FROM {name}") for (name,) in names}
 
 
+# Scores and amounts. The size serves as an amount too, so that one attribute is both in use and read.
+
+GIVEN = {"kind": "given", "attribute": "score"}
+PER_SIZE = {"per": "size", "rate": 0.5}
+PER_SCORE = {"per": "score", "rate": 4}
+LOSSES_BY_CASE = [
+    {"accept": 2, "defer": 0.6, "reject": PER_SIZE},
+    {"accept": PER_SCORE, "defer": {"per": "size", "rate": 0.1}, "reject": PER_SIZE},
+    {"accept": [1, 3], "defer": [1.5, 1], "reject": [PER_SIZE, 0]},
+    {"accept": [1, PER_SCORE], "defer": [PER_SIZE, 1], "reject": [3, 1]},
+]
+
+
+def with_numbers(event, chance):
+    """The event, often with a score among its values, with losses that go by the case, or adopting given."""
+    event = dict(event)
+    if "values" in event and chance.random() < 0.8:
+        score = 1.5 if chance.random() < 0.03 else chance.choice([0, 0.1, 0.3, "1/3", 0.5, "0.5", 0.6, 1, None])
+        event["values"] = event["values"] | {"score": score}
+    if event.keys() & {"losses", "thresholds"} and chance.random() < 0.6:
+        event.pop("thresholds", None)
+        event["losses"] = chance.choice(LOSSES_BY_CASE)
+    if "exceptions" in event:
+        event["exceptions"] = [with_numbers(exception, chance) for exception in event["exceptions"]]
+    if "estimator" in event and chance.random() < 0.3:
+        event["estimator"] = GIVEN
+    return event
+
+
 class Machine(RuleBasedStateMachine):
     """Gives the same events to a log on disk, to the naive model and, one at a time, to a log in memory."""
 
     engine = None
     with_a_card = False
+    reads_numbers = False
 
     @initialize(
         model=fields({"estimator": estimators, "policy": policies}, horizon=one(["3d", None])),
@@ -280,6 +310,12 @@ class Machine(RuleBasedStateMachine):
         if self.with_a_card:
             model = model | scorecard | {"estimator": "scorecard"}
         model = first_model(model, several_targets=several, with_transfers=transfers)
+        self.chance = random.Random(len(first) + 100 * len(panel))
+        if self.reads_numbers:
+            model["attributes"]["score"] = {}
+            model["use"] = ["colour", "size", "flag"]
+            if not several and not self.with_a_card and self.chance.random() < 0.5:
+                model["estimator"] = GIVEN
         self.folder = Path(tempfile.mkdtemp())
         self.path = self.folder / "log.db"
         self.engine = trisect.create(self.path, model)
@@ -319,6 +355,8 @@ class Machine(RuleBasedStateMachine):
 
     def dated(self, event, days_later):
         self.day += days_later
+        if self.reads_numbers:
+            event = with_numbers(event, self.chance)
         return event | {"at": START + timedelta(days=self.day)}
 
     def append(self, events):
@@ -419,7 +457,7 @@ class Machine(RuleBasedStateMachine):
         assert sizes == Counter(row.decision for row in rows)
         assert regions.lower == sum(row.lower for row in rows)
         assert regions.upper == sum(row.upper for row in rows)
-        blocks = {self.naive.model.block(case.values) for case in self.naive.cases.values()}
+        blocks = {self.naive.whole_block(case.values) for case in self.naive.cases.values()}
         assert regions.blocks == len(blocks)
 
     def check_reopened(self):
@@ -437,7 +475,28 @@ class ScorecardMachine(Machine):
     with_a_card = True
 
 
-@pytest.mark.parametrize(("machine", "cramped"), [(Machine, False), (Machine, True), (ScorecardMachine, True)])
+class NumbersMachine(Machine):
+    """Its cases have scores, and its losses often go by the case."""
+
+    reads_numbers = True
+
+
+class ScorecardNumbersMachine(ScorecardMachine):
+    """The same, under the scorecard."""
+
+    reads_numbers = True
+
+
+@pytest.mark.parametrize(
+    ("machine", "cramped"),
+    [
+        (Machine, False),
+        (Machine, True),
+        (ScorecardMachine, True),
+        (NumbersMachine, True),
+        (ScorecardNumbersMachine, False),
+    ],
+)
 @pytest.mark.slow
 def test_the_engine_equals_the_naive_model(machine, cramped):
     """Cramped, the fold must write and forget its working copy all the time."""

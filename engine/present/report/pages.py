@@ -29,7 +29,6 @@ from trisect.engine.read.verdicts import Action, Regions, Verdict
 from trisect.events.clock import from_micros, spell_point
 from trisect.events.conditions import describe
 from trisect.events.numbers import spell
-from trisect.events.panel import Losses
 from trisect.projections.judge import Judge
 from trisect.projections.model.estimators import goes_by_points
 from trisect.projections.model.naming import target_in_words
@@ -51,7 +50,8 @@ class StanceRow:
     """One row of the panel's table."""
 
     scope: str
-    cutoffs: Cutoffs
+    cutoffs: Cutoffs | None
+    """None if they depend on each case's amounts."""
     losses: str
     """Empty if the thresholds were given directly."""
 
@@ -165,8 +165,8 @@ def _reviewer_rows(reviewer: Reviewer) -> ReviewerRows:
     scopes.append("otherwise" if scopes else "all cases")
     stances = []
     for place, (_, _, cutoffs) in enumerate(reviewer.stances):
-        losses = _spell_losses(reviewer.losses(place))
-        stances.append(StanceRow(scope=scopes[place], cutoffs=cutoffs, losses=losses))
+        losses = reviewer.losses(place)
+        stances.append(StanceRow(scope=scopes[place], cutoffs=cutoffs, losses=losses.in_words() if losses else ""))
     return ReviewerRows(name=joined.reviewer, weight=spell(joined.weight), stances=stances)
 
 
@@ -176,18 +176,6 @@ def _scope(target: str | None, condition: str) -> str:
     if not parts:
         return "everything"
     return " and ".join(parts)
-
-
-def _spell_losses(losses: Losses | None) -> str:
-    if losses is None:
-        return ""
-    spelled = []
-    for loss in (losses.accept, losses.defer, losses.reject):
-        if isinstance(loss, tuple):
-            spelled.append(" / ".join(map(spell, loss)))
-        else:
-            spelled.append(spell(loss))
-    return ", ".join(spelled)
 
 
 def _section(

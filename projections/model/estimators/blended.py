@@ -20,6 +20,8 @@ class Blended(FactorEstimator):
     To keep to whole numbers, a strength of m/unit is used as m, beside counts that are multiplied by the unit.
     """
 
+    uses_own_evidence = True
+
     def factor(self, attribute: int, code: Code) -> Factor:
         """odds(r) / odds(b). A missing value says nothing."""
         if code is None:

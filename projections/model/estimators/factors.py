@@ -45,9 +45,9 @@ class FactorEstimator(BaseEstimator):
         try:
             return list(map(dict.__getitem__, self._known, key))
         except KeyError:
-            for attribute, code in enumerate(key):
-                if code not in self._known[attribute]:
-                    self._known[attribute][code] = self.factor(attribute, code)
+            for attribute, (known, code) in enumerate(zip(self._known, key, strict=False)):
+                if code not in known:
+                    known[code] = self.factor(attribute, code)
             return self._factors(key)
 
     def explain(self, key: Key, where: Where, share: Share) -> Reasoning:

@@ -76,6 +76,10 @@ class BaseEstimator(ABC):
     """Whether it learns from all the evidence. If not, the engine records no fits for it."""
     is_recorded: ClassVar[bool] = False
     """Whether it is learnt from precedents on the write path, and recorded in the fit's event, not read off counts."""
+    learns: ClassVar[bool] = True
+    """Whether outcomes bear on its probabilities at all."""
+    uses_own_evidence: ClassVar[bool] = False
+    """Whether a block's own k and n bear on its probability at once."""
     bins: ClassVar[int] = 4
     """Into how many bins, at most, a column of numbers is cut for it when nobody gives the cuts."""
 

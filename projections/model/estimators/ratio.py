@@ -12,6 +12,7 @@ class Ratio(BaseEstimator):
     """p = k/n, with none when n = 0."""
 
     needs_fits = False
+    uses_own_evidence = True
 
     def estimate(self, key: Key) -> Estimate:
         return _K_OVER_N
