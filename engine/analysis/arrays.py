@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from trisect.engine.analysis.sample import Numbering, Numbers, Sample
+from trisect.engine.arguments import check_amount, check_score
 from trisect.engine.importing.attributes import AttributeColumns
 from trisect.engine.importing.columns import CellReader
 from trisect.engine.importing.layout import TableColumns, merged_layout
@@ -28,6 +29,7 @@ from trisect.engine.importing.typed_columns import (
     frame_columns,
     grid_columns,
 )
+from trisect.engine.write.rule_validation import check_model, check_readable
 from trisect.events.errors import InvalidInput, listed, located, quoted, unknown
 from trisect.events.model import Attribute, Model, ModelFields
 from trisect.events.panel import FIRST_REVIEWER, ReviewerJoined
@@ -142,10 +144,32 @@ class ArrayTable:
             if name in rulebook.model.attributes:
                 codes_by_column.append(codes)
                 coded_columns.append(places[evidence])
+        check_model(model)
+        numbers = [self._number_column(codes, model, names) for codes in rulebook.partition.number_codings()]
         protected = tuple(name for name, attribute in model.attributes.items() if attribute.protected)
         return Sample(
-            rulebook, columns=coded_columns, codes=codes_by_column, outcomes=outcomes[evidence], protected=protected
+            rulebook,
+            columns=coded_columns,
+            codes=codes_by_column,
+            outcomes=outcomes[evidence],
+            protected=protected,
+            number_columns=[places[evidence] for _, places in numbers],
+            number_codes=[codes for codes, _ in numbers],
         )
+
+    def _number_column(self, codes: Codes, model: Model, names: Sequence[str]) -> tuple[list[Code], Numbers]:
+        """As `coded`, for a score or an amount. It is checked as a log would check it."""
+        check_readable(codes.name, model)
+        check = check_score if codes.name == model.estimator.attribute else check_amount
+        place = names.index(codes.name)
+        distinct_codes, places = coded(self._columns[place], self.readers[place], codes)
+        for number, code in enumerate(distinct_codes):
+            try:
+                check(code)
+            except InvalidInput as error:
+                row = np.argmax(places == number) + 1
+                raise error.at(f"{_TABLE_NAME}, row {row}: attribute {quoted(codes.name)}") from None
+        return distinct_codes, places
 
     def _model(self, names: Sequence[str], priced: Mapping[str, Any]) -> Model:
         settled: list[Attribute] = [self._attributes.changes[name] for name in self._names]
@@ -161,7 +185,7 @@ class ArrayTable:
         model: dict[str, Any] = {"targets": self._outcome_reader.targets, "attributes": attributes, "use": use}
         if self._options.estimator is not None:
             model["estimator"] = self._options.estimator
-        return Model.parse(model)
+        return self._attributes.narrowed(Model.parse(model))
 
     def _numbered_outcomes(self, rulebook: Rulebook) -> Numbers:
         """Each row's place among the targets: past the last if it is outside, and -1 if it is pending."""

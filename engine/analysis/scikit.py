@@ -44,7 +44,10 @@ class _OnTable(BaseEstimator):  # type: ignore[misc]
         if len(keys) < len(columns):  # An import could not tell them apart by name, but scikit-learn goes by place.
             columns = [(name, column) for name, (_, column) in zip(names, columns, strict=True)]
         given = {"categorical": self.categorical, "missing": self.missing, **options}
-        table = ArrayTable(columns, outcomes, ImportOptions.parse(given))
+        checked = ImportOptions.parse(given)
+        if checked.numbers_read:
+            raise InvalidInput("the estimator given, and losses that go by a column, need a Table or a log. Use one.")
+        table = ArrayTable(columns, outcomes, checked)
         self.readers_ = table.readers
         self._has_numbers_as_categories = [_has_numbers_as_categories(column) for _, column in columns]
         return table.sample(priced, names)

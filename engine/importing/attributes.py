@@ -90,13 +90,16 @@ class AttributeColumns:
         self._declared_names = {column_key(name): name for name in base.attributes}
         self._holds_numbers = dict(layout.numbers)
         self._marks = DecimalMarks(columns, given=options.decimal, remembered=layout.decimal)
-        self._estimator = options.estimator or base.estimator.kind
+        self._estimator = options.estimator or base.estimator
         self._why_unsuited: dict[int, str] = {}
         self._why_cut: dict[str, str] = {}
         self._codes: list[str] = []
 
         self.columns = self._choose_columns()
         """The column of each attribute that this table gives."""
+        self._numbers_read = {self._estimator.attribute}
+        self._only_read: set[str] = set()
+        self._add_numbers_read()
         self.use: tuple[str, ...] | None = None
         """The attributes to compare cases on, if the options name them."""
         if options.use is not None:
@@ -137,6 +140,22 @@ class AttributeColumns:
                 chosen |= self._columns_named(new_names, option)
         return chosen
 
+    def _add_numbers_read(self) -> None:
+        """Record what the losses or the estimator go by. That alone does not put a new attribute in use."""
+        for given, option in self._options.numbers_read.items():
+            name = self._attribute_name(given, option)
+            self._numbers_read.add(name)
+            if name not in self._base.attributes and (name not in self.columns or option == "estimator"):
+                self._only_read.add(name)
+            if column := self._table_columns.find(name):
+                self.columns[name] = column
+
+    def narrowed(self, model: Model) -> Model:
+        """The model, but if it would use every attribute, without those that are recorded only to be read."""
+        if model.use is not None or not self._only_read:
+            return model
+        return model.model_copy(update={"use": [name for name in model.in_use if name not in self._only_read]})
+
     def _columns_to_record(self) -> dict[str, Column]:
         if self._options.attributes is not None:
             return self._columns_named(list(self._options.attributes), "attributes")
@@ -144,7 +163,7 @@ class AttributeColumns:
             return self._declared_columns()
         if not self._layout.time:
             return self._suitable_columns()
-        if self._options.use is None and self._base.layout is None:
+        if self._options.use is None and self._base.layout is None and self._estimator.attribute is None:
             raise InvalidInput(
                 f"{self._table_columns.table.name}: a dated export often has columns that were filled in afterwards, "
                 "and they would give the outcome away. Name those known at the time with --attributes or --use."
@@ -187,9 +206,14 @@ class AttributeColumns:
             reader = CellReader(column, mark=mark, remedy=_REMEDY, as_is=as_is, lenient=False)
         elif numbers := self._numbers_to_cut(name, column):
             mark = self._marks.of(column, self._holds_numbers)
-            reader = CellReader(column, mark=mark, remedy=_REMEDY_IF_CUT_UNASKED, as_is=False, lenient=False)
-            change = Attribute(cuts=automatic_cuts(numbers, self._estimator))
+            remedy = _REMEDY if name in self._numbers_read else _REMEDY_IF_CUT_UNASKED
+            reader = CellReader(column, mark=mark, remedy=remedy, as_is=False, lenient=False)
+            change = Attribute(cuts=automatic_cuts(numbers, self._estimator.kind))
             self._why_cut[name] = _why_cut(numbers)
+        elif name in self._numbers_read:
+            self._holds_numbers[name] = True
+            mark = self._marks.of(column, self._holds_numbers)
+            reader = CellReader(column, mark=mark, remedy=_REMEDY, as_is=False, lenient=False)
         elif not as_is and self._categories_are_numbers(name, column):
             mark = self._marks.of(column, self._holds_numbers)
             reader = CellReader(column, mark=mark, remedy=_REMEDY, as_is=False, lenient=True)

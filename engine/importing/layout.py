@@ -73,7 +73,14 @@ def _named_columns(layout: Layout) -> Iterator[tuple[str, str]]:
 def wanted_columns(base: ModelFields, options: ImportOptions, layout: Layout) -> set[str]:
     """The keys of all the columns that the model or the options name. They tell the header from the other rows."""
     names = [name for _, name in _named_columns(layout)]
-    for more_names in (base.attributes, options.cuts, options.attributes, options.use, options.protect):
+    for more_names in (
+        base.attributes,
+        options.cuts,
+        options.attributes,
+        options.use,
+        options.protect,
+        options.numbers_read,
+    ):
         if more_names:
             names.extend(more_names)
     return {column_key(name) for name in names}

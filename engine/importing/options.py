@@ -10,7 +10,7 @@ from trisect.engine.importing.numerals import DecimalMark
 from trisect.events.base import Patch
 from trisect.events.clock import Age, Duration
 from trisect.events.errors import InvalidInput, quoted
-from trisect.events.estimator import EstimatorKind
+from trisect.events.estimator import Estimator
 from trisect.events.model import RowOrder
 from trisect.events.numbers import Exact
 from trisect.events.panel import Losses, Thresholds
@@ -122,6 +122,26 @@ def _positional(*names: str) -> BeforeValidator:
     return BeforeValidator(by_name, json_schema_input_type=str | list[Any] | dict[str, Any])
 
 
+def _with_rates(given: object) -> object:
+    """Losses in which one may be written RATE*COLUMN."""
+    if not isinstance(given, Mapping):
+        return given
+    losses = dict(given)
+    for action, loss in given.items():
+        if isinstance(loss, str) and "*" in loss:
+            rate, column = loss.split("*", maxsplit=1)
+            losses[action] = {"per": column, "rate": rate}
+    return losses
+
+
+def _with_column(given: object) -> object:
+    """An estimator that may be written given:COLUMN."""
+    if not isinstance(given, str) or ":" not in given:
+        return given
+    kind, column = given.split(":", maxsplit=1)
+    return {"kind": kind, "attribute": column}
+
+
 _NameList = Annotated[tuple[Name, ...], BeforeValidator(_names, json_schema_input_type=Name | list[Name])]
 _ONE_OR_MORE = BeforeValidator(_one_or_more, json_schema_input_type=Name | list[Name])
 _BY_COLUMN = BeforeValidator(_values_by_column, json_schema_input_type=str | list[str] | dict[str, Any])
@@ -150,9 +170,11 @@ class ImportOptions(Patch):
     cuts: Annotated[dict[Name, tuple[Exact, ...]], _BY_COLUMN] = Field(default_factory=dict)
     categorical: bool = False
     """Cut no column automatically."""
-    losses: Annotated[Losses, _positional("accept", "defer", "reject")] | None = None
+    losses: Annotated[Losses, BeforeValidator(_with_rates), _positional("accept", "defer", "reject")] | None = None
+    """One that goes by a column may be written RATE*COLUMN."""
     thresholds: Annotated[Thresholds, _positional("alpha", "beta")] | None = None
-    estimator: EstimatorKind | None = None
+    estimator: Annotated[Estimator, BeforeValidator(_with_column, json_schema_input_type=str | Estimator)] | None = None
+    """Its kind; or given:COLUMN, to take each case's probability from a column."""
     horizon: Duration | None = None
     decide_at: Age | None = None
     """The age, such as 2h, at which cases are decided."""
@@ -186,6 +208,14 @@ class ImportOptions(Patch):
     encoding: Name | None = None
     footers: Annotated[Literal["skip", "keep"], AnyCase] | None = None
     """What to do with rows that seem to be totals or notes. Without it they are refused."""
+
+    @property
+    def numbers_read(self) -> dict[str, str]:
+        """The columns whose exact numbers the losses or the estimator go by, each with the option that names it."""
+        named = dict.fromkeys(self.losses.attributes if self.losses else (), "losses")
+        if self.estimator and self.estimator.attribute:
+            named[self.estimator.attribute] = "estimator"
+        return named
 
     @property
     def missing_everywhere(self) -> list[str]:

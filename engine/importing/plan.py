@@ -135,7 +135,7 @@ def _settle_columns(
         **_settings(base, options),
     }
     with located("the model"):
-        model = base.amended(ModelFields.parse(change))
+        model = attributes.narrowed(base.amended(ModelFields.parse(change)))
 
     plan = ImportPlan(
         table=table,
@@ -190,8 +190,10 @@ def _settings(base: ModelFields, options: ImportOptions) -> dict[str, object]:
         change["horizon"] = options.horizon
     if options.decide_at is not None:
         change["decide_at"] = options.decide_at
-    if options.estimator not in (None, base.estimator.kind):
-        change["estimator"] = options.estimator
+    if options.estimator is not None:
+        names_only_its_kind = options.estimator.given() == {"kind": base.estimator.kind}
+        if not names_only_its_kind:
+            change["estimator"] = options.estimator
     return change
 
 

@@ -56,8 +56,8 @@ class CaseUpdater:
         self._earlier_case_count = writer.case_count
         self._lacking_columns: list[str] = []
         if plan.options.attributes is None:
-            in_use = self._rulebook.model.in_use
-            self._lacking_columns = [name for name in in_use if name not in plan.attributes.columns]
+            needed = dict.fromkeys((*self._rulebook.model.in_use, *self._rulebook.partition.numbers))
+            self._lacking_columns = [name for name in needed if name not in plan.attributes.columns]
 
         # The counts of the same names in ImportSummary.
         self.superseded = 0

@@ -10,6 +10,7 @@ from trisect.engine.read.actions import actions
 from trisect.engine.read.verdicts import Action, Regions, Rule, Verdict
 from trisect.events.cases import ACCEPT, DECISIONS, DEFER, REJECT, Decision
 from trisect.events.errors import unknown
+from trisect.events.tokens import is_token
 from trisect.events.values import Raw
 from trisect.projections.judge import Judge, Judgement
 from trisect.projections.model.estimators import goes_by_counts
@@ -160,7 +161,9 @@ def regions(snapshot: Snapshot, target: str | None) -> Regions:
         if not scale.assessed:
             any_estimated = True
         if block.family:
-            lacking.update(dict.fromkeys(numbers_lacking(snapshot.rulebook, scale), block.cases))
+            missing = numbers_lacking(snapshot.rulebook, scale)
+            if missing and not any(map(is_token, block.key)):  # What an erasure took cannot be given again.
+                lacking.update(dict.fromkeys(missing, block.cases))
             if block.family in families_counted:
                 continue
             families_counted.add(block.family)

@@ -20,13 +20,13 @@ from trisect.projections.storage.facts import facts
 def check_change(event: Configured, log: Appender) -> None:
     """The model must stay consistent, and fit the conditions and the cases that are there."""
     if not log.progress.position:
-        _check_model(Model.parse(event.model_part()))
+        check_model(Model.parse(event.model_part()))
         return
     if event.format is not None:
         raise InvalidInput("format: a log's format is set when it is created. Leave it out.")
     rulebook = log.fold.rulebook
     model = rulebook.model.amended(event)
-    _check_model(model)
+    check_model(model)
     _check_nothing_orphaned(rulebook, model)
     if model.horizon != rulebook.model.horizon and log.progress.cases:
         raise InvalidInput("the horizon cannot change once there are cases. Start a new log with it.")
@@ -38,12 +38,13 @@ def check_change(event: Configured, log: Appender) -> None:
         _check_cases({score}, check_score, log)
 
 
-def _check_model(model: Model) -> None:
+def check_model(model: Model) -> None:
+    """Its transfers must compare numbers with numbers, and its estimator have what it reads."""
     _check_transfers(model)
     if model.estimator.attribute is None:
         return
     with located("estimator"):
-        _check_readable(model.estimator.attribute, model)
+        check_readable(model.estimator.attribute, model)
         if len(model.targets) > 1:
             raise InvalidInput(
                 f"{quoted(model.estimator.attribute)} can be the probability of only one target, and there are "
@@ -51,7 +52,8 @@ def _check_model(model: Model) -> None:
             )
 
 
-def _check_readable(attribute: str, model: Model) -> None:
+def check_readable(attribute: str, model: Model) -> None:
+    """A score or an amount must be declared, and not protected."""
     if model.attribute(attribute).protected:
         raise InvalidInput(
             f"{quoted(attribute)} is protected, so no decision may go by it. Name another, or give it protected: false."
@@ -74,7 +76,7 @@ def _check_nothing_orphaned(rulebook: Rulebook, model: Model) -> None:
         with located(f"reviewer {quoted(name)}"):
             _check_exceptions(reviewer.joined.exceptions, model)
             for attribute in sorted(reviewer.amounts):
-                _check_readable(attribute, model)
+                check_readable(attribute, model)
     for assessment in rulebook.assessments:
         with located(f"the assessment at position {assessment.entry}"):
             _check_where(assessment.made.where, model)
@@ -114,7 +116,7 @@ def _check_amounts(event: ReviewerJoined | ReviewerAmended, log: Appender) -> No
     new = amount_attributes(event).difference(rulebook.partition.amounts)
     with located("losses"):
         for attribute in sorted(new):
-            _check_readable(attribute, rulebook.model)
+            check_readable(attribute, rulebook.model)
     if new:
         _check_cases(new, check_amount, log)
 

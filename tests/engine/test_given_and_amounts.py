@@ -240,3 +240,35 @@ def test_an_erasure_takes_unique_numbers_and_lists_shared_ones(estimator, keep_e
         assert sql(path, "SELECT count(*) FROM families") > [(0,)]
     stored = b"".join(file.read_bytes() for file in tmp_path.iterdir())
     assert not any(secret in stored for secret in (b"731234", b"98765", b"mauve"))
+
+
+OPTIONS = {"target": "t", "estimator": "given:score", "losses": "50,10,0.6*amount"}
+
+
+def test_an_import_keeps_scores_and_amounts_exact_and_does_not_put_them_in_use():
+    rows = claims(60)
+    engine = trisect.create(":memory:", {"targets": ["t"]})
+    dated = {"id": "id", "outcome": "result", "time": "opened", "outcome_time": "known", "attributes": "colour"}
+    trisect.import_table(engine, rows[:40], **dated, **OPTIONS)
+    trisect.import_table(engine, rows)
+    assert engine.model.in_use == ("colour",)
+    assert engine.decide("c50").probability == naive.number(rows[50]["score"])
+    assert engine.backtest().cost == mean_cost(rows)
+    assert not trisect.import_table(engine, rows, **OPTIONS).appended
+    with pytest.raises(trisect.InvalidInput, match='no column for "score"'):
+        trisect.import_table(engine, [{"id": "new", "colour": "red", "amount": 5, "opened": date(2021, 1, 1)}])
+
+
+def test_a_table_prices_as_a_log_does_and_an_amount_that_it_would_use_anyway_stays_in_use():
+    pandas = pytest.importorskip("pandas")
+    rows = claims(60)
+    frame = pandas.DataFrame(rows)[["colour", "score", "amount", "result"]]
+    features = frame.drop(columns="result")
+    for plain in (trisect.Table(frame, "result", **OPTIONS), trisect.Table(features, frame["result"], **OPTIONS)):
+        assert plain.backtest(folds=2).cost == mean_cost(rows)
+        assert plain.reducts().baselines[0].held_out_cost == mean_cost(rows) * len(rows)
+    with pytest.raises(trisect.InvalidInput, match=r"row 1.*not a probability"):
+        trisect.Table(features.assign(score=35), frame["result"], **OPTIONS)
+    engine = trisect.create(":memory:", {"targets": ["t"]})
+    trisect.import_table(engine, frame, outcome="result", **OPTIONS)
+    assert engine.model.in_use == ("colour", "amount")

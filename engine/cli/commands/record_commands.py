@@ -62,11 +62,15 @@ def import_(
     cuts: Annotated[list[str] | None, option("Where to cut a number column. Repeatable.", metavar="COL=1,4")] = None,
     categorical: Annotated[bool | None, option("Cut no other column.", "--categorical")] = None,
     losses: Annotated[
-        str | None, option("A first reviewer's costs: a wrong accept, a deferral, a wrong reject.", metavar="A,D,R")
+        str | None,
+        option(
+            "A first reviewer's costs: a wrong accept, a deferral, a wrong reject; any as RATE*COL.", metavar="A,D,R"
+        ),
     ] = None,
     thresholds: Annotated[str | None, option("A first reviewer's thresholds.", metavar="ALPHA,BETA")] = None,
     estimator: Annotated[
-        str | None, option("scorecard (default), ratio, naive-bayes or blended.", metavar="KIND")
+        str | None,
+        option("scorecard (default), ratio, naive-bayes, blended, or given:COL for your own.", metavar="KIND"),
     ] = None,
     horizon: Annotated[str | None, option("The age at which a case becomes evidence.", metavar="730d")] = None,
     decide_at: Annotated[
