@@ -5,7 +5,7 @@ from trisect.engine.analysis.questions import learn_thresholds
 from trisect.engine.analysis.table import Table
 from trisect.engine.custody.erasure import Erasure, RemainingValue
 from trisect.engine.custody.verification import Verification
-from trisect.engine.engine import Engine, connect, create, restore
+from trisect.engine.engine import Engine, connect, create, drop, restore
 from trisect.engine.importing.attributes import ColumnUse
 from trisect.engine.importing.summary import ImportSummary
 from trisect.engine.imports import import_table
@@ -101,6 +101,7 @@ __all__ = [
     "WhatIf",
     "connect",
     "create",
+    "drop",
     "import_table",
     "learn_thresholds",
     "replay",

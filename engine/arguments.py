@@ -17,7 +17,7 @@ from numbers import Integral, Real
 from typing import IO, Any, TypeVar, cast
 
 from trisect.events.base import Event
-from trisect.events.errors import InvalidInput, callers_code, located, mark_as_callers, quoted
+from trisect.events.errors import InvalidInput, about_event, callers_code, located, mark_as_callers, quoted
 from trisect.events.numbers import exact
 from trisect.events.tokens import is_token
 from trisect.events.values import Raw, name, quantity, text
@@ -167,7 +167,7 @@ def callers_events(given: Iterable[object]) -> Iterator[tuple[int, Event]]:
         try:  # This runs for each event, where `located` and `callers_code` would cost microseconds.
             event = parse_event(fields)
         except InvalidInput as error:
-            raise error.at(f"event {number}") from None
+            raise about_event(error, number, fields) from None
         except Exception as error:
             mark_as_callers(error)
             raise

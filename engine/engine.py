@@ -1,4 +1,4 @@
-"""Creating and opening logs, appending to them and looking after them. The questions are in `view`."""
+"""Creating, opening and dropping logs, appending to them and looking after them. The questions are in `view`."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -15,9 +15,9 @@ from trisect.engine.view import View
 from trisect.engine.write.receipts import Receipt, append
 from trisect.engine.write.store import Store, drafting
 from trisect.events.base import Event
-from trisect.events.errors import located
+from trisect.events.errors import LogError, located
 from trisect.events.log.database import MEMORY
-from trisect.events.log.locations import Location
+from trisect.events.log.locations import Location, drop_log
 from trisect.events.model import Model
 
 
@@ -66,7 +66,8 @@ class Engine(View):
         Returns
         -------
         Receipt
-            The log's new `position` and `head`, the `steps` that were recorded, and the `changes` of decision.
+            The log's new `position` and `head`, the `steps` that were recorded, and the `changes` of decision. If the
+            log has every event's key already, it is the receipt that they got then, but with them counted as `skipped`.
 
         Raises
         ------
@@ -94,9 +95,9 @@ class Engine(View):
         """
         if expected_position is not None:
             expected_position = arguments.whole_number(expected_position, "expected_position", least=0)
-        return append(
-            self._store, arguments.callers_events(events), expected_position, arguments.case_versions(expected)
-        )
+        placed_events = arguments.callers_events(events)
+        versions = arguments.case_versions(expected)
+        return append(self._store, placed_events, expected_position, versions, original_if_retried=True)
 
     # Looking after the log
 
@@ -287,7 +288,7 @@ class Engine(View):
         self.close()
 
 
-def create(location: Location, model: Model | Mapping[str, Any]) -> Engine:
+def create(location: Location, model: Model | Mapping[str, Any], *, exist_ok: bool = False) -> Engine:
     """Start a new log, with the model as its first event. An existing log is never overwritten.
 
     Parameters
@@ -296,18 +297,21 @@ def create(location: Location, model: Model | Mapping[str, Any]) -> Engine:
         A file, a postgresql:// URL, or ":memory:" for a log with no file.
     model : Model or mapping
         The targets, the attributes and the model's other fields.
+    exist_ok : bool, default False
+        If a log is there already, open it. It keeps the model that it has, even if this one differs: call
+        `Engine.configure` to change that. Of several processes that do this at once, one creates the log.
 
     Returns
     -------
     Engine
-        The log, open. It has no reviewers yet.
+        The log, open. A new one has no reviewers yet.
 
     Raises
     ------
     InvalidInput
         If the model is not valid.
     LogError
-        If something is at that location already, or the log cannot be created there.
+        If something is at that location already, other than a log under `exist_ok`, or the log cannot be created there.
 
     Examples
     --------
@@ -320,11 +324,49 @@ def create(location: Location, model: Model | Mapping[str, Any]) -> Engine:
     arguments.check_path(location, "location")
     with located("model"):
         model = Model.parse(model)
-    with drafting(location, model) as store:
-        pass  # The log takes its place when the draft is left.
+    exist_ok = arguments.flag(exist_ok, "exist_ok")
+    try:
+        with drafting(location, model) as store:
+            pass  # The log takes its place when the draft is left.
+    except LogError as error:
+        if not exist_ok or error.code != "log_exists":
+            raise
     if location == MEMORY:
         return Engine(store)
     return connect(location)
+
+
+def drop(location: Location, *, missing_ok: bool = False) -> None:
+    """Delete a log for good: a file with those that lie beside it, or the tables in PostgreSQL with the `cache`.
+
+    Parameters
+    ----------
+    location : str or path
+        A file, or a postgresql:// URL.
+    missing_ok : bool, default False
+        Do not complain if there is no log.
+
+    Raises
+    ------
+    LogError
+        If there is no log, what is there is not a log, or an engine still has the file or the cache open.
+
+    Examples
+    --------
+    >>> import os, tempfile, trisect
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     trisect.create(f"{folder}/claims.db", {"targets": ["fraud"]}).close()
+    ...     trisect.drop(f"{folder}/claims.db")
+    ...     os.listdir(folder)
+    []
+    """
+    arguments.check_path(location, "location")
+    missing_ok = arguments.flag(missing_ok, "missing_ok")
+    try:
+        drop_log(location)
+    except LogError as error:
+        if not missing_ok or error.code != "no_log":
+            raise
 
 
 def connect(location: Location, read_only: bool = False) -> Engine:

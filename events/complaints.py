@@ -18,7 +18,9 @@ def complaint(model: type[BaseModel], error: ValidationError) -> InvalidInput:
     problems = error.errors(include_url=False)
     problems.sort(key=lambda problem: problem["type"] != "extra_forbidden")
     lines = [_placed(model, problem) for problem in problems[:_MOST_PROBLEMS]]
-    return InvalidInput("\n".join(lines))
+    first_cause = problems[0].get("ctx", {}).get("error")
+    code = first_cause.code if isinstance(first_cause, InvalidInput) else None
+    return InvalidInput("\n".join(lines), code=code)
 
 
 def _placed(model: type[BaseModel], problem: ErrorDetails) -> str:

@@ -7,7 +7,54 @@ import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
-from typing import Self
+from typing import Literal, Self
+
+ErrorCode = Literal[
+    "failed",
+    "invalid_input",
+    "unknown_attribute",
+    "unknown_outcome",
+    "unknown_reviewer",
+    "unknown_target",
+    "unknown_transfer",
+    "already_open",
+    "same_outcome",
+    "in_only",
+    "note_needed",
+    "date_needed",
+    "future_date",
+    "late_event",
+    "tag_taken",
+    "reviewer_exists",
+    "unknown_case",
+    "case_withdrawn",
+    "not_yet_open",
+    "unknown_handler",
+    "position_conflict",
+    "version_conflict",
+    "key_conflict",
+    "model_conflict",
+    "log_failed",
+    "no_log",
+    "log_exists",
+    "not_a_log",
+    "newer_format",
+    "read_only",
+    "log_closed",
+    "log_busy",
+    "log_damaged",
+    "server_unavailable",
+    "in_doubt",
+]
+"""What went wrong, for a program to branch on. docs/embedding.md explains each. None may be renamed or reused."""
+
+_UNKNOWN: dict[str, ErrorCode] = {
+    "attribute": "unknown_attribute",
+    "outcome": "unknown_outcome",
+    "reviewer": "unknown_reviewer",
+    "target": "unknown_target",
+    "transfer": "unknown_transfer",
+}
 
 _LONGEST_QUOTE = 80
 _ELLIPSIS = "..."
@@ -19,6 +66,15 @@ _CALLERS_MARK = "_raised_by_caller_of_trisect"
 class TrisectError(Exception):
     """The base of every error that Trisect raises. Each line of its message is one problem.
 
+    Attributes
+    ----------
+    code : str
+        What went wrong, such as "already_open". Messages may be reworded in a later release, but codes stay.
+    case : str or None
+        The case that it is about, if there is one.
+    index : int or None
+        Which of a call's events it is about, counted from 0, if it is about one.
+
     Examples
     --------
     >>> import trisect
@@ -28,6 +84,14 @@ class TrisectError(Exception):
     ...     print(error)
     the range has no bound. Give at_least, below or both.
     """
+
+    code: ErrorCode = "failed"
+
+    def __init__(self, message: str, *, code: ErrorCode | None = None, case: str | None = None) -> None:
+        super().__init__(message)
+        self.code = code or self.code
+        self.case = case
+        self.index: int | None = None
 
     def at(self, place: str) -> Self:
         """Put a place in front of each problem.
@@ -68,6 +132,8 @@ class InvalidInput(TrisectError, ValueError):
     event 1: unknown attribute "color". Did you mean "colour"?
     """
 
+    code: ErrorCode = "invalid_input"
+
 
 class NotFound(InvalidInput):
     """The case is not in the log, or is not open at the point that was asked about.
@@ -83,9 +149,11 @@ class NotFound(InvalidInput):
     unknown case "A". Check the id, or open the case first.
     """
 
+    code: ErrorCode = "unknown_case"
+
 
 class Conflict(TrisectError):
-    """The log is not at the expected position, or a key was already used for another event. Nothing was recorded.
+    """The log or a case is not as expected, or a key was already used for another event. Nothing was recorded.
 
     Examples
     --------
@@ -100,6 +168,8 @@ class Conflict(TrisectError):
     Something else was recorded first.
     """
 
+    code: ErrorCode = "position_conflict"
+
 
 class LogError(TrisectError):
     """The log cannot be created, opened, read or written.
@@ -113,6 +183,19 @@ class LogError(TrisectError):
     ...     print(error)
     nowhere/loans.db: there is no such log. Create one with trisect import.
     """
+
+    code: ErrorCode = "log_failed"
+
+
+def about_event(error: TrisectError, place: str | int, event: object) -> TrisectError:
+    """The error, saying which event it is about: by its place in a file, or by its number from 1 in a call."""
+    case = event.get("case") if isinstance(event, dict) else getattr(event, "case", None)
+    if error.case is None and isinstance(case, str):
+        error.case = case.strip()
+    if isinstance(place, str):
+        return error.at(place)
+    error.index = place - 1
+    return error.at(f"event {place}")
 
 
 @contextmanager
@@ -198,4 +281,4 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> InvalidInput:
         remedy = nearest
     else:
         remedy = f"Choose from {listed(names)}."
-    return InvalidInput(f"unknown {kind} {quoted(name)}. {remedy}")
+    return InvalidInput(f"unknown {kind} {quoted(name)}. {remedy}", code=_UNKNOWN.get(kind))

@@ -1,6 +1,7 @@
 """Names and attribute values, and when two of them are the same."""
 
 from collections.abc import Callable, Mapping
+from datetime import date
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Real
@@ -23,12 +24,18 @@ _LABELS_IN_PANDAS = ("Interval", "Period")
 
 Raw = str | int | float | None
 """An attribute's value as the log keeps it. None is missing."""
+Id = str | int | UUID | Decimal | date
+"""What a caller may give as a case's id, a key or a handler's name. The log keeps its text."""
+Value = str | float | Decimal | Fraction | UUID | date | None
+"""What a caller may give as an attribute's value."""
 
 
 def text(value: object, limit: int = MAX_TEXT) -> str:
-    """A caller's text, as given. A number becomes its digits, and a UUID its usual spelling."""
+    """A caller's text, as given. A number becomes its digits, a UUID its usual spelling, and a date ISO text."""
     if isinstance(value, UUID):
         return str(value)
+    if isinstance(value, date) and not _is_no_time(value):
+        return iso_text(value)
     if isinstance(value, Real | Decimal) and not isinstance(value, bool):
         exact(value)
         value = str(value)
@@ -76,9 +83,23 @@ def raw(value: object) -> Raw:
         return _raw_number(exact(value))
     if isinstance(value, UUID) or type(value).__name__ in _LABELS_IN_PANDAS:
         return str(value)
+    if isinstance(value, date):
+        return None if _is_no_time(value) else iso_text(value)
     if is_numpy_boolean(value):
         return raw(bool(value))
     raise InvalidInput(f"{quoted(value)} is not a value. Give text, a number, or null for missing.")
+
+
+def iso_text(moment: Any) -> str:
+    """To the microsecond, as a log keeps times."""
+    if getattr(moment, "nanosecond", 0):
+        moment = moment.replace(nanosecond=0)
+    return str(moment.isoformat())
+
+
+def _is_no_time(value: date) -> bool:
+    """pandas' missing time is a datetime too."""
+    return type(value).__name__ == "NaTType"
 
 
 def is_numpy_boolean(value: object) -> bool:

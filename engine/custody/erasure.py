@@ -147,8 +147,10 @@ def erase(store: Store, request: ErasureRequest, dry_run: bool) -> Erasure:
         # This may be a retry of an erasure that left nothing to know the name by.
         obstacle = store.scrub()
         if obstacle is None:
-            raise NotFound(f"{error} No scrub is owed.") from None
-        raise NotFound(f"{error}\nThe scrub after an earlier erasure is still owed. {obstacle}.") from None
+            message = f"{error} No scrub is owed."
+        else:
+            message = f"{error}\nThe scrub after an earlier erasure is still owed. {obstacle}."
+        raise NotFound(message, code=error.code, case=error.case) from None
     obstacle = store.scrub()
     return replace(erasure, scrub_owed=obstacle is not None, scrub_obstacle=obstacle)
 
@@ -270,7 +272,8 @@ class _Plan:
         if not_met:
             raise NotFound(
                 f"no event is by {listed(sorted(not_met))}, so nothing was erased. "
-                "Check how the handlers' names are spelled; one that was erased before is no longer known."
+                "Check how the handlers' names are spelled; one that was erased before is no longer known.",
+                code="unknown_handler",
             )
 
         self.redacted += redacted
@@ -303,7 +306,9 @@ def _cases_to_erase(snapshot: Snapshot, request: ErasureRequest, digests: Digest
         noun = "case" if len(unknown) == 1 else "cases"
         raise NotFound(
             f"unknown {noun} {listed(unknown)}, so nothing was erased. "
-            "Check the id; one that was erased before, with no digest, is no longer known."
+            "Check the id; one that was erased before, with no digest, is no longer known.",
+            code="unknown_case",
+            case=unknown[0],
         )
     return cases
 

@@ -8,7 +8,7 @@ from numbers import Real
 from typing import Any
 
 from trisect.events.errors import InvalidInput, quoted
-from trisect.events.values import Raw, raw
+from trisect.events.values import Raw, iso_text, raw
 
 _MISSING_IN_PANDAS = ("NAType", "NaTType")
 _FINER_THAN_MICROSECONDS = ("[ns]", "[ps]", "[fs]", "[as]")
@@ -33,7 +33,7 @@ def to_cell(value: object) -> Raw:
     if isinstance(value, Real | Decimal):
         return _number(value)
     if isinstance(value, date | time):
-        return _iso_text(value)
+        return iso_text(value)
     if isinstance(value, timedelta):
         return str(timedelta(value.days, value.seconds, value.microseconds))  # pandas has a spelling of its own.
     if isinstance(value, Enum):
@@ -91,13 +91,6 @@ def _numpy_time(value: Any) -> Raw:
     if isinstance(item, int):
         return str(value)
     return to_cell(item)
-
-
-def _iso_text(moment: Any) -> str:
-    """To the microsecond, as a log keeps times."""
-    if getattr(moment, "nanosecond", 0):
-        moment = moment.replace(nanosecond=0)
-    return str(moment.isoformat())
 
 
 def _decoded(value: bytes) -> str:

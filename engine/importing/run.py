@@ -102,7 +102,10 @@ class PreparedImport:
     def _check_suits(self, writer: Writer) -> None:
         layout = self._plan.layout
         if isinstance(self._base, Model) and writer.rulebook.model != self._base:
-            raise Conflict(f"{writer.name}: its model changed while the table was being read. Import it again.")
+            raise Conflict(
+                f"{writer.name}: its model changed while the table was being read. Import it again.",
+                code="model_conflict",
+            )
         if writer.case_count and not layout.id:
             raise InvalidInput(
                 f"{writer.name} has cases already, and row numbers cannot say which rows are which. "

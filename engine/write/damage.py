@@ -25,5 +25,6 @@ class DamageExplained:
             return
         raise LogError(
             f"{self.name}: its projections could not be used ({type(error).__name__}). Run trisect verify "
-            "--rebuild. If this happens again afterwards, it is a fault in Trisect: please report it."
+            "--rebuild. If this happens again afterwards, it is a fault in Trisect: please report it.",
+            code="log_damaged",
         ) from error

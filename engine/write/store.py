@@ -1,7 +1,8 @@
 """A log and its projections, kept level with each other."""
 
+import time
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from itertools import islice
 
 from sqlite_utils import Database
@@ -9,6 +10,7 @@ from sqlite_utils import Database
 from trisect.engine.write.appender import Appender, RecentFacts
 from trisect.engine.write.damage import SYMPTOMS, DamageExplained
 from trisect.engine.write.writer import Writer
+from trisect.events.diagnostics import logger, note_wait, timed
 from trisect.events.errors import LogError
 from trisect.events.log.chain import BrokenChain, checked
 from trisect.events.log.copying import copy_new
@@ -105,7 +107,7 @@ class Store:
     def writing(self, scripted: bool = False) -> Iterator[Writer]:
         """One transaction: all that the writer is given is recorded, or none of it."""
         if self.read_only:
-            raise LogError(f"{self.name} was opened read-only. Connect without read_only to append.")
+            raise LogError(f"{self.name} was opened read-only. Connect without read_only to append.", code="read_only")
         folding = self._folding_for_source if self.follows else self._folding
         with folding() as fold:
             appender = Appender(self.log, fold, self._recent_facts)
@@ -138,7 +140,7 @@ class Store:
         That is a sentence without its full stop, such as "loans.db: a reader still has an old state of it open".
         """
         if self.read_only:
-            raise LogError(f"{self.name} was opened read-only. Connect without read_only to erase.")
+            raise LogError(f"{self.name} was opened read-only. Connect without read_only to erase.", code="read_only")
         obstacle = _scrub(self.source, SCRUB_PATIENCE_SECONDS)
         if self.follows:
             obstacle_here = _scrub(self.log, SCRUB_PATIENCE_SECONDS)
@@ -215,7 +217,9 @@ class Store:
         turn = self.log.database.turn
         while True:
             with ExitStack() as at_source:
+                asked = time.monotonic()
                 at_source.enter_context(self.source.writing())
+                note_wait(self.name, since=asked)
                 if turn.acquire(timeout=_BRIEFLY):
                     here.callback(turn.release)
                     return at_source.pop_all()
@@ -239,11 +243,20 @@ class Store:
         if fold.progress.mark != end:
             position, previous_hash = fold.progress.mark
             try:
-                _replay(fold, checked(self.log.read(position), position, previous_hash))
+                with self._noting_rebuild(position, end):
+                    _replay(fold, checked(self.log.read(position), position, previous_hash))
             except LogError as error:
                 raise error.at(self.name) from None
             fold.flush()  # A writer reads these cases' values through the tables.
         return fold
+
+    def _noting_rebuild(self, position: int, end: tuple[int, bytes]) -> AbstractContextManager[None]:
+        """A replay from the first event can take minutes, so its start is logged as well as its end."""
+        if position:
+            return nullcontext()
+        events, _ = end
+        logger.info("%s: rebuilding the projections up to position %d", self.name, events)
+        return timed(self.name, "the rebuild")
 
     def _head_of_true_copy(self, source_head: tuple[int, bytes], from_start: bool) -> tuple[int, bytes]:
         """The head of `log`, once a copy that is no longer true to its source has been emptied."""
@@ -285,7 +298,9 @@ def _replay(fold: Fold, records: Iterable[Record]) -> None:
             fold.apply(record, event)
         except SYMPTOMS as error:
             cause = f"{type(error).__name__}: {error}"
-            raise LogError(f"event {record.position} does not apply ({cause}). {_IF_UNFOLLOWABLE}") from None
+            raise LogError(
+                f"event {record.position} does not apply ({cause}). {_IF_UNFOLLOWABLE}", code="log_damaged"
+            ) from None
 
 
 def _finish_erasing(log: Log) -> None:
@@ -299,6 +314,7 @@ def _scrub(log: Log, patience: float) -> str | None:
         log.scrub(patience)
     except LogError as error:
         cause, _, _ = str(error).removeprefix(log.name).partition(". ")  # The rest may say that nothing has changed.
+        logger.warning("%s%s, so a scrub is still owed", log.name, cause)
         return log.name + cause
     return None
 

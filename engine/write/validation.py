@@ -57,7 +57,7 @@ def validate(event: NewEvent, at: int | None, log: Appender) -> None:
         case _:
             assert_never(event)
     if event.tag is not None and log.position_of("tags", event.tag) is not None:
-        raise InvalidInput(f"tag {quoted(event.tag)} already names another point. Choose a new one.")
+        raise InvalidInput(f"tag {quoted(event.tag)} already names another point. Choose a new one.", code="tag_taken")
 
 
 def check_same(event: NewEvent, stored: Record) -> None:
@@ -76,7 +76,8 @@ def check_same(event: NewEvent, stored: Record) -> None:
     if differences:
         raise Conflict(
             f"key {quoted(event.key)} belongs to event {stored.position}, which differs in "
-            f"{listed(differences)}. Give a new event a new key."
+            f"{listed(differences)}. Give a new event a new key.",
+            code="key_conflict",
         )
 
 
@@ -85,7 +86,9 @@ def _check_opening(event: Opened, at: int | None, log: Appender) -> None:
     earlier = log.fold.cases.get(event.case)
     if earlier is not None:
         if earlier.block:
-            raise InvalidInput(f"case {quoted(event.case)} is already open. Use revised, or give it another id.")
+            raise InvalidInput(
+                f"case {quoted(event.case)} is already open. Use revised, or give it another id.", code="already_open"
+            )
         if log.is_late(event.type, at):
             _check_not_newer(event.case, "facts", log.facts(earlier).latest(earlier.stated), at, log)
         if log.fold.cases.is_erased(earlier):
@@ -116,7 +119,8 @@ def _check_migration(event: MigratedIn | MigratedOut, at: int | None, log: Appen
     if not may_leave(rulebook.model, case.outcome):
         raise InvalidInput(
             f"case {quoted(event.case)} is in {quoted(case.outcome)}, which is in-only: no member leaves it. "
-            "If it is there by mistake, withdraw it and open it again."
+            "If it is there by mistake, withdraw it and open it again.",
+            code="in_only",
         )
     if event.values:
         check_values(event.values, rulebook)
@@ -153,7 +157,9 @@ def _misused(event: Migration, declared: Transfer) -> InvalidInput:
 
 
 def _already(event: Migration, where: str) -> InvalidInput:
-    return InvalidInput(f"case {quoted(event.case)} is already {where}. To change its values, use revised.")
+    return InvalidInput(
+        f"case {quoted(event.case)} is already {where}. To change its values, use revised.", code="same_outcome"
+    )
 
 
 def _check_action(event: Acted, log: Appender) -> None:
@@ -187,7 +193,8 @@ def check_explained(event: Acted) -> None:
         says = "says" if event.seen is None else "said"
         raise InvalidInput(
             f"the engine {says} {event.said} for case {quoted(event.case)}, not {event.decision}. "
-            "Give the reason in a note."
+            "Give the reason in a note.",
+            code="note_needed",
         )
 
 
@@ -206,5 +213,6 @@ def _check_not_newer(case: str, what: str, held_from: int | None, at: int | None
     if held_from is not None and at is not None and held_from > at:
         raise InvalidInput(
             f"this is dated {spell_moment(from_micros(at))}, and would overwrite the {what} that case "
-            f"{quoted(case)} has from {spell_moment(from_micros(held_from))}. Leave it out, or correct its date."
+            f"{quoted(case)} has from {spell_moment(from_micros(held_from))}. Leave it out, or correct its date.",
+            code="late_event",
         )

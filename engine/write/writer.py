@@ -57,6 +57,8 @@ class Writer:
         """How many events were left out because their key was already in the log, or they were about the erased."""
         self.skipped_as_erased = 0
         """How many of those had the id or a key of a case that was erased."""
+        self.retried: list[int] = []
+        """Where the log has the events that were skipped for their key."""
         self.recorded = log.recorded
         """How many events of each type were recorded, and how many that were `late`."""
         self.unobserved: set[Maturity] = set()
@@ -134,6 +136,7 @@ class Writer:
         if position is None:
             return False
         check_same(event, self._log.record_at(position))
+        self.retried.append(position)
         self.skipped += 1
         return True
 
@@ -261,7 +264,7 @@ class Writer:
     ) -> None:
         dated_by_the_wall_clock = event.at is None and not self.scripted
         if at is None or dated_by_the_wall_clock:
-            raise InvalidInput("the model has a horizon, so this event needs a date. Give it `at`.")
+            raise InvalidInput("the model has a horizon, so this event needs a date. Give it `at`.", code="date_needed")
         self.mature(before=at)
         self._step(event, at, fired)
         assert self.clock is not None
@@ -274,7 +277,8 @@ class Writer:
             if at > self._log.now + LEEWAY:
                 raise InvalidInput(
                     f"at: {spell_moment(event.at)} UTC is in the future. "
-                    "Check the date, its time zone and this machine's clock."
+                    "Check the date, its time zone and this machine's clock.",
+                    code="future_date",
                 )
             self._last_date = at
             return at

@@ -11,7 +11,7 @@ from hashlib import sha256
 from os import urandom
 
 from trisect.events.cases import CaseEvent, Erased, HandlerErased
-from trisect.events.errors import LogError
+from trisect.events.errors import ErrorCode, LogError
 from trisect.events.log.protocol import DIGEST_BYTES, SALT_BYTES, Record
 from trisect.events.tokens import is_token
 
@@ -26,6 +26,7 @@ _SALTS_AT_ONCE = 64
 class BrokenChain(LogError):
     """The log is not as it was written, from `position` on."""
 
+    code: ErrorCode = "log_damaged"
     position = 0
 
 

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from sqlite_utils import Database
 
+from trisect.events.diagnostics import note_wait
 from trisect.events.errors import LogError, raised_by_caller
 from trisect.events.log.failures import cannot_lock, is_busy, raise_as_log_error
 from trisect.events.log.lock import WriterLock
@@ -139,7 +140,7 @@ class SharedDatabase:
             if self._closed:
                 self._close_idle()
             if stamp and stamp_of(path) != stamp:
-                raise LogError(f"{self.name} was written to while it was being read. Ask again.")
+                raise LogError(f"{self.name} was written to while it was being read. Ask again.", code="log_busy")
 
     def _take_reader(self, path: Path) -> _ReadConnection:
         """An idle connection that is still of use, or else a new one."""
@@ -180,10 +181,12 @@ class SharedDatabase:
         if self.in_transaction:
             raise LogError(f"{self.name}: this thread is still in the middle of using it. Let that finish first.")
         turn = self.turn if patience is None else self._turn_within(patience)
+        asked = time.monotonic()
         with self, turn:
             self._check_usable()  # It may have been closed during the wait for the turn.
             try:
                 self._wait_for_other_processes(PATIENCE_SECONDS if patience is None else patience)
+                note_wait(self.name, since=asked)
                 if not self._writer:
                     self._writer = self._connect_writer()
                 yield self._writer
@@ -197,7 +200,7 @@ class SharedDatabase:
     @contextmanager
     def _turn_within(self, patience: float) -> Iterator[None]:
         if not self.turn.acquire(timeout=patience):
-            raise LogError(f"{self.name}: another thread is using it. Let that finish.")
+            raise LogError(f"{self.name}: another thread is using it. Let that finish.", code="log_busy")
         try:
             yield
         finally:
@@ -235,7 +238,7 @@ class SharedDatabase:
 
     def _check_usable(self) -> None:
         if self._closed:
-            raise LogError(f"{self.name}: the log is closed. Connect again.")
+            raise LogError(f"{self.name}: the log is closed. Connect again.", code="log_closed")
         if self.inherited:
             raise LogError(
                 f"{self.name} was in use when this process was forked, and SQLite cannot carry that across. "

@@ -8,6 +8,7 @@ import glob
 import os
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -19,11 +20,13 @@ from trisect.events.log.failures import os_reason
 from trisect.events.log.sqlite import APPLICATION_ID, CACHE_ID, SqliteLog, new_log, open_log
 
 _OWNER_ONLY = 0o600
+_PUBLISHING_SECONDS = 5
+_POLL_SECONDS = 0.005
 
 
 def taken(name: str) -> LogError:
     """The error for a new log whose name is already in use."""
-    return LogError(f"{name} already exists, and a log is never overwritten. Choose a new name.")
+    return LogError(f"{name} already exists, and a log is never overwritten. Choose a new name.", code="log_exists")
 
 
 @contextmanager
@@ -31,11 +34,11 @@ def draft_log(location: str | os.PathLike[str], application: int = APPLICATION_I
     """A new log, readable by its owner only, that takes its name only if all goes well inside. It is closed then."""
     name = os.fspath(location)
     path = Path(location).absolute()
-    prefix = f".{path.name[:100]}.draft-"
+    prefix = _draft_prefix(path)
     with _creating(name):
         if os.path.lexists(path):
             raise FileExistsError
-        _remove_abandoned_drafts(path.parent, prefix)
+        _remove_abandoned_drafts(path)
         folder = tempfile.TemporaryDirectory(prefix=prefix, dir=path.parent)
 
     with folder, Path(folder.name, "claim").open("w") as claim:
@@ -61,6 +64,7 @@ def open_cache(location: str) -> SqliteLog:
     except LogError:
         if not os.path.lexists(location):  # Otherwise another process was quicker.
             raise
+    wait_if_appearing(location)
     return open_log(location, CACHE_ID)
 
 
@@ -74,8 +78,25 @@ def _publish(draft: Path, path: Path) -> None:
     draft.replace(path)
 
 
-def _remove_abandoned_drafts(parent: Path, prefix: str) -> None:
-    for draft in parent.glob(f"{glob.escape(prefix)}*/draft"):
+def wait_if_appearing(location: str | os.PathLike[str]) -> None:
+    """A new log's name is held by an empty file for a moment. Wait until the draft has taken its place."""
+    path = Path(location).absolute()
+    deadline = time.monotonic() + _PUBLISHING_SECONDS
+    with suppress(OSError):
+        while not path.stat().st_size and any(_drafts_of(path)) and time.monotonic() < deadline:
+            time.sleep(_POLL_SECONDS)
+
+
+def _draft_prefix(path: Path) -> str:
+    return f".{path.name[:100]}.draft-"
+
+
+def _drafts_of(path: Path) -> Iterator[Path]:
+    return path.parent.glob(f"{glob.escape(_draft_prefix(path))}*/draft")
+
+
+def _remove_abandoned_drafts(path: Path) -> None:
+    for draft in _drafts_of(path):
         with suppress(OSError), draft.with_name("claim").open() as claim:
             if lock_descriptor(claim.fileno(), blocking=False):
                 shutil.rmtree(draft.parent)

@@ -3,7 +3,7 @@
 import sqlite3
 from typing import NoReturn
 
-from trisect.events.errors import LogError
+from trisect.events.errors import ErrorCode, LogError
 
 _UNCHANGED = "The log is as it was. Check the file's permissions, its disk and other writers, and try again."
 _FILE_DAMAGED = (
@@ -17,12 +17,15 @@ _PRIMARY_CODE = 0xFF
 
 def not_a_log(name: str) -> LogError:
     """The error for a file that Trisect did not make as a log."""
-    return LogError(f"{name} is not a Trisect log. Name a file made by trisect import or trisect replay --log.")
+    return LogError(
+        f"{name} is not a Trisect log. Name a file made by trisect import or trisect replay --log.", code="not_a_log"
+    )
 
 
 def cannot_lock(name: str, error: OSError) -> LogError:
     """The error for a writer that did not get its turn."""
-    return LogError(f"{name}: {os_reason(error)}. {_UNCHANGED}")
+    code: ErrorCode = "log_busy" if isinstance(error, TimeoutError) else "log_failed"
+    return LogError(f"{name}: {os_reason(error)}. {_UNCHANGED}", code=code)
 
 
 def raise_as_log_error(name: str, error: sqlite3.DatabaseError | UnicodeDecodeError) -> NoReturn:
@@ -31,9 +34,11 @@ def raise_as_log_error(name: str, error: sqlite3.DatabaseError | UnicodeDecodeEr
     if code == sqlite3.SQLITE_NOTADB:
         raise not_a_log(name) from None
     if code == sqlite3.SQLITE_CORRUPT:
-        raise LogError(f"{name}: {error}. {_FILE_DAMAGED}") from error
+        raise LogError(f"{name}: {error}. {_FILE_DAMAGED}", code="log_damaged") from error
     if code in (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT):
-        raise LogError(f"{name}: {error}. {_TABLES_DAMAGED}") from error
+        raise LogError(f"{name}: {error}. {_TABLES_DAMAGED}", code="log_damaged") from error
+    if code == sqlite3.SQLITE_BUSY:
+        raise LogError(f"{name}: {error}. {_UNCHANGED}", code="log_busy") from error
     raise LogError(f"{name}: {error}. {_UNCHANGED}") from error
 
 

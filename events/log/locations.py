@@ -1,4 +1,4 @@
-"""Opening or creating a log at a location: a file, `:memory:` or an address in PostgreSQL."""
+"""Opening, creating or dropping a log at a location: a file, `:memory:` or an address in PostgreSQL."""
 
 import os
 import re
@@ -34,6 +34,7 @@ def open_log(location: Location) -> tuple[Log, sqlite.SqliteLog]:
     if postgres := _postgres_for(location):
         source, copy = postgres.open_log(location)
         return source, copy
+    drafts.wait_if_appearing(location)
     log = sqlite.open_log(location)
     return log, log
 
@@ -49,6 +50,14 @@ def draft_log(location: Location) -> AbstractContextManager[sqlite.SqliteLog]:
     if location == MEMORY:
         return nullcontext(sqlite.new_log(MEMORY, MEMORY))
     return drafts.draft_log(location)
+
+
+def drop_log(location: Location) -> None:
+    """Delete a log, and whatever was kept beside it. Raises `LogError` if there is none, or it is something else."""
+    if postgres := _postgres_for(location):
+        postgres.drop_log(location)
+    else:
+        sqlite.drop_log(location)
 
 
 def _postgres_for(location: Location) -> ModuleType | None:

@@ -17,7 +17,7 @@ from typing import Any
 import psycopg
 from psycopg.pq import TransactionStatus
 
-from trisect.events.errors import LogError, raised_by_caller
+from trisect.events.errors import ErrorCode, LogError, raised_by_caller
 from trisect.events.log.address import Address
 
 ServerRow = tuple[Any, ...]
@@ -81,7 +81,7 @@ class ConnectionPool:
         `ending` commits a write, so that if it fails nobody can tell whether the events were recorded.
         """
         if self._closed:
-            raise LogError(f"{self._address.name}: the log is closed. Connect again.")
+            raise LogError(f"{self._address.name}: the log is closed. Connect again.", code="log_closed")
         if self.has_borrowed:
             raise LogError(f"{self._address.name}: this thread is still in the middle of using it. Let that finish.")
         advice = _UNCHANGED
@@ -109,7 +109,9 @@ class ConnectionPool:
         except psycopg.Error as error:
             if raised_by_caller(error):
                 raise
-            raise LogError(f"{self._address.name}: {_in_one_line(error)}. {advice}") from None
+            raise LogError(
+                f"{self._address.name}: {_in_one_line(error)}. {advice}", code=_code(error, advice)
+            ) from None
 
     def _start(self, opening: str) -> tuple[Connection, list[ServerRow]]:
         """A connection that has run `opening`, and its rows. Idle ones that the server has dropped are passed over."""
@@ -177,3 +179,17 @@ def _in_one_line(error: psycopg.Error) -> str:
         message = str(error)
     first_line, _, _ = message.partition("\n")
     return " ".join(first_line.split()).rstrip(".")
+
+
+def _code(error: psycopg.Error, advice: str) -> ErrorCode:
+    if advice == _IN_DOUBT:
+        return "in_doubt"
+    if isinstance(error, psycopg.errors.LockNotAvailable):
+        return "log_busy"
+    if isinstance(error, psycopg.errors.ReadOnlySqlTransaction):
+        return "read_only"
+    if isinstance(error, psycopg.errors.UndefinedTable):
+        return "no_log"
+    if isinstance(error, psycopg.OperationalError):
+        return "server_unavailable"
+    return "log_failed"

@@ -4,6 +4,7 @@ In the SQL here, `{events}` is the log's table. A row in the table `{owed}` says
 its free space, so that it has yet to be rewritten. `{events_id}` and `{owed_id}` are their ids in the catalogue.
 """
 
+import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
@@ -11,6 +12,7 @@ from contextlib import AbstractContextManager, closing, contextmanager, nullcont
 import psycopg
 from psycopg import sql
 
+from trisect.events.diagnostics import logger
 from trisect.events.errors import LogError, suggestion
 from trisect.events.log import drafts, schemas, sqlite
 from trisect.events.log.address import Address, parse_address
@@ -47,6 +49,11 @@ CREATE TRIGGER not_deleted BEFORE DELETE OR TRUNCATE OR UPDATE OF position, reco
 EXECUTE FUNCTION {refuse}();
 CREATE TRIGGER not_updated BEFORE UPDATE ON {events} FOR EACH ROW WHEN (length(NEW.salt) <= length(OLD.salt))
 EXECUTE FUNCTION {refuse}();
+"""
+
+_DROP = "DROP TABLE {events}; DROP TABLE IF EXISTS {owed}; DROP FUNCTION IF EXISTS {refuse}()"
+_COLUMNS = """
+SELECT attname::text FROM pg_attribute WHERE attrelid = {events_id} AND attnum > 0 AND NOT attisdropped ORDER BY attnum
 """
 
 _REDACT = """
@@ -198,6 +205,7 @@ class PostgresLog:
         while self.owes_scrub():
             obstacle = self._try_to_scrub()
             if obstacle is None:
+                logger.info("%s: scrubbed the table of what was erased", self.name)
                 return
             if time.monotonic() >= deadline:
                 raise LogError(f"{self.name}: {obstacle}")
@@ -297,7 +305,7 @@ class PostgresLog:
             remedy = suggestion(self._address.log, log_names)
             if not remedy:
                 remedy = "Create one with trisect import or restore."
-            raise LogError(f"{self.name}: there is no such log. {remedy}")
+            raise LogError(f"{self.name}: there is no such log. {remedy}", code="no_log")
         for (body,) in self._pool.query(f"SELECT body FROM {self._table} WHERE position = 1"):
             sqlite.check_format(self.name, body)
 
@@ -313,6 +321,20 @@ class PostgresLog:
             self._use_schema(schemas.schema_for_new_log(self._pool, self._address))
             self._pool.connection.execute(self._with_tables(_SCHEMA))
             self.append(records)
+
+    def check_is_log(self) -> None:
+        """Raise `LogError` if the table only has a log's name."""
+        columns = tuple(column for (column,) in self._run(_COLUMNS))
+        if columns != Record._fields:
+            raise LogError(
+                f"{self.name}: the table {self._table} is not a Trisect log. Check the address.", code="not_a_log"
+            )
+
+    def drop(self) -> None:
+        """Remove all that `create` made, once no writer is at work."""
+        with self.writing():
+            self.check_readable()
+            self._run(_DROP)
 
     def close(self) -> None:
         self._pool.close()
@@ -341,3 +363,17 @@ def draft_log(url: str) -> Iterator[sqlite.SqliteLog]:
         log.check_absent()
         yield draft
         log.create(draft.read())
+
+
+def drop_log(url: str) -> None:
+    """Delete the log on the server, and the copy that the address names on this machine.
+
+    The copy goes even if the log has gone already, so that each machine can be rid of its own.
+    """
+    address = parse_address(url)
+    with closing(PostgresLog(address)) as log:
+        if log.find():
+            log.check_is_log()
+        if address.cache and os.path.lexists(address.cache):
+            sqlite.drop_log(address.cache, sqlite.CACHE_ID)
+        log.drop()

@@ -53,7 +53,9 @@ class Record(NamedTuple):
         try:
             return decode(self.type, self.body, redacted=len(self.salt) >= DIGEST_BYTES)
         except (ValueError, TypeError, RecursionError) as error:
-            raise LogError(f"event {self.position} cannot be read: {error} Run trisect verify.") from None
+            raise LogError(
+                f"event {self.position} cannot be read: {error} Run trisect verify.", code="log_damaged"
+            ) from None
 
     def dated(self) -> AnyEvent:
         """The event with its time."""

@@ -10,10 +10,11 @@ from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any
 
+from trisect.events.diagnostics import logger
 from trisect.events.errors import LogError, suggestion
 from trisect.events.log.chain import GENESIS
 from trisect.events.log.database import SCRATCH, SharedDatabase, insert
-from trisect.events.log.failures import not_a_log
+from trisect.events.log.failures import not_a_log, os_reason
 from trisect.events.log.protocol import Record
 from trisect.events.model import FORMAT
 
@@ -99,6 +100,7 @@ class SqliteLog:
         while self.owes_scrub():
             with self.database.alone(patience) as db:
                 if _try_to_scrub(db.conn):
+                    logger.info("%s: scrubbed the file of what was erased", self.name)
                     return
             if time.monotonic() >= deadline:
                 raise LogError(f"{self.name}: a reader still has an old state of it open. Let that finish.")
@@ -268,12 +270,29 @@ def open_log(location: str | os.PathLike[str], application: int = APPLICATION_ID
     return SqliteLog(database)
 
 
+def drop_log(location: str | os.PathLike[str], application: int = APPLICATION_ID) -> None:
+    """Delete a log or, with `CACHE_ID`, a cache. Any other file raises `LogError`, as does one that is open."""
+    name = os.fspath(location)
+    open_log(location, application).close()
+    path = Path(location).resolve()
+    # The last connection to close removes the WAL. Any other would go on writing to a file that is gone.
+    if Path(f"{path}-wal").exists():
+        raise LogError(f"{name} is still open, here or in another process. Close it there first.", code="log_busy")
+    try:
+        for suffix in ("", "-shm", "-lock"):
+            Path(f"{path}{suffix}").unlink(missing_ok=True)
+        if os.path.islink(location):
+            os.unlink(location)
+    except OSError as error:
+        raise LogError(f"{name} cannot be deleted: {os_reason(error)}. Check its folder's permissions.") from None
+
+
 def _no_such_log(name: str, path: Path) -> LogError:
     neighbours = (file.name for file in path.parent.glob("*") if file.suffix == path.suffix)
     remedy = suggestion(path.name, neighbours)
     if not remedy:
         remedy = "Create one with trisect import."
-    return LogError(f"{name}: there is no such log. {remedy}")
+    return LogError(f"{name}: there is no such log. {remedy}", code="no_log")
 
 
 def _check_file(database: SharedDatabase, expected_application: int) -> None:
@@ -283,7 +302,9 @@ def _check_file(database: SharedDatabase, expected_application: int) -> None:
         application, version = db.execute("SELECT * FROM pragma_application_id, pragma_user_version").fetchone()
         if application != expected_application:
             if expected_application == CACHE_ID:
-                raise LogError(f"{name} is not a cache that Trisect made. Give cache= a new file's name.")
+                raise LogError(
+                    f"{name} is not a cache that Trisect made. Give cache= a new file's name.", code="not_a_log"
+                )
             raise not_a_log(name)
         _check_version(name, version)
 
@@ -305,5 +326,6 @@ def check_format(name: str, first_body: str | bytes) -> None:
 def _check_version(name: str, version: int) -> None:
     if version > FORMAT:
         raise LogError(
-            f"{name} has format {version}, newer than the format {FORMAT} that this release reads. Upgrade Trisect."
+            f"{name} has format {version}, newer than the format {FORMAT} that this release reads. Upgrade Trisect.",
+            code="newer_format",
         )

@@ -107,7 +107,7 @@ def test_a_key_skips_the_same_event_and_refuses_another():
     assert again.skipped == 1
     assert again.position == 2
     assert again.head == first.head
-    assert again.steps == ()
+    assert again.steps[0].position == again.position
 
     for other, field in [(opened("A", size=2), "values"), (opened("A", size=1, at="2020-01-01"), "at")]:
         with pytest.raises(trisect.Conflict, match=f'key "k" belongs to event 2, which differs in "{field}"'):
