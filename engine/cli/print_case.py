@@ -73,7 +73,8 @@ def _show_terms(explanation: Explanation) -> None:
 
 def _own_values(term: ScoreTerm, explanation: Explanation) -> str:
     """The case's own numbers, where a term speaks of a range."""
-    numbers = [name for name in term.attributes if isinstance(explanation.where[name], Range)]
+    conditions = {**explanation.where, **term.when}
+    numbers = [name for name in term.attributes if isinstance(conditions[name], Range)]
     return ", ".join(str(explanation.values[name]) for name in numbers)
 
 

@@ -141,11 +141,13 @@ class AttributeColumns:
         return chosen
 
     def _add_numbers_read(self) -> None:
-        """Record what the losses or the estimator go by. That alone does not put a new attribute in use."""
+        """Record what the losses or the estimator go by. That alone neither cuts a new attribute nor uses it."""
         for given, option in self._options.numbers_read.items():
             name = self._attribute_name(given, option)
             self._numbers_read.add(name)
-            if name not in self._base.attributes and (name not in self.columns or option == "estimator"):
+            is_asked_for = column_key(name) in map(column_key, self._options.use or ())
+            is_new = name not in self._base.attributes
+            if is_new and not is_asked_for and (name not in self.columns or option == "estimator"):
                 self._only_read.add(name)
             if column := self._table_columns.find(name):
                 self.columns[name] = column
@@ -226,7 +228,7 @@ class AttributeColumns:
     def _numbers_to_cut(self, name: str, column: Column) -> Counter[int | float] | None:
         """The counts of an attribute's numbers, if it is time to cut them unasked."""
         declared = self._base.attributes.get(name)
-        if self._layout.categorical:
+        if self._layout.categorical or name in self._only_read:
             return None
         if declared is None:
             logged: Counter[int | float] = Counter()
@@ -249,7 +251,7 @@ class AttributeColumns:
         """A new attribute with too few different numbers to cut may have more in a later file."""
         may_be_quantity = column.all_numbers or not column.profile.filled
         is_uncut = not (self.changes[name].cuts or self._model_needs_numbers(name))
-        if not (may_be_quantity and is_uncut) or self._layout.categorical or name in self._codes:
+        if not (may_be_quantity and is_uncut) or self._layout.categorical or name in (*self._codes, *self._only_read):
             if name in self._awaits_cuts:
                 self._awaits_cuts[name] = False
         elif name not in self._base.attributes:

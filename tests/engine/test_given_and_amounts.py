@@ -272,3 +272,43 @@ def test_a_table_prices_as_a_log_does_and_an_amount_that_it_would_use_anyway_sta
     engine = trisect.create(":memory:", {"targets": ["t"]})
     trisect.import_table(engine, frame, outcome="result", **OPTIONS)
     assert engine.model.in_use == ("colour", "amount")
+
+
+def test_a_what_if_and_a_restated_answer_follow_a_panel_that_takes_up_amounts():
+    events = openings(claims(30))
+    adoption = {"type": "reviewer_amended", "reviewer": "r", "losses": LOSSES, "at": events[19]["at"]}
+    model = MODEL | {"estimator": {"kind": "blended", "floor": 1}}
+    before = given(REVIEWER, *events[:20], **model)
+    in_order = given(REVIEWER, *events[:20], adoption, *events[20:25], **model)
+    assert table(before.what_if(adoption, *events[20:25])) == table(in_order)
+    late = given(REVIEWER, *events[:20], adoption, *events[25:], *events[20:25], **model)
+    assert table(late.as_of(events[24]["at"])) == table(in_order)
+    assert [logged.event.type for logged in in_order.events("c0")] == ["opened"]
+    assert in_order.backtest().cases == 25
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("estimator", [GIVEN, "scorecard"])
+def test_the_commands_show_a_log_with_amounts(estimator, run, tmp_path):
+    log = tmp_path / "log.db"
+    with trisect.create(log, MODEL | {"targets": ["t"], "estimator": estimator}) as engine:
+        engine.append(BY_AMOUNT, *openings(claims(50)))
+    assert "it has no amount" in " ".join(run("explain", log, "c7").stdout.split())
+    assert "amount is missing" in run("rules", log).stdout
+    assert "if amount" in run("rules", log, "--csv").stdout
+    page = tmp_path / "page.html"
+    run("report", log, "-o", page)
+    assert "50, 10, 0.6 × amount" in page.read_text()
+    dossier = tmp_path / "dossier.html"
+    run("report", log, "--case", "c7", "-o", dossier)
+    assert "it has no amount" in dossier.read_text()
+
+
+@pytest.mark.parametrize(("amount", "stands_down"), [(5, False), (500, True)])
+def test_standing_down_prices_mistakes_by_each_cases_amount(amount, stands_down):
+    outcomes = ["t", "outside", "outside"] * 14
+    cases = [opened(f"c{number}", outcome, amount=amount) for number, outcome in enumerate(outcomes)]
+    careful = BY_AMOUNT | {"losses": {"accept": PER_AMOUNT, "defer": 10, "reject": 50}}
+    accepts_all = REVIEWER | {"reviewer": "s", "thresholds": {"alpha": 0, "beta": 0}}
+    engine = given(*cases, careful, accepts_all, {"type": "fitted"}, **MODEL, estimator="scorecard", policy="risky")
+    assert engine.scorecard().standing_down == stands_down

@@ -11,7 +11,6 @@ class Given(BaseEstimator):
 
     needs_fits = False
     learns = False
-    bins = 10  # They serve only for comparing groups, or for exceptions.
 
     def estimate(self, key: Key) -> Estimate:
         score = score_in(key)
