@@ -270,9 +270,7 @@ class Transition:
         if entered is not None:
             yield from self._own_changes(case, left, entered)
 
-        touched = {number for number in (left, entered) if number is not None}
-        for family in _families_moved(self.before, self.now, touched):
-            touched.update(block.number for block in self.now.blocks_of_family(family))
+        touched = self.blocks_touched(left, entered)
         for number in sorted(touched):
             block = self.now.block(number)
             peers = block.cases
@@ -284,6 +282,13 @@ class Transition:
             for block in self.now.blocks():
                 if block.number not in touched:
                     yield from self._compare(block, block, block.cases, "fit")
+
+    def blocks_touched(self, left: int | None, entered: int | None) -> set[int]:
+        """Those whose cases are peers of a case that left one block and entered another, or the same."""
+        touched = {number for number in (left, entered) if number is not None}
+        for family in _families_moved(self.before, self.now, touched):
+            touched.update(block.number for block in self.now.blocks_of_family(family))
+        return touched
 
     def _own_changes(self, case: str, left: int | None, entered: int) -> Iterator[Change]:
         new_block = self.now.block(entered)

@@ -21,6 +21,8 @@ from trisect.projections.storage.snapshot import Snapshot
 _KIND = "changes"
 _POSITION_AS_TEXT = re.compile(r"[0-9]{1,18}")
 _MOST_CACHED_PAIRS = 10_000
+_MOST_BLOCKS_SOUGHT = 2
+"""Finding a block's cases reads all cases, so for more blocks it is quicker to go through them once."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,8 +132,10 @@ class _StepByCase:
         self._event = transition.records[0].event()
         self._own: Passage | None = None
         """That of the case which the event names."""
+        self._touched: set[int] = set()
         if isinstance(self._event, CaseEvent):
             self._own = passage_of(transition.before, transition.now, self._event.case)
+            self._touched = transition.blocks_touched(self._own.left, self._own.entered)
 
     def rows(self, first: int) -> Iterator[tuple[_Place, CaseChange]]:
         """Those of the cases from the number `first` on."""
@@ -164,11 +168,13 @@ class _StepByCase:
             return all_passages(step.before, step.now, first)
         if own is None:
             return iter(())
+        moved = [block for block in self._touched if self._moved_peers(own, block)]
+        if len(moved) > _MOST_BLOCKS_SOUGHT:
+            return all_passages(step.before, step.now, first)
         peers = []
-        for block in {own.left, own.entered}:
-            if block is not None and self._moved_peers(own, block):
-                in_block = passages_into(step.before, step.now, block, first)
-                peers.append(passage for passage in in_block if passage != own)
+        for block in moved:
+            in_block = passages_into(step.before, step.now, block, first)
+            peers.append(passage for passage in in_block if passage != own)
         return heapq.merge([own], *peers)
 
     def _moved_peers(self, own: Passage, number: int) -> bool:
@@ -199,7 +205,7 @@ class _StepByCase:
         own = self._own
         if passage == own:
             return "own"
-        if own is not None and passage.entered in (own.left, own.entered):
+        if passage.entered in self._touched:
             return "peer"
         return rules_changed(self._event)
 

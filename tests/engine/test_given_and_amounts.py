@@ -160,6 +160,8 @@ def test_an_outcome_moves_the_cases_that_differ_only_in_their_amount():
         (None, "peer"),
         (None, "peer"),
     ]
+    feed = engine.case_changes(after=receipt.start)
+    assert [(row.case, row.reason) for row in feed] == [("A", "peer"), ("B", "peer"), ("C", "own")]
     engine.append(*(opened(f"D{number}", "outside", amount=number) for number in range(3)))
     assert [(entry.decision, entry.reason) for entry in engine.history("B")] == [
         ("defer", "own"),
