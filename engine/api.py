@@ -1,6 +1,7 @@
 """The names that `import trisect` offers."""
 
 from trisect.engine.analysis.findings import Backtest, Calibration, Period, Reduct, Reducts, Score, Setting, Tuning
+from trisect.engine.analysis.monitor_findings import Drift, MixShift, MonitoredPeriod, Monitoring
 from trisect.engine.analysis.questions import learn_thresholds
 from trisect.engine.analysis.table import Table
 from trisect.engine.custody.erasure import Erasure, RemainingValue
@@ -18,7 +19,7 @@ from trisect.engine.read.diff import Comparison, Diff, Difference, Flow, Tally
 from trisect.engine.read.explanation import Explanation, Opinion, Pull
 from trisect.engine.read.fit_effects import PointsMove
 from trisect.engine.read.flips import Flip
-from trisect.engine.read.groups import Group
+from trisect.engine.read.groups import ErrorRate, Group
 from trisect.engine.read.history import Entry, Logged
 from trisect.engine.read.occasions import Affected
 from trisect.engine.read.prospects import Prospect
@@ -51,9 +52,11 @@ __all__ = [
     "Cutoffs",
     "Diff",
     "Difference",
+    "Drift",
     "Engine",
     "Entry",
     "Erasure",
+    "ErrorRate",
     "Explanation",
     "Feed",
     "Flip",
@@ -64,7 +67,10 @@ __all__ = [
     "LogError",
     "Logged",
     "Membership",
+    "MixShift",
     "Model",
+    "MonitoredPeriod",
+    "Monitoring",
     "Move",
     "NotFound",
     "Opinion",

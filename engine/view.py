@@ -14,18 +14,20 @@ from typing import TYPE_CHECKING, Any, TypeVarTuple, overload
 
 from trisect.engine import arguments
 from trisect.engine.analysis import questions
+from trisect.engine.analysis.budget import Budget
 from trisect.engine.analysis.findings import Backtest, Kind, Method, Objective, Reduct, Reducts, Strategy, Tuning
+from trisect.engine.analysis.monitor_findings import Monitoring
 from trisect.engine.analysis.questions import Number
-from trisect.engine.analysis.requests import Holding
+from trisect.engine.analysis.requests import Holding, Interval, Watch
 from trisect.engine.files.output import write_file
-from trisect.engine.progress import Report
+from trisect.engine.progress import Report, reporter
 from trisect.engine.read import decisions, explanation
 from trisect.engine.read import diff as differences
 from trisect.engine.read.case_feed import CaseChange, case_changes
 from trisect.engine.read.cursors import Page
 from trisect.engine.read.diff import Comparison, Diff, Flow
 from trisect.engine.read.explanation import Explanation
-from trisect.engine.read.groups import Group, groups
+from trisect.engine.read.groups import Group
 from trisect.engine.read.history import Entry, Logged, events_of, history_of
 from trisect.engine.read.listing import Only
 from trisect.engine.read.marking import Marked, marked
@@ -203,7 +205,8 @@ class View:
         target : str, optional
             It may be left out when the model has only one.
         by : str, optional
-            An attribute, in use or not. The cases are then counted within each of its values or bins.
+            An attribute, in use or not. The cases are then counted within each of its values or bins, with the errors
+            that `backtest` finds there. That takes about as long as a backtest.
 
         Returns
         -------
@@ -234,7 +237,9 @@ class View:
         by = arguments.optional_text(by, "by")
         if by is None:
             return self._ask(decisions.regions, target)
-        return self._ask(groups, by, target)
+        from trisect.engine.analysis.group_rates import regions_by
+
+        return self._ask(regions_by, by, target)
 
     def cases(
         self,
@@ -1211,6 +1216,7 @@ class View:
         self,
         target: str | None = None,
         *,
+        by: str | None = None,
         folds: int = 10,
         method: Method | None = None,
         executor: Executor | None = None,
@@ -1224,6 +1230,8 @@ class View:
         ----------
         target : str, optional
             It may be left out when the model has only one.
+        by : str, optional
+            An attribute, in use or not. The errors within each of its values or bins are then compared, as `groups`.
         folds : int, default 10
             The number of folds of cross-validation, from 2 to 1,000.
         method : {"folds", "opening"}, optional
@@ -1258,9 +1266,62 @@ class View:
         (40, 0.0, True)
         """
         found = questions.backtest(
-            self._evidence, target=target, folds=folds, method=method, executor=executor, progress=progress
+            self._evidence, target=target, by=by, folds=folds, method=method, executor=executor, progress=progress
         )
         return self._marked(found)
+
+    def monitor(
+        self,
+        target: str | None = None,
+        *,
+        every: Interval = "week",
+        by: str | None = None,
+        progress: Report | None = None,
+    ) -> Monitoring:
+        """Follow decisions and their outcomes period by period, and say if the latest that can be judged is off.
+
+        Each case counts with what the log said at its decision point or, if it is imported history, with what today's
+        settings would have said then. Outcomes that are still to come cannot cause an alarm.
+
+        Parameters
+        ----------
+        target : str, optional
+            It may be left out when the model has only one.
+        every : {"day", "week", "month"}, default "week"
+            The length of a period, in UTC.
+        by : str, optional
+            An attribute, in use or not. The errors within each of its values or bins are then compared, as `groups`.
+        progress : callable, optional
+            Called now and then with the name of the stage, and the share of it that is done or else None.
+
+        Returns
+        -------
+        Monitoring
+            Whether there is an `alarm`, the findings as `sentences`, and the figures of the `periods`.
+
+        Raises
+        ------
+        InvalidInput
+            If the attribute or the target is unknown, or the model has several targets and none is named.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> engine = trisect.create(":memory:", {"targets": ["fraud"]})
+        >>> days = {"2024-03-01": ["outside"] * 45 + ["fraud"] * 5, "2024-03-02": ["outside", "fraud"] * 25}
+        >>> for day, outcomes in days.items():
+        ...     for number, outcome in enumerate(outcomes):
+        ...         _ = engine.append({"type": "opened", "case": f"{day}/{number}", "at": day, "outcome": outcome})
+        >>> monitoring = engine.monitor(every="day")
+        >>> monitoring.alarm, [float(period.observed) for period in monitoring.periods]
+        (True, [0.1, 0.5])
+        """
+        from trisect.engine.analysis.monitor import monitor
+
+        watch = Watch(every=every)
+        by = arguments.optional_text(by, "by")
+        unlimited = Budget(float("inf"), reporter(progress), stage="Monitoring")
+        return self._ask(monitor, target, watch.every, by, unlimited)
 
     def tune(
         self,

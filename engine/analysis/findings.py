@@ -1,10 +1,11 @@
 """What the analyses return. docs/analysis.md explains how to read the figures, and docs/model.md defines them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Literal
 
+from trisect.engine.read.groups import Group
 from trisect.events.cases import Decision
 from trisect.projections.result import Answer, Result, Rows
 
@@ -247,6 +248,8 @@ class Backtest(Answer):
         How many of the cases could not be tested, because too few outcomes were known yet. They count as deferred.
     periods : Rows of Period
         The same cases by the date of their decision point. Empty if the method was folds.
+    groups : Rows of Group
+        The same cases by the attribute `by`, if one was given.
 
     Examples
     --------
@@ -275,6 +278,7 @@ class Backtest(Answer):
     sentences: tuple[str, ...]
     start_up: int
     periods: Rows[Period]
+    groups: Rows[Group] = field(default_factory=Rows)
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,16 +9,18 @@ import numpy as np
 from trisect.engine.analysis.budget import Budget
 from trisect.engine.analysis.findings import Method
 from trisect.engine.analysis.packing import Packed, dense
-from trisect.engine.analysis.sample import Numbering, Numbers, Sample
+from trisect.engine.analysis.sample import Numbering, Numbers, Sample, TooLittleEvidence, sampled_cases
 from trisect.engine.analysis.trials import Contender, Decider, HeldOut
 from trisect.engine.learning.learner import CodedColumn, learn
 from trisect.engine.learning.precedents import MOST_PRECEDENTS
-from trisect.events.cases import Fitted
-from trisect.events.errors import InvalidInput, counted
+from trisect.engine.read.groups import GroupedCase
+from trisect.events.cases import Decision, Fitted
+from trisect.events.errors import counted
 from trisect.projections.model.assessments import Assessment
 from trisect.projections.model.evidence import Evidence, Share, Totals, lot
 from trisect.projections.model.partition import Code, Key
 from trisect.projections.model.rulebook import Stances
+from trisect.projections.storage.snapshot import Snapshot
 
 LEAK = "This log is dated, and folds use values and outcomes that came later, so these figures may flatter."
 _MOST_TASKS = 10
@@ -123,9 +125,19 @@ class Folds:
 
     method: Method = "folds"
 
-    def __init__(self, sample: Sample, folds: int, dated: bool = False, left_out: Sequence[Assessment] = ()) -> None:
+    def __init__(
+        self,
+        sample: Sample,
+        folds: int,
+        dated: bool = False,
+        left_out: Sequence[Assessment] = (),
+        snapshot: Snapshot | None = None,
+    ) -> None:
         self.sample = sample
         self.rulebook = sample.rulebook
+        self.model = (snapshot or sample).rulebook.model
+        self._snapshot = snapshot
+        """What the sample was taken from, unless that is a table."""
         self._left_out = left_out
         self._count = min(folds, len(sample.outcomes))
         self.folds: int | None = self._count
@@ -133,6 +145,10 @@ class Folds:
 
     def fold_of_each(self) -> Numbers:
         """The number of each case's fold."""
+        if self._count < 2:
+            raise TooLittleEvidence(
+                "there is only one evidence case, so none can be held out. Record more outcomes first."
+            )
         outcomes = self.sample.outcomes
         shuffled = np.random.RandomState(0).permutation(len(outcomes))  # Unlike numpy's newer streams, it is frozen.
         by_outcome = shuffled[np.argsort(outcomes[shuffled], kind="stable")]
@@ -142,8 +158,6 @@ class Folds:
 
     def run(self, contenders: Sequence[Contender], budget: Budget) -> list[HeldOut]:
         """How each contender decides each fold, having learnt from the others."""
-        if self._count < 2:
-            raise InvalidInput("there is only one evidence case, so none can be held out. Record more outcomes first.")
         sample = self.sample.compact()
         fold_of_case = self.fold_of_each().astype(np.int16)
         attribute_sets = {contender.attributes for contender in contenders}
@@ -160,6 +174,24 @@ class Folds:
         """By today's model and panel."""
         (held_out,) = self.run([Contender.of_model(self.rulebook.model, target)], budget)
         return held_out
+
+    def grouped(self, attribute: str, target: str, budget: Budget) -> list[GroupedCase]:
+        """The cases of `by_todays_settings` one by one, each with its value of an attribute, protected or not."""
+        assert self._snapshot, "a table keeps no values to group by"
+        contender = Contender.of_model(self.rulebook.model, target)
+        grouping = Grouping.of(self.sample, self.sample.places(contender.attributes))
+        circumstances = _circumstances(self.sample, target)
+        fold_of_case = self.fold_of_each()
+        decisions = np.empty(len(fold_of_case), object)
+        for fold in range(self._count):
+            budget.check()
+            held = fold_of_case == fold
+            blocks = grouping.blocks_among(held)
+            decisions[held] = _decide_held(contender, grouping, held, blocks, circumstances, HeldOut())
+        return [
+            GroupedCase(values.get(attribute), decision, outcome == target)
+            for (outcome, values), decision in zip(sampled_cases(self._snapshot), decisions, strict=True)
+        ]
 
     def by_rules_of_the_day(self, target: str, budget: Budget) -> None:
         """Folds have no days."""
@@ -222,8 +254,11 @@ def _decide_held(
     held_blocks: tuple[Numbers, list[Key]],
     circumstances: _Circumstances,
     result: HeldOut,
-) -> None:
-    """Add the held rows to the result. `held_blocks` has the numbers and the keys of the blocks that they are in."""
+) -> Numbers:
+    """Add the held rows to the result, and give the decision on each.
+
+    `held_blocks` has the numbers and the keys of the blocks that they are in.
+    """
     blocks, keys = held_blocks
     decider = grouping.fitted(contender, ~held, grouping.fit_event(contender, ~held))
     is_member = grouping.sample.members(contender.target)
@@ -233,9 +268,13 @@ def _decide_held(
     numbered = np.searchsorted(blocks, grouping.block_of_case[held]) * len(kinds) + kind_of_case[held]
     groups, group_of_case, sizes = np.unique(numbered, return_inverse=True, return_counts=True)
     member_counts = np.bincount(group_of_case[is_member[held]], minlength=len(groups))
+    decisions: list[Decision] = []
     for group, size, members in zip(groups.tolist(), sizes.tolist(), member_counts.tolist(), strict=True):
         place, kind = divmod(group, len(kinds))
         stances, numbers = kinds[kind]
-        result.add(decider.rule(keys[place] + numbers, shares[place], stances), members, size - members)
+        ruling = decider.rule(keys[place] + numbers, shares[place], stances)
+        result.add(ruling, members, size - members)
+        decisions.append(ruling.decision)
     if not contender.keeps_chances:
         result.chances.clear()
+    return np.array(decisions, object)[group_of_case]

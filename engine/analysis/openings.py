@@ -1,6 +1,6 @@
 """On a dated log, a case is held out by deciding it at its decision point, on the facts dated strictly before that."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -14,22 +14,31 @@ from trisect.engine.analysis.relearning import Relearning, Update, updates
 from trisect.engine.analysis.requests import Holding
 from trisect.engine.analysis.sample import NoPrecedents, Sample, no_evidence, sample_of
 from trisect.engine.analysis.trials import Contender, HeldOut, HeldOutCase, Prices, Ruling, Trials
+from trisect.engine.read.groups import GroupedCase
 from trisect.events.cases import DEFER
+from trisect.events.clock import DAY
+from trisect.events.codec import change_in
 from trisect.events.errors import counted
 from trisect.events.model import Configured
 from trisect.events.values import Raw
 from trisect.projections.model.assessments import Assessment
 from trisect.projections.model.estimators import ESTIMATORS
 from trisect.projections.storage.evidence_rows import first_outcome_position, opened_together, rule_changes
+from trisect.projections.storage.facts import facts
 from trisect.projections.storage.snapshot import Snapshot
 from trisect.projections.timeline import Timeline
+
+_PROMPTLY = 7 * DAY
+"""An opening that was recorded within so long of its date was news."""
 
 
 def evidence_of(snapshot: Snapshot, holding: Holding) -> Trials:
     """A log's evidence, with the way to hold it out: as asked, or else by openings if the log is dated."""
     dated = _is_dated(snapshot)
     if holding.method == "opening" or (holding.method is None and dated):
-        return Openings(snapshot)
+        openings = Openings(snapshot)
+        openings.check_scored()
+        return openings
     return _folds(snapshot, holding.folds, dated)
 
 
@@ -44,7 +53,7 @@ def _folds(snapshot: Snapshot, folds: int, dated: bool) -> Folds:
     sample = sample_of(snapshot)
     assessments = list(sample.rulebook.assessments)
     if not assessments:
-        return Folds(sample, folds, dated)
+        return Folds(sample, folds, dated, snapshot=snapshot)
     first_outcome = first_outcome_position(snapshot)
     rulebook = sample.rulebook.without_assessments()
     left_out = []
@@ -53,7 +62,7 @@ def _folds(snapshot: Snapshot, folds: int, dated: bool) -> Folds:
             rulebook.assessments.add(assessment)
         else:
             left_out.append(assessment)
-    return Folds(replace(sample, rulebook=rulebook), folds, dated, left_out)
+    return Folds(replace(sample, rulebook=rulebook), folds, dated, left_out, snapshot)
 
 
 class _DecisionPoint(NamedTuple):
@@ -67,7 +76,7 @@ class _DecisionPoint(NamedTuple):
 class Openings:
     """Each open case is decided at its decision point, and scored if it is evidence now.
 
-    `replayed` and `recorded` give the results case by case. Raises `InvalidInput` if no case can be scored.
+    `replayed`, `recorded` and `as_decided` give the results case by case. The rest needs `check_scored` first.
     """
 
     method: Method = "opening"
@@ -77,14 +86,18 @@ class Openings:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self.rulebook = snapshot.rulebook
-        model = self.rulebook.model
-        self._waits = ESTIMATORS[model.estimator.kind].is_recorded
+        self.model = self.rulebook.model
+        self._waits = ESTIMATORS[self.model.estimator.kind].is_recorded
         self._codebook = Codebook(self.rulebook)
         self._lives = list(lives(snapshot, self._codebook))
         self._points = sorted(self._decision_points(), key=lambda point: (point.at, point.life.case))
         self._scored = [point for point in self._points if point.life.outcome is not None]
+        self._replayed: dict[str, list[HeldOutCase]] = {}
+
+    def check_scored(self) -> None:
+        """Raise `TooLittleEvidence` if no case can be scored."""
         if not any(life.outcome for life in self._lives):
-            raise no_evidence(model)
+            raise no_evidence(self.model)
         if not self._scored:
             raise NoPrecedents(
                 "there are no precedents to analyse yet: every outcome came before its case's decision point. "
@@ -98,9 +111,11 @@ class Openings:
 
     def replayed(self, target: str, budget: Budget) -> list[HeldOutCase]:
         """Each open case as today's settings would have decided it, by date. The order of the log plays no part."""
-        contender = Contender.of_model(self.rulebook.model, target)
-        rulings = self._past.rulings(contender, self._relearning(contender, budget))
-        return self._cases(target, rulings)
+        if target not in self._replayed:
+            contender = Contender.of_model(self.model, target)
+            rulings = self._past.rulings(contender, self._relearning(contender, budget))
+            self._replayed[target] = self._cases(target, rulings)
+        return self._replayed[target]
 
     def recorded(self, target: str, budget: Budget) -> list[HeldOutCase]:
         """The same cases as the log really decided them: by the panel, the model and the fit of the day.
@@ -114,6 +129,36 @@ class Openings:
             budget.check()
             rulings.append(self._as_recorded(point, timeline, target))
         return self._cases(target, rulings)
+
+    def as_decided(self, target: str, budget: Budget) -> list[HeldOutCase]:
+        """The same cases as `recorded`, except that those which are `history` are as `replayed`."""
+        timeline = Timeline(self._snapshot, target)
+        rulings = []
+        for number, point in enumerate(self._points):
+            budget.check()
+            if point.life.case in self.history:
+                rulings.append(self.replayed(target, budget)[number].ruling)
+            else:
+                rulings.append(self._as_recorded(point, timeline, target))
+        return self._cases(target, rulings)
+
+    @cached_property
+    def history(self) -> set[str]:
+        """The cases that the log was told of too late for what it said to have been a decision."""
+        return {point.life.case for point in self._points if self._is_history(point.life)}
+
+    def grouped(self, attribute: str, target: str, budget: Budget) -> list[GroupedCase]:
+        """The cases of `by_todays_settings` one by one, each with its value of an attribute, protected or not."""
+        return self.in_groups(self.by_todays_settings(target, budget).cases, attribute)
+
+    def in_groups(self, cases: Iterable[HeldOutCase], attribute: str) -> list[GroupedCase]:
+        """Each with the value that it was decided on. A protected value decided nothing, so the latest is the best."""
+        is_protected = self.model.attribute(attribute).protected
+        grouped = []
+        for case in cases:
+            values = self._latest_values[case.case] if is_protected else case.values
+            grouped.append(GroupedCase(values.get(attribute), case.ruling.decision, case.is_member))
+        return grouped
 
     def by_todays_settings(self, target: str, budget: Budget) -> HeldOut:
         """With today's model and panel from the start."""
@@ -162,6 +207,16 @@ class Openings:
             elif not story.too_soon:
                 yield _DecisionPoint(story.decision_time, story.as_decided, life)
 
+    def _is_history(self, life: Life) -> bool:
+        """It came with its outcome; or long after its date, in an import or out of its turn."""
+        if life.story.came_with_outcome:
+            return True
+        opening = self._snapshot.record(life.story.opening)
+        if opening.recorded - life.story.opened <= _PROMPTLY:
+            return False
+        _, _, by_import = change_in(opening.body)
+        return by_import or life.is_late
+
     def _as_recorded(self, point: _DecisionPoint, timeline: Timeline, target: str) -> Ruling:
         story = point.life.story
         position = story.decision_position(self._snapshot) if self._waits else story.opening - 1
@@ -189,6 +244,10 @@ class Openings:
         if not contender.is_recorded:
             return None
         return Relearning(self._updates, self.rulebook, contender, budget)
+
+    @cached_property
+    def _latest_values(self) -> dict[str, Mapping[str, Raw]]:
+        return {stay.case: values for stay, values in facts(self._snapshot)}
 
     @cached_property
     def _updates(self) -> list[Update]:

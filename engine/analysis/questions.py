@@ -7,17 +7,20 @@ is imported inside the functions, so that numpy loads only when an analysis is a
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
 from trisect.engine.analysis.budget import Budget
 from trisect.engine.analysis.findings import Backtest, Kind, Method, Objective, Reducts, Strategy, Tuning
 from trisect.engine.analysis.requests import Aim, Holding, Search
-from trisect.engine.arguments import callers_executor, callers_items, flag, is_boolean, refusal
+from trisect.engine.arguments import callers_executor, callers_items, flag, is_boolean, optional_text, refusal
 from trisect.engine.progress import Report, reporter
+from trisect.engine.read.groups import Group
 from trisect.events.errors import InvalidInput, located, quoted
 from trisect.events.numbers import exact
 from trisect.projections.model.rulebook import Rulebook
+from trisect.projections.result import Rows
 
 if TYPE_CHECKING:
     from trisect.engine.analysis.trials import Trials
@@ -103,16 +106,23 @@ def backtest(
     method: Method | None,
     executor: Executor | None,
     progress: Report | None,
+    by: str | None = None,
 ) -> Backtest:
     """Score the engine, and other ways of deciding, on held-out cases."""
     from trisect.engine.analysis.backtest import backtest as run_backtest
 
+    by = optional_text(by, "by")
     holding = Holding(folds=folds, method=method)
     unlimited = _budget_for_holding_out(executor, progress)
     with evidence(holding) as trials:
         target = trials.rulebook.model.target(target)
+        groups: Rows[Group] = Rows()
+        if by is not None:
+            from trisect.engine.analysis.group_rates import held_out_groups
+
+            groups = held_out_groups(trials, by, target, unlimited)
         result, _ = run_backtest(trials, target, unlimited)
-    return result
+    return replace(result, groups=groups)
 
 
 def tune(

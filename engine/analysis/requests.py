@@ -1,7 +1,7 @@
 """What a caller can ask of the analyses, checked before any evidence is read."""
 
 from fractions import Fraction
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -23,6 +23,10 @@ def _percentage(given: object) -> object:
 
 Rate = Annotated[Probability, BeforeValidator(_percentage)]
 """A share from 0 to 1, which may be written as a percentage: "15%"."""
+
+
+Interval = Literal["day", "week", "month"]
+"""The length of a monitor's periods."""
 
 
 class Search(Strict):
@@ -70,3 +74,9 @@ class Holding(Strict):
 
     folds: int = Field(default=10, ge=2, le=1_000)
     method: Annotated[Method, AnyCase] | None = None
+
+
+class Watch(Strict):
+    """How a monitor divides time."""
+
+    every: Annotated[Interval, AnyCase]

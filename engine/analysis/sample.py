@@ -26,14 +26,18 @@ from trisect.projections.storage.snapshot import Snapshot
 Numbers = NDArray[Any]
 
 
-class NoPrecedents(InvalidInput):
+class TooLittleEvidence(InvalidInput):
+    """No case can be held out and scored."""
+
+
+class NoPrecedents(TooLittleEvidence):
     """A scorecard log has evidence, but none of it can be learnt from yet."""
 
 
-def no_evidence(model: Model) -> InvalidInput:
+def no_evidence(model: Model) -> TooLittleEvidence:
     """The error for a log or a table in which no case is evidence."""
     waiting = "has reached the horizon" if model.horizon else "has an outcome"
-    return InvalidInput(
+    return TooLittleEvidence(
         f"there is no evidence to analyse, so the engine could not be tested: no case {waiting} yet. "
         "Record outcomes first."
     )
@@ -122,7 +126,7 @@ def sample_of(snapshot: Snapshot) -> Sample:
     by_attribute = list(zip([codes.name for codes in coders], coders, numberings, columns, strict=True))
     outcomes = array("i")
     outside = len(rulebook.places)
-    for outcome, values in _cases(snapshot):
+    for outcome, values in sampled_cases(snapshot):
         outcomes.append(rulebook.places.get(outcome, outside))
         for name, codes, numbering, column in by_attribute:
             column.append(numbering[codes[values.get(name)]])
@@ -140,7 +144,7 @@ def sample_of(snapshot: Snapshot) -> Sample:
     )
 
 
-def _cases(snapshot: Snapshot) -> Iterator[tuple[str, Mapping[str, Raw]]]:
+def sampled_cases(snapshot: Snapshot) -> Iterator[tuple[str, Mapping[str, Raw]]]:
     """Each case's outcome and values, in the order they were opened."""
     model = snapshot.rulebook.model
     if not ESTIMATORS[model.estimator.kind].is_recorded:

@@ -12,6 +12,7 @@ from trisect.engine.analysis.budget import Budget
 from trisect.engine.analysis.findings import Method
 from trisect.engine.analysis.sample import Sample
 from trisect.engine.analysis.tuning import Rung
+from trisect.engine.read.groups import GroupedCase
 from trisect.events.cases import DEFER, Decision, Fitted
 from trisect.events.estimator import Estimator
 from trisect.events.model import Model
@@ -226,6 +227,8 @@ class Trials(Protocol):
     dated: bool
     """Whether the cases come from a dated log."""
     rulebook: Rulebook
+    model: Model
+    """With its protected attributes, which the rulebook may lack."""
 
     @property
     def sample(self) -> Sample:
@@ -239,6 +242,9 @@ class Trials(Protocol):
 
     def by_rules_of_the_day(self, target: str, budget: Budget) -> HeldOut | None:
         """How the log really decided, if that was by other rules and can be called held out."""
+
+    def grouped(self, attribute: str, target: str, budget: Budget) -> list[GroupedCase]:
+        """The cases of `by_todays_settings` one by one, each with its value of an attribute, protected or not."""
 
     def caveats(self, target: str) -> Iterator[str]:
         """What to know before relying on the results."""

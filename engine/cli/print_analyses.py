@@ -5,6 +5,7 @@ from fractions import Fraction
 
 from trisect.engine.analysis.findings import Backtest, Calibration, Period, Reduct, Reducts, Score, Setting, Tuning
 from trisect.engine.cli.data_output import write_csv
+from trisect.engine.cli.print_groups import show_group_tables
 from trisect.engine.cli.terminal import notice, paragraph, say, show_table
 from trisect.events.errors import counted
 from trisect.events.model import Model
@@ -165,6 +166,7 @@ def show_backtest(backtest: Backtest, model: Model) -> None:
         show_table(header, [_period_row(period) for period in backtest.periods])
     calibration = [_calibration_row(tenth) for tenth in backtest.calibration]
     show_table(("probability", "#cases", "#predicted", "#observed"), calibration)
+    show_group_tables(backtest.groups, model)
 
 
 def _scores(backtest: Backtest, engine_name: str) -> list[Score]:

@@ -1,12 +1,11 @@
-"""Printing the regions: their sizes, their sizes within groups of cases, and the rules that make them."""
+"""Printing the regions: their sizes, and the rules that make them."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 
 from trisect.engine.cli.data_output import value_cell, write_csv, write_fields_csv
-from trisect.engine.cli.terminal import COLOURS, aligned, notice, notices, say, show_each, show_table
+from trisect.engine.cli.terminal import COLOURS, aligned, notice, notices, say, show_each
 from trisect.engine.present.display_text import default_meanings, name_cases, share, state_in_words
-from trisect.engine.read.groups import Group
 from trisect.engine.read.verdicts import Regions, Rule
 from trisect.events.cases import DECISIONS, Decision
 from trisect.events.conditions import describe
@@ -21,7 +20,6 @@ _ExampleCases = Mapping[tuple[str, str], Sequence[str]]
 """The first few cases of each target and region."""
 
 _REGIONS_FIELDS = ("position", "head", "target", "cases", "blocks", "evidence", "members", "lower", "upper", *DECISIONS)
-_GROUP_FIELDS = ("cases", *DECISIONS, "evidence", "members", "accepted_others", "rejected_members")
 _RULE_FIELDS = (
     "block",
     "target",
@@ -69,48 +67,6 @@ def _region_row(regions: Regions, decision: Decision, examples: _ExampleCases | 
 def regions_csv(per_target: Iterable[Regions]) -> None:
     """A row for each target."""
     write_fields_csv(_REGIONS_FIELDS, per_target)
-
-
-def show_groups(groups: Sequence[Group], model: Model) -> None:
-    """A table for each target. The groups of one target must be next to each other."""
-    if not groups:
-        notice("There are no cases.")
-    labels = model.labels.by_decision()
-    region_headings = [f"#{labels[decision]}" for decision in DECISIONS]
-    header = ["", "#cases", *region_headings, "#members", "#others accepted", "#members rejected"]
-    for target, target_groups in groupby(groups, key=lambda group: group.target):
-        say(f"Target {target_in_words(model, target)}, by {groups[0].attribute}", bold=True)
-        show_table(header, [_group_row(group) for group in target_groups], gap=False)
-
-
-def _group_row(group: Group) -> list[str]:
-    others = group.evidence - group.members
-    return [
-        group.name,
-        f"{group.cases:,}",
-        share(group.accept, group.cases),
-        share(group.defer, group.cases),
-        share(group.reject, group.cases),
-        _share_of(group.members, group.evidence),
-        _share_of(group.accepted_others, others),
-        _share_of(group.rejected_members, group.members),
-    ]
-
-
-def _share_of(part: int, whole: int) -> str:
-    if whole == 0:
-        return ""
-    return f"{share(part, whole)} of {whole:,}"
-
-
-def groups_csv(groups: Iterable[Group]) -> None:
-    """A row for each target and group."""
-    write_csv(["target", "attribute", "value", *_GROUP_FIELDS], map(_group_record, groups))
-
-
-def _group_record(group: Group) -> list[object]:
-    counts = [getattr(group, name) for name in _GROUP_FIELDS]
-    return [group.target, group.attribute, value_cell(group.value), *counts]
 
 
 def show_rules(rules: Iterable[Rule], model: Model) -> None:

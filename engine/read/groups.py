@@ -1,25 +1,67 @@
-"""The regions within each value of an attribute, whether or not it is in use."""
+"""Groups of cases that share a value of an attribute, whether or not it is in use."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from fractions import Fraction
+from typing import NamedTuple
 
-from trisect.events.cases import ACCEPT, DEFER, REJECT, Decision
-from trisect.events.conditions import Range, describe
-from trisect.events.errors import InvalidInput
-from trisect.events.numbers import exact
+from trisect.events.cases import Decision
+from trisect.events.conditions import Range
+from trisect.events.values import Raw
 from trisect.projections.judge import Judge
 from trisect.projections.model.partition import Code, Codes
-from trisect.projections.result import Answer, Rows
+from trisect.projections.result import Answer, Result
 from trisect.projections.storage.facts import facts
 from trisect.projections.storage.snapshot import Snapshot
 
-_CaseCounts = Counter[tuple[Decision, bool | None]]
-"""Cases by their decision and by whether they are members. The latter is None for a case that is not evidence."""
+FEWEST_COMPARED = 30
+"""A rate of fewer cases is too uncertain to be compared with another."""
+
+CaseCounts = Counter[tuple[Decision, bool | None]]
+"""Cases by their decision and by whether they are members. The latter is None if it is not known."""
+
+
+@dataclass(frozen=True, slots=True)
+class ErrorRate(Result):
+    """How often one kind of mistake was made in a `Group`, on held-out decisions.
+
+    Attributes
+    ----------
+    errors : int
+        How many times it was made.
+    cases : int
+        How many cases it could have been made on.
+    rate : Fraction or None
+        The one over the other. None if there are no such cases, as are `low` and `high`.
+    low, high : float or None
+        The ends of Wilson's 95% interval for the rate.
+    compared : bool
+        Whether there are enough cases, 30, to compare this group with others.
+    best : bool
+        Whether it has the lowest rate among the groups that are compared.
+    ratio : Fraction or None
+        Its rate over that lowest one. None if it is not compared, or if it has errors and the best has none.
+    worse : bool
+        Whether it exceeds the lowest by more than chance explains, allowing for the number of groups.
+    """
+
+    errors: int
+    cases: int
+    rate: Fraction | None
+    low: float | None
+    high: float | None
+    compared: bool
+    best: bool
+    ratio: Fraction | None
+    worse: bool
 
 
 @dataclass(frozen=True, slots=True)
 class Group(Answer):
-    """The cases that share one value, or one bin, of an attribute. `View.regions` gives these when asked `by` it.
+    """The cases that share one value, or one bin, of an attribute. `regions`, `backtest` and `monitor` give these.
+
+    The evidence and the errors are of held-out decisions: each was made without that case's own outcome.
 
     Attributes
     ----------
@@ -31,15 +73,17 @@ class Group(Answer):
     cases : int
         How many cases it holds.
     accept, defer, reject : int
-        How many of them are in each region.
+        How many of them are in each region: now for `regions`, and otherwise when they were decided.
     evidence : int
-        How many have an outcome that counts.
+        How many held-out cases have an outcome that counts.
     members : int
-        The members among the evidence.
+        The members among those.
     accepted_others : int
-        Evidence cases that are accepted, though they are not members.
+        Those that were accepted, though they are not members.
     rejected_members : int
-        Evidence cases that are rejected, though they are members.
+        Those that were rejected, though they are members.
+    false_accepts, false_rejects : ErrorRate
+        The last two as shares of the others and of the members, with intervals, and beside the best-treated group.
     """
 
     target: str
@@ -54,58 +98,31 @@ class Group(Answer):
     members: int
     accepted_others: int
     rejected_members: int
+    false_accepts: ErrorRate
+    false_rejects: ErrorRate
 
 
-def groups(snapshot: Snapshot, attribute: str, target: str | None) -> Rows[Group]:
-    """A group for each value or bin that an open case has: numbers first, then words, then missing."""
-    model = snapshot.rulebook.model
-    target = model.target(target)
-    codes = Codes(attribute, model.attribute(attribute))
-    counts = _count_cases(snapshot, target, attribute, codes)
-    in_order = sorted(counts, key=_display_order)
-    return Rows(_group(target, attribute, codes.meaning(code), counts[code]) for code in in_order)
+class GroupedCase(NamedTuple):
+    """All that a comparison of groups needs of a case."""
+
+    value: Raw
+    decision: Decision
+    is_member: bool | None
 
 
-def _count_cases(snapshot: Snapshot, target: str, attribute: str, codes: Codes) -> dict[Code, _CaseCounts]:
+def as_they_stand(snapshot: Snapshot, attribute: str, target: str) -> Iterator[GroupedCase]:
+    """The open cases with today's values and decisions. Those have learnt from the outcomes, which are left out."""
     judge = Judge(snapshot)
     decision_of_block: dict[int | None, Decision] = {
         block.number: judge.decision(block, target) for block in snapshot.blocks()
     }
-    counts: defaultdict[Code, _CaseCounts] = defaultdict(Counter)
     for stay, values in facts(snapshot):
-        code = codes[values.get(attribute)]
-        is_member = stay.outcome == target if stay.evidence else None
-        counts[code][decision_of_block[stay.block], is_member] += 1
+        yield GroupedCase(values.get(attribute), decision_of_block[stay.block], None)
+
+
+def counts_by_code(cases: Iterable[GroupedCase], codes: Codes) -> defaultdict[Code, CaseCounts]:
+    """The cases counted within each value or bin."""
+    counts: defaultdict[Code, CaseCounts] = defaultdict(Counter)
+    for value, decision, is_member in cases:
+        counts[codes[value]][decision, is_member] += 1
     return counts
-
-
-def _group(target: str, attribute: str, value: Range | str | None, counts: _CaseCounts) -> Group:
-    by_decision: Counter[Decision] = Counter()
-    by_membership: Counter[bool | None] = Counter()
-    for (decision, is_member), cases in counts.items():
-        by_decision[decision] += cases
-        by_membership[is_member] += cases
-    return Group(
-        target=target,
-        attribute=attribute,
-        value=value,
-        name=describe({attribute: value}),
-        cases=counts.total(),
-        accept=by_decision[ACCEPT],
-        defer=by_decision[DEFER],
-        reject=by_decision[REJECT],
-        evidence=by_membership[True] + by_membership[False],
-        members=by_membership[True],
-        accepted_others=counts[ACCEPT, False],
-        rejected_members=counts[REJECT, True],
-    )
-
-
-def _display_order(code: Code) -> tuple[int, object]:
-    """Numbers, then words, then missing."""
-    if code is None:
-        return 2, ""
-    try:
-        return 0, exact(code)
-    except InvalidInput:
-        return 1, code

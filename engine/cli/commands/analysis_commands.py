@@ -1,4 +1,4 @@
-"""The commands that weigh attributes and thresholds."""
+"""The commands that weigh attributes and thresholds, and watch for drift."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -36,6 +36,9 @@ MethodOption = Annotated[
     Literal["folds", "opening"] | None, option("Hold out by folds, or each case at its opening; a dated log's default.")
 ]
 ApplyFlag = Annotated[bool, option("Record the result, after showing which decisions it moves.", "--apply")]
+GroupsOption = Annotated[
+    str | None, option("Compare the groups that share a value of this attribute, in use or not.", metavar="ATTRIBUTE")
+]
 AppliedByOption = Annotated[str | None, option("Who is applying it, for the record.", metavar="NAME")]
 
 
@@ -111,6 +114,7 @@ def reducts(
 @app.command(epilog="Example: trisect backtest loans.db --folds 10")
 def backtest(
     log: LogArgument,
+    by: GroupsOption = None,
     folds: FoldsOption = 10,
     method: MethodOption = None,
     jobs: JobsOption = None,
@@ -122,21 +126,58 @@ def backtest(
     as_csv: CsvFlag = False,
 ) -> None:
     """Measure the engine on cases it has not seen, beside always deferring and other ways of deciding."""
-    from trisect.engine.cli import data_output, print_analyses, terminal
+    from trisect.engine.cli import data_output, print_analyses, print_groups, terminal
 
     check_one_format(as_json, as_csv)
     with open_view(log, as_of, known_at) as view, _workers(jobs, cluster) as (executor, progress):
         backtests = [
-            view.backtest(name, folds=folds, method=method, executor=executor, progress=progress)
+            view.backtest(name, by=by, folds=folds, method=method, executor=executor, progress=progress)
             for name in chosen_targets(view, target)
         ]
         model = view.model
     if as_json:
         data_output.write_json_answers(backtests)
+    elif as_csv and by is not None:
+        print_groups.groups_csv(group for result in backtests for group in result.groups)
     elif as_csv:
         print_analyses.backtests_csv(backtests)
     else:
         terminal.show_each(backtests, partial(print_analyses.show_backtest, model=model))
+
+
+@app.command(epilog="Example: trisect monitor loans.db --every month")
+def monitor(
+    log: LogArgument,
+    every: Annotated[Literal["day", "week", "month"], typer.Option(help="The length of a period.")] = "week",
+    by: GroupsOption = None,
+    target: TargetOption = None,
+    as_of: AsOfOption = None,
+    known_at: KnownAtOption = None,
+    as_json: JsonFlag = False,
+    as_csv: CsvFlag = False,
+) -> None:
+    """Follow decisions and outcomes by period. Exit with status 1 if the latest that can be judged is off."""
+    from trisect.engine.cli import data_output, print_monitoring, terminal
+
+    check_one_format(as_json, as_csv)
+    with open_view(log, as_of, known_at) as view, terminal.progress_bar() as progress:
+        monitorings = [
+            view.monitor(name, every=every, by=by, progress=progress) for name in chosen_targets(view, target)
+        ]
+        model = view.model
+    if as_json:
+        data_output.write_json_answers(monitorings)
+    elif as_csv and by is not None:
+        print_monitoring.groups_by_period_csv(monitorings)
+    elif as_csv:
+        print_monitoring.periods_csv(monitorings)
+    else:
+        terminal.show_each(monitorings, partial(print_monitoring.show_monitoring, model=model))
+    alarms = [monitoring for monitoring in monitorings if monitoring.alarm]
+    for monitoring in alarms:
+        terminal.notice(f"Alarm for {monitoring.target} in {monitoring.judged}.", fg="red")
+    if alarms:
+        raise typer.Exit(1)
 
 
 @app.command(epilog="Example: trisect tune loans.db --budget 0.2")

@@ -33,7 +33,8 @@ DecisionOption = Annotated[
 def regions(
     log: LogArgument,
     by: Annotated[
-        str | None, option("Count within each value of this attribute, in use or not.", metavar="ATTRIBUTE")
+        str | None,
+        option("Compare the groups that share a value of this attribute, in use or not.", metavar="ATTRIBUTE"),
     ] = None,
     target: TargetOption = None,
     as_of: AsOfOption = None,
@@ -42,7 +43,7 @@ def regions(
     as_csv: CsvFlag = False,
 ) -> None:
     """Count the cases in each of the three regions."""
-    from trisect.engine.cli import data_output, print_regions
+    from trisect.engine.cli import data_output, print_groups, print_regions
     from trisect.engine.read.groups import Group
 
     check_one_format(as_json, as_csv)
@@ -63,9 +64,9 @@ def regions(
     elif as_json:
         data_output.write_json_rows(groups)
     elif as_csv:
-        print_regions.groups_csv(groups)
+        print_groups.groups_csv(groups)
     else:
-        print_regions.show_groups(groups, model)
+        print_groups.show_groups(groups, model)
 
 
 @app.command(epilog="Example: trisect cases loans.db --unattended --outcome pending")
