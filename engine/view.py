@@ -43,7 +43,7 @@ from trisect.engine.write.receipts import Receipt, append
 from trisect.engine.write.restating import restate
 from trisect.engine.write.resubmission import Skipped
 from trisect.engine.write.store import Store
-from trisect.engine.write.what_if import fork
+from trisect.engine.write.what_if import fork, steps_named
 from trisect.events.base import Event
 from trisect.events.cases import Decision, Revised
 from trisect.events.clock import from_micros
@@ -1554,10 +1554,10 @@ class WhatIf(View):
 
     def __init__(self, real: View, events: Iterable[tuple[str | int, object]], without: Iterable[Point]) -> None:
         """Each event comes with its place in a file, or its number in a call, for errors to name."""
-        without = list(without)
-        self._has_dropped = bool(without)
         with real._reading() as snapshot:
-            store, skipped = fork(real._store, snapshot, without)
+            dropped = steps_named(snapshot, without)
+            store, skipped = fork(real._store, snapshot, dropped)
+        self._has_dropped = bool(dropped)
         self.receipt: Receipt = append(store, events, scripted=True)
         self.real = real
         self.skipped: Rows[Skipped] = real._marked(Rows(skipped))

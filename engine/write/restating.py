@@ -160,7 +160,7 @@ class _Restater:
         target = self._target_of(record)
         targets = list(self._real.rulebook.places)
         if target in targets and target not in self._writer.rulebook.places:
-            declaration = Configured(targets=tuple(targets[: targets.index(target) + 1]))
+            declaration = Configured.parse({"targets": targets[: targets.index(target) + 1]})
             self._writer.repeat(record._replace(type=declaration.type, body=encode(declaration)), [])
             self._cite_derived()
 

@@ -15,10 +15,14 @@ from trisect.events.vocabulary import ENGINES_OWN
 from trisect.projections.storage.snapshot import Snapshot
 
 
-def fork(store: Store, snapshot: Snapshot, without: Iterable[Point]) -> tuple[Store, list[Skipped]]:
-    """A private log that has what the snapshot has, but for those steps and what was derived since the first."""
+def steps_named(snapshot: Snapshot, without: Iterable[Point]) -> set[int]:
+    """Where each of the steps to drop begins. Raises `InvalidInput` for one that a log cannot do without."""
     with located("without"):
-        dropped = {_step_named(snapshot, point) for point in without}
+        return {_step_named(snapshot, point) for point in without}
+
+
+def fork(store: Store, snapshot: Snapshot, dropped: set[int]) -> tuple[Store, list[Skipped]]:
+    """A private log that has what the snapshot has, but for those steps and what was derived since the first."""
     if not dropped:
         return private_copy(store, snapshot), []
     last_kept = min(dropped) - 1
