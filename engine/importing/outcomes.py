@@ -1,7 +1,7 @@
 """Which outcome each row states, and which targets there are."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from trisect.engine.importing.layout import TableColumns
 from trisect.engine.importing.missing import is_no_answer
 from trisect.engine.importing.numerals import read_number
 from trisect.engine.importing.options import ImportOptions
+from trisect.engine.importing.source_table import SourceRow
 from trisect.engine.importing.spool import Closing
 from trisect.events.cases import OUTSIDE, PENDING
 from trisect.events.errors import InvalidInput, counted, listed, located, quoted, suggestion
@@ -47,10 +48,10 @@ class _ColumnValue(NamedTuple):
 _ValuesByKey = dict[str | None, _ColumnValue]
 
 
-def _different_values(column: Column) -> _ValuesByKey:
-    """A column's different values by their keys, commonest first."""
+def _different_values(cells: Iterable[tuple[Raw, int]]) -> _ValuesByKey:
+    """The different values among cells with their counts, by their keys and commonest first."""
     spellings_by_key: dict[str | None, Counter[str]] = {}
-    for cell, count in column.cells():
+    for cell, count in cells:
         key = _outcome_key(cell)
         spelling = str(cell)
         if key != category(cell):  # 1.0 is spelled 1.
@@ -80,18 +81,22 @@ class _RowCondition:
                 return False
         return bool(self._allowed_keys)
 
-    def keys_in(self, column: Column) -> set[str | None]:
-        """The keys of a column's cells that meet it, whatever the rest of their row says."""
-        if [named for named, _ in self._allowed_keys] != [column]:
-            return set()
-        _, allowed = self._allowed_keys[0]
-        return allowed
-
 
 class OutcomeColumns:
-    """Settles a table's targets, and how a row states its outcome. `base` is the model so far."""
+    """Settles a table's targets, and how a row states its outcome. `base` is the model so far.
 
-    def __init__(self, columns: TableColumns, layout: Layout, options: ImportOptions, base: ModelFields) -> None:
+    The table's `rows` are read only if some of them may withdraw their case.
+    """
+
+    def __init__(
+        self,
+        columns: TableColumns,
+        layout: Layout,
+        options: ImportOptions,
+        base: ModelFields,
+        rows: Iterable[SourceRow] = (),
+    ) -> None:
+        self._rows = rows
         self._columns = columns
         self._layout = layout
         self._options = options
@@ -161,8 +166,7 @@ class OutcomeColumns:
     def _reader_of_column(self, column: Column) -> _OutcomeReader:
         with located(self._table_name):
             self.notices.extend(blanked_outcome_notices(column, self._options, self._base.layout))
-        withdrawing = self._withdraws.keys_in(column)
-        values = {key: value for key, value in _different_values(column).items() if key not in withdrawing}
+        values = _different_values(self._stated_cells(column))
         self._settle_targets(column, values)
 
         outcomes: dict[str | None, str | None] = {None: None, PENDING: None}
@@ -178,6 +182,15 @@ class OutcomeColumns:
             return outcomes.get(_outcome_key(cell), OUTSIDE)
 
         return outcome_of
+
+    def _stated_cells(self, column: Column) -> Iterable[tuple[Raw, int]]:
+        """The outcome column's cells with their counts, but for those of rows that withdraw their case."""
+        if not self._layout.withdraws:
+            return column.cells()
+        padding = [None] * len(self._columns.all)
+        rows = ([*cells, *padding] for _, cells in self._rows)
+        stated = (column.clean(cells[column.place]) for cells in rows if not self._withdraws.holds(cells))
+        return ((cell, 1) for cell in stated if cell is not None)
 
     def _settle_targets(self, column: Column, values: _ValuesByKey) -> None:
         is_first_import = self._base.layout is None or not self._base.layout.outcome
@@ -259,7 +272,7 @@ class OutcomeColumns:
             raise self._no_such_value(f"--{option}", value, column)
 
     def _no_such_value(self, named_by: str, value: str, column: Column) -> InvalidInput:
-        spellings = [present.spelling for present in _different_values(column).values()]
+        spellings = [present.spelling for present in _different_values(column.cells()).values()]
         sentences = [f"{self._table_name}, {named_by}: column {quoted(column.name)} has no value {quoted(value)}."]
         if near := suggestion(value, spellings[:_MOST_VALUES_SUGGESTED_FROM]):
             sentences.append(near)

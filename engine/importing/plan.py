@@ -110,7 +110,7 @@ def _settle_columns(
     time_column = None
     if layout.time:
         time_column = columns.get(layout.time, "time")
-    outcomes = OutcomeColumns(columns, layout, options, base)
+    outcomes = OutcomeColumns(columns, layout, options, base, spool.rows())
     outcome_time_column = None
     if layout.outcome_time and columns.find(layout.outcome):
         outcome_time_column = columns.get(layout.outcome_time, "outcome_time")
