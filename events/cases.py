@@ -22,6 +22,10 @@ ON_THE_CLOCK = frozenset({"opened", "revised", "migrated_in", "migrated_out", "w
 """The events whose dates move the log's clock."""
 BY_IMPORT: Final = "import"
 """The `by` of the case events that an import writes, and the `via` of its migrations."""
+VIA_ENDING: Final = "end of case"
+"""The `via` by which a row of a history that meets `ends` takes a pending case outside."""
+VIA_OPENING_ROW: Final = "opening row"
+"""The `via` of an outcome that a later export fills in on a case's first row. The case counts as opened with it."""
 _NO_VALUES: Values = frozendict()
 
 
@@ -43,6 +47,8 @@ class Opened(CaseEvent):
     """False keeps declared transfers from firing."""
     readmit: bool = False
     """True opens an id that was erased, where the event would otherwise be skipped."""
+    replaces: bool = False
+    """True begins the case's story afresh, no later than it began before. Of its earlier events only actions count."""
 
 
 class Revised(CaseEvent):
@@ -54,6 +60,8 @@ class Revised(CaseEvent):
     """False keeps declared transfers from firing."""
     corrects: bool = False
     """True if the earlier values were wrong all along, so that a scorecard should learn from these instead."""
+    confirms: Name | None = None
+    """The case's outcome, if it was stated again. That changes nothing, but overrules an older row that comes late."""
 
 
 class Migration(CaseEvent):

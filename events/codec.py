@@ -74,7 +74,9 @@ _LAYOUT_SINCE_FORMAT_2 = frozenset(
         "awaits_cuts",
     }
 )
-CASE_FIELDS_SINCE_FORMAT_2 = frozenset({"corrects", "readmit", "digests", "keeps_evidence", "vouchers", "seen"})
+CASE_FIELDS_SINCE_FORMAT_2 = frozenset(
+    {"corrects", "confirms", "replaces", "readmit", "digests", "keeps_evidence", "vouchers", "seen"}
+)
 _SECONDS = {"d": 86_400, "w": 604_800, "h": 3_600, "min": 60, "s": 1}
 
 
@@ -147,6 +149,12 @@ def values_in(body: str) -> Mapping[str, Raw]:
     """Just the attribute values of an opening, a revision or a migration, for queries that read many."""
     values: Mapping[str, Raw] = from_json(body).get("values", {})
     return values
+
+
+def via_in(body: str) -> str | None:
+    """Just the transfer that a migration names."""
+    via: str | None = from_json(body).get("via")
+    return via
 
 
 def change_in(body: str) -> tuple[Mapping[str, Raw], bool, bool]:
@@ -316,8 +324,8 @@ _MODEL = {
 _READERS: dict[type[Strict], dict[str, Reader]] = {
     # Events
     Configured: _EVENT | _MODEL | {"format": _whole},
-    Opened: _CASE_EVENT | {"values": _values, "outcome": _text, "fires": _flag, "readmit": _flag},
-    Revised: _CASE_EVENT | {"values": _values, "fires": _flag, "corrects": _flag},
+    Opened: _CASE_EVENT | {"values": _values, "outcome": _text, "fires": _flag, "readmit": _flag, "replaces": _flag},
+    Revised: _CASE_EVENT | {"values": _values, "fires": _flag, "corrects": _flag, "confirms": _text},
     MigratedIn: _MIGRATION | {"target": _text},
     MigratedOut: _MIGRATION,
     Withdrawn: _CASE_EVENT,

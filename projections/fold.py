@@ -161,6 +161,10 @@ class Fold:
     def _open(self, record: Record, event: Opened) -> None:
         at = record.at
         case = self.cases.get(event.case) or self.cases.add(event.case)
+        left = case.block  # It has one only if this opening replaces another.
+        was = case.evidence()
+        if event.replaces:
+            self._tables.add_retelling(case, record.position)
         case.block = self._block_with(event.values)
         case.opening = record.position
         case.outcome = event.outcome
@@ -171,7 +175,7 @@ class Fold:
             self.maturing.add(case, case.due)
         self._tables.save_case(case)
         self._tables.add_opening(case, at, self._lot(case.block, case.outcome))
-        self._moved(record, case, None, None, self._tick(at))
+        self._moved(record, case, left, was, self._tick(at))
 
     def _lot(self, block: Block, outcome: str) -> int:
         if outcome == PENDING:

@@ -3,7 +3,7 @@
 X is the members at the first point. X′ is X less the cases that moved out. X* is the members at the second point.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
@@ -35,23 +35,36 @@ class Passage(NamedTuple):
         return inwards
 
 
-def passages(journeys: Iterable[Stay], target: str, since: Cut) -> Iterator[Passage]:
+def passages(journeys: Iterable[Stay], target: str, since: Cut, replacing: Container[int]) -> Iterator[Passage]:
     """A passage for every case that was a member at the point `since`, or became one later.
 
-    `journeys` holds all stays up to the second point, case by case and in order.
+    `journeys` holds all stays up to the second point, case by case and in order. At the positions in `replacing` a
+    case is told afresh. That is no move, and nor is telling again the moves that the first point knew of.
     """
     for case, stays in groupby(journeys, key=attrgetter("case")):
-        member_at_start = False
-        was_member = False
-        crossings = []
+        moves: list[tuple[int, bool]] = []
+        known_moves = 0
+        retold_at = 0
         for stay in stays:
+            if stay.position in replacing:
+                retold_at = stay.position
+                moves = []
+                if since.covers(stay.position):
+                    known_moves = 0
             is_member = stay.block is not None and stay.outcome == target
-            if is_member == was_member:
-                continue
-            if since.covers(stay.position):
-                member_at_start = is_member
-            else:
-                crossings.append((stay.position, is_member))
-            was_member = is_member
+            if is_member != _ends_inside(len(moves)):
+                moves.append((stay.position, is_member))
+                if since.covers(stay.position):
+                    known_moves = len(moves)
+
+        member_at_start = _ends_inside(known_moves)
+        crossings = moves[known_moves:]
+        if len(moves) < known_moves and _ends_inside(len(moves)) != member_at_start:  # The new telling lacks a move.
+            crossings = [(retold_at, not member_at_start)]
         if member_at_start or crossings:
             yield Passage(case, member_at_start, crossings)
+
+
+def _ends_inside(moves: int) -> bool:
+    """A case's moves lead in and out by turns."""
+    return moves % 2 == 1

@@ -154,7 +154,8 @@ def _values(values: Mapping[str, Raw]) -> str:
 
 
 def _opening(event: Opened) -> str:
-    words = f"{event.case} opens with {_values(event.values) or 'no values'}"
+    verb = "is told afresh, and opens" if event.replaces else "opens"
+    words = f"{event.case} {verb} with {_values(event.values) or 'no values'}"
     if event.outcome != PENDING:
         words += f", outcome {event.outcome}"
     return words

@@ -91,9 +91,15 @@ def lives(snapshot: Snapshot, codebook: Codebook) -> Iterator[Life]:
     clock = clock_at(snapshot) or 0
     for _, facts in groupby(case_facts(snapshot), key=attrgetter("case")):
         of_one_life: list[CaseFact] = []
+        earlier_actions: list[CaseFact] = []  # Those on a telling that the opening replaces.
         for fact in facts:
-            if of_one_life or fact.kind == "opened":
+            if of_one_life:
                 of_one_life.append(fact)
+            elif fact.kind == "opened":
+                of_one_life = [fact, *earlier_actions]
+                earlier_actions = []
+            elif fact.kind == "acted":
+                earlier_actions.append(fact)
             if of_one_life and not fact.is_open:
                 yield _Retelling(of_one_life, model, codebook, clock).life()
                 of_one_life = []

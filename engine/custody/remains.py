@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, assert_never
 
 from trisect.engine.read.history import own_records
-from trisect.events.cases import BY_IMPORT, Erased
+from trisect.events.cases import BY_IMPORT, VIA_OPENING_ROW, Erased, Migration
 from trisect.events.log.chain import redact
 from trisect.events.log.protocol import Record
 from trisect.events.values import Raw
@@ -101,6 +101,8 @@ class CaseRemains:
             return
         if event.by == BY_IMPORT:  # It names nobody, and says which of the case's values a scorecard may learn from.
             fields["by"] = BY_IMPORT
+        if isinstance(event, Migration) and event.via == VIA_OPENING_ROW:  # Likewise.
+            fields["via"] = VIA_OPENING_ROW
         if event.key is not None:
             self.keys.append(event.key)
         self._kept.append((record, fields))
@@ -108,6 +110,10 @@ class CaseRemains:
     def _keep(self, event: AnyEvent, position: int) -> KeptFields | None:
         """What is kept of one event, or None if it stays as it is. Every type is listed, so a new one must say."""
         match event.type:
+            case "opened" if event.replaces:
+                values = self._held(event.values, position)
+                self._close(position)
+                return {"values": values, "outcome": self._outcomes[position], "replaces": True}
             case "opened":
                 return {"values": self._held(event.values, position), "outcome": self._outcomes[position]}
             case "migrated_in":

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
-from trisect.events.cases import PENDING
+from trisect.events.cases import PENDING, VIA_OPENING_ROW
 from trisect.events.clock import MICROSECOND
-from trisect.events.codec import change_in, values_in
+from trisect.events.codec import change_in, values_in, via_in
 from trisect.events.values import Raw
 from trisect.projections.storage.precedent_rows import OpenCase, case_events, last_position_by
 from trisect.projections.storage.snapshot import Snapshot
@@ -36,6 +36,9 @@ class Story:
 
     def follow(self, position: int, outcome: str, kind: str, at: int, is_dated: bool, body: str) -> None:
         """Take up the case's next event, which left it with this outcome."""
+        if kind in _MIGRATIONS and at == self.opened and via_in(body) == VIA_OPENING_ROW:
+            self.came_with_outcome = True
+            self.outcome_position = position
         if kind == "revised" or (kind in _MIGRATIONS and self.came_with_outcome):
             values, corrects, by_import = change_in(body)
             if self.came_with_outcome:

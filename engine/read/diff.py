@@ -16,6 +16,7 @@ from trisect.projections.model.naming import target_in_words
 from trisect.projections.result import Answer, Result, Rows
 from trisect.projections.storage.journeys import block_at, migration_rows, move_causes
 from trisect.projections.storage.late_events import Cut
+from trisect.projections.storage.retellings import replacing_positions
 from trisect.projections.storage.snapshot import Snapshot
 from trisect.projections.timeline import Timeline
 
@@ -238,7 +239,7 @@ def _tally(moves: Rows[Move]) -> Rows[Tally]:
 def membership(now: Snapshot, since: Cut, target: str | None) -> Membership:
     """X at the point `since`, X′ and X* at `now`, and the moves between them."""
     target = now.rulebook.model.target(target)
-    members = list(passages(now.journeys(), target, since))
+    members = list(passages(now.journeys(), target, since, replacing_positions(now)))
     return Membership(
         target=target,
         before=frozenset(passage.case for passage in members if passage.before),

@@ -11,6 +11,7 @@ from trisect.engine.write.store import Store
 from trisect.events.clock import MICROSECOND
 from trisect.projections.storage.clock_resets import clock_at
 from trisect.projections.storage.occasion_rows import in_date_order_until, steps_by_date
+from trisect.projections.storage.retellings import replaced_positions
 from trisect.projections.storage.snapshot import Snapshot
 
 
@@ -47,7 +48,8 @@ def _sorted_by_date(store: Store, snapshot: Snapshot) -> Store | None:
         return None
     in_order = max(in_order, 1)  # The model stays first.
     copy = private_copy(store, snapshot.at(in_order))
-    steps = with_imports(snapshot, in_order, steps_by_date(snapshot, after=in_order))
+    replaced = replaced_positions(snapshot, after=in_order)
+    steps = with_imports(snapshot, in_order, steps_by_date(snapshot, after=in_order), replaced)
     list(resubmit(copy, steps, erased_and_unobserved(snapshot, after=in_order)))
     return copy
 

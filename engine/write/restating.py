@@ -23,6 +23,7 @@ from trisect.projections.model.transfers import destination
 from trisect.projections.storage.clock_resets import clock_at
 from trisect.projections.storage.late_events import Cut, late_in_date_order
 from trisect.projections.storage.restatement import Opening, Restatement
+from trisect.projections.storage.retellings import replaced_positions
 from trisect.projections.storage.snapshot import Snapshot
 
 _Step = list[Record]
@@ -35,8 +36,10 @@ def restate(store: Store, snapshot: Snapshot, cut: Cut, time: int) -> Store:
         # One time of recording for all, since one that went back would be taken for a clock that was put right.
         writer.repeat_as_of(max(snapshot.record(cut.position).recorded, snapshot.record(cut.last).recorded))
         restater = _Restater(writer, snapshot)
+        replaced = replaced_positions(snapshot, after=cut.position)
         for step in _steps(late_in_date_order(snapshot, cut)):
-            restater.take(step)
+            if step[0].position not in replaced:
+                restater.take(step)
         restater.mature(before=time + 1)
         real_positions = restater.real_positions()
     copy.restatement = Restatement(
@@ -124,8 +127,9 @@ class _Restater:
             self._waiting[subject].append(step)
             return
         self._repeat(step, event)
+        replaces = isinstance(event, Opened) and event.replaces  # Earlier actions belong to the new telling.
         for waiting in self._waiting.pop(subject, ()):
-            if waiting[0].position > first.position:
+            if replaces or waiting[0].position > first.position:
                 self._apply_or_keep(waiting)
             else:
                 self._waiting[subject].append(waiting)
@@ -140,7 +144,7 @@ class _Restater:
             return case is not None
         is_open = case is not None and case.block is not None
         if isinstance(event, Opened):
-            return not is_open
+            return event.replaces or not is_open
         return is_open
 
     def _repeat(self, step: _Step, event: AnyEvent) -> None:

@@ -89,6 +89,8 @@ def _submit(writer: Writer, record: Record, *derived: Record) -> None:
     """Give the writer a recorded step as its caller once did. What the engine added, it works out again."""
     event = record.dated()
     writer.repeat_as_of(record.recorded)
+    if event.type == "revised" and event.confirms:  # Here the case may have another outcome.
+        event = event.model_copy(update={"confirms": None})
     match event.type:
         case "matured":
             pass

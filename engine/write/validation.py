@@ -85,11 +85,13 @@ def _check_opening(event: Opened, at: int | None, log: Appender) -> None:
     rulebook = log.fold.rulebook
     earlier = log.fold.cases.get(event.case)
     if earlier is not None:
-        if earlier.block:
+        if event.replaces:
+            _check_begins_no_later(event, at, log.facts(earlier).opened)
+        elif earlier.block:
             raise InvalidInput(
                 f"case {quoted(event.case)} is already open. Use revised, or give it another id.", code="already_open"
             )
-        if log.is_late(event.type, at):
+        elif log.is_late(event.type, at):
             _check_not_newer(event.case, "facts", log.facts(earlier).latest(earlier.stated), at, log)
         if log.fold.cases.is_erased(earlier):
             raise InvalidInput(f"{quoted(event.case)} is what remains of a case that was erased. Give another id.")
@@ -99,8 +101,21 @@ def _check_opening(event: Opened, at: int | None, log: Appender) -> None:
     check_values(event.values, rulebook)
 
 
+def _check_begins_no_later(event: Opened, at: int | None, opened: int | None) -> None:
+    if at is not None and (opened is None or at > opened):
+        raise InvalidInput(
+            f"this is dated after the opening of case {quoted(event.case)} that it replaces. "
+            "Date it no later than that, or withdraw the case and open it again."
+        )
+
+
 def _check_revision(event: Revised, at: int | None, log: Appender) -> None:
-    log.open_case(event.case)
+    case = log.open_case(event.case)
+    if event.confirms not in (None, case.outcome):
+        raise InvalidInput(
+            f"confirms: the outcome of case {quoted(event.case)} is {quoted(case.outcome)}. "
+            "To change it, use migrated_in or migrated_out."
+        )
     if log.is_late(event.type, at):
         _check_late_values(event, at, log)
     check_values(event.values, log.fold.rulebook)

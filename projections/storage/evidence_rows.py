@@ -7,6 +7,7 @@ from trisect.events.cases import PENDING
 from trisect.events.clock import DAY
 from trisect.events.log.protocol import Record
 from trisect.events.panel import REPARTITIONING
+from trisect.projections.storage.retellings import IS_CURRENT
 from trisect.projections.storage.snapshot import Snapshot
 
 # Each case that is evidence now, with the position of its last opening.
@@ -15,7 +16,9 @@ WITH evidence AS (
     SELECT now."case", (
         SELECT min(position) FROM stays WHERE "case" = now."case" AND position > coalesce((
             SELECT max(position) FROM stays WHERE "case" = now."case" AND block IS NULL AND position <= ?1
-        ), 0)
+        ), 0) AND position >= (
+            SELECT coalesce(max(position), 0) FROM retellings WHERE "case" = now."case" AND position <= ?1
+        )
     ) position
     FROM cases CROSS JOIN stays now ON now."case" = number
     AND now.position = (SELECT max(position) FROM stays WHERE "case" = number AND position <= ?1)
@@ -28,8 +31,9 @@ GROUP BY CASE WHEN at = recorded THEN at / {DAY} ELSE at END
 """
 _CASE_FACTS = f"""
 SELECT c.id, s.position, e.type, coalesce(e.at, 0), e.at != e.recorded, s.late, s.outcome, s.block IS NOT NULL, e.body
-FROM cases c CROSS JOIN stays s ON s."case" = c.number AND s.position <= ?
+FROM cases c CROSS JOIN stays s ON s."case" = c.number AND s.position <= :position
 CROSS JOIN events e ON e.position = s.position AND e.type NOT IN {REPARTITIONING}
+WHERE {IS_CURRENT}
 ORDER BY c.number, s.position
 """
 _RULE_CHANGES = """
@@ -59,8 +63,8 @@ def opened_together(snapshot: Snapshot) -> list[int]:
 
 
 def case_facts(snapshot: Snapshot) -> Iterator[CaseFact]:
-    """Every event about a case: case by case, and each case's in the order of the log."""
-    return map(CaseFact._make, snapshot.execute(_CASE_FACTS, (snapshot.position,)))
+    """Every event about a case that was not replaced: case by case, and each case's in the order of the log."""
+    return map(CaseFact._make, snapshot.execute(_CASE_FACTS, {"position": snapshot.position}))
 
 
 def first_outcome_position(snapshot: Snapshot) -> int:

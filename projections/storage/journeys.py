@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from trisect.projections.storage.retellings import IS_CURRENT
 from trisect.projections.storage.rows import Stay
 from trisect.projections.storage.snapshot import Snapshot
 from trisect.projections.storage.tables import dumps
 
-_MIGRATIONS = """
+_MIGRATIONS = f"""
 SELECT
     s.position,
     coalesce(e.cause, e.position),
@@ -17,7 +18,7 @@ SELECT
     (SELECT outcome FROM stays WHERE "case" = s."case" AND position < s.position ORDER BY position DESC LIMIT 1),
     s.outcome
 FROM stays s CROSS JOIN events e USING (position)
-WHERE s.position > ? AND s.position <= ? AND e.type IN ('migrated_in', 'migrated_out')
+WHERE s.position > :after AND s.position <= :position AND e.type IN ('migrated_in', 'migrated_out') AND {IS_CURRENT}
 """
 _MOVE_CAUSES = """
 SELECT e.type, json_extract(e.body, '$.via')
@@ -72,7 +73,7 @@ def block_at(snapshot: Snapshot, case_number: int, position: int) -> int | None:
 
 def migration_rows(snapshot: Snapshot, after: int) -> Iterator[MigrationRow]:
     """Every migration after a position and up to the snapshot, in no promised order."""
-    return map(MigrationRow._make, snapshot.execute(_MIGRATIONS, (after, snapshot.position)))
+    return map(MigrationRow._make, snapshot.execute(_MIGRATIONS, {"after": after, "position": snapshot.position}))
 
 
 def move_causes(snapshot: Snapshot, positions: list[int]) -> Iterator[MoveCause]:

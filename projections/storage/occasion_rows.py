@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from trisect.events.cases import BY_IMPORT
 from trisect.events.log.protocol import DIGEST_BYTES, Record
+from trisect.projections.storage.retellings import IS_CURRENT
 from trisect.projections.storage.snapshot import END, Snapshot
 
 # An erasure destroys `by`, so an erased row may have been imported.
@@ -15,7 +16,7 @@ SELECT
 FROM cases c CROSS JOIN stays s ON s."case" = c.number
 CROSS JOIN events e ON e.position = s.position
 LEFT JOIN actions a ON a."case" = s."case" AND a.position = s.position
-WHERE s.position <= ? AND e.type IN ('opened', 'revised', 'acted')
+WHERE s.position <= :position AND e.type IN ('opened', 'revised', 'acted') AND {IS_CURRENT}
 ORDER BY c.number, s.position
 """
 _DATES_BACKWARDS = """
@@ -44,7 +45,7 @@ class CaseEventRow(NamedTuple):
 
 def case_event_rows(snapshot: Snapshot) -> Iterator[CaseEventRow]:
     """Every opening, revision and action, case by case and in order."""
-    return map(CaseEventRow._make, snapshot.execute(_CASE_EVENTS, (snapshot.position,)))
+    return map(CaseEventRow._make, snapshot.execute(_CASE_EVENTS, {"position": snapshot.position}))
 
 
 def in_date_order_until(snapshot: Snapshot) -> int:

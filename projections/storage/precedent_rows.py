@@ -14,7 +14,8 @@ from trisect.projections.storage.tables import dumps
 SCATTER = 2654435761
 """Multiplying by this scatters the cases' numbers, so that a sample of them follows no pattern in the data."""
 
-# An opening is a case's current one unless a withdrawal, which leaves a stay with no block, has followed it.
+# An opening is a case's current one unless a withdrawal, which leaves a stay with no block, or a retelling has
+# followed it.
 _NEWEST_FIRST = f"""
 SELECT o."case", o.position, o.opened, o.lot, s.position, s.outcome, s.evidence, coalesce(s.stated, 0)
 FROM openings o CROSS JOIN stays s ON s."case" = o."case"
@@ -24,6 +25,7 @@ AND (o."case" * {SCATTER} >> 16) % :every = 0
 AND (s.evidence OR NOT :evidence_only) AND (s.position = o.position OR NOT EXISTS (
     SELECT 1 FROM stays WHERE "case" = o."case" AND position BETWEEN o.position AND s.position AND block IS NULL
 ))
+AND NOT EXISTS (SELECT 1 FROM retellings WHERE "case" = o."case" AND position > o.position AND position <= :position)
 ORDER BY o.opened DESC, o.lot DESC, o.position DESC
 """
 _CASE_EVENTS = f"""
@@ -37,7 +39,7 @@ SELECT count(*) FROM unobserved u CROSS JOIN cases c ON c.number = u."case"
 WHERE u.position <= :position AND (:case IS NULL OR c.id = :case) AND NOT EXISTS (
     SELECT 1 FROM stays WHERE "case" = u."case" AND position BETWEEN u.position AND :position
     AND (block IS NULL OR evidence)
-)
+) AND NOT EXISTS (SELECT 1 FROM retellings WHERE "case" = u."case" AND position BETWEEN u.position AND :position)
 """
 
 
@@ -94,7 +96,9 @@ def last_decision(db: Database, case: Case) -> Decision | None:
     """What a person last decided on a case between its opening and the time it is due to mature, if anyone has."""
     query = """
     SELECT decision FROM actions CROSS JOIN events USING (position)
-    WHERE "case" = ? AND position > ? AND coalesce(at, 0) <= ? ORDER BY position DESC LIMIT 1
+    WHERE "case" = ?1 AND coalesce(at, 0) <= ?3
+    AND (position > ?2 OR EXISTS (SELECT 1 FROM retellings WHERE "case" = ?1 AND position = ?2))
+    ORDER BY position DESC LIMIT 1
     """
     rows: list[tuple[Decision]] = db.conn.execute(query, (case.number, case.opening, case.due)).fetchall()
     for (decision,) in rows:

@@ -117,6 +117,10 @@ class TableWriter:
         row = (case.number, position, target, decision, said)
         self._connection.execute("INSERT INTO actions VALUES (?, ?, ?, ?, ?)", row)
 
+    def add_retelling(self, case: Case, position: int) -> None:
+        """A case has been opened afresh, in place of all that was told of it."""
+        self._connection.execute("INSERT INTO retellings VALUES (?, ?)", (case.number, position))
+
     def add_unobserved(self, case: Case, position: int) -> None:
         """A case has reached the horizon, and stays pending."""
         self._connection.execute("INSERT INTO unobserved VALUES (?, ?)", (case.number, position))

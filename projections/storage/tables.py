@@ -27,6 +27,7 @@ _TABLES = {
         late INTEGER NOT NULL, stated INTEGER, PRIMARY KEY ("case", position)) WITHOUT ROWID""",
     "openings": """(opened INTEGER, lot INTEGER, position INTEGER, "case" INTEGER NOT NULL,
         PRIMARY KEY (opened, lot, position)) WITHOUT ROWID""",
+    "retellings": '("case" INTEGER, position INTEGER, PRIMARY KEY ("case", position)) WITHOUT ROWID',
     "unobserved": '("case" INTEGER, position INTEGER, PRIMARY KEY ("case", position)) WITHOUT ROWID',
     "blocks": "(number INTEGER PRIMARY KEY, partition INTEGER NOT NULL, key TEXT NOT NULL, UNIQUE (partition, key))",
     "families": "(block INTEGER PRIMARY KEY, family INTEGER NOT NULL, UNIQUE (family, block))",
