@@ -43,6 +43,7 @@ def _import_result(summary: ImportSummary) -> str:
         return "nothing is new, so nothing was appended"
     counts = {
         "opened": summary.opened,
+        "told afresh": summary.retold,
         "revised": summary.revised,
         "migrated in": summary.migrated_in,
         "migrated out": summary.migrated_out,

@@ -12,7 +12,7 @@ _ENOUGH_TO_TELL = 10
 """In a history of events a few cases may well enter on their first row. So many, if they are most, are a pattern."""
 _HORIZON_OR_AT_ONCE = (
     "pass --horizon, such as 730d, the age by which outcomes are known; or, if they really were known then, "
-    "pass --outcomes-known-at-once."
+    "pass --outcomes-known-at-once. If an earlier file has the first rows, import that one first."
 )
 
 

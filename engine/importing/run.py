@@ -80,7 +80,7 @@ class PreparedImport:
             source=self._plan.table.name,
             rows=self._plan.spool.row_count,
             appended=appended,
-            opened=recorded["opened"],
+            opened=recorded["opened"] - len(updater.retellings.cases),
             revised=recorded["revised"],
             migrated_in=recorded["migrated_in"],
             migrated_out=recorded["migrated_out"],
@@ -97,6 +97,7 @@ class PreparedImport:
             dry_run=dry_run,
             withdrawals=recorded["withdrawn"],
             taken_back=updater.corrections.positions,
+            retold=len(updater.retellings.cases),
         )
 
     def _check_suits(self, writer: Writer) -> None:
@@ -153,11 +154,16 @@ class PreparedImport:
         yield from self._plan.outcomes.notices
         if self._plan.options.decide_at and not ESTIMATORS[self.model.estimator.kind].is_recorded:
             yield f"Only a scorecard goes by --decide-at, so it has no effect under {self.model.estimator.kind}."
+        if retold := updater.retellings.cases:
+            yield (
+                f"This file changes the past of {counted(len(retold), 'case')}, which the log now tells afresh: "
+                f"{listed(retold)}. The counts include the facts that were told again."
+            )
         if updater.opened_too_late:
             yield (
                 f"This file has rows from before the log opened {counted(len(updater.opened_too_late), 'case')}: "
-                f"{listed(updater.opened_too_late)}. They keep their later opening. To have their whole histories, "
-                "import the files into a new log, oldest first."
+                f"{listed(updater.opened_too_late)}. They keep their later opening, since they were opened more than "
+                "once, or have facts with no date, or the file also takes back their outcome."
             )
         if had_cases and not updater.knew_a_case:
             yield "None of these ids was in the log. If some should be, check how they are written."

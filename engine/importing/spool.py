@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from trisect.engine.importing.source_table import SourceRow, SourceTable
 from trisect.engine.progress import Report
+from trisect.events.cases import CaseEvent
 from trisect.events.values import Raw
 
 _CELLS_A_PAGE = 50_000
@@ -43,11 +44,17 @@ _STEPS_IN_CASES = """
         FROM entries WHERE NOT outcome_only AND line != ?
     )
 """
+_PACE = """
+    SELECT min(at), max(pause) FROM (
+        SELECT at, at - lag(at) OVER (ORDER BY at) AS pause FROM entries WHERE NOT outcome_only GROUP BY at
+    )
+"""
 
 Closing = Literal["ends", "withdraws"]
 """The option by which a row brings its case to a close."""
 Subject = str | None
 """What a cell is about: the name of an attribute, or None for the outcome."""
+THE_OUTCOME: None = None
 
 
 class TableEntry(NamedTuple):
@@ -62,6 +69,19 @@ class TableEntry(NamedTuple):
     undated_outside: bool = False
     """The row says that the case is outside, but not since when."""
     closing: Closing | None = None
+    recalls: CaseEvent | None = None
+    """If the entry is not from the table, the event of the log that it tells again."""
+
+    def after(self, earlier: "TableEntry", with_values: bool) -> "TableEntry":
+        """This entry, with what it does not say itself taken from the one before it at the same time."""
+        outcome = self.outcome
+        closing = self.closing or earlier.closing
+        if outcome is None and closing != "withdraws":
+            outcome = earlier.outcome
+        if not with_values:
+            return self._replace(outcome=outcome)
+        values = {**(earlier.values or {}), **(self.values or {})}
+        return self._replace(values=values, outcome=outcome, closing=closing)
 
 
 class BackdatedValue(NamedTuple):
@@ -146,6 +166,20 @@ class Spool:
         last: int | None = self._db.execute("SELECT max(at) FROM entries").fetchone()[0]
         return last
 
+    def pace(self) -> tuple[int, int | None]:
+        """The time of the first row, and the longest pause from one row's time to the next if they have several."""
+        first, longest_pause = self._db.execute(_PACE).fetchone()
+        return first, longest_pause
+
+    def has_one_row_a_case(self) -> bool:
+        """Whether no id is on several rows."""
+        (cases,) = self._db.execute("SELECT count(DISTINCT id) FROM entries").fetchone()
+        return bool(cases == self.row_count)
+
+    def dates_an_outcome(self) -> bool:
+        """Whether any row gives an outcome a time of its own."""
+        return self.entry_count > self.row_count
+
     def repeated_ids(self) -> Iterator[tuple[str, int, int]]:
         """Each id that is on several lines, with the first and the last of those lines."""
         return self._db.execute(
@@ -165,6 +199,12 @@ class Spool:
         """One case's entries, in the same order."""
         query = "SELECT at, line, content FROM entries WHERE id = ? ORDER BY at, outcome_only, rowid"
         for at, line, content in self._db.execute(query, (case,)):
+            yield TableEntry(case, at, line, *marshal.loads(content))
+
+    def entries_by_case(self) -> Iterator[TableEntry]:
+        """All the entries, case by case, and each case's in that order."""
+        query = "SELECT id, at, line, content FROM entries ORDER BY id, at, outcome_only, rowid"
+        for case, at, line, content in self._db.execute(query):
             yield TableEntry(case, at, line, *marshal.loads(content))
 
     def add_backdated(self, value: BackdatedValue) -> None:
@@ -191,7 +231,7 @@ def _count_cells(page: list[SourceRow], counters: list[Counter[Raw]]) -> None:
 
 def _packed(entries: Iterable[TableEntry]) -> Iterator[tuple[str, int | None, bool, int, bytes]]:
     """Entries as rows of their table. The fields that no query needs share one blob, in the order of the class."""
-    for case, at, line, values, outcome, undated_outside, closing in entries:
+    for case, at, line, values, outcome, undated_outside, closing, _ in entries:
         outcome_only = values is None
         content = marshal.dumps((values, outcome, undated_outside, closing))
         yield case, at, outcome_only, line, content

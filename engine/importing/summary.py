@@ -47,6 +47,9 @@ class ImportSummary(Result):
     taken_back : tuple of int
         The positions of the outcomes that an earlier import gave and this one replaced. `View.what_if` takes them as
         `without`, to show whom they affected.
+    retold : int
+        How many cases were told afresh, because the table changes their past. They do not count as `opened`, but their
+        other events are counted again.
 
     Examples
     --------
@@ -78,3 +81,4 @@ class ImportSummary(Result):
     dry_run: bool
     withdrawals: int
     taken_back: tuple[int, ...]
+    retold: int

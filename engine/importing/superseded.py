@@ -3,8 +3,9 @@
 In an undated table, a cell that has not changed since the last import is ignored. So a correction that was appended
 in between stands.
 
-In a history, a row that is older than the log's value was most likely imported before. If it was not, it is too late
-to take effect. It is then left out as superseded if a later row of its own file overrules it, and refused if none does.
+In a history, a row that is older than the log's value was most likely imported before. If it was not, its case is
+told afresh. Where that cannot be done, it is left out as superseded if a later row of its own file overrules it, and
+refused if none does.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
@@ -12,15 +13,14 @@ from itertools import groupby
 from typing import NamedTuple
 
 from trisect.engine.importing.source_table import RowProblems
-from trisect.engine.importing.spool import BackdatedValue, Spool, Subject, TableEntry
+from trisect.engine.importing.spool import THE_OUTCOME, BackdatedValue, Spool, Subject, TableEntry
+from trisect.engine.importing.tellings import logged_facts
 from trisect.events.cases import BY_IMPORT, PENDING, Migration, Opened, Revised
 from trisect.events.clock import from_micros, spell_moment
 from trisect.events.errors import quoted
 from trisect.events.values import Raw, category
 from trisect.projections.storage.snapshot import Snapshot
 
-THE_OUTCOME: None = None
-"""The subject that stands for a case's outcome."""
 VIA_CORRECTION = "corrected export"
 """The `via` of a migration by which a dated import replaces the outcome that an earlier one gave."""
 
@@ -127,9 +127,7 @@ class SupersededRows:
 
     def _logged_values(self, case: str) -> Iterator[_LoggedValue]:
         """All that the log says of a case, in the order of its events."""
-        for stay in self._before.journeys(case):
-            record = self._before.record(stay.position)
-            event = record.event()
+        for event, at, outcome, _ in logged_facts(self._before, case):
             imported = event.by == BY_IMPORT
             values: Mapping[str, Raw] = {}
             if isinstance(event, Opened):  # An opening also says that the attributes it leaves out are missing.
@@ -137,9 +135,9 @@ class SupersededRows:
             elif isinstance(event, Revised | Migration):
                 values = event.values
             for name, value in values.items():
-                yield _LoggedValue(name, value, record.at, imported)
+                yield _LoggedValue(name, value, at, imported)
             outcome_imported = imported and not isinstance(event, Revised)
-            yield _LoggedValue(THE_OUTCOME, stay.outcome, record.at, outcome_imported)
+            yield _LoggedValue(THE_OUTCOME, outcome, at, outcome_imported)
 
     def _last_rows(self, case: str) -> dict[Subject, tuple[int, int]]:
         """The time and the line of the file's last row on each of a case's subjects. The file must be dated."""

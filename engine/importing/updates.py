@@ -2,23 +2,29 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from heapq import merge
 from typing import Any
 
 from trisect.engine.importing.corrections import Correction, Corrections
 from trisect.engine.importing.entries import ROWS_BETWEEN_REPORTS
 from trisect.engine.importing.outcome_checks import OutcomeChecks
 from trisect.engine.importing.plan import ImportPlan
-from trisect.engine.importing.spool import Subject, TableEntry
-from trisect.engine.importing.superseded import THE_OUTCOME, VIA_CORRECTION, ImportedOutcome, SupersededRows
+from trisect.engine.importing.retelling import Retellings
+from trisect.engine.importing.spool import THE_OUTCOME, Subject, TableEntry
+from trisect.engine.importing.superseded import VIA_CORRECTION, ImportedOutcome, SupersededRows
 from trisect.engine.progress import Report
 from trisect.engine.write.writer import Writer
 from trisect.events.cases import (
     BY_IMPORT,
     OUTSIDE,
     PENDING,
+    VIA_ENDING,
+    VIA_OPENING_ROW,
+    CaseEvent,
     ClockAdvanced,
     MigratedIn,
     MigratedOut,
+    Migration,
     Opened,
     Revised,
     Withdrawn,
@@ -26,6 +32,7 @@ from trisect.events.cases import (
 from trisect.events.clock import from_micros
 from trisect.events.errors import InvalidInput, listed, located, quoted
 from trisect.events.model import Configured
+from trisect.events.tokens import is_token
 from trisect.events.values import Raw, category, quantity
 from trisect.events.vocabulary import NewEvent
 from trisect.projections.storage.rows import Case, Facts
@@ -53,6 +60,7 @@ class CaseUpdater:
         self._outcomes_are_migrations = not plan.layout.outcome
         self._superseded_rows = SupersededRows(writer.snapshot(), plan.spool)
         self.corrections = Corrections(self._superseded_rows, plan.spool, start)
+        self.retellings = Retellings(plan, writer, self.corrections, self._differ)
         self._earlier_case_count = writer.case_count
         self._lacking_columns: list[str] = []
         if plan.options.attributes is None:
@@ -65,8 +73,8 @@ class CaseUpdater:
         self.withdrawn = 0
         self.erased = 0
         self.opened_too_late: dict[str, None] = {}
-        """The cases that have a row from before the log's opening of them, in the order they were met."""
-        self.knew_a_case = False
+        """The cases that have a row from before the log's opening of them, and cannot be told afresh."""
+        self.knew_a_case = bool(self.retellings.cases)
         """Whether any row is about a case that the log had before."""
 
     def write(self, report: Report) -> None:
@@ -94,8 +102,7 @@ class CaseUpdater:
     def _apply_all(self, report: Report) -> None:
         spool = self._plan.spool
         horizon = self._rulebook.model.horizon
-        entries = self._merge_simultaneous(spool.entries_in_order(self._dated))
-        for number, entry in enumerate(entries):
+        for number, entry in enumerate(self._entries()):
             try:
                 if horizon and entry.at is not None:
                     self._writer.mature(before=entry.at)
@@ -103,10 +110,22 @@ class CaseUpdater:
             except InvalidInput as error:
                 raise error.at(self._problems.place(entry.line)) from None
             if number % ROWS_BETWEEN_REPORTS == 0:
-                report("Recording", number / spool.entry_count)
+                report("Recording", min(1, number / spool.entry_count))
         self.superseded = self._superseded_rows.count(self._problems)
         self._problems.check()
         self._checks.finish()
+
+    def _entries(self) -> Iterable[TableEntry]:
+        in_file = self._plan.spool.entries_in_order(self._dated)
+        retold = self.retellings.entries()
+        if not retold:
+            return self._merge_simultaneous(in_file)
+        others = ((entry, is_last) for entry, is_last in in_file if not self.retellings.has(entry.case))
+        return merge(retold, self._merge_simultaneous(others), key=lambda entry: entry.at or 0)
+
+    def _is_earlier(self, case: Case) -> bool:
+        """Whether the case's story is one that the log had before this import."""
+        return case.number <= self._earlier_case_count and not self.retellings.has(case.id)
 
     def _merge_simultaneous(self, entries: Iterable[tuple[TableEntry, bool]]) -> Iterator[TableEntry]:
         """Join up the entries that one case has at one time. Each comes with whether it is the last of them.
@@ -119,7 +138,7 @@ class CaseUpdater:
             combine = False
             if entry.case in unfinished:
                 earlier, combine = unfinished.pop(entry.case)
-                entry = _carry_over(earlier, entry, with_values=combine)
+                entry = entry.after(earlier, with_values=combine)
             elif not is_last:
                 combine = self._log_has_reached(entry)
             if not is_last:
@@ -142,14 +161,14 @@ class CaseUpdater:
             if entry.values is not None:
                 self.erased += 1
             return
-        if case is None:
-            self._open(entry)
+        if case is None or self.retellings.begins(entry):
+            self._open(entry, replaces=case is not None)
             return
-        is_earlier_case = case.number <= self._earlier_case_count
+        is_earlier_case = self._is_earlier(case)
         if is_earlier_case:
             self.knew_a_case = True
         if case.block is None:
-            if entry.values is not None:  # A row that made two entries counts once.
+            if entry.values is not None and entry.recalls is None:  # A row that made two entries counts once.
                 self.withdrawn += 1
             return
 
@@ -158,35 +177,52 @@ class CaseUpdater:
             self._look_for_corrections(entry, case, facts)
             if entry.at is not None and facts.opened is not None and entry.at < facts.opened:
                 self.opened_too_late[case.id] = None
-        entry = self._settled(entry, case.outcome, facts.values)
-        if changes := self._differences(entry, case, facts):
-            self._change(entry, case, facts, changes)
+        is_ending = self._ends_outside(entry, case.outcome, facts.values)
+        if is_ending:
+            entry = entry._replace(outcome=OUTSIDE)
+        changes = self._differences(entry, case, facts)
+        if changes or self.retellings.keeps(entry):
+            self._change(entry, case, facts, changes, is_ending)
         self._withdraw_if_due(entry)
 
-    def _change(self, entry: TableEntry, case: Case, facts: Facts, changes: dict[Subject, Raw]) -> None:
+    def _change(
+        self, entry: TableEntry, case: Case, facts: Facts, changes: dict[Subject, Raw], is_ending: bool
+    ) -> None:
+        values: dict[str, Raw] = {}
+        confirms = None
+        if self.retellings.keeps(entry):
+            values = {name: value for name, value in (entry.values or {}).items() if name not in changes}
+            if THE_OUTCOME not in changes:
+                confirms = entry.outcome
         if entry.at is None:
             changes = self._without_repeats(changes, case)
         else:
             changes = self._without_backdated(changes, entry, case, facts)
 
-        values = {subject: value for subject, value in changes.items() if subject is not None}
+        values |= {subject: value for subject, value in changes.items() if subject is not None}
         if THE_OUTCOME in changes:
             assert entry.outcome is not None
-            if case.number <= self._earlier_case_count and entry.at == facts.opened:
+            if self._is_earlier(case) and entry.at == facts.opened:
                 self._checks.opening_again(entry)
             self._checks.migration(case.outcome, entry.outcome)
-            self._migrate(entry, values, via=self._way_from(case, entry, facts))
-        elif values:
-            self._submit(Revised(values=values, **self._event_fields(entry, may_fire=True)))
+            self._migrate(entry, values, via=self._way(case, entry, facts, is_ending))
+        elif values or confirms:
+            self._revise(entry, values, confirms)
 
-    def _settled(self, entry: TableEntry, outcome: str, values: Mapping[str, Raw] | None) -> TableEntry:
+    def _revise(self, entry: TableEntry, values: dict[str, Raw], confirms: str | None) -> None:
+        fields = self._event_fields(entry, may_fire=True)
+        if confirms:
+            fields["confirms"] = confirms
+        if isinstance(entry.recalls, Revised) and entry.recalls.corrects:
+            fields["corrects"] = True
+        self._submit(Revised(values=values, **fields))
+
+    def _ends_outside(self, entry: TableEntry, outcome: str, values: Mapping[str, Raw] | None) -> bool:
         """An entry that ends a pending case says that it is outside, unless its own values take it into a target."""
         if entry.closing != "ends" or entry.outcome is not None or outcome != PENDING:
-            return entry
+            return False
         values_after = {**(values or {}), **(entry.values or {})}
-        if any(transfer.into for transfer in self._rulebook.triggers.set_off(values, values_after).values()):
-            return entry
-        return entry._replace(outcome=OUTSIDE)
+        return not any(transfer.into for transfer in self._rulebook.triggers.set_off(values, values_after).values())
 
     def _withdraw_if_due(self, entry: TableEntry) -> None:
         if entry.closing == "withdraws":
@@ -238,9 +274,27 @@ class CaseUpdater:
             return False
         return first.at <= facts.opened and first.at < ending.at and first.at < mistake.at <= ending.at
 
+    def _way(self, case: Case, entry: TableEntry, facts: Facts, is_ending: bool) -> str | None:
+        """The `via` of an entry's migration."""
+        if isinstance(entry.recalls, Migration):
+            return entry.recalls.via
+        if is_ending and self._dated:
+            return VIA_ENDING
+        if entry.at == facts.opened and self._fills_in_first_row(case):
+            return VIA_OPENING_ROW
+        return self._way_from(case, entry, facts)
+
+    def _fills_in_first_row(self, case: Case) -> bool:
+        """Whether the file's first row on a case has the outcome that it would have opened with, had it been there."""
+        if not self._dated or self._outcomes_are_migrations or self._dates_outcomes:
+            return False
+        if case.stated is not None or not self._is_earlier(case):
+            return False
+        return next(self._plan.spool.entries_of(case.id)).outcome is not None
+
     def _way_from(self, case: Case, entry: TableEntry, facts: Facts) -> str:
-        """The `via` of an entry's migration. If that takes back an earlier import's outcome, it is noted."""
-        if case.number > self._earlier_case_count or case.outcome in (PENDING, OUTSIDE):
+        """Whether a migration corrects an earlier import's outcome, as its `via`. If it does, that is noted."""
+        if not self._is_earlier(case) or case.outcome in (PENDING, OUTSIDE):
             return BY_IMPORT
         mistake = self.corrections.dropped(case.id, case.outcome)
         if mistake is None:
@@ -301,7 +355,7 @@ class CaseUpdater:
 
     def _is_repeat(self, entry: TableEntry, subject: Subject, case: Case) -> bool:
         """Whether a cell from the very time of the log's value was imported before, and overruled by the next row."""
-        if case.number > self._earlier_case_count:
+        if not self._is_earlier(case):
             return False
         if subject is None:
             imported = self._superseded_rows.imported_outcome(case.id)
@@ -309,29 +363,36 @@ class CaseUpdater:
                 return False
         return self._superseded_rows.is_repeat(entry, subject)
 
-    def _open(self, entry: TableEntry) -> None:
+    def _open(self, entry: TableEntry, replaces: bool) -> None:
         if entry.values is None:
             raise InvalidInput(
                 f"the outcome of case {quoted(entry.case)} is dated before its first row. Correct the dates."
             )
         values: dict[str, Raw] = {name: value for name, value in entry.values.items() if value is not None}
-        if self._lacking_columns:
+        if self._lacking_columns and not replaces:
             raise InvalidInput(
                 f"case {quoted(entry.case)} is new, but there is no column for {listed(self._lacking_columns)}, which "
                 "the model uses. Add the column or, to leave it missing, list the other columns with --attributes."
             )
-        entry = self._settled(entry, PENDING, values=None)
-        self._checks.opening(entry)
-        if entry.outcome and not self._outcomes_are_migrations:
-            self._submit(Opened(values=values, outcome=entry.outcome, **self._event_fields(entry)))
+        outcome = OUTSIDE if self._ends_outside(entry, PENDING, values=None) else entry.outcome
+        settled = entry._replace(outcome=outcome)
+        if entry.recalls is None:
+            self._checks.opening(settled)
+        fields: dict[str, Any] = {"values": values}
+        if replaces:
+            fields["replaces"] = True
+        # In a history an ending is an event of its own, since an earlier row may yet turn up that overrules it.
+        opens_with = entry.outcome if self._dated else outcome
+        if opens_with and (entry.recalls or not self._outcomes_are_migrations):
+            self._submit(Opened(outcome=opens_with, **fields, **self._event_fields(entry)))
             return
-        self._submit(Opened(values=values, **self._event_fields(entry, may_fire=True)))
-        if entry.outcome:
+        self._submit(Opened(**fields, **self._event_fields(settled, may_fire=True)))
+        if outcome:
             self._apply(entry._replace(values=None))
         else:
             self._withdraw_if_due(entry)
 
-    def _migrate(self, entry: TableEntry, values: dict[str, Raw], via: str) -> None:
+    def _migrate(self, entry: TableEntry, values: dict[str, Raw], via: str | None) -> None:
         fields = self._event_fields(entry)
         if values:
             fields["values"] = values
@@ -343,7 +404,9 @@ class CaseUpdater:
     def _event_fields(self, entry: TableEntry, may_fire: bool = False) -> dict[str, Any]:
         """The fields that an entry's events share. `may_fire` is for an event that could set off a transfer."""
         fields: dict[str, Any] = {"case": entry.case, "by": BY_IMPORT}
-        if self._plan.options.by:  # Their `by` is how the engine knows an import's events.
+        if entry.recalls is not None:
+            fields = _fields_to_repeat(entry.recalls, may_fire)
+        elif self._plan.options.by:  # Their `by` is how the engine knows an import's events.
             fields["note"] = f"Imported by {self._plan.options.by}."
         if entry.at is not None:
             fields["at"] = from_micros(entry.at)
@@ -359,16 +422,13 @@ class CaseUpdater:
         self._writer.submit(event)
 
 
-def _carry_over(earlier: TableEntry, entry: TableEntry, with_values: bool) -> TableEntry:
-    """An entry, with what it does not say itself taken from the one before it."""
-    outcome = entry.outcome
-    closing = entry.closing or earlier.closing
-    if outcome is None and closing != "withdraws":
-        outcome = earlier.outcome
-    if not with_values:
-        return entry._replace(outcome=outcome)
-    values: dict[str, Raw] = {}
-    for more_values in (earlier.values, entry.values):
-        if more_values:
-            values.update(more_values)
-    return entry._replace(values=values, outcome=outcome, closing=closing)
+def _fields_to_repeat(event: CaseEvent, may_fire: bool) -> dict[str, Any]:
+    """What an event keeps when it is told again. Its key and its tag go on naming the first time."""
+    fields: dict[str, Any] = {"case": event.case}
+    if event.by is not None and not is_token(event.by):
+        fields["by"] = event.by
+    if event.note is not None:
+        fields["note"] = event.note
+    if may_fire and isinstance(event, Opened | Revised) and not event.fires:
+        fields["fires"] = False
+    return fields

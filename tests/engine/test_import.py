@@ -316,7 +316,7 @@ def test_entering_wins_over_leaving(run):
 
 
 def test_late_rows(run):
-    """A back-dated row is refused if it would overwrite a newer value, unless the newer row comes with it."""
+    """A back-dated row takes its place in the past. One that contradicts a row of its very time is refused."""
     header = "id,on,a,y\n"
     january = "A,2020-01-01,x,bad\n"
     february = "A,2020-02-01,y,\n"
@@ -325,10 +325,12 @@ def test_late_rows(run):
     assert "nothing is new" in load(run, header + january).stdout
     assert "Late: 1 event" in load(run, header + "B,2020-02-01,x,\n").stdout
 
-    refused = load(run, header + february, status=2)
+    assert "1 told afresh" in load(run, header + february).stdout
+    contradiction = february.replace(",y,", ",w,")
+    refused = load(run, header + contradiction, status=2)
     assert 'line 2: this is late, and would overwrite the value of "a"' in refused.stderr
-    assert "Passed over: 1 back-dated row" in load(run, header + february + march).stdout
-    assert types_and_cases() == [("opened", "A"), ("revised", "A"), ("opened", "B")]
+    assert "Passed over: 1 back-dated row" in load(run, header + contradiction + march).stdout
+    assert types_and_cases()[3:] == [("opened", "A"), ("revised", "A"), ("revised", "A")]
 
 
 history = st.lists(

@@ -205,7 +205,10 @@ def test_a_backfill_records_what_one_file_does(horizon):
 
 
 def test_rows_from_before_a_case_was_opened_are_pointed_out():
+    """An id that was opened twice is the one whose story cannot be told afresh."""
     load(rows("A,2020-02-01,x"), **OUTCOMES)
+    with trisect.connect("log.db") as engine:
+        engine.append({"type": "withdrawn", "case": "A"}, {"type": "opened", "case": "A", "values": {"k": "x"}})
     assert any('before the log opened 1 case: "A"' in notice for notice in load(rows("A,2020-01-01,x")).notices)
 
 
