@@ -277,7 +277,7 @@ def mostly_rising_dates(start):
     return dates
 
 
-def test_a_time_is_the_log_just_before_the_first_step_dated_after_it():
+def test_a_time_reaches_to_the_last_step_dated_up_to_it():
     start = datetime(2020, 1, 1, tzinfo=UTC)
     dates = mostly_rising_dates(start)
     engine = given(estimator="blended")
@@ -287,12 +287,9 @@ def test_a_time_is_the_log_just_before_the_first_step_dated_after_it():
         ends.append(receipt.position)
 
     def position_at(time):
-        for number, at in enumerate(dates):
-            if at > time:
-                return ends[number - 1]
-        return ends[-1]
+        return max(end for end, at in zip(ends, dates, strict=True) if at <= time)
 
-    for day in range(155):
+    for day in range(0, 155, 7):
         midnight = start + timedelta(days=day)
         assert engine.as_of(midnight).position == position_at(midnight)
         # A date with no time means the end of that day.

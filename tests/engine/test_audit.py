@@ -223,7 +223,7 @@ def test_a_what_if_does_not_fire_what_an_import_overruled():
     engine = given(REVIEWER, opened("Z"), transfers={"big": {"into": "t", "when": {"size": {"at_least": 20}}}})
     for size in (1, 25):
         rows = [
-            {"id": "A", "colour": "red", "size": size, "is": "-"},
+            {"id": "A", "colour": "red", "size": size, "is": "no"},
             {"id": "B", "colour": "red", "size": size, "is": "t"},
         ]
         trisect.import_table(engine, rows, id="id", outcome="is", target="t")
