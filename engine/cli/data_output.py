@@ -2,21 +2,18 @@
 
 import csv
 import json
-import re
 import sys
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from fractions import Fraction
 from operator import attrgetter
 
+from trisect.engine.files.spreadsheets import without_formula
 from trisect.engine.present.display_text import plain
 from trisect.events.conditions import Range
 from trisect.events.numbers import spell
 from trisect.projections.result import simpler
 
-# The place before a formula's first sign. Some spreadsheets begin a new cell at a semicolon.
-_FORMULA = re.compile(r"(?:^|(?<=;))(?=[\s\"]*[=+\-@\uff1d\uff0b\uff0d\uff20])")
-_NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _ONE_LINE = json.JSONEncoder(default=simpler)
 
 
@@ -69,9 +66,7 @@ def value_cell(value: Range | str | None) -> str | None:
 
 def _spreadsheet_cell(value: object) -> object:
     if isinstance(value, str):
-        if _NUMBER.fullmatch(value):
-            return value
-        return _FORMULA.sub("'", plain(value))
+        return without_formula(plain(value))
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, Fraction | datetime | timedelta):

@@ -2,9 +2,10 @@
 
 import os
 import tempfile
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from trisect.events.errors import InvalidInput
 
@@ -12,10 +13,15 @@ _SQLITE_SIGNATURE = b"SQLite format 3\0"
 
 
 def write_file(given: str | os.PathLike[str], parts: Iterable[str], kinds: tuple[str, ...]) -> None:
-    """Write the `parts` as UTF-8 to a file that only its owner can read, replacing any file of that name.
+    """Write the `parts` as UTF-8. See `replacing`."""
+    with replacing(given, kinds) as file:
+        file.writelines(map(str.encode, parts))
 
-    The name must end in one of the suffixes in `kinds`, so that a slip cannot replace a log or a source table.
-    Raises InvalidInput if it does not, if the file is a database, or if it cannot be written.
+
+def check_destination(given: str | os.PathLike[str], kinds: tuple[str, ...], source: object = None) -> None:
+    """Refuse to write to a database, to the `source` that is being read, or to a name that ends in none of `kinds`.
+
+    So a slip cannot replace a log or a source table.
     """
     path = Path(given)
     if not path.name.lower().endswith(kinds):
@@ -23,23 +29,43 @@ def write_file(given: str | os.PathLike[str], parts: Iterable[str], kinds: tuple
         raise InvalidInput(f"{path}: that is not the name of such a file. End it in {suffixes}.")
     if _is_database(path):
         raise InvalidInput(f"{path} is a database, and is never overwritten. Choose another name.")
+    if isinstance(source, str | os.PathLike) and _is_same_file(path, source):
+        raise InvalidInput(f"{path} is the file that is being read, and is never overwritten. Choose another name.")
+
+
+@contextmanager
+def replacing(given: str | os.PathLike[str], kinds: tuple[str, ...]) -> Iterator[IO[bytes]]:
+    """A file that only its owner can read. It replaces any of that name if the `with` block ends without an error.
+
+    Raises InvalidInput as `check_destination` does, or if the file cannot be written.
+    """
+    check_destination(given, kinds)
+    path = Path(given)
     try:
-        _replace_atomically(path, parts)
+        with _draft_of(path) as file:
+            yield file
     except OSError as error:
         raise InvalidInput(f"{path} cannot be written: {error.strerror}. Check its folder and its disk.") from None
 
 
-def _replace_atomically(path: Path, parts: Iterable[str]) -> None:
+@contextmanager
+def _draft_of(path: Path) -> Iterator[IO[bytes]]:
     descriptor, draft = tempfile.mkstemp(prefix=f".{path.name[:100]}.", dir=path.parent)
     try:
-        with open(descriptor, "w", encoding="utf-8", newline="") as file:
-            file.writelines(parts)
+        with open(descriptor, "wb") as file:
+            yield file
             file.flush()
             os.fsync(descriptor)
         os.replace(draft, path)
     finally:
         with suppress(FileNotFoundError):
             os.unlink(draft)
+
+
+def _is_same_file(path: Path, other: str | os.PathLike[str]) -> bool:
+    with suppress(OSError, ValueError):
+        return path.samefile(other)
+    return False
 
 
 def _is_database(path: Path) -> bool:

@@ -60,7 +60,20 @@ def plan_import(
     `in_log` is what a log has of its attributes already.
     Raises InvalidInput with everything that was found wrong, up to a limit.
     """
-    table, layout = _read_into_spool(source, options, base, spool, report)
+    table, layout = read_into_spool(source, options, base, spool, report)
+    return plan_spooled(table, layout, options, base, in_log, spool, report)
+
+
+def plan_spooled(
+    table: SourceTable,
+    layout: Layout,
+    options: ImportOptions,
+    base: ModelFields,
+    in_log: InLog,
+    spool: Spool,
+    report: Report,
+) -> ImportPlan:
+    """The rest of `plan_import`, once `read_into_spool` has given the table and its layout."""
     report("Looking at the columns", None)
     try:
         plan, reader = _settle_columns(table, layout, options, base, in_log, spool)
@@ -76,7 +89,7 @@ def plan_import(
     return plan
 
 
-def _read_into_spool(
+def read_into_spool(
     source: Source, options: ImportOptions, base: ModelFields, spool: Spool, report: Report
 ) -> tuple[SourceTable, Layout]:
     """Spool the rows. Return the table, and its layout with what the format implies."""

@@ -28,7 +28,7 @@ class CaseList:
         self._reading = reading
         self._target = target
         self._only = _checked(only)
-        self._waits_end = _end_of_waits(view_time)
+        self._waits_end = end_of_waits(view_time)
         self._after: Place | None = None
         name = order_name(order_by, self._only)
         with reading() as snapshot:
@@ -100,7 +100,7 @@ def _checked_limit(limit: int | None) -> int | None:
     return whole_number(limit, "limit", least=0)
 
 
-def _end_of_waits(view_time: int | None) -> int:
+def end_of_waits(view_time: int | None) -> int:
     """Cases have waited until the view's time, if it has one, and never past the present."""
     now = time.time_ns() // 1000
     if not view_time:

@@ -4,7 +4,8 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import lru_cache
-from operator import getitem
+from itertools import compress
+from operator import add, getitem, itemgetter
 from typing import NamedTuple
 
 from trisect.events.cards import AttributePoints, Card, PairPoints
@@ -94,6 +95,19 @@ class CardReader:
             if key[first_place] in first_codes and key[second_place] in second_codes:
                 total += term.points
         return total
+
+    def totals(self, keys: Sequence[Key]) -> list[int]:
+        """`total` for each of many keys. Going column by column keeps the loop over the values out of Python."""
+        totals = [self.card.base] * len(keys)
+        for place, by_code in enumerate(self._by_code):
+            points = map(by_code.__getitem__, map(itemgetter(place), keys))
+            totals = list(map(add, totals, points))
+        for term, first_place, first_codes, second_place, second_codes in self._pairs:
+            meets_first = map(first_codes.__contains__, map(itemgetter(first_place), keys))
+            for row in compress(range(len(keys)), meets_first):
+                if keys[row][second_place] in second_codes:
+                    totals[row] += term.points
+        return totals
 
     def pairs_holding(self, key: Key) -> list[PairPoints]:
         """The pair terms whose two conditions the block meets."""

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from trisect.events.cases import Decision
+from trisect.projections.model.assessments import Assessment
 from trisect.projections.model.estimators.interface import BaseEstimator, Estimate
 from trisect.projections.model.evidence import Share
 from trisect.projections.model.partition import Key
@@ -30,8 +31,13 @@ def scale(rulebook: Rulebook, estimator: BaseEstimator, key: Key, target: str) -
     assessment = rulebook.assessments.matching(target, key)
     if assessment is None:
         return Scale(estimator.estimate(key), panel, False)
+    return Scale(assessed_estimate(assessment), panel, True)
+
+
+def assessed_estimate(assessment: Assessment) -> Estimate:
+    """An assessment's probability, whatever a block's own evidence."""
     numerator, denominator = assessment.probability.as_integer_ratio()
-    return Scale(Estimate(weight=0, pro=numerator, total=denominator), panel, True)
+    return Estimate(weight=0, pro=numerator, total=denominator)
 
 
 def numbers_lacking(rulebook: Rulebook, block_scale: Scale) -> tuple[str, ...]:

@@ -144,6 +144,12 @@ class Rulebook:
         named = zip(self.partition.amounts, map(amount_in, stances.amounts), strict=False)
         return {name: amount for name, amount in named if amount is not None}
 
+    def amounts_gone_by(self, target: str, key: Key) -> Amounts:
+        """Those of a block's amounts that the losses which apply to it go by."""
+        stances = self.stances(target, key)
+        needed = self.panel_of(stances._replace(amounts=())).lacking
+        return {name: amount for name, amount in self.amounts(stances).items() if name in needed}
+
     def lacks_amount(self, stances: Stances) -> bool:
         """Whether a case is deferred for want of an amount. It is quick for one that has them all."""
         if len(self.amounts(stances)) == len(self.partition.amounts):

@@ -35,18 +35,19 @@ def all_terms(card: Card) -> Iterator[CardTerm]:
         if not points.bins:
             yield _other(name, f"{name} has any other value", points.other)
         yield _value(name, None, points.missing)
-    yield from map(_pair, card.pairs)
+    yield from map(pair_term, card.pairs)
 
 
 def terms_of(reader: CardReader, key: Key, where: Where) -> list[CardTerm]:
     """The terms that add up to a block's total: the base, and then the others with the largest first."""
-    terms = [_attribute_term(name, reader.card.attributes[name], value) for name, value in where.items()]
-    terms += map(_pair, reader.pairs_holding(key))
+    terms = [attribute_term(name, reader.card.attributes[name], value) for name, value in where.items()]
+    terms += map(pair_term, reader.pairs_holding(key))
     terms.sort(key=lambda term: -abs(term.points))
     return [_base(reader.card), *terms]
 
 
-def _attribute_term(name: str, points: AttributePoints, value: Range | str | None) -> CardTerm:
+def attribute_term(name: str, points: AttributePoints, value: Range | str | None) -> CardTerm:
+    """The term that holds for a block's value, or its bin."""
     if value is None:
         return _value(name, None, points.missing)
     if isinstance(value, Range):
@@ -78,7 +79,8 @@ def _other(name: str, condition: str, points: int) -> CardTerm:
     return CardTerm("other", attributes=(name,), when=_NO_CONDITION, condition=condition, points=points)
 
 
-def _pair(pair: PairPoints) -> CardTerm:
+def pair_term(pair: PairPoints) -> CardTerm:
+    """The term for two conditions together."""
     when: dict[str, Range | str | None] = {}
     for name, test in pair.when.items():
         assert test is None or isinstance(test, Range | str)

@@ -63,6 +63,13 @@ def values_of(snapshot: Snapshot, case: str) -> Mapping[str, Raw]:
     return values
 
 
+def values_by(snapshot: Snapshot, case: str, time: int | None) -> Mapping[str, Raw] | None:
+    """An open case's values, without those dated after a time if one is given. None if there is no such case."""
+    query = f"{_OF_OPEN_CASES} AND c.id = :case AND coalesce(e.at <= :time, 1) ORDER BY own.position"
+    rows = snapshot.execute(query, {"position": snapshot.position, "case": case, "time": time})
+    return next((values for _, values in _by_case(rows)), None)
+
+
 def _by_case(rows: Iterable[Any]) -> Iterator[CaseValues]:
     for _, events in groupby(rows, key=itemgetter(0)):
         now: Mapping[str, Raw] = {}

@@ -2,11 +2,12 @@
 
 from abc import abstractmethod
 from fractions import Fraction
+from math import inf, log
 from typing import Self
 
 from trisect.events.conditions import describe
 from trisect.events.wording import chance, join
-from trisect.projections.model.estimators.interface import BaseEstimator, Influence, Push, Reasoning
+from trisect.projections.model.estimators.interface import BaseEstimator, Influence, Lean, Push, Reasoning
 from trisect.projections.model.evidence import FitEvidence, Share
 from trisect.projections.model.partition import Code, Key, Where
 
@@ -49,6 +50,14 @@ class FactorEstimator(BaseEstimator):
                 if code not in known:
                     known[code] = self.factor(attribute, code)
             return self._factors(key)
+
+    def lean(self, attribute: int, code: Code, where: Where) -> Lean:
+        up, down = self.factor(attribute, code)
+        if up == down:
+            return Lean(where, 0)
+        if not up or not down:
+            return Lean(where, inf if up else -inf)
+        return Lean(where, log(up) - log(down))
 
     def explain(self, key: Key, where: Where, share: Share) -> Reasoning:
         whole = self.evidence.whole

@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple, Self
 
 from trisect.events.estimator import Estimator
 from trisect.projections.model.evidence import FitEvidence, Share
-from trisect.projections.model.partition import Key, Where
+from trisect.projections.model.partition import Code, Key, Where
 from trisect.projections.model.points import CardReader
 from trisect.projections.model.terms import CardTerm
 
@@ -55,6 +55,14 @@ class Push(NamedTuple):
     upwards: bool
 
 
+class Lean(NamedTuple):
+    """How far one value, or one pair of values, moves the logarithm of the odds."""
+
+    when: Where
+    """The values or the range for which that holds."""
+    weight: float
+
+
 class Reasoning(NamedTuple):
     """How an estimator came to a block's probability."""
 
@@ -64,7 +72,7 @@ class Reasoning(NamedTuple):
     influences: Sequence[Influence] = ()
     """The strongest first."""
     pushes: Sequence[Push] = ()
-    """The strongest first. A decision's reasons are chosen from these."""
+    """The strongest first. An explanation's sentences name some of these."""
     terms: Sequence[CardTerm] = ()
     """What adds up to the block's points, if it has any."""
 
@@ -98,6 +106,18 @@ class BaseEstimator(ABC):
     @abstractmethod
     def estimate(self, key: Key) -> Estimate:
         """The probability of the block with this key, given the block's own k and n."""
+
+    def estimates(self, keys: Sequence[Key]) -> list[Estimate]:
+        """`estimate` for each of many keys."""
+        return list(map(self.estimate, keys))
+
+    def lean(self, attribute: int, code: Code, where: Where) -> Lean:
+        """What one code of the attribute at this place does, for ranking reasons. `where` is that code's meaning."""
+        return Lean(where, 0)
+
+    def pair_leans(self, key: Key) -> list[Lean]:
+        """What pairs of a block's values do, besides what each does alone."""
+        return []
 
     @abstractmethod
     def explain(self, key: Key, where: Where, share: Share) -> Reasoning:

@@ -1,20 +1,36 @@
 """Whole points, which were learnt once and are read from the log."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
+from math import log
 from typing import Self
 
 from trisect.events.cards import Card, PrecedentCounts
 from trisect.events.clock import spell_duration
 from trisect.events.errors import counted, listed
 from trisect.events.wording import chance, figure, percent
-from trisect.projections.model.estimators.interface import NO_PROBABILITY, BaseEstimator, Estimate, Push, Reasoning
+from trisect.projections.model.estimators.interface import (
+    NO_PROBABILITY,
+    BaseEstimator,
+    Estimate,
+    Lean,
+    Push,
+    Reasoning,
+)
 from trisect.projections.model.evidence import FitEvidence, RecordedFit, Share
 from trisect.projections.model.naming import target_in_words
-from trisect.projections.model.partition import Key, Where
-from trisect.projections.model.points import FEWEST_OF_EACH, CardReader, card_reader, chance_of, points_in_words
-from trisect.projections.model.terms import CardTerm, terms_of
+from trisect.projections.model.partition import Code, Key, Where
+from trisect.projections.model.points import (
+    FEWEST_OF_EACH,
+    ODDS_PER_POINT,
+    CardReader,
+    card_reader,
+    chance_of,
+    points_in_words,
+)
+from trisect.projections.model.terms import CardTerm, attribute_term, pair_term, terms_of
 
+_WEIGHT_OF_A_POINT = log(ODDS_PER_POINT)
 _MOST_NAMED = 5
 _ONE_IN = 20
 """Slow outcomes are worth a notice once they are more than one in so many."""
@@ -43,6 +59,24 @@ class ScorecardEstimator(BaseEstimator):
             return NO_PROBABILITY
         numerator, denominator = chance_of(self._reader.total(key))
         return Estimate(0, numerator, denominator)
+
+    def estimates(self, keys: Sequence[Key]) -> list[Estimate]:
+        if self._reader is None or self._reader.card.standing_down:
+            return [NO_PROBABILITY] * len(keys)
+        totals = self._reader.totals(keys)
+        by_total = {total: Estimate(0, *chance_of(total)) for total in set(totals)}
+        return [by_total[total] for total in totals]
+
+    def lean(self, attribute: int, code: Code, where: Where) -> Lean:
+        assert self._reader
+        ((name, value),) = where.items()
+        term = attribute_term(name, self._reader.card.attributes[name], value)
+        return Lean(term.when or where, term.points * _WEIGHT_OF_A_POINT)
+
+    def pair_leans(self, key: Key) -> list[Lean]:
+        assert self._reader
+        terms = map(pair_term, self._reader.pairs_holding(key))
+        return [Lean(term.when, term.points * _WEIGHT_OF_A_POINT) for term in terms]
 
     def explain(self, key: Key, where: Where, share: Share) -> Reasoning:
         assert self._reader
