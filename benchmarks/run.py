@@ -20,6 +20,8 @@ PARTS = {
     "replay": "reading",
     "cases": "reading",
     "restating": "reading",
+    "classify": "desk_work",
+    "queue": "desk_work",
     "growth": "growth",
     "shapes": "growth",
     "imports": "growth",

@@ -13,6 +13,7 @@ from trisect.engine.imports import import_table
 from trisect.engine.present.lineage_files import write_lineage
 from trisect.engine.present.notebook import enable_notebook_display
 from trisect.engine.read.case_feed import CaseChange
+from trisect.engine.read.classifying import Classified, ClassifiedRows
 from trisect.engine.read.cursors import Page
 from trisect.engine.read.cutoffs import PointCutoffs
 from trisect.engine.read.diff import Comparison, Diff, Difference, Flow, Tally
@@ -23,6 +24,7 @@ from trisect.engine.read.groups import ErrorRate, Group
 from trisect.engine.read.history import Entry, Logged
 from trisect.engine.read.occasions import Affected
 from trisect.engine.read.prospects import Prospect
+from trisect.engine.read.queue import Queued
 from trisect.engine.read.scorecard import AssessedCases, Scorecard, ScoreTerm
 from trisect.engine.read.value_changes import ValueChange
 from trisect.engine.read.verdicts import Action, Membership, Move, Regions, Rule, Verdict, Waiting
@@ -46,6 +48,8 @@ __all__ = [
     "Calibration",
     "CaseChange",
     "Change",
+    "Classified",
+    "ClassifiedRows",
     "ColumnUse",
     "Comparison",
     "Conflict",
@@ -80,6 +84,7 @@ __all__ = [
     "PointsMove",
     "Prospect",
     "Pull",
+    "Queued",
     "Receipt",
     "Reduct",
     "Reducts",

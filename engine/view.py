@@ -20,10 +20,13 @@ from trisect.engine.analysis.monitor_findings import Monitoring
 from trisect.engine.analysis.questions import Number
 from trisect.engine.analysis.requests import Holding, Interval, Watch
 from trisect.engine.files.output import write_file
+from trisect.engine.importing.formats import Source
+from trisect.engine.present.classified_table import classify_table
 from trisect.engine.progress import Report, reporter
 from trisect.engine.read import decisions, explanation
 from trisect.engine.read import diff as differences
 from trisect.engine.read.case_feed import CaseChange, case_changes
+from trisect.engine.read.classifying import ClassifiedRows
 from trisect.engine.read.cursors import Page
 from trisect.engine.read.diff import Comparison, Diff, Flow
 from trisect.engine.read.explanation import Explanation
@@ -33,8 +36,10 @@ from trisect.engine.read.listing import Only
 from trisect.engine.read.marking import Marked, marked
 from trisect.engine.read.occasions import Affected
 from trisect.engine.read.ordering import OrderBy
-from trisect.engine.read.paging import CaseList
+from trisect.engine.read.paging import CaseList, end_of_waits
 from trisect.engine.read.points import Point, cut_at, named_time, recorded_by
+from trisect.engine.read.queue import Queued, queue
+from trisect.engine.read.reasons import reasons_of_cases
 from trisect.engine.read.scorecard import Scorecard, scorecard
 from trisect.engine.read.verdicts import Membership, Regions, Rule, Verdict
 from trisect.engine.read.windows import LineageScope, Window
@@ -47,8 +52,9 @@ from trisect.engine.write.what_if import fork, steps_named
 from trisect.events.base import Event
 from trisect.events.cases import Decision, Revised
 from trisect.events.clock import from_micros
+from trisect.events.errors import InvalidInput
 from trisect.events.model import Model
-from trisect.events.values import Name
+from trisect.events.values import Name, Raw
 from trisect.events.vocabulary import NewEvent
 from trisect.projections.changes import Feed, feed
 from trisect.projections.result import Rows
@@ -157,25 +163,40 @@ class View:
         case = arguments.case_id(case)
         return self._ask(decisions.decide, case, target)
 
-    def classify(self, values: Mapping[str, object], target: str | None = None) -> Rule:
-        """Give the decision that a new case with these values would get. Nothing is recorded.
+    @overload
+    def classify(self, values: Mapping[str, object], target: str | None = None) -> Rule: ...  # type: ignore[overload-overlap]
+    @overload
+    def classify(
+        self, values: Source, target: str | None = None, *, to: str | os.PathLike[str] | None = None, **options: Any
+    ) -> ClassifiedRows: ...
+    def classify(
+        self, values: Source, target: str | None = None, *, to: str | os.PathLike[str] | None = None, **options: Any
+    ) -> Rule | ClassifiedRows:
+        """Give the decision that a new case with these values would get, or each row of a table. Nothing is recorded.
 
         Parameters
         ----------
-        values : mapping
-            A value for each attribute. Attributes that are left out count as missing.
+        values : mapping, or a table
+            A mapping has one case's values, and attributes that are left out count as missing. A table is a path,
+            rows or a frame. It is read as `import_table` would read it into this log, but needs no outcomes.
         target : str, optional
-            It may be left out when the model has only one.
+            For one case it may be left out when the model has only one. For a table the default is every target.
+        to : str or path, optional
+            Also write the table's own columns and the decisions to this .csv, .tsv or .xlsx file, whole or not at all.
+        **options
+            How to read the table, where that differs from the log's imports: `id`, `time`, `missing`, `decimal`,
+            `date_format`, `timezone`, `row_order`, `sheet`, `encoding` and `footers`.
 
         Returns
         -------
-        Rule
-            The rule of the block that the case would join.
+        Rule or ClassifiedRows
+            The rule of the block that one case would join; or a `Classified`, with `reasons`, for each row and target.
 
         Raises
         ------
         InvalidInput
-            If an attribute or the target is unknown, or a value does not suit its attribute.
+            If an attribute or the target is unknown, a value does not suit its attribute, a table lacks a column that
+            its new cases need, or `to` is a log, is the table itself or cannot be written.
 
         Examples
         --------
@@ -189,9 +210,89 @@ class View:
         ... )
         >>> engine.classify({"kind": "theft"}).decision, engine.classify({"kind": "fire"}).decision
         ('accept', 'defer')
+        >>> [(row.case, row.decision) for row in engine.classify([{"kind": "theft"}, {"kind": "fire"}])]
+        [('1', 'accept'), ('2', 'defer')]
         """
-        checked = Revised.parse({"case": "new", "values": values}).values
-        return self._ask(decisions.classify, checked, target)
+        if not isinstance(values, Mapping):
+            return classify_table(self.pinned()._reading, values, target, to, options)
+        if to is not None or options:
+            raise InvalidInput("to and the options for reading are for a table. Put the values in a list: [values].")
+        return self._ask(decisions.classify, _checked_values(values), target)
+
+    def queue(self, target: str | None = None, *, limit: int | None = None) -> Rows[Queued]:
+        """List the pending, deferred cases that nobody has acted on, those most worth a review first.
+
+        Parameters
+        ----------
+        target : str, optional
+            By default, every target.
+        limit : int, optional
+            The most rows to give. A page is far quicker than a long queue.
+
+        Returns
+        -------
+        Rows of Queued
+            Each with its `worth`, how long it has `waited`, and its `fallback` if nobody gets to it. Cases that have
+            no worth, as for want of a probability, come first. Among equals, the one that was opened first does.
+
+        Raises
+        ------
+        InvalidInput
+            If the target is unknown.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> model = {"targets": ["fraud"], "attributes": {"kind": {}}, "estimator": "ratio"}
+        >>> engine = trisect.create(":memory:", model)
+        >>> receipt = engine.append(
+        ...     {"type": "reviewer_joined", "reviewer": "Ann", "losses": {"accept": 4, "defer": 1, "reject": 6}},
+        ...     {"type": "opened", "case": "C1", "values": {"kind": "theft"}, "outcome": "fraud"},
+        ...     {"type": "opened", "case": "C2", "values": {"kind": "theft"}, "outcome": "outside"},
+        ...     {"type": "opened", "case": "C3", "values": {"kind": "theft"}},
+        ... )
+        >>> [(row.case, row.worth, row.fallback) for row in engine.queue(limit=30)]
+        [('C3', Fraction(1, 1), 'accept')]
+        """
+        if limit is not None:
+            limit = arguments.whole_number(limit, "limit", least=0)
+        return self._ask(queue, target, limit, end_of_waits(self._time))
+
+    def reasons(self, cases: Iterable[str], target: str | None = None) -> dict[str, tuple[str, ...]]:
+        """Give the reasons for many cases' decisions, far more quickly than by explaining each.
+
+        Parameters
+        ----------
+        cases : iterable of str
+            Their ids. Those that are not open are left out.
+        target : str, optional
+            It may be left out when the model has only one.
+
+        Returns
+        -------
+        dict of str to tuple of str
+            For each id, the `reasons` that `explain` gives.
+
+        Raises
+        ------
+        InvalidInput
+            If the target is unknown, or the model has several and none is named.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> model = {"targets": ["fraud"], "attributes": {"kind": {}}, "estimator": "ratio"}
+        >>> engine = trisect.create(":memory:", model)
+        >>> receipt = engine.append(
+        ...     {"type": "reviewer_joined", "reviewer": "Ann", "losses": {"accept": 4, "defer": 1, "reject": 6}},
+        ...     {"type": "opened", "case": "C1", "values": {"kind": "theft"}, "outcome": "fraud"},
+        ...     {"type": "opened", "case": "C2", "values": {"kind": "theft"}, "outcome": "outside"},
+        ...     {"type": "opened", "case": "C3", "values": {"kind": "theft"}},
+        ... )
+        >>> engine.reasons(["C3"])
+        {'C3': ('the outcome in question came about in 1 of 2 cases with the same details',)}
+        """
+        return self._ask(reasons_of_cases, arguments.names(cases, "cases"), target)
 
     @overload
     def regions(self, target: str | None = None) -> Regions: ...
@@ -451,15 +552,19 @@ class View:
 
     # Why decisions are as they are, and how they came to be
 
-    def explain(self, case: str, target: str | None = None) -> Explanation:
+    def explain(
+        self, case: str | None = None, target: str | None = None, *, values: Mapping[str, object] | None = None
+    ) -> Explanation:
         """Say why a case has its decision, in sentences and in figures.
 
         Parameters
         ----------
-        case : str
+        case : str, optional
             The id of the case.
         target : str, optional
             It may be left out when the model has only one.
+        values : mapping, optional
+            In place of `case`: the values of a new one, as for `classify`. Nothing is recorded, and its id is empty.
 
         Returns
         -------
@@ -486,7 +591,13 @@ class View:
         ... )
         >>> engine.explain("C2").sentences[0]
         'Case C2 is treated as having the outcome fraud (accept that outcome).'
+        >>> engine.explain(values={"kind": "fire"}).reasons
+        ('too few similar cases have a known outcome',)
         """
+        if (case is None) == (values is None):
+            raise InvalidInput("explain needs either a case or values. Give one of the two.")
+        if values is not None:
+            return self._ask(explanation.explain_values, _checked_values(values), target)
         case = arguments.case_id(case)
         return self._ask(explanation.explain, case, target)
 
@@ -1474,6 +1585,10 @@ class View:
         end, _ = self._store.source.head()
         if end == after:
             self._store.source.wait(after, seconds)
+
+
+def _checked_values(values: Mapping[str, object]) -> Mapping[str, Raw]:
+    return Revised.parse({"case": "new", "values": values}).values
 
 
 class _Restated(View):

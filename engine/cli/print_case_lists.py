@@ -1,16 +1,21 @@
 """Printing lists of cases: with their decisions, with what people did about them, or with how long they have waited."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from operator import attrgetter
 
 from trisect.engine.cli.data_output import write_csv
 from trisect.engine.cli.terminal import notice, or_blank, show_table, write_table
+from trisect.engine.present.classified_table import BETWEEN_REASONS
 from trisect.engine.present.display_text import RegionLabels, duration, points_cell
+from trisect.engine.read.classifying import Classified
 from trisect.engine.read.verdicts import Action, Verdict, Waiting
+from trisect.engine.view import View
 from trisect.events.clock import spell_moment
 from trisect.events.wording import chance
 
 _SECONDS_IN_DAY = 86_400
+_EXPLAINED_AT_ONCE = 5_000
 _VERDICT_FIELDS = (
     "case",
     "target",
@@ -32,14 +37,15 @@ _verdict_cells = attrgetter(*_VERDICT_FIELDS)
 _action_cells = attrgetter(*_ACTION_FIELDS)
 
 
-def _header(headings: Sequence[str], with_target: bool) -> tuple[str, ...]:
+def case_header(headings: Sequence[str], with_target: bool) -> tuple[str, ...]:
     """Each table begins with the case, and then the target if the model has several."""
     if with_target:
         return ("case", "target", *headings)
     return ("case", *headings)
 
 
-def _row(verdict: Verdict, cells: Sequence[str], with_target: bool) -> tuple[str, ...]:
+def case_row(verdict: Verdict | Classified, cells: Sequence[str], with_target: bool) -> tuple[str, ...]:
+    """A row under `case_header`."""
     if with_target:
         return (verdict.case, verdict.target, *cells)
     return (verdict.case, *cells)
@@ -64,10 +70,10 @@ def show_cases(verdicts: Iterable[Verdict], with_target: bool, by_points: bool) 
             str(verdict.block),
             "conflict" if verdict.conflict else "",
         )
-        rows.append(_row(verdict, cells, with_target))
+        rows.append(case_row(verdict, cells, with_target))
     grounds = ("#points",) if by_points else ("#k", "#n")
     headings = ("decision", "#probability", *grounds, "outcome", "#block", "")
-    write_table(_header(headings, with_target), rows)
+    write_table(case_header(headings, with_target), rows)
 
 
 def _grounds(verdict: Verdict, by_points: bool) -> tuple[str, ...]:
@@ -84,9 +90,9 @@ def show_actions(verdicts: Iterable[Verdict], labels: RegionLabels, with_target:
         if overrides:
             actions = [action for action in verdict.actions if action.override]
         for action in actions:
-            rows.append(_row(verdict, _describe_action(verdict, action, labels), with_target))
+            rows.append(case_row(verdict, _describe_action(verdict, action, labels), with_target))
     headings = ("#position", "at", "by", "decided", "engine then", "engine now", "note")
-    _show_matches(_header(headings, with_target), rows)
+    _show_matches(case_header(headings, with_target), rows)
 
 
 def _describe_action(verdict: Verdict, action: Action, labels: RegionLabels) -> list[str]:
@@ -115,19 +121,33 @@ def show_waiting(verdicts: Iterable[Verdict], with_target: bool) -> None:
                 chance(verdict.probability),
                 verdict.outcome,
             )
-            rows.append(_row(verdict, cells, with_target))
+            rows.append(case_row(verdict, cells, with_target))
     headings = ("deferred since", "#waited", "#probability", "outcome")
-    _show_matches(_header(headings, with_target), rows)
+    _show_matches(case_header(headings, with_target), rows)
 
 
-def cases_csv(verdicts: Iterable[Verdict], waiting: bool) -> None:
-    """A row for each verdict, with its last action. `waiting` says that the verdicts are `Waiting`."""
+def cases_csv(view: View, verdicts: Iterable[Verdict], waiting: bool) -> None:
+    """A row for each verdict, with its last action and its reasons. `waiting` says that the verdicts are `Waiting`."""
     header = list(_VERDICT_FIELDS)
     header += [f"action_{name}" for name in _ACTION_FIELDS]
     if waiting:
         header += ["since", "days_waited"]
-    header.append("points")
-    write_csv(header, map(_verdict_record, verdicts))
+    header += ["points", "reasons"]
+    write_csv(header, _records_with_reasons(view, iter(verdicts)))
+
+
+def _records_with_reasons(view: View, verdicts: Iterator[Verdict]) -> Iterator[list[object]]:
+    while batch := list(islice(verdicts, _EXPLAINED_AT_ONCE)):
+        cases = {verdict.case for verdict in batch}
+        by_target = {target: view.reasons(cases, target) for target in {verdict.target for verdict in batch}}
+        for verdict in batch:
+            reasons = () if verdict.withdrawn else by_target[verdict.target][verdict.case]
+            yield [*_verdict_record(verdict), BETWEEN_REASONS.join(reasons)]
+
+
+def days_waited(waiting: Waiting) -> float:
+    """A wait as a number for a spreadsheet."""
+    return round(waiting.waited.total_seconds() / _SECONDS_IN_DAY, 2)
 
 
 def _verdict_record(verdict: Verdict) -> list[object]:
@@ -137,7 +157,6 @@ def _verdict_record(verdict: Verdict) -> list[object]:
     else:
         record += _NO_ACTION
     if isinstance(verdict, Waiting):
-        days = verdict.waited.total_seconds() / _SECONDS_IN_DAY
-        record += [verdict.since, round(days, 2)]
+        record += [verdict.since, days_waited(verdict)]
     record.append(verdict.points)
     return record

@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 from frozendict import frozendict
 
-from trisect.engine.read import explanation_text, notices
+from trisect.engine.read import decisions, explanation_text, notices
 from trisect.engine.read.amount_changes import amount_changes
 from trisect.engine.read.cutoffs import PointCutoffs, distances, point_cutoffs
-from trisect.engine.read.decisions import decide
 from trisect.engine.read.flips import Flip, flips
 from trisect.engine.read.prospects import Prospect, prospects
+from trisect.engine.read.reasons import MOST_REASONS, Reasons
 from trisect.engine.read.scorecard import ScoreTerm, score_terms
 from trisect.engine.read.value_changes import ValueChange, value_changes
 from trisect.engine.read.verdicts import Verdict
-from trisect.events.cases import ACCEPT, DEFER, Decision
+from trisect.events.cases import ACCEPT, DEFER, PENDING, Decision
 from trisect.events.values import Raw
 from trisect.events.wording import chance
 from trisect.projections.judge import Judge
@@ -29,10 +29,9 @@ from trisect.projections.model.rulebook import Rulebook
 from trisect.projections.model.thresholds import Cutoffs, at_amounts, expected_losses
 from trisect.projections.result import Result, Rows
 from trisect.projections.storage.facts import values_of
+from trisect.projections.storage.open_cases import OpenCase
 from trisect.projections.storage.precedent_rows import unobserved_count
 from trisect.projections.storage.snapshot import Snapshot
-
-_MOST_REASONS = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,10 +88,7 @@ class Explanation(Verdict):
     target_label: str
     """The target in words, such as "risk = bad"."""
     reasons: tuple[str, ...]
-    """Up to four phrases, strongest first, for what pushed towards the decision; for a deferral, either way.
-
-    The ratio and assessments have none.
-    """
+    """From one to four phrases in plain words, the most important first. They give no points, and can be sent on."""
     terms: Rows[ScoreTerm]
     """What adds up to its `points`: the base, and then the largest first."""
     cutoffs: PointCutoffs | None
@@ -113,21 +109,31 @@ class Explanation(Verdict):
 
 def explain(snapshot: Snapshot, case: str, target: str | None) -> Explanation:
     """Why one case has its decision. Raises `NotFound` unless it is open."""
-    verdict = decide(snapshot, case, target)
+    verdict = decisions.decide(snapshot, case, target)
+    return _explanation(snapshot, verdict, values_of(snapshot, case))
+
+
+def explain_values(snapshot: Snapshot, values: Mapping[str, Raw], target: str | None) -> Explanation:
+    """Why a new case with these values would have its decision. It has an empty id."""
+    rule = decisions.classify(snapshot, values, target)
+    unopened = OpenCase(case="", serial=0, version=0, block=rule.block or 0, outcome=PENDING, evidence=False)
+    return _explanation(snapshot, decisions.verdict(rule, unopened, (), snapshot.position), values)
+
+
+def _explanation(snapshot: Snapshot, verdict: Verdict, values: Mapping[str, Raw]) -> Explanation:
     judge = Judge(snapshot)
     model = snapshot.rulebook.model
-    values = values_of(snapshot, case)
     key = snapshot.rulebook.partition.key(values)
     scale = judge.scale(key, verdict.target)
     limits = scale.panel.limits()
     reasoning = _reasoning(judge, key, verdict)
     opinions = Rows(_opinions(snapshot.rulebook, key, verdict))
-    possible_flips = Rows(flips(scale, Share(verdict.member_count, verdict.evidence_count)))
+    share = Share(verdict.member_count, verdict.evidence_count)
+    possible_flips = Rows(flips(scale, share))
     to_find_out: Rows[Prospect] = Rows()
     if verdict.decision == DEFER and verdict.probability is not None:
         to_find_out = Rows(prospects(snapshot, verdict.target, values, verdict.probability))
     best = next((prospect for prospect in to_find_out if prospect.worth > 0), None)
-    reasons = _reasons(reasoning, verdict.decision)
     by_points = _by_points(judge, key, verdict)
     changes = [*by_points.changes, *amount_changes(snapshot, judge, key, verdict.target)]
     target_label = target_in_words(model, verdict.target)
@@ -137,14 +143,14 @@ def explain(snapshot: Snapshot, case: str, target: str | None) -> Explanation:
         sentences += explanation_text.block(verdict, snapshot.rulebook.partition, key)
     sentences += reasoning.sentences
     if by_points.cutoffs:
-        sentences.append(explanation_text.main_reasons(reasons))
-    sentences += explanation_text.amounts(_amounts_gone_by(snapshot.rulebook, key, verdict.target))
+        sentences.append(explanation_text.main_reasons(_main_pushes(reasoning, verdict.decision)))
+    sentences += explanation_text.amounts(snapshot.rulebook.amounts_gone_by(verdict.target, key))
     sentences += explanation_text.panel(model, scale.panel, by_points.cutoffs, verdict)
     sentences += explanation_text.what_would_change_it(model.labels, by_points.distances, changes)
     sentences += explanation_text.nearest_flips(model.labels, possible_flips, rests_on_fit=scale.estimate.total > 0)
     sentences += explanation_text.prospect(best)
     sentences += explanation_text.last_action(model.labels, verdict, snapshot.cite)
-    if model.horizon and unobserved_count(snapshot, case):
+    if model.horizon and verdict.case and unobserved_count(snapshot, verdict.case):
         sentences.append(explanation_text.unobserved())
     return Explanation(
         **verdict.fields(),
@@ -160,7 +166,7 @@ def explain(snapshot: Snapshot, case: str, target: str | None) -> Explanation:
         next=best,
         prospects=to_find_out,
         target_label=target_label,
-        reasons=reasons,
+        reasons=Reasons(judge, verdict.target).of(key, scale, share, verdict.decision),
         terms=score_terms(reasoning.terms),
         cutoffs=by_points.cutoffs,
         distances=frozendict(by_points.distances),
@@ -188,11 +194,11 @@ def _reasoning(judge: Judge, key: Key, verdict: Verdict) -> Reasoning:
     return Reasoning(["There is too little evidence for a probability."])
 
 
-def _reasons(reasoning: Reasoning, decision: Decision) -> tuple[str, ...]:
+def _main_pushes(reasoning: Reasoning, decision: Decision) -> tuple[str, ...]:
     pushes = reasoning.pushes
     if decision != DEFER:
         pushes = [push for push in pushes if push.upwards == (decision == ACCEPT)]
-    return tuple(push.phrase for push in pushes[:_MOST_REASONS])
+    return tuple(push.phrase for push in pushes[:MOST_REASONS])
 
 
 class _ByPoints(NamedTuple):
@@ -219,13 +225,6 @@ def _pull(influence: Influence) -> Pull:
         evidence_count=influence.share.n,
         factor=influence.factor,
     )
-
-
-def _amounts_gone_by(rulebook: Rulebook, key: Key, target: str) -> dict[str, Fraction]:
-    """Those of a block's amounts that the losses which apply to it go by."""
-    stances = rulebook.stances(target, key)
-    needed = rulebook.panel_of(stances._replace(amounts=())).lacking
-    return {name: amount for name, amount in rulebook.amounts(stances).items() if name in needed}
 
 
 def _opinions(rulebook: Rulebook, key: Key, verdict: Verdict) -> Iterator[Opinion]:

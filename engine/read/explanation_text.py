@@ -36,12 +36,13 @@ _AGAINST_THE_LIMITS = {
 def decision(verdict: Verdict, target_label: str) -> Iterator[str]:
     """The decision, and what it means. A bare "accept" or "reject" would seem to be said of the person."""
     treatment = f"{_TREATMENTS[verdict.decision]} the outcome {target_label}"
+    subject = f"Case {verdict.case}" if verdict.case else "Such a case"
     if verdict.label != verdict.decision:
-        yield f"The decision on {verdict.case} is {verdict.label}: it {treatment}."
+        yield f"The decision on {verdict.case or 'such a case'} is {verdict.label}: it {treatment}."
     elif verdict.decision == DEFER:
-        yield f"Case {verdict.case} {treatment} (defer)."
+        yield f"{subject} {treatment} (defer)."
     else:
-        yield f"Case {verdict.case} {treatment} ({verdict.decision} that outcome)."
+        yield f"{subject} {treatment} ({verdict.decision} that outcome)."
     if verdict.conflict:
         yield "It is accepted for more than one target, which cannot all be right."
 
@@ -61,6 +62,8 @@ def _company(verdict: Verdict) -> str:
     alike = "in the one block there is"
     if verdict.where:
         alike = f"with {describe(verdict.where)}"
+    if not verdict.case:
+        return f"It would join {counted(verdict.cases, 'case')} {alike}."
     if verdict.cases > 1:
         return f"It is one of {verdict.cases:,} cases {alike}."
     return f"It is the only case {alike}."

@@ -191,7 +191,7 @@ def test_an_assessment_takes_the_place_of_points(log):
     (assessed,) = supposed.scorecard().assessments
     assert (assessed.condition, assessed.probability) == ("colour = red", F(99, 100))
     explanation = supposed.explain("n0")
-    assert (explanation.points, explanation.reasons, explanation.terms) == (None, (), ())
+    assert (explanation.points, explanation.terms) == (None, ())
     assert "assessed from outside" in str(explanation)
 
 
@@ -239,10 +239,12 @@ def test_the_terms_add_up_and_the_reasons_push_towards_the_decision(log):
         signs = {"accept": {1}, "defer": {1, -1}, "reject": {-1}}[explanation.decision]
         pushing = [term for term in explanation.terms[1:] if term.points and term.points / abs(term.points) in signs]
         strongest = sorted(pushing, key=lambda term: -abs(term.points))[:4]
-        assert len(explanation.reasons) == len(strongest)
-        for reason, term in zip(explanation.reasons, strongest, strict=True):
-            assert term.condition in reason
-            assert f" {abs(term.points)} point" in reason
+        assert len(explanation.reasons) == max(1, len(strongest))
+        for reason, term in zip(explanation.reasons, strongest, strict=False):
+            assert all(f"{name} is " in reason for name in term.attributes)
+            assert f"{term.condition} {'adds' if term.points > 0 else 'takes off'} {abs(term.points)} " in str(
+                explanation
+            )
 
 
 def test_single_changes_of_value_are_all_found_and_true(log):

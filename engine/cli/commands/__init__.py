@@ -9,6 +9,7 @@ from trisect.engine.cli.commands import (
     analysis_commands,
     audit_commands,
     custody_commands,
+    desk_commands,
     query_commands,
     record_commands,
 )
@@ -43,6 +44,7 @@ app = typer.Typer(
 # Help lists the commands in this order.
 app.add_typer(record_commands.app)
 app.add_typer(query_commands.app)
+app.add_typer(desk_commands.app)
 app.add_typer(audit_commands.app)
 app.add_typer(analysis_commands.app)
 app.add_typer(custody_commands.app)

@@ -107,7 +107,7 @@ def cases(
         if as_json:
             data_output.write_json_rows(verdicts)
         elif as_csv:
-            print_case_lists.cases_csv(verdicts, waiting=unattended)
+            print_case_lists.cases_csv(view, verdicts, waiting=unattended)
         elif unattended:
             print_case_lists.show_waiting(verdicts, with_target)
         elif overridden or outdated:

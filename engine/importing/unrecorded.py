@@ -1,0 +1,118 @@
+"""Reading a table as an import would, to decide its rows and record nothing."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from typing import Any, Self
+
+from trisect.engine.arguments import check_values
+from trisect.engine.importing.formats import Source
+from trisect.engine.importing.layout import without_empty
+from trisect.engine.importing.logged_numbers import InLog
+from trisect.engine.importing.options import ImportOptions
+from trisect.engine.importing.plan import ImportPlan, plan_spooled, read_into_spool
+from trisect.engine.importing.source_table import SourceTable
+from trisect.engine.importing.spool import Spool, TableEntry
+from trisect.engine.progress import quietly
+from trisect.engine.read.classifying import KeyedRow
+from trisect.events.errors import InvalidInput, listed, quoted, unknown
+from trisect.events.model import Layout
+from trisect.events.values import Raw
+from trisect.projections.model.rulebook import Rulebook
+from trisect.projections.storage.facts import values_by
+from trisect.projections.storage.snapshot import Snapshot
+
+READING_OPTIONS = (
+    *("id", "time", "missing", "decimal", "date_format", "timezone", "row_order"),
+    *("sheet", "encoding", "footers"),
+)
+"""The options of an import that say how to read a file, and change no rule."""
+_ABOUT_OUTCOMES = ("outcome", "outcome_time", "target", "enters", "leaves", "ends", "withdraws")
+
+
+def reading_options(given: Mapping[str, Any]) -> ImportOptions:
+    """Raises InvalidInput for any option that is not among the `READING_OPTIONS`."""
+    for name in given:
+        if name not in READING_OPTIONS:
+            raise unknown("option", name, READING_OPTIONS)
+    return ImportOptions.parse(without_empty(given))
+
+
+@dataclass(frozen=True)
+class UnrecordedTable:
+    """A table that has been read and checked, with its rows in the spool."""
+
+    plan: ImportPlan
+    rulebook: Rulebook
+
+    @classmethod
+    @contextmanager
+    def read(cls, source: Source, options: ImportOptions, rulebook: Rulebook) -> Iterator[Self]:
+        """Only the columns that decide are read, so outcomes may be absent. The spool lasts for the `with` block."""
+        model = rulebook.model
+        with closing(Spool()) as spool:
+            table, layout = read_into_spool(source, options, model, spool, quietly)
+            present = tuple(name for name in _deciding(rulebook) if table.place_of(name) is not None)
+            options = options.model_copy(update={"attributes": present})
+            layout = _for_deciding(layout, table, options)
+            in_log = InLog(attributes=model.attributes.keys(), numbers={})
+            yield cls(plan_spooled(table, layout, options, model, in_log, spool, quietly), rulebook)
+
+    def keyed_rows(self, snapshot: Snapshot) -> list[KeyedRow]:
+        """Each row with the values that its case would have after it, in the table's order.
+
+        Raises InvalidInput for a value that an import would refuse, or a new case for which a column is lacking.
+        """
+        layout = self.plan.layout
+        problems = self.plan.table.problems
+        entries = [entry for entry, _ in self.plan.spool.entries_in_order(dated=False)]
+        places = range(len(entries))
+        keyed: dict[int, KeyedRow] = {}
+        latest: dict[str, Mapping[str, Raw]] = {}
+        deciding = _deciding(self.rulebook)
+        for place in sorted(places, key=lambda place: entries[place].at or 0):
+            entry = entries[place]
+            values: Mapping[str, Raw] = entry.values or {}
+            try:
+                check_values(values, self.rulebook)
+            except InvalidInput as error:
+                problems.add(entry.line, error)
+            if len(values) < len(deciding):
+                if entry.case not in latest:
+                    latest[entry.case] = self._before_the_table(snapshot, entry)
+                values = {**latest[entry.case], **values}
+            if layout.time:
+                latest[entry.case] = values
+            keyed[place] = KeyedRow(entry.case, self.rulebook.partition.key(values))
+        problems.check()
+        if layout.time and layout.newest_first:  # The spool holds them from the bottom up.
+            places = places[::-1]
+        return [keyed[place] for place in sorted(places, key=lambda place: entries[place].line)]
+
+    def _before_the_table(self, snapshot: Snapshot, entry: TableEntry) -> Mapping[str, Raw]:
+        """The values that the log has for a row's case. They stand where the table says nothing."""
+        if self.plan.layout.id and (logged := values_by(snapshot, entry.case, entry.at)) is not None:
+            return logged
+        lacking = [name for name in _deciding(self.rulebook) if name not in self.plan.attributes.columns]
+        if lacking:
+            raise InvalidInput(
+                f"{self.plan.table.problems.place(entry.line)}: case {quoted(entry.case)} is new, but there is no "
+                f"column for {listed(lacking)}, which the model uses. Add the column, blank where it is not known."
+            )
+        return {}
+
+
+def _deciding(rulebook: Rulebook) -> list[str]:
+    """The attributes that bear on a decision."""
+    return list(dict.fromkeys([*rulebook.model.in_use, *rulebook.partition.numbers]))
+
+
+def _for_deciding(layout: Layout, table: SourceTable, options: ImportOptions) -> Layout:
+    """The layout without outcomes, and without the columns that it only remembers and that this table lacks."""
+    fields = {name: value for name, value in layout.given().items() if name not in _ABOUT_OUTCOMES}
+    if layout.id and not options.id and table.place_of(layout.id) is None:
+        del fields["id"]
+        table.notices.append(f"There is no column {quoted(layout.id)}, so the ids are row numbers.")
+    if layout.time and not options.time and table.place_of(layout.time) is None:
+        del fields["time"]
+    return Layout.parse(fields)

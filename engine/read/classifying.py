@@ -1,0 +1,98 @@
+"""Deciding many rows of values at once, without recording them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import lru_cache
+from itertools import chain
+from typing import NamedTuple
+
+from trisect.engine.read import notices
+from trisect.engine.read.reasons import Reasons
+from trisect.events.cases import Decision
+from trisect.projections.bulk import BulkJudge
+from trisect.projections.judge import Judge
+from trisect.projections.model.estimators.interface import Estimate
+from trisect.projections.model.partition import Key
+from trisect.projections.result import Answer, Rows
+from trisect.projections.storage.snapshot import Snapshot
+
+_REMEMBERED_PROBABILITIES = 4_096
+
+
+@dataclass(frozen=True, slots=True)
+class Classified(Answer):
+    """The decision that one row of a table would get for one target, as `View.classify` gives it.
+
+    Attributes
+    ----------
+    case : str
+        The row's id, or its number from 1 if the table has no ids.
+    target : str
+    decision : {"accept", "defer", "reject"}
+    label : str
+        The model's word for the decision.
+    probability : Fraction or None
+        That the case is in the target. None when the evidence does not say.
+    reasons : tuple of str
+        From one to four phrases in plain words, the most important first.
+    """
+
+    case: str
+    target: str
+    decision: Decision
+    label: str
+    probability: Fraction | None
+    reasons: tuple[str, ...]
+
+
+class ClassifiedRows(Rows[Classified]):
+    """What `View.classify` gives for a table: a `Classified` for each row and target, in the table's order.
+
+    Attributes
+    ----------
+    notices : tuple of str
+        What a reader should know of how the table was read, and of the rules that decided it.
+    """
+
+    notices: tuple[str, ...] = ()
+
+
+class KeyedRow(NamedTuple):
+    """A row's case, and the key of the block that it would join."""
+
+    case: str
+    key: Key
+
+
+def classify_rows(
+    snapshot: Snapshot, rows: Sequence[KeyedRow], targets: Sequence[str], table_notices: Sequence[str]
+) -> ClassifiedRows:
+    """Each row's decision for each target in turn."""
+    by_target = [_for_target(snapshot, rows, target) for target in targets]
+    classified = ClassifiedRows(chain.from_iterable(zip(*by_target, strict=True)))
+    to_know = [*table_notices, *notices.empty_panel(snapshot.rulebook)]
+    for target in targets:
+        to_know += Judge(snapshot).estimator(target).notices()
+    classified.notices = tuple(dict.fromkeys(to_know))
+    return classified
+
+
+def _for_target(snapshot: Snapshot, rows: Sequence[KeyedRow], target: str) -> Iterator[Classified]:
+    bulk = BulkJudge(snapshot, target, [row.key for row in rows])
+    reasons = Reasons(bulk.judge, target)
+    labels = snapshot.rulebook.model.labels.by_decision()
+    restated = snapshot.late_events
+    probability_at = lru_cache(_REMEMBERED_PROBABILITIES)(Estimate.at)  # Reducing a fraction is slow.
+    for place, (row, share) in enumerate(zip(rows, bulk.shares, strict=True)):
+        scale = bulk.scale(place)
+        decision = scale.decide(*share)
+        yield Classified(
+            case=row.case,
+            target=target,
+            decision=decision,
+            label=labels[decision],
+            probability=probability_at(scale.estimate, share),
+            reasons=reasons.of(row.key, scale, share, decision),
+            restated=restated,
+        )
