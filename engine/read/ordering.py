@@ -62,10 +62,15 @@ class Place(NamedTuple):
 
 def order_name(order_by: object, only: Only) -> str:
     """The order that was asked for, or else the usual one for these filters."""
-    if order_by is not None:
-        if not isinstance(order_by, str) or order_by not in get_args(OrderBy):
-            raise unknown("order", order_by, get_args(OrderBy)).at("order_by")
-        return order_by
+    if order_by is None:
+        return usual_order(only)
+    if not isinstance(order_by, str) or order_by not in get_args(OrderBy):
+        raise unknown("order", order_by, get_args(OrderBy)).at("order_by")
+    return order_by
+
+
+def usual_order(only: Only) -> str:
+    """The order in which the listing gives its rows, under these filters."""
     if only.get("unattended"):
         return "since"
     if only.get("overridden"):

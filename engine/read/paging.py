@@ -10,7 +10,7 @@ from trisect.engine.arguments import flag, names, optional_text, refusal, whole_
 from trisect.engine.read import listing
 from trisect.engine.read.cursors import Cursor, Page, page_of, read_cursor, spell_cursor
 from trisect.engine.read.listing import Only
-from trisect.engine.read.ordering import Order, Place, order_name
+from trisect.engine.read.ordering import Order, Place, order_name, usual_order
 from trisect.engine.read.verdicts import Verdict
 from trisect.projections.storage.open_cases import number_and_id
 from trisect.projections.storage.snapshot import Snapshot
@@ -75,7 +75,7 @@ class CaseList:
             rows = listing.cases(snapshot.at(self._position), self._target, self._only, self._waits_end, span)
             if after is not None:
                 rows = (row for row in rows if self._order.follows(row, after))
-            if self._order.name == "opened" and not self._only.get("overridden"):  # They come in order already.
+            if self._order.name == "opened" == usual_order(self._only):  # They come in order already.
                 return list(islice(rows, limit))
             return self._order.first(rows, limit)
 

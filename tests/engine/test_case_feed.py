@@ -10,6 +10,15 @@ from support import MODEL, REVIEWER, opened
 
 import trisect
 
+IN_EVERY_STORY = [
+    {"type": "opened", "case": "returner", "values": {"colour": "red", "size": 4}},
+    {"type": "withdrawn", "case": "returner"},
+    {"type": "configured", "attributes": {"size": {"cuts": [2, 5]}}},
+    {"type": "configured", "targets": ["late"]},
+    {"type": "opened", "case": "returner", "values": {"colour": "blue", "size": 1}},
+    {"type": "fitted"},
+]
+
 
 class Mirror:
     """A consumer's table, as the manual says to keep it."""
@@ -48,30 +57,33 @@ class Mirror:
 def test_a_table_kept_from_the_feed_equals_cases(seed):
     chance = random.Random(seed)
     model, events = stories.story(seed, length=60)
+    for number, event in enumerate(IN_EVERY_STORY):
+        events.insert(5 * number - 35, event | {"at": events[-1]["at"]})
     engine = trisect.create(":memory:", model)
     level = [Mirror(False), Mirror(True)]
     behind = [Mirror(False), Mirror(True)]
-    erased = []
-    for event in events:
-        stories.accepted(engine, event)
-        known = sorted({logged.event.case for logged in engine.events() if logged.event.type == "opened"})
-        if known and chance.random() < 0.08:
-            cases = [case for case in chance.sample(known, min(2, len(known))) if case.startswith("person")]
+    known = set()
+    for number, event in enumerate(events, 1):
+        if stories.accepted(engine, event) and event["type"] == "opened":
+            known.add(event["case"])
+        if number % 17 == 0:
+            cases = chance.sample(sorted(known - {"returner"}), min(2, len(known - {"returner"})))
             engine.erase(*cases, keep_evidence=chance.random() < 0.5, keep_digest=False)
-            erased += cases
+            known -= set(cases)
         for mirror in level:
             mirror.catch_up(engine, chance.choice([1, 2, 7, None]))
         for mirror in behind:
             if chance.random() < 0.4:
                 mirror.read(engine, chance.randint(1, 3))
 
-    assert erased
     engine.rebuild()
     for mirror in behind:
         mirror.catch_up(engine, 5)
     from_the_start = Mirror(True).catch_up(engine, 3)
     assert from_the_start == list(engine.case_changes(probabilities=True))
-    assert not {change.case for change in from_the_start} & (set(erased) - set(known))
+    assert {change.case for change in from_the_start if not change.erased} == known
+    assert any(change.erased for change in from_the_start)
+    assert "late" in engine.model.targets
 
 
 @pytest.mark.parametrize("seed", [1, 2, pytest.param(1002, marks=pytest.mark.slow)])

@@ -90,6 +90,13 @@ def test_a_restated_list_has_pages_and_real_positions():
     assert (row.position, row.version, row.serial) == (4, 4, 4)
 
 
+def test_an_order_takes_the_place_of_the_longest_wait():
+    engine = trisect.create(":memory:", MODEL)
+    engine.append(opened("A") | {"at": "2024-01-09"}, opened("B") | {"at": "2024-01-02"})
+    assert [row.case for row in engine.cases(unattended=True)] == ["B", "A"]
+    assert [row.case for row in engine.cases(unattended=True, order_by="opened")] == ["A", "B"]
+
+
 def test_a_page_pickles(engine):
     page = engine.cases(limit=1)
     copy = pickle.loads(pickle.dumps(page))
