@@ -485,7 +485,7 @@ def test_the_feed_waits_for_an_append(tmp_path):
         (lambda e: e.known_at("2024-06-01"), "the log was written from"),
         (lambda e: e.known_at("soon"), "not a date"),
         (lambda e: e.regions(by="color"), 'Did you mean "colour"'),
-        (lambda e: e.cases(overriden=True), 'Did you mean "overridden"'),
+        (lambda e: e.cases(order_by="point"), 'Did you mean "points"'),
         (lambda e: e.what_if(without=1), "cannot do without it"),
         (lambda e: e.what_if(opened("Anna")), "event 1: .* already open"),
         (lambda e: e.lineage("Anna", event=3), "Give the event alone"),

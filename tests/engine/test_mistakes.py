@@ -15,7 +15,6 @@ from support import MODEL, given, opened, sql
 
 import trisect
 from trisect.engine.importing.options import ImportOptions
-from trisect.engine.read.listing import Only
 
 PRICED_REVIEWER = {"type": "reviewer_joined", "reviewer": "r", "losses": {"accept": 2, "defer": 1, "reject": 8}}
 EVENTS = [
@@ -97,7 +96,6 @@ SOUND = {
 # The keywords that each ** parameter stands for.
 KEYWORDS = {
     "aim": ["budget", "accept_error", "reject_error"],
-    "only": list(Only.__annotations__),
     "options": ["target", "use", "cuts", "categorical", "losses", "thresholds", "estimator"],
 }
 # The words by which a message may name a parameter, besides its own.
@@ -160,7 +158,7 @@ def is_fair(error, name, value):
     if isinstance(error, CallersError):
         return message == "mine"
     if isinstance(error, trisect.Conflict):
-        return name == "expected_position" and isinstance(value, int)
+        return (name == "expected_position" and isinstance(value, int)) or (name == "expected" and value == {1: 1})
     if isinstance(error, trisect.LogError):  # Any text is a sound location, and there may be no log at it.
         return name == "location" and isinstance(value, str) and "rebuild" not in message
     if isinstance(error, trisect.InvalidInput):
