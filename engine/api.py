@@ -30,6 +30,7 @@ from trisect.engine.read.value_changes import ValueChange
 from trisect.engine.read.verdicts import Action, Membership, Move, Regions, Rule, Verdict, Waiting
 from trisect.engine.scenario.play import Replay, replay
 from trisect.engine.view import View, WhatIf
+from trisect.engine.write.configuring import Configuration
 from trisect.engine.write.receipts import Receipt
 from trisect.engine.write.resubmission import Skipped
 from trisect.events.errors import Conflict, InvalidInput, LogError, NotFound, TrisectError
@@ -52,6 +53,7 @@ __all__ = [
     "ClassifiedRows",
     "ColumnUse",
     "Comparison",
+    "Configuration",
     "Conflict",
     "Cutoffs",
     "Diff",

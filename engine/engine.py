@@ -12,6 +12,7 @@ from trisect.engine.custody.erasure import Erasure, ErasureRequest, erase
 from trisect.engine.custody.verification import Verification, verify
 from trisect.engine.files.output import write_file
 from trisect.engine.view import View
+from trisect.engine.write.configuring import Configuration, configure
 from trisect.engine.write.receipts import Receipt, append
 from trisect.engine.write.store import Store, drafting
 from trisect.events.base import Event
@@ -19,6 +20,7 @@ from trisect.events.errors import LogError, located
 from trisect.events.log.database import MEMORY
 from trisect.events.log.locations import Location, drop_log
 from trisect.events.model import Model
+from trisect.events.values import Id
 
 
 class Engine(View):
@@ -99,6 +101,53 @@ class Engine(View):
         versions = arguments.case_versions(expected)
         return append(self._store, placed_events, expected_position, versions, original_if_retried=True)
 
+    def configure(
+        self, model: Model | Mapping[str, Any], *, dry_run: bool = False, by: Id | None = None
+    ) -> Configuration:
+        """Bring the log to a model, and say which decisions move. If it has that model already, nothing is recorded.
+
+        Parameters
+        ----------
+        model : Model or mapping
+            The whole model, as `create` takes it. A field that is left out gets its default, and an attribute or a
+            transfer that is left out is removed. Only the layout of imports, and an attribute's protection, stay
+            unless they are given. To rename an attribute, give its old name as `formerly`.
+        dry_run : bool, default False
+            Write nothing, and only say what would move.
+        by : str, optional
+            Who records the change.
+
+        Returns
+        -------
+        Configuration
+            Whether the model `changed`, the `event` that says how, and the cases that `moved`.
+
+        Raises
+        ------
+        InvalidInput
+            If the model is not valid, lacks one of the log's targets, or does not fit its cases or its panel.
+        LogError
+            If there is a change to record, and the log is read-only or cannot be written.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> model = {"targets": ["fraud"], "attributes": {"kind": {}}, "estimator": "ratio"}
+        >>> engine = trisect.create(":memory:", model)
+        >>> receipt = engine.append(
+        ...     {"type": "reviewer_joined", "reviewer": "Ann", "thresholds": {"alpha": 0.7, "beta": 0.3}},
+        ...     {"type": "opened", "case": "C1", "values": {"kind": "theft"}, "outcome": "fraud"},
+        ...     {"type": "opened", "case": "C2", "values": {"kind": "flood"}},
+        ... )
+        >>> engine.configure(model).changed
+        False
+        >>> [(row.case, row.after) for row in engine.configure(model | {"use": []}, dry_run=True).moved]
+        [('C2', 'accept')]
+        """
+        with located("model"):
+            wanted = Model.parse(model)
+        return configure(self._store, wanted, arguments.optional_name(by, "by"), arguments.flag(dry_run, "dry_run"))
+
     # Looking after the log
 
     def verify(self, head: str | None = None, *, events_only: bool = False) -> Verification:
@@ -170,10 +219,10 @@ class Engine(View):
 
     def erase(
         self,
-        *cases: str,
-        case: str | tuple[()] = (),
-        handlers: Iterable[str] = (),
-        by: str | None = None,
+        *cases: Id,
+        case: Id | tuple[()] = (),
+        handlers: Iterable[Id] = (),
+        by: Id | None = None,
         keep_evidence: bool = False,
         keep_digest: bool = True,
         dry_run: bool = False,

@@ -3,10 +3,11 @@
 import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from typing import Any
+from typing import Any, Unpack
 
 from trisect.engine.engine import Engine
 from trisect.engine.importing.formats import Source
+from trisect.engine.importing.keywords import ImportKeywords
 from trisect.engine.importing.options import ImportOptions
 from trisect.engine.importing.run import run_import
 from trisect.engine.importing.summary import ImportSummary
@@ -18,7 +19,12 @@ from trisect.events.log.locations import Location, exists
 
 
 def import_table(
-    log: Location | Engine, source: Source, *, dry_run: bool = False, progress: Report | None = None, **options: Any
+    log: Location | Engine,
+    source: Source,
+    *,
+    dry_run: bool = False,
+    progress: Report | None = None,
+    **options: Unpack[ImportKeywords],
 ) -> ImportSummary:
     """Append to a log what a table says and the log does not have yet.
 
@@ -85,7 +91,7 @@ def import_table(
     0
     """
     report = reporter(progress)
-    checked_options = _parse_options(options)
+    checked_options = _parse_options(dict(options))
     with _opened_if_it_exists(log) as destination:
         model_file = read_model_file(checked_options.model)
         return run_import(destination, source, checked_options, model_file=model_file, report=report, dry_run=dry_run)

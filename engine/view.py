@@ -54,7 +54,7 @@ from trisect.events.cases import Decision, Revised
 from trisect.events.clock import from_micros
 from trisect.events.errors import InvalidInput
 from trisect.events.model import Model
-from trisect.events.values import Name, Raw
+from trisect.events.values import Id, Name, Raw
 from trisect.events.vocabulary import NewEvent
 from trisect.projections.changes import Feed, feed
 from trisect.projections.result import Rows
@@ -124,7 +124,7 @@ class View:
 
     # Decisions
 
-    def decide(self, case: str, target: str | None = None) -> Verdict:
+    def decide(self, case: Id, target: str | None = None) -> Verdict:
         """Give one case's decision: accept, defer or reject.
 
         Parameters
@@ -346,7 +346,7 @@ class View:
         self,
         target: str | None = None,
         *,
-        ids: Iterable[str] | None = None,
+        ids: Iterable[Id] | None = None,
         decision: Decision | None = None,
         block: int | None = None,
         outcome: str | None = None,
@@ -423,7 +423,7 @@ class View:
         self,
         target: str | None = None,
         *,
-        ids: Iterable[str] | None = None,
+        ids: Iterable[Id] | None = None,
         decision: Decision | None = None,
         block: int | None = None,
         outcome: str | None = None,
@@ -479,7 +479,7 @@ class View:
         )
         return self._marked(CaseList(self._reading, target, only, order_by, after, self._time).stream(limit))
 
-    def rules(self, target: str | None = None, *, decision: str | None = None) -> Rows[Rule]:
+    def rules(self, target: str | None = None, *, decision: Decision | None = None) -> Rows[Rule]:
         """List the blocks as if–then rules.
 
         Parameters
@@ -553,7 +553,7 @@ class View:
     # Why decisions are as they are, and how they came to be
 
     def explain(
-        self, case: str | None = None, target: str | None = None, *, values: Mapping[str, object] | None = None
+        self, case: Id | None = None, target: str | None = None, *, values: Mapping[str, object] | None = None
     ) -> Explanation:
         """Say why a case has its decision, in sentences and in figures.
 
@@ -601,7 +601,7 @@ class View:
         case = arguments.case_id(case)
         return self._ask(explanation.explain, case, target)
 
-    def history(self, case: str, target: str | None = None, *, events: bool = False) -> Rows[Entry]:
+    def history(self, case: Id, target: str | None = None, *, events: bool = False) -> Rows[Entry]:
         """List a case's first decision, then each step that changed it.
 
         Parameters
@@ -644,7 +644,7 @@ class View:
         events = arguments.flag(events, "events")
         return self._ask(history_of, case, target, events)
 
-    def events(self, case: str | None = None, *, after: int = 0, limit: int | None = None) -> Rows[Logged]:
+    def events(self, case: Id | None = None, *, after: int = 0, limit: int | None = None) -> Rows[Logged]:
         """List the log's events, or those that name a case, derived ones included.
 
         Parameters
@@ -813,7 +813,7 @@ class View:
 
     def lineage(
         self,
-        case: str | None = None,
+        case: Id | None = None,
         *,
         event: Point | None = None,
         since: Point | None = None,
@@ -986,7 +986,7 @@ class View:
             self._wait_for_events(snapshot.position, seconds_left)
 
     def report(
-        self, to: str | os.PathLike[str] | None = None, case: str | None = None, target: str | None = None
+        self, to: str | os.PathLike[str] | None = None, case: Id | None = None, target: str | None = None
     ) -> str:
         """Make one self-contained HTML page for an auditor, on the log or on one case.
 
@@ -1631,7 +1631,7 @@ class _Restated(View):
     ) -> Page[CaseChange]:
         return self._real.case_changes(after, limit=limit, wait=wait, probabilities=probabilities)
 
-    def events(self, case: str | None = None, *, after: int = 0, limit: int | None = None) -> Rows[Logged]:
+    def events(self, case: Id | None = None, *, after: int = 0, limit: int | None = None) -> Rows[Logged]:
         if case is None:
             return self._real.events(after=after, limit=limit)
         return super().events(case, after=after, limit=limit)

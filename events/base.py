@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from datetime import datetime
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from datetime import date, datetime
+from typing import TYPE_CHECKING, Annotated, Any, Self, TypedDict, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -18,7 +18,7 @@ from pydantic import (
 from trisect.events.clock import Moment
 from trisect.events.complaints import complaint
 from trisect.events.errors import InvalidInput, quoted
-from trisect.events.values import Name, Text
+from trisect.events.values import Id, Name, Text
 
 WHOLE = "whole"
 """The serialisation context that makes a `Patch` spell out its defaults."""
@@ -29,6 +29,9 @@ class Strict(BaseModel):
     """Frozen, with no unknown fields, and complaining in Trisect's own words.
 
     Making one checks it as a caller's input. What a log holds is read by `trisect.events.codec`, with no such checks.
+
+    A field's type says what is kept. Where a caller may give more, such as 0.4 for a fraction, the class declares an
+    `__init__` for type checkers alone. A test holds each of those to the fields.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True, defer_build=True)
@@ -123,10 +126,42 @@ class Patch(Strict):
         return type(other) is type(self) and vars(self) == vars(other)
 
 
+Renaming = Mapping[str, str]
+"""From old names of attributes to new ones."""
+_Part = TypeVar("_Part", bound=Strict)
+_Item = TypeVar("_Item")
+
+
+def replaced(part: _Part, **fields: object) -> _Part:
+    """A copy with these fields, unchecked. One that stays as it was does not come to count as given."""
+    changed = {field: value for field, value in fields.items() if value != getattr(part, field)}
+    return BaseModel.model_copy(part, update=changed)
+
+
+def renamed_keys(by_attribute: Mapping[str, _Item], renaming: Renaming) -> dict[str, _Item]:
+    """The same items in the same order, under the new names."""
+    return {renaming.get(name, name): item for name, item in by_attribute.items()}
+
+
+def renamed_names(attributes: tuple[str, ...], renaming: Renaming) -> tuple[str, ...]:
+    """The new name of each."""
+    return tuple(renaming.get(name, name) for name in attributes)
+
+
 def _tag(tag: str) -> str:
     if _POSITION_OR_TIME.fullmatch(tag):
         raise InvalidInput(f"{quoted(tag)} would be read as a position or a time. Put a word in it.")
     return tag
+
+
+class Circumstances(TypedDict, total=False):
+    """What a caller may give to any event."""
+
+    at: date | str | None
+    by: Id | None
+    note: str | None
+    tag: str | None
+    key: Id | None
 
 
 class Event(Strict):

@@ -1,13 +1,14 @@
 """Events about cases, and about the evidence they make."""
 
-from typing import Annotated, Final, Literal
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Annotated, Final, Literal, Unpack
 
 from frozendict import frozendict
 from pydantic import Field
 
-from trisect.events.base import Event
+from trisect.events.base import Circumstances, Event
 from trisect.events.cards import Card, PrecedentCounts
-from trisect.events.values import AnyCase, Name, Values
+from trisect.events.values import AnyCase, Id, Name, Values
 
 Decision = Literal["accept", "defer", "reject"]
 ACCEPT: Final = "accept"
@@ -50,6 +51,21 @@ class Opened(CaseEvent):
     replaces: bool = False
     """True begins the case's story afresh, no later than it began before. Of its earlier events only actions count."""
 
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            case: Id,
+            values: Mapping[str, object] = ...,
+            outcome: str = ...,
+            fires: bool = ...,
+            readmit: bool = ...,
+            replaces: bool = ...,
+            type: Literal["opened"] = ...,
+            **circumstances: Unpack[Circumstances],
+        ) -> None: ...
+
 
 class Revised(CaseEvent):
     """Only the given attributes change; null clears one."""
@@ -62,6 +78,20 @@ class Revised(CaseEvent):
     """True if the earlier values were wrong all along, so that a scorecard should learn from these instead."""
     confirms: Name | None = None
     """The case's outcome, if it was stated again. That changes nothing, but overrules an older row that comes late."""
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            case: Id,
+            values: Mapping[str, object],
+            fires: bool = ...,
+            corrects: bool = ...,
+            confirms: str | None = ...,
+            type: Literal["revised"] = ...,
+            **circumstances: Unpack[Circumstances],
+        ) -> None: ...
 
 
 class Migration(CaseEvent):
@@ -78,17 +108,48 @@ class MigratedIn(Migration):
     type: Literal["migrated_in"] = "migrated_in"
     target: Name | None = None
 
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            case: Id,
+            target: str | None = ...,
+            via: str | None = ...,
+            values: Mapping[str, object] = ...,
+            type: Literal["migrated_in"] = ...,
+            **circumstances: Unpack[Circumstances],
+        ) -> None: ...
+
 
 class MigratedOut(Migration):
     """A case goes outside, from a target or from pending."""
 
     type: Literal["migrated_out"] = "migrated_out"
 
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            case: Id,
+            via: str | None = ...,
+            values: Mapping[str, object] = ...,
+            type: Literal["migrated_out"] = ...,
+            **circumstances: Unpack[Circumstances],
+        ) -> None: ...
+
 
 class Withdrawn(CaseEvent):
     """A case leaves the regions and the evidence. Its history stays, and its id may be opened again."""
 
     type: Literal["withdrawn"] = "withdrawn"
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self, *, case: Id, type: Literal["withdrawn"] = ..., **circumstances: Unpack[Circumstances]
+        ) -> None: ...
 
 
 class Acted(CaseEvent):
@@ -101,6 +162,20 @@ class Acted(CaseEvent):
     """The `position` of the verdict that the person was shown."""
     said: Decision | None = None
     """What the engine said at `seen`, or else at the time. The engine fills this in."""
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            case: Id,
+            decision: Decision,
+            target: str | None = ...,
+            seen: int | None = ...,
+            said: Decision | None = ...,
+            type: Literal["acted"] = ...,
+            **circumstances: Unpack[Circumstances],
+        ) -> None: ...
 
 
 class Matured(CaseEvent):
@@ -150,8 +225,25 @@ class Fitted(Event):
     precedents: PrecedentCounts | None = None
     """What they were learnt from. The engine fills this in."""
 
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            scorecards: dict[str, Card] | None = ...,
+            precedents: PrecedentCounts | None = ...,
+            type: Literal["fitted"] = ...,
+            **circumstances: Unpack[Circumstances],
+        ) -> None: ...
+
 
 class ClockAdvanced(Event):
     """Time passes, and cases that have reached the horizon mature."""
 
     type: Literal["clock_advanced"] = "clock_advanced"
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self, *, type: Literal["clock_advanced"] = ..., **circumstances: Unpack[Circumstances]
+        ) -> None: ...

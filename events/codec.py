@@ -131,11 +131,11 @@ def format_needed(event: Event) -> int:
     if event.layout and event.layout.model_fields_set & _LAYOUT_SINCE_FORMAT_2:
         return 2
     given = event.model_fields_set
-    protects = any("protected" in attribute.model_fields_set for attribute in event.attributes.values())
+    marks = any(attribute.model_fields_set & {"protected", "formerly"} for attribute in event.attributes.values())
     new_estimator = "estimator" in given and (
         event.estimator.kind == "scorecard" or "attribute" in event.estimator.model_fields_set
     )
-    if protects or new_estimator or given & {"unobserved_after", "decide_at", "settled"}:
+    if marks or new_estimator or given & {"unobserved_after", "decide_at", "settled", "removed"}:
         return 2
     return 1
 
@@ -323,7 +323,7 @@ _MODEL = {
 
 _READERS: dict[type[Strict], dict[str, Reader]] = {
     # Events
-    Configured: _EVENT | _MODEL | {"format": _whole},
+    Configured: _EVENT | _MODEL | {"format": _whole, "removed": _names},
     Opened: _CASE_EVENT | {"values": _values, "outcome": _text, "fires": _flag, "readmit": _flag, "replaces": _flag},
     Revised: _CASE_EVENT | {"values": _values, "fires": _flag, "corrects": _flag, "confirms": _text},
     MigratedIn: _MIGRATION | {"target": _text},
@@ -344,7 +344,7 @@ _READERS: dict[type[Strict], dict[str, Reader]] = {
     Model: _MODEL,
     Target: {"direction": _text},
     Labels: {"accept": _text, "defer": _text, "reject": _text},
-    Attribute: {"cuts": _list_of(_number), "cost": _number, "exact": _flag, "protected": _flag},
+    Attribute: {"cuts": _list_of(_number), "cost": _number, "exact": _flag, "protected": _flag, "formerly": _names},
     Transfer: {"into": _text, "out_of": _text, "when": _condition},
     Estimator: {"kind": _text, "strength": _number, "floor": _whole, "smoothing": _number, "attribute": _text},
     Pooling: {"alpha": _text, "beta": _text},

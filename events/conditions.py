@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from fractions import Fraction
-from typing import Annotated, Self
+from typing import TYPE_CHECKING, Annotated, Self
 
 from pydantic import PlainSerializer, PlainValidator, model_validator
 
 from trisect.events.base import Strict
 from trisect.events.errors import InvalidInput
-from trisect.events.numbers import Exact, spell
+from trisect.events.numbers import Exact, GivenNumber, spell
 from trisect.events.values import Name, Raw, raw
 
 
@@ -37,6 +37,10 @@ class Range(Strict):
 
     at_least: Exact | None = None
     below: Exact | None = None
+
+    if TYPE_CHECKING:
+
+        def __init__(self, *, at_least: GivenNumber | None = ..., below: GivenNumber | None = ...) -> None: ...
 
     @model_validator(mode="after")
     def _not_empty(self) -> Self:

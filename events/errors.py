@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import Literal, Self
+from uuid import UUID
 
 ErrorCode = Literal[
     "failed",
@@ -190,8 +191,8 @@ class LogError(TrisectError):
 def about_event(error: TrisectError, place: str | int, event: object) -> TrisectError:
     """The error, saying which event it is about: by its place in a file, or by its number from 1 in a call."""
     case = event.get("case") if isinstance(event, dict) else getattr(event, "case", None)
-    if error.case is None and isinstance(case, str):
-        error.case = case.strip()
+    if error.case is None and isinstance(case, str | int | UUID):
+        error.case = str(case).strip()
     if isinstance(place, str):
         return error.at(place)
     error.index = place - 1

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from fractions import Fraction
-from typing import Annotated, Final, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Final, Literal, Self
 
 from pydantic import Field, model_validator
 
 from trisect.events.base import Strict
 from trisect.events.errors import InvalidInput
-from trisect.events.numbers import NotNegative, Positive
+from trisect.events.numbers import GivenNumber, NotNegative, Positive
 from trisect.events.values import AnyCase, Name
 
 EstimatorName = Literal["scorecard", "blended", "ratio", "naive-bayes", "given"]
@@ -30,6 +30,18 @@ class Estimator(Strict):
     """naive-bayes: added to each count."""
     attribute: Name | None = None
     """given: the attribute that holds each case's probability."""
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            kind: EstimatorName = ...,
+            strength: GivenNumber = ...,
+            floor: int = ...,
+            smoothing: GivenNumber = ...,
+            attribute: str | None = ...,
+        ) -> None: ...
 
     @model_validator(mode="before")
     @classmethod

@@ -1,26 +1,40 @@
 """The model: what is decided, on which attributes, and how."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 from fractions import Fraction
 from itertools import pairwise
-from typing import Annotated, Any, Literal, Self, TypeVar, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypedDict, TypeVar, Unpack, get_args
 
 from frozendict import frozendict
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from trisect.events.base import WHOLE, Event, Patch, Strict
+from trisect.events.base import (
+    WHOLE,
+    Circumstances,
+    Event,
+    Patch,
+    Renaming,
+    Strict,
+    renamed_keys,
+    renamed_names,
+    replaced,
+)
 from trisect.events.cases import ACCEPT, DECISIONS, OUTSIDE, PENDING, Decision
 from trisect.events.clock import Age, Duration
 from trisect.events.conditions import Condition
 from trisect.events.errors import InvalidInput, listed, located, quoted, unknown
-from trisect.events.estimator import Estimator, EstimatorKind
-from trisect.events.numbers import Exact, NotNegative, Probability
+from trisect.events.estimator import Estimator, EstimatorKind, EstimatorName
+from trisect.events.numbers import Exact, GivenNumber, NotNegative, Probability
 from trisect.events.values import AnyCase, Name, Text, folded, name
 
 FORMAT = 2
 MAX_ATTRIBUTES = 2_000
 MAX_TARGETS = 200
+
+
+def _one_or_more(given: object) -> object:
+    return [given] if isinstance(given, str) else given
 
 
 class Attribute(Patch):
@@ -34,6 +48,20 @@ class Attribute(Patch):
     """Compare the text as it is, without trimming, normalising or case folding."""
     protected: bool = False
     """It is recorded for comparing groups, and is never in use, a reason or advice."""
+    formerly: Annotated[tuple[Name, ...], BeforeValidator(_one_or_more, json_schema_input_type=Name | list[Name])] = ()
+    """Its earlier names. Giving its present name here, under a new one, renames it."""
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            cuts: Sequence[GivenNumber] | None = ...,
+            cost: GivenNumber = ...,
+            exact: bool = ...,
+            protected: bool = ...,
+            formerly: str | Sequence[str] = ...,
+        ) -> None: ...
 
     @field_validator("cuts")
     @classmethod
@@ -60,6 +88,12 @@ class Transfer(Patch):
     out_of: Name | None = None
     when: Condition | None = None
     """Fires when an opening or a revision turns this from false to true."""
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self, *, into: str | None = ..., out_of: str | None = ..., when: Mapping[str, object] | None = ...
+        ) -> None: ...
 
 
 class Labels(Patch):
@@ -162,6 +196,33 @@ def _check_once_each(names: Iterable[str]) -> None:
         seen.add(given)
 
 
+_ByName = list[str] | tuple[str, ...] | Mapping[str, object]
+
+
+class _GivenFields(TypedDict, total=False):
+    """What a caller may give for the fields of a model, its targets aside."""
+
+    name: str | None
+    labels: Labels | Mapping[str, str]
+    attributes: _ByName
+    use: list[str] | tuple[str, ...] | None
+    transfers: Mapping[str, object]
+    estimator: EstimatorName | Estimator | Mapping[str, object]
+    policy: NamedPolicy | Pooling | Mapping[str, str]
+    horizon: timedelta | str | None
+    unobserved_after: Sequence[Decision]
+    decide_at: timedelta | str | Literal[0]
+    settled: GivenNumber
+    layout: Layout | Mapping[str, object] | None
+
+
+class _GivenChange(_GivenFields, Circumstances, total=False):
+    type: Literal["configured"]
+    targets: _ByName
+    format: int | None
+    removed: list[str] | tuple[str, ...]
+
+
 class ModelFields(Patch):
     """The fields that a model, a `configured` event and a scenario share."""
 
@@ -216,7 +277,7 @@ class ModelFields(Patch):
         Raises
         ------
         InvalidInput
-            If the result would not be consistent, or the change removes a transfer that is not there.
+            If the result would not be consistent, or the change removes something that is not there.
 
         Examples
         --------
@@ -227,6 +288,12 @@ class ModelFields(Patch):
         for via, transfer in change.transfers.items():
             if transfer is None and not self.transfers.get(via):
                 raise unknown("transfer", via, self.transfers)
+        for attribute in _removed_by(change):
+            if attribute not in self.attributes:
+                raise InvalidInput(
+                    f"there is no attribute {quoted(attribute)} to remove. To add one, give it {{}} and not null.",
+                    code="unknown_attribute",
+                )
         return Model.parse(merged_fields(self, change))
 
 
@@ -236,6 +303,30 @@ class Configured(ModelFields, Event):
     type: Literal["configured"] = "configured"
     format: int | None = None
     """The log's format version. The engine puts it in the first event."""
+    removed: tuple[Name, ...] = ()
+    """The attributes to remove. Giving one as null in `attributes` puts it here."""
+
+    if TYPE_CHECKING:
+
+        def __init__(self, **fields: Unpack[_GivenChange]) -> None: ...
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_removes(cls, given: object) -> object:
+        if not isinstance(given, Mapping):
+            return given
+        if _given_as_null(given.get("targets")):
+            raise InvalidInput("targets: a target cannot be removed. To add one, give it {} and not null.")
+        removed = _given_as_null(given.get("attributes"))
+        if not removed:
+            return given
+        if "removed" in given:
+            raise InvalidInput("attributes are removed both by null and in removed. Use one of the two.")
+        fields = {**given, "removed": removed}
+        fields["attributes"] = {key: part for key, part in given["attributes"].items() if part is not None}
+        if not fields["attributes"]:
+            del fields["attributes"]
+        return fields
 
     def __eq__(self, other: object) -> bool:
         """Giving a field its default is a change, and leaving it out is none."""
@@ -247,11 +338,81 @@ class Configured(ModelFields, Event):
     @property
     def only_layout(self) -> bool:
         """Whether all it changes is how tables are imported, which moves no decision."""
-        return self.model_part().keys() == {"layout"}
+        return self.model_part().keys() == {"layout"} and not self.removed
+
+
+def _given_as_null(parts: object) -> list[object]:
+    if not isinstance(parts, Mapping):
+        return []
+    return [key for key, part in parts.items() if part is None]
+
+
+def _removed_by(change: ModelFields) -> tuple[str, ...]:
+    return change.removed if isinstance(change, Configured) else ()
+
+
+def renames(model: ModelFields, change: ModelFields) -> Renaming:
+    """The new names that a change gives to a model's attributes."""
+    renaming = {}
+    for new, attribute in change.attributes.items():
+        old = next((name for name in attribute.formerly if name in model.attributes), None)
+        if old is not None and new not in model.attributes:
+            renaming[old] = new
+    return renaming
+
+
+def renamed_fields(model: ModelFields, renaming: Renaming) -> dict[str, Any]:
+    """Each field that names attributes, with their new names."""
+    fields: dict[str, Any] = {"attributes": renamed_keys(model.attributes, renaming)}
+    if model.use:
+        fields["use"] = renamed_names(model.use, renaming)
+    fields["transfers"] = dict(model.transfers)
+    for via, transfer in model.transfers.items():
+        if transfer and transfer.when:
+            fields["transfers"][via] = replaced(transfer, when=renamed_keys(transfer.when, renaming))
+    if score := model.estimator.attribute:
+        fields["estimator"] = replaced(model.estimator, attribute=renaming.get(score, score))
+    if layout := model.layout:  # Its other fields name columns, which an import finds by any of an attribute's names.
+        numbers = renamed_keys(layout.numbers, renaming)
+        fields["layout"] = replaced(layout, numbers=numbers, awaits_cuts=renamed_keys(layout.awaits_cuts, renaming))
+    return fields
+
+
+SomeModel = TypeVar("SomeModel", bound=ModelFields)
+
+
+def renamed_model(model: SomeModel, renaming: Renaming) -> SomeModel:
+    """The same model but for its attributes' names. Each keeps its place, and remembers what it was called."""
+    if not renaming:
+        return model
+    fields = renamed_fields(model, renaming)
+    for old, new in renaming.items():
+        attribute = model.attributes[old]
+        formerly = tuple(name for name in (*attribute.formerly, old) if name != new)
+        fields["attributes"][new] = replaced(attribute, formerly=formerly)
+    return replaced(model, **fields)
+
+
+def decides_alike(model: ModelFields, change: ModelFields) -> bool:
+    """Whether a change is only one of words: to names, labels or the layout, or the removal of what is not in use."""
+    after = Model.model_construct(**merged_fields(model, change))
+    before = Model.model_construct(**renamed_model(model, renames(model, change)).model_part())
+    for key, attribute in after.attributes.items():
+        if key not in before.attributes or replaced(attribute, formerly=()) != replaced(
+            before.attributes[key], formerly=()
+        ):
+            return False
+    others = ModelFields.model_fields.keys() - {"name", "labels", "layout", "attributes", "use"}
+    return before.in_use == after.in_use and all(getattr(before, field) == getattr(after, field) for field in others)
 
 
 def merged_fields(model: ModelFields, change: ModelFields) -> dict[str, Any]:
     """The fields of a model after a change, with no check that they are consistent."""
+    model = renamed_model(model, renames(model, change))
+    if removed := _removed_by(change):
+        attributes = {key: attribute for key, attribute in model.attributes.items() if key not in removed}
+        use = model.use and tuple(key for key in model.use if key not in removed)
+        model = replaced(model, attributes=attributes, use=use)
     merged = {
         "targets": _merged_by_name(model.targets, change.targets),
         "attributes": _merged_by_name(model.attributes, change.attributes),
@@ -282,6 +443,8 @@ def _merged(old: Part, change: Part) -> Part:
         # A transfer leads one way, so a new direction replaces the old one.
         leading = change if change.into or change.out_of else old
         fields |= {"into": leading.into, "out_of": leading.out_of}
+    if isinstance(old, Attribute) and isinstance(change, Attribute) and old.formerly:
+        fields["formerly"] = tuple(dict.fromkeys((*old.formerly, *change.formerly)))
     return type(old).model_construct(**fields)
 
 
@@ -303,6 +466,10 @@ class Model(ModelFields):
     """
 
     transfers: Mapping[Name, Transfer] = Field(default_factory=dict)
+
+    if TYPE_CHECKING:
+
+        def __init__(self, *, targets: _ByName, **fields: Unpack[_GivenFields]) -> None: ...
 
     @property
     def in_use(self) -> tuple[str, ...]:
@@ -361,6 +528,10 @@ class Model(ModelFields):
         (Fraction(500, 1),)
         """
         if not isinstance(named, str) or named not in self.attributes:
+            for key, attribute in self.attributes.items():
+                if isinstance(named, str) and named in attribute.formerly:
+                    message = f"attribute {quoted(named)} is now called {quoted(key)}. Use that name."
+                    raise InvalidInput(message, code="unknown_attribute")
             raise unknown("attribute", named, self.attributes)
         return self.attributes[named]
 
@@ -380,6 +551,7 @@ class Model(ModelFields):
         self._check_targets()
         if len(self.attributes) > MAX_ATTRIBUTES:
             raise InvalidInput(f"attributes: there are more than {MAX_ATTRIBUTES:,}. Declare fewer.")
+        self._check_former_names()
         with located("labels"):
             _check_once_each(self.labels.by_decision().values())
         with located("use"):
@@ -401,6 +573,17 @@ class Model(ModelFields):
         for target in self.targets:
             if target.casefold() in (PENDING, OUTSIDE):
                 raise InvalidInput(f"targets: {quoted(target)} is an outcome of its own. Use another name.")
+
+    def _check_former_names(self) -> None:
+        taken = set(self.attributes)
+        for key, attribute in self.attributes.items():
+            for former in attribute.formerly:
+                if former in taken:
+                    raise InvalidInput(
+                        f"attributes: {quoted(key)} was formerly {quoted(former)}, so no attribute can have or have "
+                        "had that name as well. Choose another."
+                    )
+                taken.add(former)
 
     def _check_transfer(self, transfer: Transfer) -> None:
         if (transfer.into is None) == (transfer.out_of is None):

@@ -10,6 +10,9 @@ from pydantic import AfterValidator, PlainSerializer, PlainValidator
 
 from trisect.events.errors import InvalidInput, quoted
 
+GivenNumber = Fraction | Decimal | float | str
+"""What a caller may give where a number is kept exactly."""
+
 MAX_DIGITS = 400
 _NUMBER = re.compile(r"[+-]?(?:\d+/0*[1-9]\d*|(?:\d+\.?\d*|\.\d+)(?:[eE](?P<exponent>[+-]?\d+))?)", re.ASCII)
 

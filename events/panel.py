@@ -1,18 +1,18 @@
 """Events about reviewers, their losses, and probabilities supplied from outside."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from itertools import combinations
-from typing import Annotated, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple, Self, Unpack
 
 from frozendict import frozendict
 from pydantic import Field, PlainSerializer, PlainValidator, model_validator
 
-from trisect.events.base import Event, Patch, Strict
+from trisect.events.base import Circumstances, Event, Patch, Strict
 from trisect.events.conditions import Condition
 from trisect.events.errors import InvalidInput
-from trisect.events.numbers import NotNegative, Positive, Probability, exact, spell
-from trisect.events.values import Name
+from trisect.events.numbers import GivenNumber, NotNegative, Positive, Probability, exact, spell
+from trisect.events.values import Id, Name
 
 FIRST_REVIEWER = "default"
 """The name of a reviewer who is given only by losses or thresholds."""
@@ -25,6 +25,10 @@ class PerUnit(Strict):
 
     per: Name
     rate: NotNegative
+
+    if TYPE_CHECKING:
+
+        def __init__(self, *, per: str, rate: GivenNumber) -> None: ...
 
     def __str__(self) -> str:
         return f"{spell(self.rate)} × {self.per}"
@@ -77,6 +81,11 @@ Loss = Annotated[
 ]
 
 
+_GivenCost = GivenNumber | PerUnit | Mapping[str, object]
+GivenLoss = _GivenCost | Sequence[_GivenCost]
+"""What a caller may give as a loss."""
+
+
 class LossMatrix(NamedTuple):
     """The papers' λ. The first letter is the action (p accept, b defer, n reject), the second the truth (p member)."""
 
@@ -97,6 +106,10 @@ class Losses(Strict):
     """As one number, the cost of any deferral."""
     reject: Loss
     """As one number, the cost of a wrong reject."""
+
+    if TYPE_CHECKING:
+
+        def __init__(self, *, accept: GivenLoss, defer: GivenLoss, reject: GivenLoss) -> None: ...
 
     @property
     def attributes(self) -> tuple[str, ...]:
@@ -189,6 +202,10 @@ class Thresholds(Strict):
     alpha: Probability
     beta: Probability
 
+    if TYPE_CHECKING:
+
+        def __init__(self, *, alpha: GivenNumber, beta: GivenNumber) -> None: ...
+
     @model_validator(mode="after")
     def _in_order(self) -> Self:
         if self.beta > self.alpha:
@@ -217,6 +234,17 @@ class Special(Stance):
     where: Condition = Field(default_factory=dict)
     """Every block if left out."""
 
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            losses: Losses | Mapping[str, object] | None = ...,
+            thresholds: Thresholds | Mapping[str, object] | None = ...,
+            target: str | None = ...,
+            where: Mapping[str, object] = ...,
+        ) -> None: ...
+
 
 class ReviewerJoined(Stance, Event):
     """A reviewer joins the panel."""
@@ -226,6 +254,20 @@ class ReviewerJoined(Stance, Event):
     weight: Positive = Fraction(1)
     exceptions: tuple[Special, ...] = ()
     """The first that matches wins."""
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            reviewer: Id,
+            losses: Losses | Mapping[str, object] | None = ...,
+            thresholds: Thresholds | Mapping[str, object] | None = ...,
+            weight: GivenNumber = ...,
+            exceptions: Sequence[Special | Mapping[str, object]] = ...,
+            type: Literal["reviewer_joined"] = ...,
+            **circumstances: Unpack[Circumstances],
+        ) -> None: ...
 
 
 class ReviewerAmended(Patch, Event):
@@ -238,6 +280,20 @@ class ReviewerAmended(Patch, Event):
     thresholds: Thresholds | None = None
     exceptions: tuple[Special, ...] | None = None
     """Replaces the whole list; [] clears it."""
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            reviewer: Id,
+            losses: Losses | Mapping[str, object] | None = ...,
+            thresholds: Thresholds | Mapping[str, object] | None = ...,
+            weight: GivenNumber | None = ...,
+            exceptions: Sequence[Special | Mapping[str, object]] | None = ...,
+            type: Literal["reviewer_amended"] = ...,
+            **circumstances: Unpack[Circumstances],
+        ) -> None: ...
 
 
 def amount_attributes(reviewer: ReviewerJoined | ReviewerAmended) -> set[str]:
@@ -252,6 +308,12 @@ class ReviewerLeft(Event):
     type: Literal["reviewer_left"] = "reviewer_left"
     reviewer: Name
 
+    if TYPE_CHECKING:
+
+        def __init__(
+            self, *, reviewer: Id, type: Literal["reviewer_left"] = ..., **circumstances: Unpack[Circumstances]
+        ) -> None: ...
+
 
 class Assessed(Event):
     """Supplies the probability for the blocks that match, over any estimator."""
@@ -262,3 +324,15 @@ class Assessed(Event):
     where: Condition = Field(default_factory=dict)
     """Every block if left out."""
     target: Name | None = None
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            probability: GivenNumber | None,
+            where: Mapping[str, object] = ...,
+            target: str | None = ...,
+            type: Literal["assessed"] = ...,
+            **circumstances: Unpack[Circumstances],
+        ) -> None: ...

@@ -26,8 +26,6 @@ Raw = str | int | float | None
 """An attribute's value as the log keeps it. None is missing."""
 Id = str | int | UUID | Decimal | date
 """What a caller may give as a case's id, a key or a handler's name. The log keeps its text."""
-Value = str | float | Decimal | Fraction | UUID | date | None
-"""What a caller may give as an attribute's value."""
 
 
 def text(value: object, limit: int = MAX_TEXT) -> str:

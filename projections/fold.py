@@ -9,6 +9,7 @@ from typing import assert_never
 
 from sqlite_utils import Database
 
+from trisect.events.base import Renaming
 from trisect.events.cases import (
     DEFER,
     OUTSIDE,
@@ -23,9 +24,10 @@ from trisect.events.cases import (
 )
 from trisect.events.clock import MICROSECOND
 from trisect.events.log.protocol import Record
-from trisect.events.model import Configured, Model
+from trisect.events.model import Configured, Model, renames
 from trisect.events.values import Raw
 from trisect.events.vocabulary import AnyEvent
+from trisect.projections.model.attribute_names import AttributeNames
 from trisect.projections.model.evidence import Block, Counts, Evidence, lot
 from trisect.projections.model.partition import Code, Partition
 from trisect.projections.model.rulebook import MODEL_ENTRY, Edit, Rulebook
@@ -60,7 +62,12 @@ class Fold:
         self._memo: Memo = {}
         self._latest = Snapshot(db, END)
         self._fit = Fit()
+        self._names = AttributeNames()
+        self.renaming: Renaming = {}
+        """From the names that earlier events may use to those in force."""
         if progress.position:
+            self._names = self._latest.attribute_names
+            self.renaming = self._latest.renaming
             self._fit = self._latest.fit
             self.rulebook = self._latest.rulebook
             self._partition = self.rulebook.partition
@@ -289,11 +296,18 @@ class Fold:
         if position == 1:
             self.rulebook = Rulebook(Model.model_construct(**event.model_part()))
             self._tables.add_settings([(MODEL_ENTRY, self.rulebook.model)], position)
+            self._follow_names()
             self._repartition(position)
             return
+        self._partition = self.rulebook.renamed(renames(self.rulebook.model, event)).partition
         self.rulebook, edits = self.rulebook.reconfigured(event)
+        self._follow_names()
         self.evidence.places = self.rulebook.places
         self._change_rules(position, edits)
+
+    def _follow_names(self) -> None:
+        self._names.follow(self.rulebook.model)
+        self.renaming = self._names.towards(self.rulebook.model)
 
     def _change_rules(self, position: int, edits: list[Edit]) -> None:
         self._tables.add_settings(edits, position)
@@ -311,7 +325,7 @@ class Fold:
         self.progress.kinds = [0] * len(self.rulebook.model.in_use)
         self._start_counting()
         self._take_fit(position, partition=position)
-        for batch in self.cases.open_in_batches():
+        for batch in self.cases.open_in_batches(self.renaming):
             for case, facts in batch:
                 case.block = self._block_with(facts.values)
                 case.position = position

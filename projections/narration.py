@@ -9,7 +9,7 @@ from trisect.events.clock import spell_duration, spell_moment
 from trisect.events.conditions import describe
 from trisect.events.errors import counted
 from trisect.events.estimator import Estimator
-from trisect.events.model import Labels, ModelFields, Pooling
+from trisect.events.model import Configured, Labels, ModelFields, Pooling
 from trisect.events.numbers import spell
 from trisect.events.panel import Assessed, ReviewerAmended, ReviewerJoined
 from trisect.events.values import Raw
@@ -107,6 +107,7 @@ def model_parts(model: ModelFields, first: bool = False) -> str:
     parts = {
         "targets": _targets(model),
         "attributes": _attributes(model),
+        "removed": f"without {', '.join(model.removed)}" if isinstance(model, Configured) else "",
         "use": f"compared on {_use(model)}",
         "transfers": f"transfers {', '.join(model.transfers)}",
         "estimator": f"estimator {_estimator(model.estimator)}",
@@ -135,6 +136,8 @@ def _attributes(model: ModelFields) -> str:
     described = []
     for name, attribute in model.attributes.items():
         words = name
+        if attribute.formerly:
+            words += f" (formerly {', '.join(attribute.formerly)})"
         if attribute.cuts:
             words += f" (cut at {', '.join(map(spell, attribute.cuts))})"
         if attribute.protected:

@@ -134,6 +134,22 @@ class Model:
             estimator = {"kind": estimator}
         self.estimator = DEFAULT_ESTIMATOR | estimator
 
+    def meaning(self):
+        """All that was declared, with each default and each way of saying the same spelled alike."""
+        attributes = {
+            name: (self.cuts(name), self.is_exact(name), name in self.usable, settings.get("cost", 0))
+            for name, settings in self.attributes.items()
+        }
+        targets = {name: settings.get("direction", "both") for name, settings in self.targets.items()}
+        decide_at = "0d" if self.decide_at == 0 else self.decide_at
+        spelled = {"attributes": attributes, "targets": targets, "use": list(self.in_use), "decide_at": decide_at}
+        return copy.deepcopy(vars(self) | spelled)
+
+    def has_already(self, change):
+        after = copy.deepcopy(self)
+        after.merge(change)
+        return after.meaning() == self.meaning() and after.use == self.use
+
     @property
     def in_use(self):
         if self.use is None:
@@ -689,6 +705,8 @@ class Naive:
         return after
 
     def submit(self, event):
+        if event["type"] == "configured" and self.model.has_already(event):
+            return
         if event["type"] not in DATED:
             self.step(event)
             return
@@ -710,6 +728,7 @@ class Naive:
         """An event with all that it causes: migrations, and a fit."""
         self.evidence_changed = False
         old_numbers = self.numbers()
+        old_model = self.model.meaning()
         self.record(event)
         if self.evidence_changed:
             self.unfitted += 1
@@ -720,7 +739,7 @@ class Naive:
         if self.model.estimator["kind"] in ("ratio", "given"):
             return
         enough_changed = self.unfitted >= max(1, Fraction(len(self.fit), 10))
-        if event["type"] == "configured" or reads_other_numbers or enough_changed:
+        if self.model.meaning() != old_model or reads_other_numbers or enough_changed:
             self.record({"type": "fitted"})
 
     def record(self, event):

@@ -115,7 +115,7 @@ class ArrayTable:
         base = ModelFields()
         options = ImportOptions.parse(options.given() | {"attributes": self._names, "outcome": outcome_name})
         layout = merged_layout(base, options)
-        table_columns = TableColumns(table, _Counts([*self._columns, self._outcomes]), layout)
+        table_columns = TableColumns(table, _Counts([*self._columns, self._outcomes]), layout, attributes={})
         if not table_columns.all[-1].profile.filled:
             raise InvalidInput("there is no evidence to analyse: no row has an outcome. Give some.")
         self._outcome_reader = OutcomeColumns(table_columns, layout, options, base)

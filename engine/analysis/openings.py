@@ -225,7 +225,7 @@ class Openings:
         place = judge.rulebook.places.get(target)
         if place is None:  # The target had yet to be declared.
             return Ruling(DEFER, numerator=0, denominator=0, stances=stances)
-        key = judge.rulebook.partition.key(point.values)
+        key = judge.rulebook.partition.key(self._snapshot.as_named_in(judge.rulebook.model, point.values))
         block = self._snapshot.at(position).block_with(judge.fit.partition, key)
         return Ruling.by(judge.scale(key, target), block.share(place), stances)
 

@@ -24,6 +24,9 @@ class HeldValue(NamedTuple):
     """A value that an event gave to a case."""
 
     attribute: str
+    """As it is called now."""
+    stored_as: str
+    """As the event calls it."""
     value: Raw
     codings: list[Codes]
     """Each way in which the attribute was compared while the case had the value."""
@@ -34,15 +37,16 @@ class Partitions:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._starts = snapshot.partitions()
-        self._partitions = [snapshot.at(start).rulebook.partition for start in self._starts]
+        rulebooks = [snapshot.at(start).rulebook for start in self._starts]
+        self._partitions = [(rules.partition, snapshot.attribute_names.towards(rules.model)) for rules in rulebooks]
 
     def codings(self, attribute: str, since: int, until: int) -> list[Codes]:
         """Each way in which the attribute was compared between two positions."""
         first = bisect_right(self._starts, since) - 1
         end = bisect_right(self._starts, until)
         codings = []
-        for partition in self._partitions[first:end]:
-            codings += partition.codings(attribute)
+        for partition, renaming in self._partitions[first:end]:
+            codings += partition.codings(renaming.get(attribute, attribute))
         return codings
 
 
@@ -55,6 +59,7 @@ class CaseRemains:
         self.is_open = stays[-1].block is not None
         self.keeps_evidence = keep_evidence and bool(stays[-1].evidence)
         self._partitions = partitions
+        self._renaming = snapshot.renaming
         self._outcomes = {stay.position: stay.outcome for stay in stays}
         self._end = snapshot.position + 1
         self._closed_at = self._end
@@ -89,7 +94,7 @@ class CaseRemains:
                 for held in kept["values"]:
                     value = stand_in(held)
                     if value is not None or held.attribute in given_before:  # A null is needed only to clear a value.
-                        fields["values"][held.attribute] = value
+                        fields["values"][held.stored_as] = value
                         given_before.add(held.attribute)
             redacted.append(redact(record, dumps(fields)))
         return redacted
@@ -152,12 +157,13 @@ class CaseRemains:
 
     def _held(self, values: Mapping[str, Raw], position: int) -> list[HeldValue]:
         held = []
-        for attribute, value in values.items():
+        for stored_as, value in values.items():
+            attribute = self._renaming.get(stored_as, stored_as)
             until = self._replaced_at.get(attribute, self._closed_at)
             codings = self._partitions.codings(attribute, position, until)
             if self.keeps_evidence and self._closed_at == self._end:
                 # A scorecard goes on learning from values that were since revised, and compares them as today.
                 codings += self._partitions.codings(attribute, self._end, self._end)
-            held.append(HeldValue(attribute, value, codings))
+            held.append(HeldValue(attribute, stored_as, value, codings))
             self._replaced_at[attribute] = position
         return held

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from pydantic_core import from_json
 
 from trisect.engine.custody.stand_ins import Category, category_of
+from trisect.events.base import Renaming, renamed_keys
 from trisect.events.log.protocol import Record
 from trisect.events.numbers import stored_number
 from trisect.events.values import Raw, category, folded
@@ -53,7 +54,7 @@ class Survey:
     def read_to(self, snapshot: Snapshot) -> None:
         """Take in the events up to the snapshot."""
         for record in snapshot.records(after=self._position):
-            self._read(record)
+            self._read(record, snapshot.renaming)
         self._position = snapshot.position
 
     def mentions(self, unique: Collection[Category]) -> tuple[int, ...]:
@@ -65,7 +66,7 @@ class Survey:
             positions.update(self._mentions.get(subject, ()))
         return tuple(sorted(positions)[:MOST_MENTIONS])
 
-    def _read(self, record: Record) -> None:
+    def _read(self, record: Record, renaming: Renaming) -> None:
         position = record.position
         fields = from_json(record.body)
         if fields.get("case") in self.sought.cases and record.type != "erased":
@@ -82,10 +83,11 @@ class Survey:
             if fields.get(field) and folded(fields[field]) in self._whole_texts:
                 self._note(folded(fields[field]), position)
         if "case" in fields:
-            self._read_values(fields.get("values", {}), position)
+            values = fields.get("values", {})
+            self._read_values(renamed_keys(values, renaming) if renaming else values, position)
             return
         for attribute, value in _values_in_rules(fields):
-            found = category_of(attribute, value)
+            found = category_of(renaming.get(attribute, attribute), value)
             if found in self.sought.categories:
                 self._note(found, position)
 

@@ -87,7 +87,11 @@ class AttributeColumns:
         self._layout = layout
         self._options = options
         self._base = base
-        self._declared_names = {column_key(name): name for name in base.attributes}
+        self._declared_names = {
+            column_key(known_as): name
+            for name, attribute in base.attributes.items()
+            for known_as in (*attribute.formerly, name)
+        }
         self._holds_numbers = dict(layout.numbers)
         self._marks = DecimalMarks(columns, given=options.decimal, remembered=layout.decimal)
         self._estimator = options.estimator or base.estimator

@@ -11,7 +11,7 @@ from trisect.engine.importing.options import ImportOptions
 from trisect.engine.importing.source_table import SourceTable, column_key
 from trisect.engine.importing.time_formats import check_format
 from trisect.events.errors import InvalidInput, unknown
-from trisect.events.model import Layout, ModelFields
+from trisect.events.model import Attribute, Layout, ModelFields
 from trisect.events.values import folded
 
 
@@ -83,6 +83,7 @@ def wanted_columns(base: ModelFields, options: ImportOptions, layout: Layout) ->
     ):
         if more_names:
             names.extend(more_names)
+    names.extend(former for attribute in base.attributes.values() for former in attribute.formerly)
     return {column_key(name) for name in names}
 
 
@@ -99,17 +100,29 @@ def check_layout(layout: Layout) -> None:
 class TableColumns:
     """The columns of a table that is in the spool."""
 
-    def __init__(self, table: SourceTable, spool: CellCounts, layout: Layout) -> None:
+    def __init__(
+        self, table: SourceTable, spool: CellCounts, layout: Layout, attributes: Mapping[str, Attribute]
+    ) -> None:
         self.table = table
+        self._all_names: dict[str, tuple[str, ...]] = {}
+        """For each name that one of the `attributes` has had, all of them; the newest first."""
+        for name, attribute in attributes.items():
+            names = (name, *reversed(attribute.formerly))
+            self._all_names.update(dict.fromkeys(map(column_key, names), names))
         self._layout = layout
         self.all = [Column(spool, place, name, self._missing_in(place)) for place, name in enumerate(table.columns)]
         for place in table.categories:
             self.all[place].holds_categories = True
 
+    def _place(self, name: str) -> int | None:
+        """A file may still head a column with a name that its attribute had before."""
+        places = map(self.table.find, self._all_names.get(column_key(name), (name,)))
+        return next((place for place in places if place is not None), None)
+
     def _missing_in(self, place: int) -> MissingValues:
         spellings = list(self._layout.missing)
         for name, own_spellings in self._layout.missing_in.items():
-            if self.table.find(name) == place:
+            if self._place(name) == place:
                 spellings.extend(own_spellings)
         likely_mark: DecimalMark = "comma" if self.table.separator == ";" else "point"
         return MissingValues(spellings, self._layout.decimal or likely_mark)
@@ -122,7 +135,7 @@ class TableColumns:
         """The column with this name, if there is one."""
         if not name:
             return None
-        place = self.table.find(name)
+        place = self._place(name)
         if place is None:
             return None
         return self.all[place]

@@ -116,7 +116,7 @@ def _settle_columns(
     table: SourceTable, layout: Layout, options: ImportOptions, base: ModelFields, in_log: InLog, spool: Spool
 ) -> tuple[ImportPlan, EntryReader]:
     """Settle from whole columns what the model must become, and how to read a row."""
-    columns = TableColumns(table, spool, layout)
+    columns = TableColumns(table, spool, layout, base.attributes)
     id_column = None
     if layout.id:
         id_column = columns.get(layout.id, "id")

@@ -17,6 +17,7 @@ from trisect.events.cases import (
     Revised,
     Withdrawn,
 )
+from trisect.events.renaming import renamed_event
 from trisect.events.values import Raw
 from trisect.projections.storage.snapshot import Snapshot
 
@@ -37,7 +38,7 @@ def logged_facts(snapshot: Snapshot, case: str) -> list[LoggedFact]:
     facts: list[LoggedFact] = []
     for stay in snapshot.journeys(case):
         record = snapshot.record(stay.position)
-        event = record.event()
+        event = renamed_event(record.event(), snapshot.renaming)
         if isinstance(event, Opened) and event.replaces:
             facts.clear()
         if isinstance(event, Opened | Revised | Migration | Withdrawn | Matured):

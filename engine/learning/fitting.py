@@ -18,7 +18,7 @@ from trisect.events.model import Model
 from trisect.events.numbers import stored_number
 from trisect.events.values import Raw
 from trisect.projections.model.evidence import RecordedFit
-from trisect.projections.model.partition import Code, Codes, Key, Partition
+from trisect.projections.model.partition import Code, Codes, Key
 from trisect.projections.model.points import FEWEST_OF_EACH, CardReader, card_reader
 from trisect.projections.model.rulebook import Rulebook
 from trisect.projections.storage.snapshot import Snapshot
@@ -42,7 +42,7 @@ class RecordedCards:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self._epochs = snapshot.epochs(after=0)
-        self._readers: dict[tuple[int, str], tuple[CardReader | None, Partition]] = {}
+        self._readers: dict[tuple[int, str], tuple[CardReader | None, Rulebook]] = {}
 
     def total(self, story: Story, target: str) -> int | None:
         """The points that the card of its decision point gave a case, whether or not that card was standing down."""
@@ -52,11 +52,11 @@ class RecordedCards:
             then = self._snapshot.at(epoch)
             model = then.rulebook.model
             reader = card_reader(RecordedFit(then.fitted(), target, model, model.in_use))
-            self._readers[epoch, target] = (reader, then.rulebook.partition)
-        reader, partition = self._readers[epoch, target]
+            self._readers[epoch, target] = (reader, then.rulebook)
+        reader, rulebook = self._readers[epoch, target]
         if reader is None:
             return None
-        return reader.total(partition.key(story.as_decided))
+        return reader.total(rulebook.partition.key(self._snapshot.as_named_in(rulebook.model, story.as_decided)))
 
 
 class Fitter:

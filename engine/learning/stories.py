@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
+from trisect.events.base import Renaming
 from trisect.events.cases import PENDING, VIA_OPENING_ROW
 from trisect.events.clock import MICROSECOND
 from trisect.events.codec import change_in, values_in, via_in
@@ -75,13 +76,14 @@ class Stories:
 
     def __init__(self) -> None:
         self._by_number: dict[int, Story] = {}
-        self._decide_at = timedelta(0)
+        self._read_under: tuple[timedelta, Renaming] | None = None
 
     def of(self, snapshot: Snapshot, cases: Sequence[OpenCase], decide_at: timedelta) -> list[Story]:
         """Each case's story up to the snapshot."""
-        earlier = self._by_number if decide_at == self._decide_at else {}
+        read_under = (decide_at, snapshot.renaming)
+        earlier = self._by_number if read_under == self._read_under else {}
         self._by_number = {}
-        self._decide_at = decide_at
+        self._read_under = read_under
         stories = {}
         unread = []
         for case in cases:

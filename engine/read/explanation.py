@@ -110,7 +110,9 @@ class Explanation(Verdict):
 def explain(snapshot: Snapshot, case: str, target: str | None) -> Explanation:
     """Why one case has its decision. Raises `NotFound` unless it is open."""
     verdict = decisions.decide(snapshot, case, target)
-    return _explanation(snapshot, verdict, values_of(snapshot, case))
+    declared = snapshot.rulebook.model.attributes
+    values = {name: value for name, value in values_of(snapshot, case).items() if name in declared}
+    return _explanation(snapshot, verdict, values)
 
 
 def explain_values(snapshot: Snapshot, values: Mapping[str, Raw], target: str | None) -> Explanation:

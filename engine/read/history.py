@@ -212,6 +212,6 @@ def _entry(
 def _effect_of_fit(before: Snapshot, now: Snapshot, timeline: Timeline, case: str, target: str) -> FitEffect:
     """Both cards score the values that the case has after the step, so that a revision is not put down to the fit."""
     values = values_of(now, case)
-    old = scoring(timeline.judge(before.position), values, target)
+    old = scoring(timeline.judge(before.position), now.as_named_in(before.rulebook.model, values), target)
     new = scoring(timeline.judge(now.position), values, target)
     return fit_effect(old, new)

@@ -50,7 +50,7 @@ def _sorted_by_date(store: Store, snapshot: Snapshot) -> Store | None:
     copy = private_copy(store, snapshot.at(in_order))
     replaced = replaced_positions(snapshot, after=in_order)
     steps = with_imports(snapshot, in_order, steps_by_date(snapshot, after=in_order), replaced)
-    list(resubmit(copy, steps, erased_and_unobserved(snapshot, after=in_order)))
+    list(resubmit(copy, steps, erased_and_unobserved(snapshot, after=in_order), snapshot.attribute_names))
     return copy
 
 

@@ -103,6 +103,8 @@ class Appender:
             self.write_records()
         self.fold.apply(record, replayed)
         self.recent.head = record.hash
+        if kind == "configured":  # It may have renamed attributes.
+            self.recent.by_id.clear()
         if self.recent.wanted:
             self.recent.follow(event, at)
         return position
@@ -179,7 +181,7 @@ class Appender:
         if facts is None:
             if case.position > self._flushed:
                 self.snapshot()  # The tables do not yet lead to its last event.
-            facts = latest_facts(self.fold.db, case.number, case.number)[case.number]
+            facts = latest_facts(self.fold.db, case.number, case.number, self.fold.renaming)[case.number]
             recent.wanted = True
             recent.by_id[case.id] = facts
         return facts

@@ -79,6 +79,7 @@ class _Restater:
     def __init__(self, writer: Writer, real: Snapshot) -> None:
         self._writer = writer
         self._real = real
+        writer.real_names = real.attribute_names
         self._cited = array("q")
         """A real position for each event that the writer has recorded."""
         self._maturings: dict[tuple[str, int | None], int] = {}
@@ -120,13 +121,13 @@ class _Restater:
         return self._cited
 
     def _apply_or_keep(self, step: _Step) -> None:
-        first = step[0]
+        first = self._writer.as_named_here(step[0])
         event = first.event()
         subject = event.case if isinstance(event, CaseEvent) else None
         if not self._applies(event):
             self._waiting[subject].append(step)
             return
-        self._repeat(step, event)
+        self._repeat([first, *step[1:]], event)
         replaces = isinstance(event, Opened) and event.replaces  # Earlier actions belong to the new telling.
         for waiting in self._waiting.pop(subject, ()):
             if replaces or waiting[0].position > first.position:

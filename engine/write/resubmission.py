@@ -14,6 +14,7 @@ from trisect.events.errors import InvalidInput
 from trisect.events.log.protocol import Record
 from trisect.events.tokens import is_token
 from trisect.events.vocabulary import AnyEvent
+from trisect.projections.model.attribute_names import AttributeNames
 from trisect.projections.result import Result
 from trisect.projections.storage.snapshot import Snapshot
 
@@ -30,7 +31,9 @@ class Skipped(Result):
     """The message that it would have been refused with."""
 
 
-def resubmit(copy: Store, steps: Iterator[Repeatable], unobserved: set[Maturity]) -> Iterator[Skipped]:
+def resubmit(
+    copy: Store, steps: Iterator[Repeatable], unobserved: set[Maturity], names: AttributeNames
+) -> Iterator[Skipped]:
     """Give the copy each step that it will take, and yield the others.
 
     A refusal undoes its whole transaction, so runs are long while all goes well and short after one.
@@ -41,7 +44,7 @@ def resubmit(copy: Store, steps: Iterator[Repeatable], unobserved: set[Maturity]
         waiting += islice(steps, max(0, run_length - len(waiting)))
         if not waiting:
             return
-        accepted, refusal = _try_run(copy, waiting[:run_length], unobserved)
+        accepted, refusal = _try_run(copy, waiting[:run_length], unobserved, names)
         if refusal is None:
             del waiting[:run_length]
             run_length = min(2 * run_length, _LONGEST_RUN)
@@ -53,12 +56,15 @@ def resubmit(copy: Store, steps: Iterator[Repeatable], unobserved: set[Maturity]
             run_length = 1
 
 
-def _try_run(copy: Store, run: list[Repeatable], unobserved: set[Maturity]) -> tuple[int, str | None]:
+def _try_run(
+    copy: Store, run: list[Repeatable], unobserved: set[Maturity], names: AttributeNames
+) -> tuple[int, str | None]:
     """How many steps were accepted and, if the next was refused and took them all back, why."""
     accepted = 0
     try:
         with copy.writing(scripted=True) as writer:
             writer.unobserved = unobserved
+            writer.real_names = names
             for step in run:
                 _repeat(writer, step)
                 accepted += 1
@@ -87,7 +93,7 @@ def _repeat(writer: Writer, step: Repeatable) -> None:
 
 def _submit(writer: Writer, record: Record, *derived: Record) -> None:
     """Give the writer a recorded step as its caller once did. What the engine added, it works out again."""
-    event = record.dated()
+    event = writer.as_named_here(record).dated()
     writer.repeat_as_of(record.recorded)
     if event.type == "revised" and event.confirms:  # Here the case may have another outcome.
         event = event.model_copy(update={"confirms": None})

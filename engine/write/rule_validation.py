@@ -7,11 +7,12 @@ from trisect.engine.arguments import check_amount, check_score
 from trisect.engine.write.appender import Appender
 from trisect.events.conditions import Range, Test, choices
 from trisect.events.errors import InvalidInput, listed, located, quoted, unknown
-from trisect.events.model import Configured, Model
+from trisect.events.model import Configured, Model, renames
 from trisect.events.numbers import spell
 from trisect.events.panel import Assessed, ReviewerAmended, ReviewerJoined, Special, amount_attributes
 from trisect.events.tokens import is_token
 from trisect.events.values import Raw, quantity
+from trisect.projections.model.attribute_names import AttributeNames
 from trisect.projections.model.rulebook import Rulebook
 from trisect.projections.model.transfers import numeric_attributes
 from trisect.projections.storage.facts import facts
@@ -24,18 +25,22 @@ def check_change(event: Configured, log: Appender) -> None:
         return
     if event.format is not None:
         raise InvalidInput("format: a log's format is set when it is created. Leave it out.")
-    rulebook = log.fold.rulebook
-    model = rulebook.model.amended(event)
+    model = log.fold.rulebook.model.amended(event)
+    renaming = renames(log.fold.rulebook.model, event)
+    rulebook = log.fold.rulebook.renamed(renaming)
+    if any(attribute.formerly for attribute in model.attributes.values()) or log.fold.renaming:
+        _check_names(model, log)
+    old_names = {new: old for old, new in renaming.items()}
     check_model(model)
     _check_nothing_orphaned(rulebook, model)
     if model.horizon != rulebook.model.horizon and log.progress.cases:
         raise InvalidInput("the horizon cannot change once there are cases. Start a new log with it.")
     newly_numeric = numeric_attributes(model) - rulebook.triggers.numeric
     if newly_numeric:
-        _check_cases(newly_numeric, quantity, log)
+        _check_cases({old_names.get(name, name) for name in newly_numeric}, quantity, log)
     score = model.estimator.attribute
     if score is not None and score != rulebook.partition.score:
-        _check_cases({score}, check_score, log)
+        _check_cases({old_names.get(score, score)}, check_score, log)
 
 
 def check_model(model: Model) -> None:
@@ -58,6 +63,21 @@ def check_readable(attribute: str, model: Model) -> None:
         raise InvalidInput(
             f"{quoted(attribute)} is protected, so no decision may go by it. Name another, or give it protected: false."
         )
+
+
+def _check_names(model: Model, log: Appender) -> None:
+    """A name stays with its attribute for good, since the values that were stored under it do."""
+    known = AttributeNames(log.snapshot().models())
+    owners: dict[str, str] = {}
+    for name, attribute in model.attributes.items():
+        earlier = set(filter(None, map(known.first, (name, *attribute.formerly))))
+        if attribute.formerly and not earlier:
+            raise unknown("attribute", attribute.formerly[0], log.fold.rulebook.model.attributes).at(f"{name}.formerly")
+        if len(earlier) > 1 or any(owners.setdefault(first, name) != name for first in earlier):
+            raise InvalidInput(
+                f"attributes: {quoted(name)} would take a name that another attribute has had, "
+                "and with it that one's values. Choose a new name."
+            )
 
 
 def _check_transfers(model: Model) -> None:
@@ -83,7 +103,9 @@ def _check_nothing_orphaned(rulebook: Rulebook, model: Model) -> None:
 
 
 def _check_cases(attributes: set[str], check: Callable[[Raw], object], log: Appender) -> None:
-    for stay, values in facts(log.snapshot()):
+    snapshot = log.snapshot()
+    attributes = {snapshot.renaming.get(name, name) for name in attributes}
+    for stay, values in facts(snapshot):
         if is_token(stay.case):  # Nobody can correct it, and a value that will not do counts as missing.
             continue
         for name in sorted(attributes & values.keys()):
@@ -95,7 +117,9 @@ def check_joining(event: ReviewerJoined, log: Appender) -> None:
     """The reviewer must be new, and their exceptions and losses fit the model."""
     rulebook = log.fold.rulebook
     if event.reviewer in rulebook.reviewers:
-        raise InvalidInput(f"reviewer {quoted(event.reviewer)} is already on the panel. Use reviewer_amended.")
+        raise InvalidInput(
+            f"reviewer {quoted(event.reviewer)} is already on the panel. Use reviewer_amended.", code="reviewer_exists"
+        )
     _check_exceptions(event.exceptions, rulebook.model)
     _check_amounts(event, log)
 

@@ -30,7 +30,9 @@ def fork(store: Store, snapshot: Snapshot, dropped: set[int]) -> tuple[Store, li
     by_step = groupby(snapshot.records(after=last_kept), key=attrgetter("step"))
     later_steps = (list(records) for _, records in by_step)
     remaining = with_imports(snapshot, last_kept, later_steps, dropped)
-    return copy, list(resubmit(copy, remaining, _still_unobserved(snapshot, last_kept, dropped)))
+    return copy, list(
+        resubmit(copy, remaining, _still_unobserved(snapshot, last_kept, dropped), snapshot.attribute_names)
+    )
 
 
 def _still_unobserved(snapshot: Snapshot, after: int, dropped: set[int]) -> set[Maturity]:

@@ -1,5 +1,6 @@
 """From what a caller gives to what the log holds. A write flows one way: validate, derive, append, fold."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
@@ -24,9 +25,13 @@ from trisect.events.cases import (
 )
 from trisect.events.clock import spell_moment, to_micros
 from trisect.events.codec import encode
+from trisect.events.diagnostics import timed
 from trisect.events.errors import InvalidInput
 from trisect.events.log.protocol import Record
+from trisect.events.model import decides_alike
+from trisect.events.renaming import renamed_event
 from trisect.events.vocabulary import AnyEvent, NewEvent
+from trisect.projections.model.attribute_names import AttributeNames
 from trisect.projections.model.estimators import ESTIMATORS
 from trisect.projections.model.rulebook import Rulebook
 from trisect.projections.storage.digests import Digests
@@ -63,6 +68,8 @@ class Writer:
         """How many events of each type were recorded, and how many that were `late`."""
         self.unobserved: set[Maturity] = set()
         """These stay pending at the horizon, whatever actions the log holds. A what-if names erased cases here."""
+        self.real_names: AttributeNames | None = None
+        """If this writes a private copy, those of the real log. A renaming may come at another point here, or never."""
         self._log = log
         self._fold = log.fold
         self._digests = Digests(Snapshot(log.fold.db, log.progress.position))
@@ -150,7 +157,9 @@ class Writer:
             return
         at = self._date(event)
         if event.type not in ON_THE_CLOCK:
-            self._step(_checked_again(event), at, fired)
+            event = _checked_again(event)
+            if not self._says_nothing(event):
+                self._step(event, at, fired)
         elif self._fold.rulebook.model.horizon is None:
             self._step(event, at, fired)
         else:
@@ -163,6 +172,15 @@ class Writer:
         """
         self._log.now = recorded
         self._repeating = True
+
+    def as_named_here(self, record: Record) -> Record:
+        """A record of the real log, with the names that its attributes now have in this copy."""
+        if self.real_names is None:
+            return record
+        renaming = self.real_names.towards(self.rulebook.model)
+        if not renaming:
+            return record
+        return record._replace(body=encode(renamed_event(record.event(), renaming)))
 
     def suits_the_rules(self, event: NewEvent) -> bool:
         """Whether an event that another log recorded, and that names no case, can follow what this one holds."""
@@ -179,11 +197,12 @@ class Writer:
         event = record.event()
         if event.type == "fitted":
             unlearnt = event.model_copy(update={"scorecards": None, "precedents": None})
-            record = record._replace(body=encode(derive.with_scorecards(unlearnt, log)))
+            record = record._replace(body=encode(self._learnt(unlearnt)))
+        changes_model = self._calls_for_a_fit(event)
         position = log.repeat(record)
         for migration in migrations:
             log.repeat(migration, cause=position)
-        self._fit_after(event, position, record.at)
+        self._fit_after(changes_model, position, record.at)
 
     def mature(self, before: int) -> None:
         """Record each case that reaches the horizon before this time, as a step of its own."""
@@ -228,20 +247,38 @@ class Writer:
         readmits = event.type == "opened" and event.readmit
         return isinstance(event, CaseEvent) and not readmits and self.was_erased(event.case)
 
+    def _says_nothing(self, event: NewEvent) -> bool:
+        """Whether it only gives the model that is in force. A script's steps are all recorded, to be told apart."""
+        if event.type != "configured" or self.scripted or not self.position:
+            return False
+        if event.key or event.tag or event.note or event.format is not None:
+            return False
+        return self.rulebook.model.amended(event) == self.rulebook.model
+
+    def _calls_for_a_fit(self, event: AnyEvent) -> bool:
+        """Whether an event that has yet to be folded changes more of the model than its words."""
+        return event.type == "configured" and self.position > 0 and not decides_alike(self.rulebook.model, event)
+
+    def _learnt(self, fit: Fitted) -> Fitted:
+        level = logging.DEBUG if self._repeating else logging.INFO
+        with timed(self.name, f"the fit for position {self.position + 1}", level):
+            return derive.with_scorecards(fit, self._log)
+
     def _step(self, event: NewEvent, at: int | None, fired: Sequence[MigratedIn | MigratedOut] | None) -> None:
         log = self._log
         validate(event, at, log)
         if event.type == "acted":
             event = self._with_what_was_said(event)
         elif event.type == "fitted":
-            event = derive.with_scorecards(event, log)
+            event = self._learnt(event)
         if fired is None and self._progress.position and self._fold.rulebook.model.transfers:
             fired = derive.migrations(event, log)
+        changes_model = self._calls_for_a_fit(event)
         position = log.append(event, at)
         for migration in fired or ():
             validate(migration, at, log)
             log.append(migration, at, cause=position)
-        self._fit_after(event, position, at)
+        self._fit_after(changes_model, position, at)
 
     def _with_what_was_said(self, event: Acted) -> Acted:
         if not self._repeating:
@@ -252,8 +289,7 @@ class Writer:
             event = derive.with_what_was_said(event, self._log)
         return event
 
-    def _fit_after(self, event: AnyEvent, position: int, at: int | None) -> None:
-        changes_model = event.type == "configured" and not event.only_layout
+    def _fit_after(self, changes_model: bool, position: int, at: int | None) -> None:
         if position > 1 and (changes_model or self._fold.partition_began == position):
             self._fit(position, at)
         elif self._progress.unfitted:
@@ -294,7 +330,7 @@ class Writer:
 
     def _fit(self, cause: int, at: int | None) -> None:
         if self._needs_fits():
-            self._log.append(derive.with_scorecards(Fitted(), self._log), at, cause)
+            self._log.append(self._learnt(Fitted()), at, cause)
 
     def _needs_fits(self) -> bool:
         return ESTIMATORS[self._fold.rulebook.model.estimator.kind].needs_fits

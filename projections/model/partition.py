@@ -5,7 +5,7 @@ only in these are a *family*, and share their evidence.
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
 from functools import lru_cache
 from operator import getitem
@@ -121,9 +121,9 @@ def score_in(key: Key) -> Fraction | None:
 class Partition:
     """Puts values in blocks as a model says, and by these `amounts`. Two are equal when they do it alike."""
 
-    def __init__(self, model: Model, amounts: Iterable[str] = ()) -> None:
-        self.amounts = tuple(sorted(amounts))
-        """The attributes that losses go by."""
+    def __init__(self, model: Model, amounts: Collection[str] = ()) -> None:
+        self.amounts = tuple(name for name in model.attributes if name in amounts)
+        """The attributes that losses go by, in the model's order, which renaming leaves as it is."""
         self.score = model.estimator.attribute
         """The attribute that the estimator takes probabilities from, if it does."""
         self.numbers = self.amounts if self.score is None else (*self.amounts, self.score)

@@ -8,8 +8,8 @@ from fractions import Fraction
 from operator import mul
 from typing import Any, NamedTuple
 
-from trisect.events.base import Event
-from trisect.events.model import Configured, Model, merged_fields
+from trisect.events.base import Event, Renaming
+from trisect.events.model import Configured, Model, merged_fields, renamed_model, renames
 from trisect.events.panel import (
     Amounts,
     Assessed,
@@ -21,6 +21,7 @@ from trisect.events.panel import (
     Stance,
     amount_attributes,
 )
+from trisect.events.renaming import renamed_event
 from trisect.projections.model.assessments import Assessment, Assessments
 from trisect.projections.model.partition import Key, Partition, Selector, amount_in, selects
 from trisect.projections.model.policies import Panel
@@ -206,11 +207,25 @@ class Rulebook:
         fields: dict[str, Any] = self.model.given() | {"attributes": attributes, "transfers": {}}
         return Rulebook(Model.model_construct(**fields), self._entries())
 
+    def renamed(self, renaming: Renaming) -> "Rulebook":
+        """The same rules, in which some attributes have new names. Every block keeps its key."""
+        if not renaming:
+            return self
+        return Rulebook(renamed_model(self.model, renaming), self._renamed_entries(renaming))
+
+    def _renamed_entries(self, renaming: Renaming) -> list[Edit]:
+        return [
+            (number, renamed_event(entry, renaming)) for number, entry in self._entries() if isinstance(entry, Event)
+        ]
+
     def reconfigured(self, event: Configured) -> tuple["Rulebook", list[Edit]]:
         """The rules under a changed model, and the entries that change with it."""
         model = Model.model_construct(**merged_fields(self.model, event))
-        rulebook = Rulebook(model, self._entries())
+        renaming = renames(self.model, event)
+        rulebook = Rulebook(model, self._renamed_entries(renaming))
         edits: list[Edit] = [(MODEL_ENTRY, model)]
+        if renaming:
+            edits += rulebook._entries()
         # Two conditions may now mean the same; the later assessment has taken the earlier one's place.
         kept = {assessment.entry for assessment in rulebook.assessments}
         edits += [(assessment.entry, None) for assessment in self.assessments if assessment.entry not in kept]

@@ -10,6 +10,7 @@ from typing import Any
 
 from sqlite_utils import Database
 
+from trisect.events.base import Renaming
 from trisect.events.cases import PENDING
 from trisect.projections.model.evidence import Block
 from trisect.projections.model.partition import Key, Partition
@@ -149,11 +150,11 @@ class CaseCache:
         row = self._cursor.execute('SELECT 1 FROM erasures WHERE "case" = ?', (case.number,)).fetchone()
         return row is not None
 
-    def open_in_batches(self) -> Iterator[list[tuple[Case, Facts]]]:
+    def open_in_batches(self, renaming: Renaming) -> Iterator[list[tuple[Case, Facts]]]:
         """Every case that is not withdrawn, with no block, straight from the tables. None of them is cached."""
         for first in range(1, self._progress.cases + 1, BATCH):
             last = first + BATCH - 1
-            facts = latest_facts(self._db, first, last)
+            facts = latest_facts(self._db, first, last, renaming)
             batch = []
             for case_id, number, _, *standing in self._cursor.execute(_OPEN_CASES, (first, last)):
                 batch.append((Case(number, case_id, None, *standing), facts[number]))

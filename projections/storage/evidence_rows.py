@@ -7,6 +7,7 @@ from trisect.events.cases import PENDING
 from trisect.events.clock import DAY
 from trisect.events.log.protocol import Record
 from trisect.events.panel import REPARTITIONING
+from trisect.events.renaming import renamed_body
 from trisect.projections.storage.retellings import IS_CURRENT
 from trisect.projections.storage.snapshot import Snapshot
 
@@ -64,7 +65,11 @@ def opened_together(snapshot: Snapshot) -> list[int]:
 
 def case_facts(snapshot: Snapshot) -> Iterator[CaseFact]:
     """Every event about a case that was not replaced: case by case, and each case's in the order of the log."""
-    return map(CaseFact._make, snapshot.execute(_CASE_FACTS, {"position": snapshot.position}))
+    renaming = snapshot.renaming
+    facts = map(CaseFact._make, snapshot.execute(_CASE_FACTS, {"position": snapshot.position}))
+    if not renaming:
+        return facts
+    return (fact._replace(body=renamed_body(fact.body, renaming)) for fact in facts)
 
 
 def first_outcome_position(snapshot: Snapshot) -> int:

@@ -1,4 +1,7 @@
-"""Cases' raw values. No table keeps them: a case's stays lead to its events, and those say."""
+"""Cases' raw values. No table keeps them: a case's stays lead to its events, and those say.
+
+They come under the attributes' present names. Those of attributes that were removed are still among them.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
@@ -7,6 +10,7 @@ from typing import Any
 
 from sqlite_utils import Database
 
+from trisect.events.base import Renaming, renamed_keys
 from trisect.events.codec import values_in
 from trisect.events.values import Raw
 from trisect.projections.storage.rows import Facts, Stay
@@ -32,14 +36,14 @@ CaseValues = tuple[Stay, Mapping[str, Raw]]
 """A case, and its values now."""
 
 
-def latest_facts(db: Database, first: int, last: int) -> dict[int, Facts]:
+def latest_facts(db: Database, first: int, last: int, renaming: Renaming) -> dict[int, Facts]:
     """The facts of the cases numbered from `first` to `last`, as far as the projections have come."""
     by_number = {}
     for number, kind, at, body in db.conn.execute(_OF_NUMBERS, (first, last)):
         if kind == "opened":
-            by_number[number] = Facts(values_in(body), at)
+            by_number[number] = Facts(_values(body, renaming), at)
         else:
-            by_number[number].revise(values_in(body), at)
+            by_number[number].revise(_values(body, renaming), at)
     return by_number
 
 
@@ -52,14 +56,14 @@ def facts(snapshot: Snapshot, evidence_only: bool = False, newest_first: bool = 
         query += " ORDER BY c.number DESC, own.position"
     else:
         query += " ORDER BY c.number, own.position"
-    return _by_case(snapshot.execute(query, {"position": snapshot.position}))
+    return _by_case(snapshot.execute(query, {"position": snapshot.position}), snapshot.renaming)
 
 
 def values_of(snapshot: Snapshot, case: str) -> Mapping[str, Raw]:
     """The values of one open case."""
     query = f"{_OF_OPEN_CASES} AND c.id = :case ORDER BY own.position"
     rows = snapshot.execute(query, {"position": snapshot.position, "case": case})
-    ((_, values),) = _by_case(rows)
+    ((_, values),) = _by_case(rows, snapshot.renaming)
     return values
 
 
@@ -67,15 +71,21 @@ def values_by(snapshot: Snapshot, case: str, time: int | None) -> Mapping[str, R
     """An open case's values, without those dated after a time if one is given. None if there is no such case."""
     query = f"{_OF_OPEN_CASES} AND c.id = :case AND coalesce(e.at <= :time, 1) ORDER BY own.position"
     rows = snapshot.execute(query, {"position": snapshot.position, "case": case, "time": time})
-    return next((values for _, values in _by_case(rows)), None)
+    return next((values for _, values in _by_case(rows, snapshot.renaming)), None)
 
 
-def _by_case(rows: Iterable[Any]) -> Iterator[CaseValues]:
+def _values(body: str, renaming: Renaming) -> Mapping[str, Raw]:
+    if renaming:
+        return renamed_keys(values_in(body), renaming)
+    return values_in(body)
+
+
+def _by_case(rows: Iterable[Any], renaming: Renaming) -> Iterator[CaseValues]:
     for _, events in groupby(rows, key=itemgetter(0)):
         now: Mapping[str, Raw] = {}
         for row in events:
             kind, body = row[_STAY_WIDTH:]
-            values = values_in(body)
+            values = _values(body, renaming)
             if kind == "opened":
                 now = values
             elif values:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from pydantic_core import from_json
 from sqlite_utils import Database
 
+from trisect.events.base import renamed_keys
 from trisect.events.cases import CaseEvent, Migration, Opened, Revised
 from trisect.events.log.protocol import Record
 from trisect.events.tokens import is_token
@@ -57,12 +58,13 @@ def _rename_blocks(snapshot: Snapshot, case: str, remains: Mapping[int, CaseEven
     for stay in list(snapshot.journeys(case)):
         event = remains.get(stay.position)
         if isinstance(event, Opened):
-            values = event.values
+            values = renamed_keys(event.values, snapshot.renaming)
         elif isinstance(event, Revised | Migration):
-            values = {**values, **event.values}
+            values = {**values, **renamed_keys(event.values, snapshot.renaming)}
         if stay.block is not None:
-            partition = snapshot.at(stay.position).rulebook.partition
-            key = partition.key(values)
+            rulebook = snapshot.at(stay.position).rulebook
+            partition = rulebook.partition
+            key = partition.key(snapshot.as_named_in(rulebook.model, values))
             _rename_block(snapshot, stay.block, key)
             if partition.numbers:
                 _rename_block(snapshot, snapshot.block(stay.block).family, partition.family_key(key))

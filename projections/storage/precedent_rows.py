@@ -7,6 +7,7 @@ from sqlite_utils import Database
 
 from trisect.events.cases import Decision
 from trisect.events.panel import REPARTITIONING
+from trisect.events.renaming import renamed_body
 from trisect.projections.storage.rows import Case
 from trisect.projections.storage.snapshot import END, Snapshot
 from trisect.projections.storage.tables import dumps
@@ -80,7 +81,13 @@ def newest_cases(
 
 def case_events(snapshot: Snapshot, after: Iterable[tuple[int, int]]) -> Iterator[CaseEventRow]:
     """For each pair of a case's number and a position, the case's later events, in order."""
-    return snapshot.execute(_CASE_EVENTS, {"wanted": dumps(dict(after)), "position": snapshot.position})
+    renaming = snapshot.renaming
+    rows: Iterator[CaseEventRow] = snapshot.execute(
+        _CASE_EVENTS, {"wanted": dumps(dict(after)), "position": snapshot.position}
+    )
+    if not renaming:
+        return rows
+    return ((*row[:-1], renamed_body(row[-1], renaming)) for row in rows)
 
 
 def last_position_by(snapshot: Snapshot, time: int, start: int, end: int) -> int:

@@ -1,18 +1,22 @@
 """The tables as they stood at one position."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property, lru_cache
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from pydantic_core import from_json
 from sqlite_utils import Database
 
+from trisect.events.base import Renaming, renamed_keys
 from trisect.events.cases import Fitted
 from trisect.events.clock import from_micros, spell_moment, spell_point
 from trisect.events.codec import decode_as
 from trisect.events.errors import NotFound, quoted, suggestion
 from trisect.events.log.protocol import Record
 from trisect.events.model import Model
+from trisect.events.renaming import renamed_event
+from trisect.events.values import Raw
+from trisect.projections.model.attribute_names import AttributeNames
 from trisect.projections.model.evidence import Block, Counts
 from trisect.projections.model.partition import Code, Key
 from trisect.projections.model.rulebook import Rulebook, RulebookEntry
@@ -37,6 +41,7 @@ _SETTINGS = """
 SELECT entry, kind, body, max(position) FROM settings WHERE position <= ?
 GROUP BY entry HAVING kind IS NOT NULL ORDER BY entry
 """
+_RENAMED = '"formerly":["'
 _VALUE_COUNTS = """
 SELECT evidence, members FROM value_counts
 WHERE partition = ? AND place = ? AND code = ? AND since < ? ORDER BY since DESC LIMIT 1
@@ -178,6 +183,29 @@ class Snapshot:
         assert isinstance(model, Model)
         return Rulebook(model, entries)
 
+    def models(self, containing: str = "{") -> list[Model]:
+        """Each model so far, in order; or those whose JSON has some text in it."""
+        query = "SELECT body FROM settings WHERE kind = 'model' AND position <= ? AND instr(body, ?) ORDER BY position"
+        return [decode_as(Model, body) for (body,) in self.execute(query, (self.position, containing))]
+
+    @cached_property
+    def attribute_names(self) -> AttributeNames:
+        """The names of the attributes that have had several so far. Snapshots share it, so it must not be changed."""
+        return self.remembered(("names", self.rules_since), lambda: AttributeNames(self.models(_RENAMED)))
+
+    @cached_property
+    def renaming(self) -> Renaming:
+        """From the names that earlier events may use to those in force. In most logs it is empty."""
+        return self.remembered(
+            ("renaming", self.rules_since), lambda: self.attribute_names.towards(self.rulebook.model)
+        )
+
+    def as_named_in(self, earlier: Model, values: Mapping[str, Raw]) -> Mapping[str, Raw]:
+        """A case's values under the names that an earlier model of this log had."""
+        if not self.renaming:
+            return values
+        return renamed_keys(values, self.attribute_names.towards(earlier))
+
     @cached_property
     def fit(self) -> Fit:
         """The last fit."""
@@ -194,6 +222,8 @@ class Snapshot:
             return None
         event = self.remembered(("fitted", self.fit.position), self.record(self.fit.position).event)
         assert isinstance(event, Fitted)
+        if self.renaming:
+            return self.remembered(("renamed fit", self.epoch), lambda: renamed_event(event, self.renaming))
         return event
 
     def partitions(self) -> list[int]:
@@ -361,17 +391,21 @@ class Snapshot:
         if stay:
             return NotFound(
                 f"case {quoted(case)} was withdrawn at position {self.cite(stay.position)}. "
-                "Open it again first, or ask as of an earlier point."
+                "Open it again first, or ask as of an earlier point.",
+                code="case_withdrawn",
+                case=case,
             )
         later = self.first_opening(case)
         if later:
             opened_on = spell_moment(from_micros(later.date))
             return NotFound(
                 f"case {quoted(case)} was not yet there {self.in_words}: it opened at position "
-                f"{later.position}, on {opened_on}. Choose a later point."
+                f"{later.position}, on {opened_on}. Choose a later point.",
+                code="not_yet_open",
+                case=case,
             )
         remedy = suggestion(case, self._ids_near(case)) or "Check the id, or open the case first."
-        return NotFound(f"unknown case {quoted(case)}. {remedy}")
+        return NotFound(f"unknown case {quoted(case)}. {remedy}", code="unknown_case", case=case)
 
     def _ids_near(self, case: str) -> list[str]:
         """Its neighbours in the index, so that a suggestion costs the same in any log."""
