@@ -334,7 +334,7 @@ class PostgresLog:
         """Remove all that `create` made, once no writer is at work."""
         with self.writing():
             self.check_readable()
-            self._run(_DROP)
+            self._pool.connection.execute(self._with_tables(_DROP))
 
     def close(self) -> None:
         self._pool.close()

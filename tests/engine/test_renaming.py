@@ -92,7 +92,7 @@ def test_a_renamed_log_goes_on_as_if_it_had_always_had_the_new_names(estimator):
     assert "kind" in engine.as_of(day(40)).decide("late").where
     assert table(engine.what_if(without=before.position + 1)) == table(twin)
     assert before.explain("C7").to_dict() == past
-    assert [entry.after for entry in engine.history("C7")] == [entry.after for entry in twin.history("C7")]
+    assert [entry.decision for entry in engine.history("C7")] == [entry.decision for entry in twin.history("C7")]
 
     erasures = [each.erase("rare", "shared", "C3") for each in (engine, twin)]
     assert erasures[0].remaining == erasures[1].remaining
@@ -108,7 +108,8 @@ def test_a_backtest_reads_the_values_that_were_given_under_old_names():
     engine, twin = twins("scorecard")
     for each in (engine, twin):
         each.append(*cases(NEW, range(62, 100)))
-    assert engine.backtest().score == twin.backtest().score
+    results = [each.backtest() for each in (engine, twin)]
+    assert results[0].matrix == results[1].matrix
 
 
 def test_an_import_finds_a_column_under_either_name():

@@ -22,7 +22,7 @@ class _PasswordMaskingGroup(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
         try:
             return super().invoke(ctx)
-        except typer.TyperException as error:
+        except Exception as error:  # Its class is click's in some releases of typer, and typer's own in others.
             message = getattr(error, "message", None)
             if isinstance(message, str):
                 vars(error)["message"] = mask_passwords(message)
