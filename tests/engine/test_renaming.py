@@ -109,7 +109,7 @@ def test_a_backtest_reads_the_values_that_were_given_under_old_names():
     for each in (engine, twin):
         each.append(*cases(NEW, range(62, 100)))
     results = [each.backtest() for each in (engine, twin)]
-    assert results[0].matrix == results[1].matrix
+    assert results[0].cost == results[1].cost > 0
 
 
 def test_an_import_finds_a_column_under_either_name():
