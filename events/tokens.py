@@ -9,7 +9,12 @@ _TOKEN = re.compile(r"erased-[0-9a-f]{24} *")
 
 def new_token() -> str:
     """A name that nothing else has, and that says nothing."""
-    return f"erased-{secrets.token_hex(12)}"
+    return token_of(secrets.token_hex(12))
+
+
+def token_of(digits: str) -> str:
+    """The token that begins with these hexadecimal digits."""
+    return f"erased-{digits[:24]}"
 
 
 def is_token(value: object) -> bool:

@@ -1,6 +1,6 @@
 """Printing what a verification found and what an erasure did."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from operator import attrgetter
 
@@ -12,6 +12,8 @@ from trisect.events.errors import counted
 
 _MOST_VALUES_LISTED = 8
 _LONGEST_VALUE = 100
+_MOST_POSITIONS_LISTED = 20
+_UNPROVED = "Events that only their erasure vouches for, and no head from before it"
 _SCRUB_OWED = "A scrub is still owed: old copies of what was erased may lie in the log's free space."
 
 
@@ -27,11 +29,20 @@ def show_verification(result: Verification, log_name: str, events_only: bool, he
     say(f"{finding}.")
     if result.handler_events:
         say(f"A handler's name was erased from {counted(result.handler_events, 'event')}.")
+    if result.unproved:
+        say(f"{_UNPROVED}, by position: {_first_positions(result.unproved)}.")
     if result.scrub_owed:
         say(f"{_SCRUB_OWED} Run trisect erase with no case to finish it.", fg="yellow")
     say(f"Head: {result.head}")
     if not head_given:
         notice("Keep the head elsewhere: only verify --head can show later that the end was not rewritten.")
+
+
+def _first_positions(positions: Sequence[int]) -> str:
+    first = ", ".join(map(str, positions[:_MOST_POSITIONS_LISTED]))
+    if len(positions) <= _MOST_POSITIONS_LISTED:
+        return first
+    return f"{first} and {len(positions) - _MOST_POSITIONS_LISTED:,} more, which --json lists"
 
 
 def show_erasure(erasure: Erasure) -> None:
@@ -65,7 +76,9 @@ def _erasure_lines(erasure: Erasure) -> Iterator[str]:
         yield f"{verb} a handler's name from {counted(erasure.handler_events, 'event')}."
     if erasure.already_erased:
         yield f"Erased already: {counted(erasure.already_erased, 'case')}."
-    if not (erasure.cases or erasure.handler_events):
+    if erasure.mentions and not (erasure.cases or erasure.handler_events):
+        yield "The name is only in events from which it cannot be erased."
+    elif not (erasure.cases or erasure.handler_events):
         yield "There is nothing to erase." if erasure.scrub_owed else "There is nothing to erase, and no scrub is owed."
         return
     if erasure.replaced_values:

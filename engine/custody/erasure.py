@@ -9,21 +9,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from pydantic_core import from_json
-
+from trisect.engine.custody.handlers import nameless
 from trisect.engine.custody.remains import CaseRemains, Partitions
 from trisect.engine.custody.stand_ins import StandIns, category_of
 from trisect.engine.custody.survey import Sought, Survey
 from trisect.engine.write.store import Store
 from trisect.events.cases import BY_IMPORT, Erased, HandlerErased
 from trisect.events.errors import InvalidInput, NotFound, listed, quoted
-from trisect.events.log.chain import redact, voucher
+from trisect.events.log.chain import voucher
 from trisect.events.log.protocol import Record
 from trisect.events.tokens import is_token, new_token
 from trisect.projections.result import Result
 from trisect.projections.storage.digests import Digests
 from trisect.projections.storage.snapshot import Snapshot
-from trisect.projections.storage.tables import dumps
 
 _ROWS_AN_EVENT = 10_000
 """A handler may have recorded millions of events, and no line of an export should grow with that."""
@@ -258,17 +256,14 @@ class _Plan:
 
     def _add_handlers(self, snapshot: Snapshot) -> None:
         handlers = self._request.handlers
-        not_met = set(handlers)
+        not_met = set(handlers) - self.survey.handlers_met
         for case in self._cases:
             not_met.difference_update(record.event().by for record in case.records)
         redacted = []
         for position in self.survey.handled:
             record = snapshot.record(position)
-            fields = from_json(record.body)
-            if fields.get("by") in handlers:  # Otherwise another erasure has come first.
-                not_met.discard(fields["by"])
-                # A token for each event also salts its voucher, which would otherwise confirm a guess at the body.
-                redacted.append(redact(record, dumps(fields | {"by": new_token()})))
+            if record.event().by in handlers:  # Otherwise another erasure has come first.
+                redacted.append(nameless(record))
         if not_met:
             raise NotFound(
                 f"no event is by {listed(sorted(not_met))}, so nothing was erased. "

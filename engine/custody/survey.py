@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from pydantic_core import from_json
 
+from trisect.engine.custody.handlers import can_lose_name
 from trisect.engine.custody.stand_ins import Category, category_of
 from trisect.events.base import Renaming, renamed_keys
 from trisect.events.log.protocol import Record
@@ -38,7 +39,8 @@ class Survey:
         self.spellings: defaultdict[Category, set[str | None]] = defaultdict(set)
         """How other cases have spelled the sought categories."""
         self.handled: list[int] = []
-        """The positions of the events whose `by` is a sought handler."""
+        """The positions of the events whose `by` is a sought handler, and can be erased."""
+        self.handlers_met: set[str] = set()
         self._position = 0
         self._seen_values: set[tuple[str, Raw]] = set()
         self._mentions: defaultdict[str | Category, list[int]] = defaultdict(list)
@@ -72,8 +74,12 @@ class Survey:
         if fields.get("case") in self.sought.cases and record.type != "erased":
             return
         if fields.get("by") in self.sought.handlers:
-            self.handled.append(position)
-            del fields["by"]
+            handler = fields.pop("by")
+            self.handlers_met.add(handler)
+            if can_lose_name(record):
+                self.handled.append(position)
+            else:
+                self._note(folded(handler), position)
 
         for field in _FREE_TEXT:
             if fields.get(field):

@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 from trisect.engine.write.store import Store
 from trisect.events.cases import Erased
 from trisect.events.errors import InvalidInput, LogError, quoted
-from trisect.events.log.chain import GENESIS, BrokenChain, checked, erased_rows
+from trisect.events.log.chain import GENESIS, BrokenChain, broken, checked, erased_rows
 from trisect.events.log.database import SCRATCH
-from trisect.events.log.protocol import Log
+from trisect.events.log.protocol import Log, Record
 from trisect.events.log.sqlite import SqliteLog, new_log
+from trisect.events.model import Configured
 from trisect.projections.result import Result
 from trisect.projections.storage import tables
 
@@ -35,7 +36,10 @@ class Verification(Result):
     erasures : int
         How many cases were erased. What their events said before cannot be checked.
     handler_events : int
-        How many other events were rewritten to erase a handler's name. The same holds for them.
+        How many events were rewritten to erase a handler's name.
+    unproved : tuple of int
+        The positions of the events that only their erasure vouches for, and no head from before it: those of erased
+        cases and, in a log that began in format 1, those that lost a handler's name.
     scrub_owed : bool
         Whether old copies of what was erased may still lie in the log's free space. `Engine.erase` finishes that.
 
@@ -55,6 +59,7 @@ class Verification(Result):
     problem: str | None
     erasures: int
     handler_events: int
+    unproved: tuple[int, ...]
     scrub_owed: bool = False
 
 
@@ -105,11 +110,44 @@ def _as_problem(error: LogError) -> str:
     return str(error).replace("Run trisect verify.", "If nothing else helps, restore the log from a copy.")
 
 
+class _Erasures:
+    """What the erasures in a log have rewritten."""
+
+    def __init__(self) -> None:
+        self.cases: set[str] = set()
+        self.handler_events = 0
+        self.unproved: set[int] = set()
+        self._unproved_for_a_name: set[int] = set()
+        self._names_are_sealed = True
+
+    def take(self, record: Record) -> None:
+        """Take in the first record, a redacted one or an erasure."""
+        if record.redacted:
+            self.unproved.add(record.position)
+        if record.position == 1:
+            first = record.event()
+            self._names_are_sealed = isinstance(first, Configured) and first.format not in (None, 1)
+        if record.type != "erased":
+            return
+        erasure = record.event()
+        rows = erased_rows(record)
+        if isinstance(erasure, Erased):
+            self.cases.add(erasure.case)
+            self._unproved_for_a_name.difference_update(rows)
+        else:
+            self.handler_events += len(rows)
+            self._unproved_for_a_name.update(self.unproved.intersection(rows))
+
+    def check(self) -> None:
+        """Raise `BrokenChain` if erasing a name has cost an event its proof, in a log where it never need."""
+        if self._names_are_sealed and self._unproved_for_a_name:
+            raise broken(min(self._unproved_for_a_name), "lost more than its handler's name")
+
+
 def _verify_chain(log: Log, head: str | None) -> Verification:
     position = 0
     last_hash = GENESIS
-    erased_cases = set()
-    handler_events = 0
+    erasures = _Erasures()
     problem = None
     unseen_head = None
     if head is not None:
@@ -119,14 +157,11 @@ def _verify_chain(log: Log, head: str | None) -> Verification:
         for record in checked(log.read(after=_BEFORE_ANY_POSITION)):
             position = record.position
             last_hash = record.hash
-            if record.type == "erased":
-                erasure = record.event()
-                if isinstance(erasure, Erased):
-                    erased_cases.add(erasure.case)
-                else:
-                    handler_events += len(erased_rows(record))
+            if record.redacted or record.type == "erased" or position == 1:
+                erasures.take(record)
             if last_hash == unseen_head:
                 unseen_head = None
+        erasures.check()
     except BrokenChain as error:
         problem = str(error)
         if 1 < error.position <= position:  # A fault in a redacted body shows only later, so step back to before it.
@@ -146,8 +181,9 @@ def _verify_chain(log: Log, head: str | None) -> Verification:
         position=position,
         head=last_hash.hex(),
         problem=problem,
-        erasures=len(erased_cases),
-        handler_events=handler_events,
+        erasures=len(erasures.cases),
+        handler_events=erasures.handler_events,
+        unproved=tuple(sorted(erasures.unproved)),
     )
 
 

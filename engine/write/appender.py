@@ -7,11 +7,11 @@ from cachetools import LRUCache
 
 from trisect.engine.learning.stories import Stories
 from trisect.engine.write.wall_clock import LEEWAY, time_of_append
-from trisect.events.cases import ON_THE_CLOCK, HandlerErased, Migration, Opened, Revised
+from trisect.events.cases import BY_IMPORT, ON_THE_CLOCK, HandlerErased, Migration, Opened, Revised
 from trisect.events.codec import CASE_FIELDS_SINCE_FORMAT_2, encode, format_needed
 from trisect.events.errors import InvalidInput
 from trisect.events.log.chain import check_erasure, erased_rows, salts, seal
-from trisect.events.log.protocol import Record
+from trisect.events.log.protocol import SEALED_SALT_BYTES, Record
 from trisect.events.log.rehearsal import as_replayed
 from trisect.events.log.sqlite import SqliteLog
 from trisect.events.panel import REPARTITIONING
@@ -92,7 +92,10 @@ class Appender:
         if self.now < progress.recorded:  # A reset has the fold read the log.
             self.write_records()
         position = progress.position + 1
-        record = seal(progress.head, position, self.now, at, cause, kind, body, next(self._salts))
+        salt = next(self._salts)
+        if event.by not in (None, BY_IMPORT) and self._seals_names():
+            salt = (salt + next(self._salts))[:SEALED_SALT_BYTES]
+        record = seal(progress.head, position, self.now, at, cause, kind, body, salt)
         replayed = as_replayed(record)
         self._unwritten.append(record)
         if kind == "erased":
@@ -108,6 +111,10 @@ class Appender:
         if self.recent.wanted:
             self.recent.follow(event, at)
         return position
+
+    def _seals_names(self) -> bool:
+        """In a log that began in format 1, a sealed name would shut out the release that wrote it."""
+        return self.progress.position == 0 or self.log.first_format > 1
 
     def repeat(self, record: Record, cause: int | None = None) -> int:
         """Add another log's record to a private copy, under the next position, and fold it. Returns that position.

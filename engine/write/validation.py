@@ -65,7 +65,7 @@ def check_same(event: NewEvent, stored: Record) -> None:
     first = stored.event().model_dump()
     again = event.model_dump()
     first["at"] = again["at"] = stored.at
-    if stored.redacted:  # Its handler's name was erased.
+    if stored.rewrites:  # Its handler's name was erased.
         first["by"] = again["by"]
     if event.at is not None:
         again["at"] = to_micros(event.at)

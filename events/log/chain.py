@@ -3,6 +3,8 @@
 A record's hash covers the hash before it, its own columns, and a salted digest of its body. An erasure replaces the
 body and keeps that digest in place of the salt, so every hash still holds. The new bodies are covered instead by
 the voucher in the `erased` event that follows them. If several erasures rewrite one record, the last one vouches.
+
+A handler's name is erased more narrowly, and its event stays proved: see `sealed_names`.
 """
 
 from collections import Counter
@@ -12,7 +14,8 @@ from os import urandom
 
 from trisect.events.cases import CaseEvent, Erased, HandlerErased
 from trisect.events.errors import ErrorCode, LogError
-from trisect.events.log.protocol import DIGEST_BYTES, SALT_BYTES, Record
+from trisect.events.log.protocol import DIGEST_BYTES, SALT_BYTES, SEALED_SALT_BYTES, Record
+from trisect.events.log.sealed_names import BLOT, without_name
 from trisect.events.tokens import is_token
 
 GENESIS = bytes(32)
@@ -34,10 +37,16 @@ def seal(
     previous: bytes, position: int, recorded: int, at: int | None, cause: int | None, kind: str, body: str, salt: bytes
 ) -> Record:
     """The record that follows the one whose hash is `previous`."""
-    digest = sha256(salt + body.encode()).digest()
-    link = _link(previous, digest, position, recorded, at, cause, kind)
+    link = _link(previous, _digest(salt, body), position, recorded, at, cause, kind)
     # This runs for every event, and `Record(...)` would add a call into Python.
     return tuple.__new__(Record, (position, recorded, at, cause, kind, body, salt, link))
+
+
+def _digest(salt: bytes, body: str) -> bytes:
+    """What stands for a body in the chain."""
+    if len(salt) == SEALED_SALT_BYTES:
+        salt, body = without_name(salt, body)
+    return sha256(salt + body.encode()).digest()
 
 
 def _link(
@@ -64,8 +73,7 @@ def redact(record: Record, body: str) -> Record:
     """The record with another body. The chain holds only the salted digest of the old one, and that is kept."""
     if record.redacted:  # The databases' triggers let a row change only if its salt grows.
         return record._replace(body=body, salt=record.salt + b"\0")
-    digest = sha256(record.salt + record.body.encode()).digest()
-    return record._replace(body=body, salt=digest)
+    return record._replace(body=body, salt=_digest(record.salt, record.body) + bytes(record.rewrites))
 
 
 def voucher(redacted: Iterable[Record]) -> str:
@@ -87,24 +95,30 @@ def check_erasure(record: Record, redacted: list[Record]) -> None:
     erasure = record.event()
     assert isinstance(erasure, Erased | HandlerErased)
     for row in redacted:
-        if not row.redacted:
+        if not row.rewrites:
             raise _not_as_left(row.position, record)
 
     if isinstance(erasure, HandlerErased):
         vouchers = dict(zip(erasure.rows, erasure.vouchers, strict=False))
         for row in redacted:
-            if voucher([row]) != vouchers.get(row.position) or not is_token(row.event().by):
+            if voucher([row]) != vouchers.get(row.position) or not _may_have_lost_name(row):
                 raise _not_as_left(row.position, record)
         return
 
     if not redacted:  # A case's rows are erased again all together, or not at all.
         return
-    if voucher(redacted) != erasure.voucher or not _all_about(erasure.case, redacted):
-        raise _broken(erasure.rows[0], f"or another that the erasure at {record.position} rewrote was edited since")
+    if voucher(redacted) != erasure.voucher or not is_token(erasure.case) or not _all_about(erasure.case, redacted):
+        raise broken(erasure.rows[0], f"or another that the erasure at {record.position} rewrote was edited since")
+
+
+def _may_have_lost_name(row: Record) -> bool:
+    """Only a case's event may be left with nothing but a voucher for it, as after the erasure of a case."""
+    event = row.event()
+    return is_token(event.by) and (not row.redacted or isinstance(event, CaseEvent))
 
 
 def _not_as_left(position: int, erasure: Record) -> BrokenChain:
-    return _broken(position, f"is not as the erasure at {erasure.position} left it")
+    return broken(position, f"is not as the erasure at {erasure.position} left it")
 
 
 def _all_about(case: str, records: list[Record]) -> bool:
@@ -134,6 +148,11 @@ def checked(records: Iterable[Record], after: int = 0, previous: bytes = GENESIS
             if salt_length == SALT_BYTES:
                 digest = sha256(salt + body.encode()).digest()
                 sound = _link(previous, digest, position, recorded, at, cause, kind) == stored_hash
+            elif salt_length == SEALED_SALT_BYTES or salt[SALT_BYTES:] == BLOT:
+                if record.rewrites:
+                    unvouched[position] = record
+                digest = _digest(salt, body)
+                sound = _link(previous, digest, position, recorded, at, cause, kind) == stored_hash
             elif salt_length >= DIGEST_BYTES and not any(salt[DIGEST_BYTES:]):
                 unvouched[position] = record
                 body.encode()  # The voucher will need it to be valid text.
@@ -146,7 +165,7 @@ def checked(records: Iterable[Record], after: int = 0, previous: bytes = GENESIS
         # The text "1" would hash just as the number 1 does.
         column_types = (type(recorded), type(at), type(cause))
         if not sound or not _INTEGER_OR_NULL.issuperset(column_types):
-            raise _broken(position, "does not match its hash: it was edited, inserted or moved")
+            raise broken(position, "does not match its hash: it was edited, inserted or moved")
 
         if kind == "erased":
             _vouch(record, unvouched, times_listed, after)
@@ -154,7 +173,7 @@ def checked(records: Iterable[Record], after: int = 0, previous: bytes = GENESIS
         yield record
 
     if unvouched:
-        raise _broken(min(unvouched), "was rewritten, and no erasure vouches for that")
+        raise broken(min(unvouched), "was rewritten, and no erasure vouches for that")
 
 
 def _vouch(erasure: Record, unvouched: dict[int, Record], times_listed: Counter[int], after: int) -> None:
@@ -179,11 +198,12 @@ def _vouch(erasure: Record, unvouched: dict[int, Record], times_listed: Counter[
 
 def _out_of_place(position: int, expected: int) -> BrokenChain:
     if position > expected:
-        return _broken(expected, "is missing")
-    return _broken(position, "was inserted")
+        return broken(expected, "is missing")
+    return broken(position, "was inserted")
 
 
-def _broken(position: int, fault: str) -> BrokenChain:
+def broken(position: int, fault: str) -> BrokenChain:
+    """The error for the event at a position."""
     error = BrokenChain(f"event {position} {fault}. Restore the log from a copy.")
     error.position = position
     return error

@@ -7,7 +7,7 @@ its free space, so that it has yet to be rewritten. `{events_id}` and `{owed_id}
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 
 import psycopg
 from psycopg import sql
@@ -20,7 +20,7 @@ from trisect.events.log.chain import GENESIS
 from trisect.events.log.copying import batches
 from trisect.events.log.database import SCRATCH
 from trisect.events.log.pool import ConnectionPool, ServerRow
-from trisect.events.log.protocol import PATIENCE_SECONDS, Record
+from trisect.events.log.protocol import PATIENCE_SECONDS, SCRUB_REST_SECONDS, Record, rewrite_failed_lately
 
 _PAGE = 5_000
 _POLL_SECONDS = 0.1
@@ -77,6 +77,10 @@ SELECT (SELECT min(age(xmin)) FROM {owed}) <= greatest(
 # It does not wait for the table, because writers would queue behind it. The table has a new file if it was rewritten.
 _REWRITE = "VACUUM (FULL, SKIP_LOCKED) {events}"
 _FILE = "SELECT relfilenode FROM pg_class WHERE oid = {events_id}"
+
+# A row dated in the future says that a rewrite failed, and until when connecting should not try another.
+_NOTE_FAILURE = f"INSERT INTO {{owed}} VALUES (now() + interval '{SCRUB_REST_SECONDS} seconds')"
+_FAILED_LATELY = "SELECT 1 FROM {owed} WHERE erased > clock_timestamp()"
 
 # Strike off the erasures that are older than anything the rewrite has kept.
 _MARK_SCRUBBED = """
@@ -203,6 +207,8 @@ class PostgresLog:
         """Rewrite the table, if an erasure has left that to do."""
         deadline = time.monotonic() + patience
         while self.owes_scrub():
+            if not patience and self._run(_FAILED_LATELY):
+                raise rewrite_failed_lately(self.name)
             obstacle = self._try_to_scrub()
             if obstacle is None:
                 logger.info("%s: scrubbed the table of what was erased", self.name)
@@ -227,7 +233,12 @@ class PostgresLog:
             return _STILL_SEEN
 
         old_file = self._run(_FILE)
-        self._run(_REWRITE)
+        try:
+            self._run(_REWRITE)
+        except LogError:
+            with suppress(LogError):
+                self._run(_NOTE_FAILURE)
+            raise
         if self._run(_FILE) == old_file:
             return _IN_USE
         struck_off = self._run(_MARK_SCRUBBED)

@@ -13,8 +13,19 @@ PATIENCE_SECONDS = 600.0
 """How long a writer waits for its turn."""
 SCRUB_PATIENCE_SECONDS = 2.0
 """How long an erasure tries to scrub while others are in the way."""
+SCRUB_REST_SECONDS = 3600
+"""After a rewrite has failed, as on a full disk, for how long only an erasure tries another."""
 SALT_BYTES = 16
+SEALED_SALT_BYTES = 28
+"""A body's salt, and then one for the name in its `by`."""
+BLOTTED_SALT_BYTES = 31
+"""The same once that name is erased. Every erasure lengthens a salt, since the triggers allow no other change."""
 DIGEST_BYTES = 32
+
+
+def rewrite_failed_lately(name: str) -> LogError:
+    """The error for a scrub that is not tried, since it would only hold up others and fail again."""
+    return LogError(f"{name}: rewriting it failed a short while ago. Run trisect erase with no case to try again.")
 
 
 class Record(NamedTuple):
@@ -40,12 +51,14 @@ class Record(NamedTuple):
 
     @property
     def redacted(self) -> bool:
-        """Whether an erasure has replaced the body."""
+        """Whether an erasure has replaced the body, so that its hash no longer proves what it says."""
         return len(self.salt) >= DIGEST_BYTES
 
     @property
     def rewrites(self) -> int:
-        """How many erasures have replaced the body."""
+        """How many erasures have changed the body."""
+        if len(self.salt) == BLOTTED_SALT_BYTES:
+            return 1
         return max(0, len(self.salt) - DIGEST_BYTES + 1)
 
     def event(self) -> AnyEvent:
@@ -88,7 +101,8 @@ class Log(Protocol):
     def scrub(self, patience: float) -> None:
         """Destroy what redacting left in free space, if it left any. Raises `LogError` if that is still owed.
 
-        While others are in the way it tries again for `patience` seconds, and lets writers by in between.
+        While others are in the way it tries again for `patience` seconds, and lets writers by in between. With no
+        patience it does not repeat a rewrite that failed within `SCRUB_REST_SECONDS`.
         """
 
     def head(self) -> tuple[int, bytes]:

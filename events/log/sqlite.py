@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,8 @@ from trisect.events.diagnostics import logger
 from trisect.events.errors import LogError, suggestion
 from trisect.events.log.chain import GENESIS
 from trisect.events.log.database import SCRATCH, SharedDatabase, insert
-from trisect.events.log.failures import not_a_log, os_reason
-from trisect.events.log.protocol import Record
+from trisect.events.log.failures import is_busy, not_a_log, os_reason
+from trisect.events.log.protocol import SCRUB_REST_SECONDS, Record, rewrite_failed_lately
 from trisect.events.model import FORMAT
 
 APPLICATION_ID = int.from_bytes(b"Tri3")
@@ -98,6 +99,9 @@ class SqliteLog:
         """
         deadline = time.monotonic() + patience
         while self.owes_scrub():
+            with self.database.reading() as db:
+                if not patience and _failed_lately(db.conn):
+                    raise rewrite_failed_lately(self.name)
             with self.database.alone(patience) as db:
                 if _try_to_scrub(db.conn):
                     logger.info("%s: scrubbed the file of what was erased", self.name)
@@ -140,6 +144,13 @@ class SqliteLog:
             if not keep_waiting:
                 break
             time.sleep(min(seconds_left, _POLL_SECONDS))
+
+    @cached_property
+    def first_format(self) -> int:
+        """The format that the log began in."""
+        (first,) = self.rows([1])
+        version: int = json.loads(first.body).get("format", 1)
+        return version
 
     def need_format(self, version: int) -> None:
         """Mark the file as holding an event of this format, so that an older release refuses it in plain words."""
@@ -187,7 +198,7 @@ class SqliteLog:
 def _owe_scrub(connection: sqlite3.Connection) -> None:
     """While the table `unscrubbed` exists, a scrub is owed. Being in the file, it outlasts a crash.
 
-    It is empty until the file has been rewritten, so that a reader who holds up the WAL costs no second rewrite.
+    It notes when a rewrite fails, and that one has succeeded, so that a reader who holds up the WAL costs no second.
     """
     connection.execute("CREATE TABLE IF NOT EXISTS unscrubbed (note)")
     connection.execute("DELETE FROM unscrubbed")
@@ -197,14 +208,28 @@ def _owes_scrub(connection: sqlite3.Connection) -> bool:
     return bool(connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'unscrubbed'").fetchall())
 
 
+def _failed_lately(connection: sqlite3.Connection) -> bool:
+    if not _owes_scrub(connection):
+        return False
+    query = "SELECT 1 FROM unscrubbed WHERE typeof(note) = 'real' AND abs(note - ?) < ?"
+    return bool(connection.execute(query, (time.time(), SCRUB_REST_SECONDS)).fetchall())
+
+
 def _try_to_scrub(connection: sqlite3.Connection) -> bool:
     """Take a scrub as far as readers allow, on the writer's connection. Returns whether it is done."""
     if not _owes_scrub(connection):  # Another process was quicker.
         return True
-    if not connection.execute("SELECT 1 FROM unscrubbed").fetchall():
+    if not connection.execute("SELECT 1 FROM unscrubbed WHERE note = 'rewritten'").fetchall():
         if not _empty_wal(connection):  # Behind that reader, each erasure would add a whole copy to the WAL.
             return False
-        _rewrite(connection)
+        try:
+            _rewrite(connection)
+        except sqlite3.OperationalError as error:
+            if not is_busy(error):
+                with suppress(sqlite3.OperationalError):  # There may be no room even for this.
+                    connection.execute("INSERT INTO unscrubbed VALUES (?)", (time.time(),))
+            raise
+        connection.execute("DELETE FROM unscrubbed")
         connection.execute("INSERT INTO unscrubbed VALUES ('rewritten')")
     if not _empty_wal(connection):
         return False

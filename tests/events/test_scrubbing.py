@@ -184,3 +184,34 @@ engine.erase("B")"""
         other.execute("BEGIN IMMEDIATE")
         ended = subprocess.run([sys.executable, "-c", script, file.location], capture_output=True, timeout=60)
     assert ended.stderr.endswith(b"KeyboardInterrupt\n")
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgres"])
+def test_a_rewrite_that_failed_is_repeated_by_erasing_and_not_by_connecting(kind, request, monkeypatch):
+    def full_disk(connection):
+        raise sqlite3.OperationalError("database or disk is full")
+
+    if kind == "sqlite":
+        place = request.getfixturevalue("file")
+    else:
+        place = filled(Table(request.getfixturevalue("server"), ""))
+    with monkeypatch.context() as failing, trisect.connect(place.location) as engine:
+        failing.setattr(sqlite, "_rewrite", full_disk)
+        failing.setattr("trisect.events.log.postgres._REWRITE", "SET LOCAL statement_timeout = 1; SELECT pg_sleep(1)")
+        assert engine.erase(SECRET).scrub_owed
+    with trisect.connect(place.location) as engine:
+        assert engine.verify().scrub_owed
+        assert not engine.erase().scrub_owed
+    assert not place.holds_secret()
+
+
+def test_ctrl_c_says_that_the_scrub_may_be_owed_and_the_same_command_finishes_it(file, run, monkeypatch):
+    def interrupt(connection):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as interrupted:
+        interrupted.setattr(sqlite, "_rewrite", interrupt)
+        assert "Run it again" in run("erase", file.location, SECRET, "--yes", status=130).stderr
+    assert "scrub is still owed" in run("verify", file.location).stdout
+    assert "no scrub is owed" in run("erase", file.location, SECRET, "--yes").stdout
+    assert not file.holds_secret()
