@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Mapping, Sequence
 from fractions import Fraction
+from functools import cached_property
 from statistics import mean, median
 
 from frozendict import frozendict
@@ -79,11 +80,7 @@ class Panel:
     ) -> None:
         self.lacking = lacking
         self._reviewers = thresholds
-        known = {name: voter for name, voter in thresholds.items() if voter is not None}
-        self.thresholds: Mapping[str, Cutoffs] = frozendict(
-            {name: Cutoffs(voter.alpha, voter.beta) for name, voter in known.items()}
-        )
-        self._voters = [] if lacking else list(known.values())
+        self._voters = [] if lacking else list(filter(None, thresholds.values()))
         self.is_ordered = not any(isinstance(voter, LeastLoss) for voter in self._voters)
         """Whether the decision never falls as p rises: reject, then defer, then accept."""
         self.pooled = _joint_thresholds(self._voters, weights, policy)
@@ -95,6 +92,11 @@ class Panel:
         betas = {float(voter.beta) for voter in self._voters}
         self._marks = sorted(alphas | betas)
         self._by_gap: dict[int, Decision] = {}
+
+    @cached_property
+    def thresholds(self) -> Mapping[str, Cutoffs]:
+        """Each reviewer's α and β, if they have any."""
+        return frozendict({name: Cutoffs(voter.alpha, voter.beta) for name, voter in self._reviewers.items() if voter})
 
     def votes(self, p: Fraction | None) -> Mapping[str, Decision]:
         """Each reviewer's own decision."""

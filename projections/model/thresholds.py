@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import combinations
+from math import lcm
 
 from trisect.events.cases import ACCEPT, DEFER, REJECT, Decision
 from trisect.events.panel import Amounts, Losses, LossMatrix, Stance
@@ -78,7 +79,10 @@ def from_losses(losses: Losses) -> Cutoffs:
 
 
 def _from_matrix(matrix: LossMatrix) -> Cutoffs:
-    pp, bp, np, nn, bn, pn = matrix
+    # There may be a matrix for each case, and whole numbers are many times quicker than fractions.
+    ratios = [loss.as_integer_ratio() for loss in matrix]
+    unit = lcm(*[denominator for _, denominator in ratios])
+    pp, bp, np, nn, bn, pn = [numerator * unit // denominator for numerator, denominator in ratios]
     if pp > bp or pp > np or nn > bn or nn > pn:
         return _least_loss(matrix)
     if bp <= np and bn <= pn:  # Otherwise deferring costs more than some mistake, and so never pays.
@@ -138,12 +142,12 @@ def at_amounts(losses: Losses, amounts: Amounts) -> Losses | None:
     return as_losses(losses.matrix(amounts))
 
 
-def _crossing(if_not: Fraction, if_member: Fraction) -> Fraction | None:
+def _crossing(if_not: Fraction | int, if_member: Fraction | int) -> Fraction | None:
     """The p at which two actions cost the same, given what the one saves if not a member and the other if so."""
     total = if_not + if_member
     if not total:
         return None
-    return if_not / total
+    return Fraction(if_not, total)
 
 
 def cutoffs(stance: Stance, amounts: Amounts) -> Cutoffs | None:

@@ -1,13 +1,14 @@
 """Probabilities that cases bring with them, and losses that go by each case's amount. All data is invented."""
 
 import random
+import shutil
 from datetime import date, timedelta
 from fractions import Fraction
 from itertools import product
 
 import naive
 import pytest
-from support import REVIEWER, given, opened, sql, table
+from support import REVIEWER, ROOT, given, opened, sql, table
 
 import trisect
 
@@ -314,3 +315,14 @@ def test_standing_down_prices_mistakes_by_each_cases_amount(amount, stands_down)
     accepts_all = REVIEWER | {"reviewer": "s", "thresholds": {"alpha": 0, "beta": 0}}
     engine = given(*cases, careful, accepts_all, {"type": "fitted"}, **MODEL, estimator="scorecard", policy="risky")
     assert engine.scorecard().standing_down == stands_down
+
+
+@pytest.mark.parametrize("adoption", [BY_AMOUNT | {"reviewer": "new"}, {"type": "configured", "estimator": GIVEN}])
+def test_a_format_1_log_has_format_2_once_it_reads_a_number(adoption, tmp_path):
+    log = shutil.copy(ROOT / "tests" / "golden" / "blended-horizon.db", tmp_path)
+    with trisect.connect(log) as engine:
+        engine.append({"type": "configured", "attributes": ["score", "amount"], "use": engine.model.in_use})
+        assert sql(log, "PRAGMA user_version") == [(1,)]
+        engine.append(adoption)
+        assert engine.verify().ok
+    assert sql(log, "PRAGMA user_version") == [(2,)]
