@@ -25,6 +25,7 @@ _STATISTIC_LABEL = re.compile(rf"({_TOTAL}|{_STATISTIC})\W*")
 _WORD = re.compile(r"[^\W\d_]{2}|^[^\W\d_]+$")
 _PROSE = re.compile(r"\s|:|[^\W\d_]{8}|^[\W_]{3,}$")
 """Finds several words, a long word, or a rule such as -----."""
+_RULE = re.compile(r"[-=:+]+")
 _LETTERS = re.compile(r"[^\W\d_]+")
 _DIGITS = re.compile(r"\d+")
 _LONGEST_LABEL = 100
@@ -100,6 +101,8 @@ class FooterSieve:
         """A quick look, which every row gets: is it only a few words, or does it begin as a total might?"""
         if self._first_place >= len(cells) or not is_filled(cells[self._first_place]):
             return True
+        if not self._recent_cases and _is_rule(cells):
+            return True
         if set_apart or _PROSE.search(str(cells[self._first_place])):
             filled = len(cells) - cells.count("") - cells.count(None)
             if filled <= 2 and filled < self._width:
@@ -129,7 +132,7 @@ class FooterSieve:
     def _is_footer(self, row: _Doubtful, neighbours: list[Sequence[Raw]], at_end: bool) -> bool:
         if self._is_total(row, neighbours, at_end) or self._is_note(row, neighbours, at_end):
             return True
-        return self._gives_units(row, neighbours)
+        return _is_rule(row.cells) or self._gives_units(row, neighbours)
 
     def _gives_units(self, row: _Doubtful, neighbours: list[Sequence[Raw]]) -> bool:
         """Whether it is above all the cases, with no first cell, and has no digits where the first case has them."""
@@ -213,6 +216,12 @@ class FooterSieve:
         if self._found > _MOST_NAMED:
             named += f" and {self._found - _MOST_NAMED:,} more"
         return f"Skipped as totals or notes: {named}."
+
+
+def _is_rule(cells: Sequence[Raw]) -> bool:
+    """Whether a row is a line of dashes, such as SQL clients and Markdown draw under a header."""
+    texts = [str(cell).strip() for cell in cells if is_filled(cell)]
+    return all(map(_RULE.fullmatch, texts)) and any(len(text) > 1 for text in texts)
 
 
 def _is_label(cell: Raw) -> bool:

@@ -5,6 +5,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from trisect.engine.importing.footers import Break, FooterSieve
+from trisect.engine.importing.margins import without_margin
 from trisect.engine.importing.source_table import (
     MAX_COLUMNS,
     ReadingHints,
@@ -44,7 +45,7 @@ def _key(cell: Raw) -> str:
 def from_grid(table: SourceTable, rows: Iterator[SourceRow], hints: ReadingHints, ragged: bool) -> SourceTable:
     """Give a table its columns and rows from a grid, in which the header may be below a title.
 
-    Each row must be as wide as the header. If the grid is `ragged`, a row may also be shorter.
+    Each row must be as wide as the header. If the grid is `ragged`, a row may be shorter, or have a margin.
     """
     top_rows = _take_top_rows(rows)
     filled_rows = [(line, cells) for line, cells in top_rows if cells]
@@ -59,9 +60,11 @@ def from_grid(table: SourceTable, rows: Iterator[SourceRow], hints: ReadingHints
         table.notices.append(f"The header is on {table.unit} {header_line}; what stands above it was passed over.")
 
     below_header = chain(((line, cells) for line, cells in top_rows if line > header_line), rows)
-    body = _body(table, below_header, hints)
-    cases = FooterSieve(table, hints).cases(body)
-    table.rows = _as_wide_as_header(table, cases, ragged)
+    sieve = FooterSieve(table, hints)
+    if ragged:
+        table.rows = sieve.cases(_body(table, without_margin(table, below_header), hints))
+    else:
+        table.rows = _as_wide_as_header(table, sieve.cases(_body(table, below_header, hints)))
     return table
 
 
@@ -146,23 +149,21 @@ def _spellings(names: Iterable[str]) -> set[Raw]:
     return spellings
 
 
-def _as_wide_as_header(table: SourceTable, rows: Iterable[SourceRow], ragged: bool) -> Iterator[SourceRow]:
+def _as_wide_as_header(table: SourceTable, rows: Iterable[SourceRow]) -> Iterator[SourceRow]:
     width = len(table.columns)
     for line, cells in rows:
         if len(cells) == width:
             yield line, cells
-        elif problem := _width_problem(cells, width, ragged):
+        elif problem := _width_problem(cells, width):
             table.problems.add(line, problem)
         else:
             yield line, cells[:width]
 
 
-def _width_problem(cells: Sequence[Raw], width: int, ragged: bool) -> str | None:
-    if len(cells) < width and not ragged:
+def _width_problem(cells: Sequence[Raw], width: int) -> str | None:
+    if len(cells) < width:
         return f"the header has {width} columns and this has {len(cells)}. Complete it, or remove it."
     if not any_filled(cells[width:]):
         return None
     remedy = "Put quotes round a cell that holds the separator, or remove it."
-    if ragged:
-        remedy = "Check that its cells have not shifted; then name the last one's column, or clear it."
     return f"the header has {width} columns and this has {_filled_width(cells)}. {remedy}"

@@ -34,10 +34,30 @@ def _batches(file: IO[bytes], name: str) -> Iterator[Any]:
                     these_numbers = numbers[first_row : first_row + batch.num_rows]
                     batch = batch.add_column(0, index_name, pyarrow.array(these_numbers))
             first_row += batch.num_rows
-            yield _with_categories(batch, from_pandas)
+            yield _with_categories(_with_periods(batch, from_pandas, pyarrow), from_pandas)
     except (pyarrow.ArrowException, OSError, ValueError) as error:
         cause = str(error).strip().rstrip(".")
         raise InvalidInput(f"{name}: it cannot be read as Parquet: {cause}. Export or copy it again.") from None
+
+
+def _with_periods(batch: Any, from_pandas: dict[str, Any], pyarrow: Any) -> Any:
+    """Parquet keeps pandas' periods as counts and its intervals as pairs, which only pandas can read."""
+    types = {note["field_name"]: str(note["numpy_type"]) for note in from_pandas.get("columns", ())}
+    for place, name in enumerate(batch.column_names):
+        column = batch.column(place)
+        is_bare = pyarrow.types.is_int64(column.type) or pyarrow.types.is_struct(column.type)
+        if is_bare and types.get(name, "").startswith(("period[", "interval[")):
+            batch = batch.set_column(place, name, _as_pandas_had_it(column, types[name], pyarrow))
+    return batch
+
+
+def _as_pandas_had_it(column: Any, dtype: str, pyarrow: Any) -> Any:
+    try:
+        from pandas.api.types import pandas_dtype
+    except ImportError:  # As a nested value it is left out, and cannot be taken for a number.
+        return pyarrow.StructArray.from_arrays([column], [dtype])
+    reader: Any = pandas_dtype(dtype)
+    return pyarrow.array(reader.__from_arrow__(column))
 
 
 def _with_categories(batch: Any, from_pandas: dict[str, Any]) -> Any:

@@ -54,7 +54,8 @@ def zone_of(name: str | None) -> tzinfo:
         return UTC
     if zone := time_zone(name):
         return zone
-    near = suggestion(name, sorted(available_timezones()))
+    places = [zone for zone in available_timezones() if "/" in zone]  # EST is spelled like CEST, and is hours away.
+    near = suggestion(name, sorted(places))
     remedy = near or "Give a name such as Europe/Berlin, or an offset such as +01:00."
     raise InvalidInput(f"--timezone: there is no zone {quoted(name)}. {remedy}")
 

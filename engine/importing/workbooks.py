@@ -38,7 +38,28 @@ def read_workbook(file: IO[bytes], name: str, hints: ReadingHints) -> SourceTabl
         table.notices.append(f"Of the workbook's sheets, {quoted(title)} was read.")
     from_grid(table, sheet.rows(), hints, ragged=True)
     table.rows = sheet.noting_faults(table, table.rows)
+    if workbook.is_binary:
+        table.rows = _noting_empty_results(table, table.rows)
     return table
+
+
+def _noting_empty_results(table: SourceTable, cases: Iterable[SourceRow]) -> Iterator[SourceRow]:
+    """A binary workbook does not show its formulas. But one that was never calculated is often saved as empty text."""
+    first_lines: dict[int, int] = {}
+    unfilled = set(range(len(table.columns)))
+    for line, cells in cases:
+        for place in unfilled.intersection(range(len(cells))):
+            if cells[place] == "":
+                first_lines.setdefault(place, line)
+            elif cells[place] is not None:
+                unfilled.remove(place)
+        yield line, cells
+    for place in unfilled.intersection(first_lines):
+        problem = (
+            f"column {quoted(table.columns[place])} has only empty text, as formulas do that were never calculated. "
+            "Open the workbook, recalculate it and save it as xlsx."
+        )
+        table.add_fault(place, ColumnFault(first_lines[place], problem, "empty text, or formulas never calculated"))
 
 
 @contextmanager
@@ -67,6 +88,7 @@ class _Workbook:
             self._archive = zipfile.ZipFile(file)
             unpacked_size = sum(part.file_size for part in self._archive.infolist())
             text.check_unpacked(name, text.size(file), unpacked_size)
+        self.is_binary = self._archive is None or "xl/workbook.bin" in self._archive.namelist()
         file.seek(0)
         self._book = CalamineWorkbook.from_filelike(file)
         sheets = [sheet for sheet in self._book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
@@ -157,6 +179,8 @@ class _Sheet:
         width = len(table.columns)
         for line, cells in cases:
             for place in self._markup.uncalculated.get(line, ()):
+                if place >= width:
+                    continue
                 problem = (
                     f"a formula in column {quoted(table.columns[place])} was never calculated. "
                     "Open the workbook, recalculate it and save it."
