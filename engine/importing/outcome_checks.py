@@ -4,7 +4,7 @@ from trisect.engine.importing.plan import ImportPlan
 from trisect.engine.importing.spool import TableEntry
 from trisect.engine.write.writer import Writer
 from trisect.events.cases import OUTSIDE
-from trisect.events.errors import InvalidInput, quoted
+from trisect.events.errors import InvalidInput, listed, quoted
 from trisect.events.model import Configured, Layout
 
 _FIELDS_THAT_GIVE_OUTCOMES = {"time", "outcome", "outcome_time", "enters", "leaves"}
@@ -55,7 +55,7 @@ class OutcomeChecks:
             self._undone += 1
 
     def finish(self) -> None:
-        """Raise InvalidInput if most members entered on their first row, or if `--leaves` has undone most entries."""
+        """Raise InvalidInput if most members entered on their first row, or if members were lost by mistake."""
         on_opening = self._entered_on_opening
         if on_opening >= _ENOUGH_TO_TELL and 2 * on_opening > self._entered:
             raise InvalidInput(
@@ -64,6 +64,13 @@ class OutcomeChecks:
             )
         if self._undone and self._plan.layout.leaves and self._applies:
             self._check_most_stay()
+        values = self._plan.outcomes.values_without_target
+        if self._undone >= _ENOUGH_TO_TELL and len(values) > 1:
+            raise InvalidInput(
+                f"{self._plan.table.name}: its outcomes are {listed(values)}, and never "
+                f"{listed(self._plan.model.targets)}, so {self._undone:,} members would become outside. If the "
+                'spelling has changed, write it as before. If they really are outside, write "outside" for them all.'
+            )
 
     def _check_most_stay(self) -> None:
         (target,) = self._plan.outcomes.targets

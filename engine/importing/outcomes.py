@@ -109,6 +109,8 @@ class OutcomeColumns:
         self.targets = [self._as_declared(target) for target in layout.target]
         """The targets that the model must have for this table."""
         self.notices: list[str] = []
+        self.values_without_target: list[str] = []
+        """The outcome column's values, if none of them is a target or says "outside"."""
         self._ends = self._condition("ends")
         self._withdraws = self._condition("withdraws")
         self.of = self._unless_withdrawn(self._choose_reader())
@@ -174,6 +176,8 @@ class OutcomeColumns:
         for target in self.targets:
             outcomes[_outcome_key(target)] = target
         outside_values = [value for key, value in values.items() if key not in outcomes]
+        if values.keys().isdisjoint(map(_outcome_key, [*self.targets, *self._base.targets, OUTSIDE])):
+            self.values_without_target = [value.spelling for value in outside_values]
         if outside_values:
             self.notices.append(_outside_notice(outside_values))
 

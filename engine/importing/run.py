@@ -4,7 +4,7 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from typing import Any
+from typing import Any, TypeVar
 
 from trisect.engine.importing.formats import Source
 from trisect.engine.importing.logged_numbers import InLog, LoggedNumbers, logged_numbers
@@ -28,6 +28,7 @@ from trisect.projections.model.estimators import ESTIMATORS
 from trisect.projections.net_moves import Shift, shifts
 
 _OUT_OF_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN)
+_Signed = TypeVar("_Signed", bound=NewEvent)
 
 
 class PreparedImport:
@@ -116,13 +117,18 @@ class PreparedImport:
             raise InvalidInput("a horizon counts from each case's date. Name the column of dates with --time.")
 
     def _write_model(self, writer: Writer) -> Configured | None:
-        """Record any change to the model. One that is only about spelling is not worth an event yet, so return it."""
+        """Record any change to the model, or return an event that is worth recording only if some case changes.
+
+        That is a change of spelling, or one that says who ran the import: events about cases are all by `import`.
+        """
         current = writer.rulebook.model
         change = model_change(current, self.model)
         if change is None:
+            if self._plan.options.by and isinstance(self._base, Model):
+                return Configured(layout=current.layout, by=self._plan.options.by, note="An import follows.")
             return None
         if self._plan.changes_only_spelling(current):
-            return change
+            return self._signed(change)
         with located("the model"):
             writer.submit(self._signed(change))
         return None
@@ -138,7 +144,7 @@ class PreparedImport:
             with located(place):
                 writer.submit(self._signed(event))
 
-    def _signed(self, event: NewEvent) -> NewEvent:
+    def _signed(self, event: _Signed) -> _Signed:
         """A change of rules as made by whoever runs the import, unless it names someone itself."""
         by = self._plan.options.by
         if by is None or event.by is not None:

@@ -406,8 +406,6 @@ class CaseUpdater:
         fields: dict[str, Any] = {"case": entry.case, "by": BY_IMPORT}
         if entry.recalls is not None:
             fields = _fields_to_repeat(entry.recalls, may_fire)
-        elif self._plan.options.by:  # Their `by` is how the engine knows an import's events.
-            fields["note"] = f"Imported by {self._plan.options.by}."
         if entry.at is not None:
             fields["at"] = from_micros(entry.at)
         # A row that states an outcome wins over transfers, even where its event does not carry that outcome.

@@ -155,7 +155,7 @@ def test_who_ran_an_import_is_recorded_and_not_kept():
     assert sql("log.db", "SELECT type, json_extract(body, '$.by'), json_extract(body, '$.note') FROM events") == [
         ("configured", "desk", None),
         ("reviewer_joined", "desk", None),
-        ("opened", "import", "Imported by desk."),
+        ("opened", "import", None),
         ("opened", "import", None),
     ]
 
