@@ -44,67 +44,76 @@ class UnrecordedTable:
 
     plan: ImportPlan
     rulebook: Rulebook
+    deciding: list[str]
+    """The attributes that bear on a decision."""
 
     @classmethod
     @contextmanager
     def read(cls, source: Source, options: ImportOptions, rulebook: Rulebook) -> Iterator[Self]:
         """Only the columns that decide are read, so outcomes may be absent. The spool lasts for the `with` block."""
         model = rulebook.model
+        deciding = list(dict.fromkeys([*model.in_use, *rulebook.partition.numbers]))
         with closing(Spool()) as spool:
             table, layout = read_into_spool(source, options, model, spool, quietly)
-            present = tuple(name for name in _deciding(rulebook) if table.place_of(name) is not None)
+            present = tuple(name for name in deciding if table.place_of(name) is not None)
             options = options.model_copy(update={"attributes": present})
             layout = _for_deciding(layout, table, options)
             in_log = InLog(attributes=model.attributes.keys(), numbers={})
-            yield cls(plan_spooled(table, layout, options, model, in_log, spool, quietly), rulebook)
+            yield cls(plan_spooled(table, layout, options, model, in_log, spool, quietly), rulebook, deciding)
 
     def keyed_rows(self, snapshot: Snapshot) -> list[KeyedRow]:
         """Each row with the values that its case would have after it, in the table's order.
 
         Raises InvalidInput for a value that an import would refuse, or a new case for which a column is lacking.
         """
-        layout = self.plan.layout
-        problems = self.plan.table.problems
-        entries = [entry for entry, _ in self.plan.spool.entries_in_order(dated=False)]
+        entries = (entry for entry, _ in self.plan.spool.entries_in_order(dated=False))
+        if self.plan.layout.time:
+            rows = self._rows_of_history(snapshot, list(entries))
+        else:
+            key = self.rulebook.partition.key
+            rows = [KeyedRow(entry.case, key(self._values_after(snapshot, entry, None))) for entry in entries]
+        self.plan.table.problems.check()
+        return rows
+
+    def _rows_of_history(self, snapshot: Snapshot, entries: list[TableEntry]) -> list[KeyedRow]:
+        """Values are carried from row to row in order of time."""
         places = range(len(entries))
-        keyed: dict[int, KeyedRow] = {}
         latest: dict[str, Mapping[str, Raw]] = {}
-        deciding = _deciding(self.rulebook)
+        rows = {}
         for place in sorted(places, key=lambda place: entries[place].at or 0):
             entry = entries[place]
-            values: Mapping[str, Raw] = entry.values or {}
-            try:
-                check_values(values, self.rulebook)
-            except InvalidInput as error:
-                problems.add(entry.line, error)
-            if len(values) < len(deciding):
-                if entry.case not in latest:
-                    latest[entry.case] = self._before_the_table(snapshot, entry)
-                values = {**latest[entry.case], **values}
-            if layout.time:
-                latest[entry.case] = values
-            keyed[place] = KeyedRow(entry.case, self.rulebook.partition.key(values))
-        problems.check()
-        if layout.time and layout.newest_first:  # The spool holds them from the bottom up.
+            values = latest[entry.case] = self._values_after(snapshot, entry, latest.get(entry.case))
+            rows[place] = KeyedRow(entry.case, self.rulebook.partition.key(values))
+        if self.plan.layout.newest_first:  # The spool holds them from the bottom up, and some may share a line.
             places = places[::-1]
-        return [keyed[place] for place in sorted(places, key=lambda place: entries[place].line)]
+        return [rows[place] for place in sorted(places, key=lambda place: entries[place].line)]
+
+    def _values_after(
+        self, snapshot: Snapshot, entry: TableEntry, earlier: Mapping[str, Raw] | None
+    ) -> Mapping[str, Raw]:
+        """A case's values after a row, given those after its `earlier` row if it has one."""
+        values = entry.values or {}
+        try:
+            check_values(values, self.rulebook)
+        except InvalidInput as error:
+            self.plan.table.problems.add(entry.line, error)
+        if len(values) == len(self.deciding):
+            return values
+        if earlier is None:
+            earlier = self._before_the_table(snapshot, entry)
+        return {**earlier, **values}
 
     def _before_the_table(self, snapshot: Snapshot, entry: TableEntry) -> Mapping[str, Raw]:
         """The values that the log has for a row's case. They stand where the table says nothing."""
         if self.plan.layout.id and (logged := values_by(snapshot, entry.case, entry.at)) is not None:
             return logged
-        lacking = [name for name in _deciding(self.rulebook) if name not in self.plan.attributes.columns]
+        lacking = [name for name in self.deciding if name not in self.plan.attributes.columns]
         if lacking:
             raise InvalidInput(
                 f"{self.plan.table.problems.place(entry.line)}: case {quoted(entry.case)} is new, but there is no "
                 f"column for {listed(lacking)}, which the model uses. Add the column, blank where it is not known."
             )
         return {}
-
-
-def _deciding(rulebook: Rulebook) -> list[str]:
-    """The attributes that bear on a decision."""
-    return list(dict.fromkeys([*rulebook.model.in_use, *rulebook.partition.numbers]))
 
 
 def _for_deciding(layout: Layout, table: SourceTable, options: ImportOptions) -> Layout:

@@ -70,7 +70,7 @@ def queue(snapshot: Snapshot, target: str | None, limit: int | None, time: int) 
     rows = []
     for ticket in islice(tickets, limit):
         name = all_targets[ticket.target_place]
-        rows.append(_queued(snapshot, ticket.case, name, waits, reasons[name]))
+        rows.append(_queued(snapshot, ticket.case, name, judge, waits, reasons[name]))
     return Rows(rows)
 
 
@@ -93,8 +93,7 @@ def _is_acted_on(snapshot: Snapshot, case: str, target: str) -> bool:
     return any(action.target == target for _, taken in actions(snapshot, case) for action in taken)
 
 
-def _queued(snapshot: Snapshot, case: str, target: str, waits: Waits, reasons: Reasons) -> Queued:
-    judge = Judge(snapshot)
+def _queued(snapshot: Snapshot, case: str, target: str, judge: Judge, waits: Waits, reasons: Reasons) -> Queued:
     verdict = decisions.decide(snapshot, case, target)
     assert verdict.block is not None
     block = snapshot.block(verdict.block)

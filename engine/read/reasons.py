@@ -5,12 +5,13 @@ They name the case's own values. They give no points, losses or cut-offs, and ne
 
 from collections.abc import Iterable, Mapping
 from math import log
-from operator import getitem, itemgetter
+from operator import attrgetter, getitem
 from typing import NamedTuple
 
-from trisect.events.cases import ACCEPT, DEFER, REJECT, Decision
+from trisect.events.cases import ACCEPT, REJECT, Decision
 from trisect.events.conditions import Range, Test, choices
 from trisect.events.errors import counted
+from trisect.events.model import Labels
 from trisect.events.numbers import spell
 from trisect.events.wording import join
 from trisect.projections.judge import Judge
@@ -31,10 +32,15 @@ _USUAL = "this is the usual decision, and nothing in the case weighs enough agai
 class _Reason(NamedTuple):
     weight: float
     """Above 0 if it makes the target likelier, and below 0 if less likely."""
+    strength: float
+    """The weight without its sign."""
     words: str
+    words_with_side: str
+    """They also say which decision it counts towards."""
 
 
-_weight = itemgetter(0)
+_weight = attrgetter("weight")
+_strength = attrgetter("strength")
 
 
 class _ReasonsByCode(dict[Code, _Reason]):
@@ -46,10 +52,11 @@ class _ReasonsByCode(dict[Code, _Reason]):
         self._codes = codes
         self._estimator = judge.estimator(target)
         self._place = place
+        self._labels = judge.rulebook.model.labels
 
     def __missing__(self, code: Code) -> _Reason:
         where = {self._codes.name: self._codes.meaning(code)}
-        reason = self[code] = _reason(self._estimator.lean(self._place, code, where))
+        reason = self[code] = _of_lean(self._estimator.lean(self._place, code, where), self._labels)
         return reason
 
 
@@ -132,25 +139,23 @@ class Reasons:
         reasons = list(map(getitem, self._by_code, key))
         reasons += map(self._of_pair, self._estimator.pair_leans(key))
         if scale.estimate.weight and share.n:
-            reasons.append(_Reason(_weight_of_evidence(scale.estimate, share), _similar_cases(share)))
+            reasons.append(_reason(_weight_of_evidence(scale.estimate, share), _similar_cases(share), self._labels))
         return self._strongest(reasons, decision)
 
     def _strongest(self, reasons: list[_Reason], decision: Decision) -> list[str]:
         """Those that push towards the decision. For a deferral they push either way, so each says which."""
-        if decision != DEFER:
-            is_accepted = decision == ACCEPT
-            reasons.sort(key=_weight, reverse=is_accepted)
-            return [words for weight, words in reasons[:MOST_REASONS] if weight and (weight > 0) == is_accepted]
-        reasons.sort(key=lambda reason: -abs(reason.weight))
-        return [f"{words}, which {self._counts(weight)}" for weight, words in reasons[:MOST_REASONS] if weight]
-
-    def _counts(self, weight: float) -> str:
-        side = ACCEPT if weight > 0 else REJECT
-        return f"counts towards {getattr(self._labels, side)}"
+        if decision == ACCEPT:
+            reasons.sort(key=_weight, reverse=True)
+            return [reason.words for reason in reasons[:MOST_REASONS] if reason.weight > 0]
+        if decision == REJECT:
+            reasons.sort(key=_weight)
+            return [reason.words for reason in reasons[:MOST_REASONS] if reason.weight < 0]
+        reasons.sort(key=_strength, reverse=True)
+        return [reason.words_with_side for reason in reasons[:MOST_REASONS] if reason.weight]
 
     def _of_pair(self, lean: Lean) -> _Reason:
         if lean not in self._of_pairs:
-            self._of_pairs[lean] = _reason(lean)
+            self._of_pairs[lean] = _of_lean(lean, self._labels)
         return self._of_pairs[lean]
 
     def _assessed(self, key: Key) -> str:
@@ -203,8 +208,13 @@ def _test_in_words(test: Test) -> str:
     return " but ".join(bounds) or "given"
 
 
-def _reason(lean: Lean) -> _Reason:
-    return _Reason(lean.weight, in_plain_words(lean.when))
+def _of_lean(lean: Lean, labels: Labels) -> _Reason:
+    return _reason(lean.weight, in_plain_words(lean.when), labels)
+
+
+def _reason(weight: float, words: str, labels: Labels) -> _Reason:
+    side = labels.accept if weight > 0 else labels.reject
+    return _Reason(weight, abs(weight), words, words_with_side=f"{words}, which counts towards {side}")
 
 
 def _similar_cases(share: Share) -> str:

@@ -1,11 +1,11 @@
 """Reading a scorecard: a block's points, their total, and the probability that the total stands for."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from functools import lru_cache
-from itertools import compress
-from operator import add, getitem, itemgetter
+from itertools import compress, repeat
+from operator import getitem, itemgetter
 from typing import NamedTuple
 
 from trisect.events.cards import AttributePoints, Card, PairPoints
@@ -98,10 +98,10 @@ class CardReader:
 
     def totals(self, keys: Sequence[Key]) -> list[int]:
         """`total` for each of many keys. Going column by column keeps the loop over the values out of Python."""
-        totals = [self.card.base] * len(keys)
+        columns: list[Iterable[int]] = [repeat(self.card.base, len(keys))]
         for place, by_code in enumerate(self._by_code):
-            points = map(by_code.__getitem__, map(itemgetter(place), keys))
-            totals = list(map(add, totals, points))
+            columns.append(map(by_code.__getitem__, map(itemgetter(place), keys)))
+        totals: list[int] = list(map(sum, zip(*columns, strict=True)))
         for term, first_place, first_codes, second_place, second_codes in self._pairs:
             meets_first = map(first_codes.__contains__, map(itemgetter(first_place), keys))
             for row in compress(range(len(keys)), meets_first):

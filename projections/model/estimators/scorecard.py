@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
+from functools import cached_property
 from math import log
 from typing import Self
 
@@ -75,8 +76,13 @@ class ScorecardEstimator(BaseEstimator):
 
     def pair_leans(self, key: Key) -> list[Lean]:
         assert self._reader
-        terms = map(pair_term, self._reader.pairs_holding(key))
-        return [Lean(term.when, term.points * _WEIGHT_OF_A_POINT) for term in terms]
+        return [self._lean_by_pair[id(pair)] for pair in self._reader.pairs_holding(key)]
+
+    @cached_property
+    def _lean_by_pair(self) -> dict[int, Lean]:
+        assert self._reader
+        pairs = self._reader.card.pairs
+        return {id(pair): Lean(pair_term(pair).when, pair.points * _WEIGHT_OF_A_POINT) for pair in pairs}
 
     def explain(self, key: Key, where: Where, share: Share) -> Reasoning:
         assert self._reader
