@@ -18,7 +18,7 @@ import numpy as np
 from trisect.engine.analysis.monitor_findings import Drift, MixShift
 from trisect.engine.analysis.sample import Numbers
 from trisect.engine.analysis.segments import Counts, Segments
-from trisect.engine.analysis.significance import chance_of_different_mix, chance_of_excess
+from trisect.engine.analysis.significance import chance_of_different_mix, chance_of_excess, standard_errors
 from trisect.projections.result import Rows
 
 FEWEST_OUTCOMES = 30
@@ -27,7 +27,6 @@ _FEWEST_IN_SEGMENT = 10
 _FALSE_ALARMS = 0.03
 """The most often that a period of steady data is found to be off. It is shared out among all the tests."""
 _FALSE_SHIFTS = 0.01
-_STANDARD_ERRORS = 2
 _RECENT_PERIODS = 4
 _MOST_AWAITED = 0.05
 """A period can be judged once its share of unknown outcomes is no further than this above the usual share."""
@@ -78,11 +77,11 @@ def _recent_start(segments: Segments, end: int) -> int:
 
 
 def _is_settled(segments: Segments, own: Counts, start: int) -> bool:
-    """Some outcomes never come. How many is seen in the older half of the earlier outcomes' periods."""
+    """Some outcomes never come. The older half of the earlier periods shows how many."""
     half = int(segments.between(0, start).known[0]) // 2
-    middle = segments.reaching_back(start, half) or 1
-    older = segments.between(0, middle)
-    return bool(own.known[0] / own.cases[0] >= older.known[0] / older.cases[0] - _MOST_AWAITED)
+    middle = segments.reaching_back(start, half) or 0
+    older = segments.between(0, middle + 1)
+    return bool(own.known[0] / own.due[0] >= older.known[0] / older.due[0] - _MOST_AWAITED)
 
 
 def _rate(counts: Counts, place: int) -> Fraction:
@@ -98,7 +97,7 @@ def _off(now: Counts, before: Counts, false_alarms: float) -> Iterator[tuple[int
     now = _at(now, tested)
     before = _at(before, tested)
     limits = np.where(tested == 0, 1, 1 / max(1, len(tested) - 1)) * false_alarms / 4
-    surprise = _surprise(now, before)
+    surprise = _surprise(now, before, limits)
     for is_unforeseen, count, earlier_count in (
         (surprise > 0, now.members, before.members),
         (surprise < 0, now.known - now.members, before.known - before.members),
@@ -106,9 +105,9 @@ def _off(now: Counts, before: Counts, false_alarms: float) -> Iterator[tuple[int
         for place in np.flatnonzero(is_unforeseen):
             of_all_and_of_known = chance_of_excess(
                 count[place],
-                [now.cases[place], now.known[place]],
+                [now.due[place], now.known[place]],
                 earlier_count[place],
-                [before.cases[place], before.known[place]],
+                [before.due[place], before.known[place]],
             )
             if of_all_and_of_known.max() < limits[place]:
                 yield int(tested[place]), float(of_all_and_of_known.max())
@@ -118,13 +117,13 @@ def _at(counts: Counts, places: Numbers) -> Counts:
     return Counts._make(column[places] for column in counts)
 
 
-def _surprise(now: Counts, before: Counts) -> Numbers:
+def _surprise(now: Counts, before: Counts, limits: Numbers) -> Numbers:
     """The members beyond those predicted, or 0 if chance explains it. The earlier rate stands in for no probability."""
     earlier_rate = before.members / before.known
     silent = now.known - now.with_probability
     excess = now.members - now.expected - silent * earlier_rate
     variance = now.variance + silent * earlier_rate * (1 - earlier_rate)
-    return np.where(excess**2 > _STANDARD_ERRORS**2 * variance, excess, 0)
+    return np.where(excess**2 > standard_errors(limits) ** 2 * variance, excess, 0)
 
 
 def moved(segments: Segments, period: int) -> Rows[MixShift]:

@@ -28,9 +28,11 @@ class Segment(NamedTuple):
 
 
 class Counts(NamedTuple):
-    """Sums over the cases of some periods, with a place for each segment. All but `cases` are of known outcomes."""
+    """Sums over the cases of some periods, with a place for each segment."""
 
     cases: Numbers
+    due: Numbers
+    """The cases whose outcomes could be in. The fields after it are of those that are."""
     known: Numbers
     members: Numbers
     with_probability: Numbers
@@ -46,7 +48,7 @@ class Segments:
     def __init__(self, model: Model, periods: Sequence[Sequence[HeldOutCase]]) -> None:
         cases = [case for period in periods for case in period]
         period_of_case = np.repeat(np.arange(len(periods)), [len(period) for period in periods])
-        amounts = _amounts(cases)
+        amounts = _amounts(model, cases)
         self.segments: list[Segment] = []
         self.places: dict[str, slice] = {}
         """Where each attribute's segments stand."""
@@ -72,14 +74,18 @@ class Segments:
         return start if start >= 0 else None
 
 
-def _amounts(cases: Sequence[HeldOutCase]) -> Counts:
-    """What each case adds to the counts."""
+def _amounts(model: Model, cases: Sequence[HeldOutCase]) -> Counts:
+    """What each case adds to the counts.
+
+    Under a horizon, quick outcomes count no sooner than slow ones, so the unknown ones hide nothing and none is due.
+    """
     known = np.array([case.is_member is not None for case in cases])
     with_probability = known & np.array([case.ruling.denominator > 0 for case in cases])
     probabilities = np.array([case.ruling.numerator / (case.ruling.denominator or 1) for case in cases])
     expected = np.where(with_probability, probabilities, 0)
     return Counts(
         cases=np.ones(len(cases)),
+        due=known if model.horizon else np.ones(len(cases)),
         known=known,
         members=np.array([bool(case.is_member) for case in cases]),
         with_probability=with_probability,

@@ -25,6 +25,11 @@ def chance_of_excess(
     return np.asarray(chances, np.float64)
 
 
+def standard_errors(chances: ArrayLike) -> NDArray[np.float64]:
+    """By how many standard errors a sum exceeds its mean with each of these chances."""
+    return np.asarray(stats.norm.isf(chances), np.float64)
+
+
 def chance_of_different_mix(counts: NDArray[np.int64], other_counts: NDArray[np.int64]) -> float:
     """The chance that two samples of one population would differ so much. Rare values are taken together."""
     table = np.array([counts, other_counts])
