@@ -115,7 +115,8 @@ def test_nor_do_they_after_a_history_whose_outcomes_came_at_once():
 def test_under_a_horizon_cases_that_can_never_be_observed_hold_nothing_back():
     events = [opened(f"old{n}", "t" if n < 20 else "outside", START, colour="red") for n in range(100)]
     events += [opened(f"new{n}", at=START + 7 * DAY, colour="red") for n in range(200)]
-    events += [{"type": "acted", "case": f"new{n}", "decision": "accept", "note": "refused"} for n in range(100, 200)]
+    refusal = {"type": "acted", "decision": "accept", "note": "refused", "at": START + 7 * DAY}
+    events += [refusal | {"case": f"new{n}"} for n in range(100, 200)]
     events += [{"type": "migrated_in", "case": f"new{n}", "at": START + 8 * DAY} for n in range(50)]
     events.append(opened("last", at=START + 14 * DAY))
     monitoring = given(REVIEWER, *events, horizon="3d", unobserved_after=["accept"]).monitor()
@@ -225,3 +226,9 @@ def test_the_incident_logs_breaches_fall_from_96_to_18_percent(run):
     monitoring = json.loads(run("monitor", "log.db", "--json", status=1).stdout)
     observed = {period["period"]: round(period["observed"], 2) for period in monitoring["periods"]}
     assert (observed["2016-W10"], observed["2016-W17"]) == (0.96, 0.18)
+
+    with trisect.connect("log.db") as engine:
+        engine.append({"type": "configured", "estimator": "blended"})
+    groups = json.loads(run("regions", "log.db", "--by", "contact_type", "--json").stdout)
+    rejected = sum(group["rejected_members"] for group in groups)
+    assert round(rejected / sum(group["members"] for group in groups), 2) == 0.46
