@@ -134,10 +134,10 @@ class Retellings:
                 if last.at == at:
                     continue
                 held = telling.outcome_at(at) if subject is THE_OUTCOME else last.value
-                if self._differ(subject, held, value):
-                    yield at, subject, value
-                elif is_first and self._gap is not None and last.at <= self._gap:
+                follows_gap = is_first and self._gap is not None and last.at <= self._gap
+                if follows_gap:
                     self._to_keep.add((row.case, at))
+                if follows_gap or self._differ(subject, held, value):
                     yield at, subject, value
 
     def _said(self, telling: Telling, row: TableEntry) -> dict[Subject, Raw]:

@@ -181,16 +181,26 @@ class CaseUpdater:
         if is_ending:
             entry = entry._replace(outcome=OUTSIDE)
         changes = self._differences(entry, case, facts)
-        if changes or self.retellings.keeps(entry):
+        if changes or self._keeps(entry, case):
             self._change(entry, case, facts, changes, is_ending)
         self._withdraw_if_due(entry)
+
+    def _keeps(self, entry: TableEntry, case: Case) -> bool:
+        """Whether to record an entry even where it changes nothing, so that it can overrule a row that comes late."""
+        if self.retellings.keeps(entry):
+            return True
+        if not (entry.outcome == case.outcome == OUTSIDE) or self._dates_outcomes or self._is_earlier(case):
+            return False
+        # The case has only ended or matured. Unlike this row, that would not take it outside had it been a member.
+        stating = (row.line for row in self._plan.spool.entries_of(case.id) if row.outcome == OUTSIDE)
+        return next(stating, None) == entry.line
 
     def _change(
         self, entry: TableEntry, case: Case, facts: Facts, changes: dict[Subject, Raw], is_ending: bool
     ) -> None:
         values: dict[str, Raw] = {}
         confirms = None
-        if self.retellings.keeps(entry):
+        if self._keeps(entry, case):
             values = {name: value for name, value in (entry.values or {}).items() if name not in changes}
             if THE_OUTCOME not in changes:
                 confirms = entry.outcome

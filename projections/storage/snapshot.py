@@ -78,6 +78,9 @@ SELECT min(date) FROM (
     UNION ALL SELECT recorded FROM clock_resets WHERE position > ?1 AND position <= ?2
 )
 """
+_LAST_RETELLING = """
+SELECT position FROM cases CROSS JOIN retellings ON "case" = number WHERE id = ? ORDER BY position DESC LIMIT 1
+"""
 _BLOCK_OF_CASE = 'SELECT block FROM stays WHERE "case" = number AND position <= ? ORDER BY position DESC LIMIT 1'
 _FLOWS = f"""
 SELECT ({_BLOCK_OF_CASE}) was, ({_BLOCK_OF_CASE}) now, count(*) FROM cases
@@ -383,7 +386,8 @@ class Snapshot:
         first = next(self.at(END).journeys(case), None)
         if first is None:
             return None
-        return Opening(first.position, self.date(first.position))
+        position = self._number(_LAST_RETELLING, case) or first.position
+        return Opening(position, self.date(position))
 
     def no_such_case(self, case: str) -> NotFound:
         """The error for a case that is not open here, which says why not."""

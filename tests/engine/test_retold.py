@@ -117,6 +117,21 @@ def test_a_middle_file_does_not_overrule_a_later_row_that_changed_nothing():
     assert [load(engine, file).appended for file in (oldest, middle, newest)] == [0, 0, 0]
 
 
+@pytest.mark.parametrize(
+    "files",
+    [
+        [("A,10,,closed", "A,11,,cured"), ("A,1,red", "A,2,,bad")],
+        [("A,10,red", "A,40,,cured"), ("A,1,red", "A,2,,bad")],
+        [("A,1,red",), ("A,40,,cured", "A,41"), ("A,9,,bad",)],
+    ],
+)
+def test_a_row_that_takes_a_case_outside_counts_though_it_had_ended_or_matured(files):
+    engine = new_log(horizon="20d")
+    load(engine, *(rows(*file) for file in files))
+    assert engine.decide("A").outcome == "outside"
+    assert engine.as_of(day(9)).decide("A").outcome == "bad"
+
+
 @pytest.fixture
 def retold():
     """Two cases of which the later rows came first, with facts by hand and an action in between."""
@@ -137,12 +152,16 @@ def test_facts_by_hand_and_actions_still_belong_to_the_case(retold):
     assert [row.event.by for row in retold.events("A") if row.event.at.date() == day(23)] == ["desk", "desk"]
     for view in (retold, retold.as_of(day(35))):
         assert (view.decide("B").outcome, len(view.decide("B").actions)) == ("pending", 1)
+    retold.append({"type": "opened", "case": "C", "at": day(3), "outcome": "outside"})
+    assert retold.backtest().cases == 2
     assert retold.diff("before").membership.moves == ()
 
 
 def test_a_what_if_judges_a_retold_case_at_its_true_opening(retold):
-    affected = retold.what_if(without=2).affected()
-    assert {row.at.date() for row in affected} <= {day(1), day(2), day(24)}
+    member = {"type": "opened", "case": "Z", "values": {"colour": "red"}, "at": day(-40), "outcome": "bad"}
+    affected = retold.what_if(member, member | {"case": "Y", "values": {"colour": "blue"}}).affected()
+    decided = [(row.case, row.at.date()) for row in affected]
+    assert decided == [("A", day(1)), ("B", day(2)), ("B", day(24))]
     supposed = retold.what_if(without="before")
     assert not supposed.skipped
     assert supposed.as_of(day(5)).regions().cases == 2
@@ -156,6 +175,12 @@ def test_erasing_a_retold_case_leaves_a_log_that_replays(retold, tmp_path):
     with trisect.connect(tmp_path / "log.db") as replayed:
         assert table(replayed) == table(retold)
     assert retold.as_of(day(5)).decide(token).outcome == "pending"
+
+
+def test_a_message_gives_the_true_opening(retold):
+    retold.append({"type": "opened", "case": "first", "at": day(0)})
+    with pytest.raises(trisect.NotFound, match=f"on {day(2)}"):
+        retold.as_of(day(1)).decide("B")
 
 
 def test_an_opening_cannot_replace_an_earlier_one(retold):
