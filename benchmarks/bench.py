@@ -1,5 +1,8 @@
 """What the parts of one run share: its settings, and the logs that it has filled."""
 
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -8,8 +11,8 @@ from contenders import Ours, Peer, fill
 from measure import Cost
 from workload import Workload
 
-SHAPES = {"1,024 blocks": 2, "a block per case": 10}
-"""The two shapes of log that most parts measure, and how many values each attribute has in them."""
+LOGS = (("a block per case", 1e5, 10), ("a block per case", 1e6, 10), ("1,024 blocks", 1e5, 2))
+"""The logs that parts share: the shape of each, its events at full scale, and how many values each attribute has."""
 
 
 class Filled(NamedTuple):
@@ -44,7 +47,14 @@ class Bench:
         self._files += 1
         return str(self.folder / f"{self._files}{suffix}")
 
-    def filled(self, events: float, values_each: int = 2) -> Filled:
+    @contextmanager
+    def copy_of(self, log: str) -> Iterator[str]:
+        """The path of a copy, which is deleted afterwards."""
+        copy = shutil.copy(log, self.new_file())
+        yield copy
+        Path(copy).unlink()
+
+    def filled(self, events: float, values_each: int = 10) -> Filled:
         """Logs of so many events at full scale. They are written once and shared, so copy one before changing it."""
         workload = Workload(events=self.size(events), values_each=values_each)
         if workload not in self._filled:

@@ -55,6 +55,19 @@ def command(*words: object) -> Cost:
     return Cost(wall=wall, cpu=cpu, megabytes=0)
 
 
+def command_apart(*words: object) -> Cost:
+    """As `command`, with the program's peak memory. That counts its parent's, so a small process starts it."""
+    cost: Cost = apart(_command_with_memory, *words)
+    return cost
+
+
+def _command_with_memory(*words: object) -> Cost:
+    cost = command(*words)
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+    bytes_in_unit = 1024 if sys.platform == "linux" else 1
+    return cost._replace(megabytes=peak * bytes_in_unit / 1e6)
+
+
 def process() -> ProcessPoolExecutor:
     """One fresh process, which inherits no memory or caches."""
     return ProcessPoolExecutor(max_workers=1, mp_context=get_context("spawn"))

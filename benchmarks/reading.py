@@ -1,16 +1,14 @@
-"""Replaying and verifying a log, asking about one case, and starting up."""
+"""Asking about one case, and starting up."""
 
-import itertools
 import random
-import shutil
 import sys
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
-from bench import SHAPES, Bench
-from contenders import Ours, Peer, fill
+from bench import Bench
+from contenders import Ours, fill
 from measure import Cost, apart, command, in_turn, middle, show, timed
 from workload import Workload
 
@@ -19,46 +17,6 @@ from trisect.events import Opened
 
 TRISECT = Path(sys.executable).with_name("trisect")
 EMPTY_APP = "import typer; app = typer.Typer(rich_markup_mode=None); app.command()(lambda: None); app()"
-
-
-def replay(bench: Bench) -> None:
-    """Our three ways to go through a whole log, beside eventsourcing's replay."""
-    print("Replays: the time of eventsourcing's unchecked replay into memory over ours, so more is better")
-    for (shape, values_each), events in itertools.product(SHAPES.items(), (1e5, 1e6)):
-        logs = bench.filled(events, values_each)
-        copy = shutil.copy(logs.ours, bench.new_file())
-        rounds = 3 if events < 1e6 else 1
-        rebuilding, peers, verifying, checking_chain = in_turn(
-            rounds,
-            partial(apart, _rebuild, copy),
-            partial(apart, _peer_replay, logs.peers),
-            partial(apart, _verify, logs.ours),
-            partial(apart, _verify_chain, logs.ours),
-        )
-        log = f"{bench.size(events):,} events, {shape}"
-        show(f"{log}, rebuild", peers, rebuilding)
-        show(f"{log}, verify", peers, verifying)
-        show(f"{log}, the chain alone", peers, checking_chain)
-        Path(copy).unlink()
-
-
-def _rebuild(path: str) -> Cost:
-    with trisect.connect(path) as engine:
-        return timed(engine.rebuild)
-
-
-def _verify(path: str) -> Cost:
-    with trisect.connect(path) as engine:
-        return timed(engine.verify)
-
-
-def _verify_chain(path: str) -> Cost:
-    with trisect.connect(path) as engine:
-        return timed(engine.verify, events_only=True)
-
-
-def _peer_replay(path: str) -> Cost:
-    return timed(Peer(path).replay)
 
 
 def cases(bench: Bench) -> None:
@@ -72,12 +30,10 @@ def cases(bench: Bench) -> None:
     fill({Ours: tiny_log}, Workload(1_000))
 
     in_small = apart(_ask_about_cases, small_log, small_events // 2)
-    for shape, values_each in SHAPES.items():
-        in_large = apart(_ask_about_cases, bench.filled(1e6, values_each).ours, large_events // 2)
-        for question, cost in in_large.items():
-            show(f"{question}, {large_events:,} events, {shape}, over {small_events:,}", cost, in_small[question])
-
     large_log = bench.filled(1e6).ours
+    for question, cost in apart(_ask_about_cases, large_log, large_events // 2).items():
+        show(f"{question}, {large_events:,} events over {small_events:,}", cost, in_small[question])
+
     _compare_connecting(large_log, small_log)
     _compare_cold_starts(large_log, tiny_log, rounds=max(1, bench.size(1500) // 100))
 
@@ -107,8 +63,8 @@ def _ask_about_cases(path: str, cases: int) -> dict[str, Cost]:
 def restating(bench: Bench) -> None:
     """What an answer as of a time costs when some events are late, beside a replay of the log."""
     print("A restated decision, over a rebuild of its log")
-    for events in (bench.size(1e5), bench.size(1e6)):
-        rebuild, by_late_events = apart(_restate, bench.new_file(), events, (1, max(2, bench.size(1e4))))
+    for events in (bench.size(1e4), bench.size(1e5)):
+        rebuild, by_late_events = apart(_restate, bench.new_file(), events, (1, max(2, events // 100)))
         for late_events, cost in by_late_events.items():
             show(f"{late_events:,} late among {events:,} events", cost, rebuild)
 

@@ -5,8 +5,17 @@ import gzip
 import random
 from collections.abc import Iterator
 from datetime import datetime
+from math import exp
 from pathlib import Path
 from typing import Any, NamedTuple
+
+_PENDING, _INSIDE, _OUTSIDE = range(3)
+
+
+def chance_of_member(signals: list[float]) -> float:
+    """Each signal is from 0 to 1, and raises the log odds. About three cases in ten are members."""
+    log_odds = -1.3 + sum(3 * (signal - 0.5) for signal in signals)
+    return 1 / (1 + exp(-log_odds))
 
 
 class Fact(NamedTuple):
@@ -19,11 +28,14 @@ class Fact(NamedTuple):
 
 
 class Workload(NamedTuple):
-    """Invented facts, the same every time: half openings, a quarter revisions and a quarter migrations."""
+    """Invented facts, the same every time: half openings, a quarter revisions and a quarter migrations.
+
+    The chance that a case is a member depends on the values that its first three attributes opened with.
+    """
 
     events: int
-    values_each: int = 2
-    """Two values for each of ten attributes make 1,024 blocks, and ten values a block per case."""
+    values_each: int = 10
+    """Ten values for each of ten attributes make a block per case, and two values 1,024 blocks."""
     attributes: int = 10
     reviewers: int = 1
     targets: int = 1
@@ -50,20 +62,21 @@ class Workload(NamedTuple):
         chance = random.Random(1)
         names = self.names
         choices = [f"v{number}" for number in range(self.values_each)]
-        is_inside = bytearray(self.events // 2 + 1)  # A byte a case, since this counts towards the writer's memory.
+        signal_of = {choice: (place + 0.5) / len(choices) for place, choice in enumerate(choices)}
+        # A byte a case in each, since these count towards the writer's memory.
+        percentages = bytearray()
+        outcomes = bytearray()
         for number in range(self.events):
-            newest_case = number // 2
             if number % 2 == 0:
                 values = chance.choices(choices, k=len(names))
-                yield Fact("opened", f"c{newest_case}", dict(zip(names, values, strict=True)))
-                continue
-
-            case = chance.randint(0, newest_case)
-            if number % 4 == 1 or chance.random() >= self.migrating:
-                yield self._revision(case, {chance.choice(names): chance.choice(choices)})
+                percentages.append(round(100 * chance_of_member([signal_of[value] for value in values[:3]])))
+                outcomes.append(_PENDING)
+                yield Fact("opened", f"c{number // 2}", dict(zip(names, values, strict=True)))
+            elif number % 4 == 1 or chance.random() >= self.migrating:
+                yield self._revision(chance.randrange(len(outcomes)), {chance.choice(names): chance.choice(choices)})
             else:
-                is_inside[case] = not is_inside[case]
-                yield self._migration(case, inwards=bool(is_inside[case]))
+                case = _change_an_outcome(outcomes, percentages, chance)
+                yield self._migration(case, inwards=outcomes[case] == _INSIDE)
 
     def _revision(self, case: int, values: dict[str, str]) -> Fact:
         if self.one_case:
@@ -76,6 +89,16 @@ class Workload(NamedTuple):
         if self.targets == 1:
             return Fact("migrated_in", f"c{case}", {})
         return Fact("migrated_in", f"c{case}", {}, target=f"t{case % self.targets}")
+
+
+def _change_an_outcome(outcomes: bytearray, percentages: bytearray, chance: random.Random) -> int:
+    """Draw cases and their outcomes until one differs from what its case has, and return that case."""
+    while True:
+        case = chance.randrange(len(outcomes))
+        outcome = _INSIDE if chance.randrange(100) < percentages[case] else _OUTSIDE
+        if outcome != outcomes[case]:
+            outcomes[case] = outcome
+            return case
 
 
 def reviewer(name: str, miss: float) -> dict[str, Any]:

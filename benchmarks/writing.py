@@ -3,13 +3,11 @@
 import itertools
 import os
 import random
-import shutil
 import sys
 from pathlib import Path
-from typing import Any
 
 import pandas
-from bench import SHAPES, Bench
+from bench import LOGS, Bench
 from contenders import Bare, Ours, Peer, fill
 from measure import Cost, apart, in_turn, process, show, timed
 from workload import Incidents, Workload, reviewer
@@ -18,15 +16,14 @@ import trisect
 
 _USUAL = Workload(events=0)
 """For its model and the names of its attributes."""
-_VALUES = ("v0", "v1")
-_OPENINGS_AT_ONCE = 10_000
+_VALUES = [f"v{number}" for number in range(_USUAL.values_each)]
 _CHANGES_IN_A_TURN = 50
 
 
 def append(bench: Bench) -> None:
     """Appending a thousand events at a time, beside eventsourcing."""
     print("Batched appends: eventsourcing's time over ours, so more is better")
-    for (shape, values_each), events in itertools.product(SHAPES.items(), (1e5, 1e6)):
+    for shape, events, values_each in LOGS:
         logs = bench.filled(events, values_each)
         count = bench.size(events)
         our_bytes = os.path.getsize(logs.ours) // count
@@ -43,7 +40,7 @@ def append(bench: Bench) -> None:
 
 def single(bench: Bench) -> None:
     """Appending one event at a time, beside eventsourcing and bare sqlite3."""
-    count = bench.size(2e4)
+    count = bench.size(1e4)
     print(f"One durable append, {count:,} times: our time over theirs, so less is better")
     paths = {contender: bench.new_file() for contender in (Ours, Peer, Bare)}
     ours, peers, bare = fill(paths, Workload(count), batch=1)
@@ -54,8 +51,9 @@ def single(bench: Bench) -> None:
 def change(bench: Bench) -> None:
     """Revising a case and deciding it again, beside working out every block afresh with pandas."""
     print("A durable change and the new decision: a pandas group-by's time over ours")
-    cases = bench.size(1e6)
-    with_pandas, ours = apart(_time_changes, bench.new_file(), cases)
+    cases = bench.size(1e6) // 2
+    with bench.copy_of(bench.filled(1e6).ours) as copy:
+        with_pandas, ours = apart(_time_changes, copy, cases)
     show(f"{cases:,} cases", with_pandas, ours)
 
 
@@ -89,29 +87,15 @@ def _time_changes(path: str, cases: int) -> list[Cost]:
         cost = timed(change_log, _CHANGES_IN_A_TURN)
         return Cost(wall=cost.wall / _CHANGES_IN_A_TURN, cpu=cost.cpu / _CHANGES_IN_A_TURN, megabytes=0)
 
-    with trisect.create(path, _USUAL.model()) as engine:
-        engine.append(reviewer("r", miss=5))
-        for start in range(0, cases, _OPENINGS_AT_ONCE):
-            batch = enumerate(rows[start : start + _OPENINGS_AT_ONCE], start)
-            engine.append(*(_opening(case, names, row) for case, row in batch))
+    with trisect.connect(path) as engine:
         return in_turn(15, with_pandas, ours)
-
-
-def _opening(case: int, names: list[str], row: list[Any]) -> dict[str, Any]:
-    *values, is_member = row
-    return {
-        "type": "opened",
-        "case": f"c{case}",
-        "values": dict(zip(names, values, strict=True)),
-        "outcome": "t0" if is_member else "outside",
-    }
 
 
 def panel(bench: Bench) -> None:
     """A change to the panel, which may move every block's decision, beside an ordinary append."""
     print("A reviewer joins: its time over an ordinary append's")
-    copy = shutil.copy(bench.filled(1e6, values_each=10).ours, bench.new_file())
-    joining, opening = apart(_time_joining, copy)
+    with bench.copy_of(bench.filled(1e6).ours) as copy:
+        joining, opening = apart(_time_joining, copy)
     show(f"{bench.size(5e5):,} blocks", joining, opening)
 
 
@@ -140,7 +124,7 @@ def postgres(bench: Bench) -> None:
         print("PostgreSQL is not installed, so it is left out")
         return
     print("PostgreSQL on a local socket: its rate over a SQLite file's, by wall time")
-    appends_by_batch = {1: bench.size(4_000), 200: bench.size(200)}
+    appends_by_batch = {1: bench.size(2_000), 200: bench.size(100)}
     with Server() as server:
         for (batch, appends), writers in itertools.product(appends_by_batch.items(), (1, 4)):
             on_server = _events_a_second(server.new_url(), writers, appends, batch)
