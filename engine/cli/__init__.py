@@ -12,9 +12,10 @@ def main() -> None:
     """Run the command line. It writes UTF-8 whatever the locale."""
     from trisect.engine.cli.commands import app
     from trisect.engine.cli.endings import cleaning_up_when_stopped, reporting_failed_output
+    from trisect.engine.cli.starting import collecting_seldom
 
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    with cleaning_up_when_stopped(), reporting_failed_output():
+    with collecting_seldom(), cleaning_up_when_stopped(), reporting_failed_output():
         app()

@@ -14,6 +14,7 @@ from trisect.engine.cli.commands import (
     record_commands,
 )
 from trisect.engine.cli.commands.shared import mask_passwords
+from trisect.engine.cli.starting import load_sqlite_utils_alone
 
 
 class _PasswordMaskingGroup(TyperGroup):
@@ -64,4 +65,4 @@ def _global_options(
         bool, typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True)
     ] = False,
 ) -> None:
-    pass
+    load_sqlite_utils_alone()
