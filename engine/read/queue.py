@@ -80,7 +80,7 @@ def _tickets(snapshot: Snapshot, pending: PendingCases, target: str) -> Iterator
 
     bulk = BulkJudge(snapshot, target, pending.keys)
     negated_worths = -rough_worths(bulk)
-    for row in np.lexsort((pending.numbers, negated_worths)).tolist():
+    for row in np.lexsort((np.array(pending.numbers), negated_worths)).tolist():
         if bulk.scale(row).decide(*bulk.shares[row]) != DEFER:
             continue
         number = pending.numbers[row]

@@ -41,7 +41,7 @@ def worth_of(judge: Judge, block: Block, target: str) -> Worth | None:
         if probability is None or implied is None:
             return None
         expected = expected_losses(implied, probability)
-    fallback = min((ACCEPT, REJECT), key=expected.__getitem__)
+    fallback: Decision = ACCEPT if expected[ACCEPT] <= expected[REJECT] else REJECT
     return Worth(expected[fallback] - expected[DEFER], fallback)
 
 
@@ -58,7 +58,7 @@ def _implied_losses(rulebook: Rulebook, stances: Stances) -> Losses | None:
 
 def _price_of_a_review(rulebook: Rulebook) -> Fraction:
     """1, unless exceptions state losses for other blocks. Then it is their mean, so that all worths have one unit."""
-    prices = []
+    prices: list[Fraction] = []
     for reviewer in rulebook.reviewers.values():
         for exception in reviewer.joined.exceptions:
             if exception.losses:
@@ -98,7 +98,7 @@ def _rough_losses(bulk: BulkJudge) -> "NDArray[float64]":
         )
 
     fixed = matrices(*("0" for _ in names))
-    losses = fixed.astype(float)[groups]
+    losses: NDArray[float64] = fixed.astype(float)[groups]
     for place, name in enumerate(names):
         rates = matrices(*("1" if other == name else "0" for other in names)) - fixed
         amounts = np.array([_rough(amount_in(rulebook.partition.number_codes(key)[place])) for key in bulk.keys])
