@@ -13,7 +13,7 @@ from typing import Any
 from trisect.engine.files.output import replacing
 from trisect.events.errors import InvalidInput
 
-Cell = str | int | float | datetime | None
+SheetCell = str | int | float | datetime | None
 
 # The place before a formula's first sign. Some spreadsheets begin a new cell at a semicolon.
 _FORMULA = re.compile(r"(?:^|(?<=;))(?=[\s\"]*[=+\-@\uff1d\uff0b\uff0d\uff20])")
@@ -36,7 +36,7 @@ def without_formula(text: str) -> str:
     return _FORMULA.sub("'", text)
 
 
-def write_delimited(path: str | os.PathLike[str], rows: Iterable[Sequence[Cell]], separator: str) -> None:
+def write_delimited(path: str | os.PathLike[str], rows: Iterable[Sequence[SheetCell]], separator: str) -> None:
     """Write the rows as UTF-8, whole or not at all."""
     safe = lru_cache(maxsize=10_000)(without_formula)
     with replacing(path, (".csv", ".tsv")) as file:
@@ -46,7 +46,7 @@ def write_delimited(path: str | os.PathLike[str], rows: Iterable[Sequence[Cell]]
         text.detach()
 
 
-def write_workbook(path: str | os.PathLike[str], rows: Iterable[Sequence[Cell]]) -> None:
+def write_workbook(path: str | os.PathLike[str], rows: Iterable[Sequence[SheetCell]]) -> None:
     """Write the rows, of which the first is the header, to one sheet. Raises InvalidInput if they do not fit."""
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
@@ -63,7 +63,7 @@ def write_workbook(path: str | os.PathLike[str], rows: Iterable[Sequence[Cell]])
             raise error.args[0] from None  # It wraps the OSError, which `replacing` explains.
 
 
-def _write_row(path: str | os.PathLike[str], sheet: Any, row: int, cells: Sequence[Cell]) -> None:
+def _write_row(path: str | os.PathLike[str], sheet: Any, row: int, cells: Sequence[SheetCell]) -> None:
     if row >= _MOST_ROWS or len(cells) > _MOST_COLUMNS:
         raise _too_large(path, f"{_MOST_ROWS:,} rows and {_MOST_COLUMNS:,} columns")
     if row == 0:

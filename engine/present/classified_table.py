@@ -9,7 +9,7 @@ from typing import Any
 
 from trisect.engine.arguments import check_path
 from trisect.engine.files.output import check_destination
-from trisect.engine.files.spreadsheets import Cell, write_delimited, write_workbook
+from trisect.engine.files.spreadsheets import SheetCell, write_delimited, write_workbook
 from trisect.engine.importing.formats import Source
 from trisect.engine.importing.plan import ImportPlan
 from trisect.engine.importing.source_table import column_key, is_filled
@@ -70,7 +70,9 @@ def _with_decimal_comma(number: float) -> str:
     return str(number).replace(".", ",")
 
 
-def _rows(plan: ImportPlan, classified: Sequence[Classified], spell: Callable[[float], Cell]) -> Iterator[list[Cell]]:
+def _rows(
+    plan: ImportPlan, classified: Sequence[Classified], spell: Callable[[float], SheetCell]
+) -> Iterator[list[SheetCell]]:
     """The header, and then the rows."""
     columns = plan.table.columns
     each = len(classified) // plan.spool.row_count
@@ -83,7 +85,7 @@ def _rows(plan: ImportPlan, classified: Sequence[Classified], spell: Callable[[f
 
     for number, (_, cells) in enumerate(plan.spool.rows()):
         answers = classified[number * each : (number + 1) * each]
-        row: list[Cell] = [*cells, *[None] * (len(columns) - len(cells))]
+        row: list[SheetCell] = [*cells, *[None] * (len(columns) - len(cells))]
         if not has_case:
             row.append(answers[0].case)
         for answer in answers:
@@ -99,7 +101,7 @@ def _unlike(name: str, taken: set[str]) -> str:
     return name
 
 
-def _with_types(plan: ImportPlan, rows: Iterator[list[Cell]]) -> Iterator[list[Cell]]:
+def _with_types(plan: ImportPlan, rows: Iterator[list[SheetCell]]) -> Iterator[list[SheetCell]]:
     """Make numbers and times of the columns that hold nothing else, so that a workbook can sort and add them."""
     converters = {place: _converter(plan, place) for place in range(len(plan.table.columns))}
     yield next(rows)
@@ -111,7 +113,7 @@ def _with_types(plan: ImportPlan, rows: Iterator[list[Cell]]) -> Iterator[list[C
         yield row
 
 
-def _converter(plan: ImportPlan, place: int) -> Callable[[str], Cell] | None:
+def _converter(plan: ImportPlan, place: int) -> Callable[[str], SheetCell] | None:
     """None leaves a column as it was read. So it is for ids, and for codes such as 007."""
     if plan.layout.id and place == plan.table.place_of(plan.layout.id):
         return None

@@ -205,7 +205,7 @@ def _test_in_words(test: Test) -> str:
         bounds.append(f"at least {spell(test.at_least)}")
     if test.below is not None:
         bounds.append(f"less than {spell(test.below)}")
-    return " but ".join(bounds) or "given"
+    return " but ".join(bounds) or "any number"
 
 
 def _of_lean(lean: Lean, labels: Labels) -> _Reason:

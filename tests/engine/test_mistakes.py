@@ -98,6 +98,7 @@ KEYWORDS = {
     "aim": ["budget", "accept_error", "reject_error"],
     "options": ["target", "use", "cuts", "categorical", "losses", "thresholds", "estimator"],
 }
+READING_KEYWORDS = ["id", "missing", "decimal", "footers"]
 # The words by which a message may name a parameter, besides its own.
 POINT = "point|position|tag"
 OTHER_WORDS = {
@@ -122,7 +123,7 @@ OTHER_WORDS = {
     "since": POINT,
     "point": POINT,
     "until": POINT,
-    "values": "attribute",
+    "values": "attribute|table|rows?|file",
     "when": "date|point",
     "to": "file",
 }
@@ -133,7 +134,8 @@ def parameters_of(owner, method):
     signature = inspect.signature(getattr(owner, method))
     for name, parameter in signature.parameters.items():
         if parameter.kind is parameter.VAR_KEYWORD:
-            yield from ((method, keyword) for keyword in KEYWORDS[name])
+            keywords = READING_KEYWORDS if method == "classify" else KEYWORDS[name]
+            yield from ((method, keyword) for keyword in keywords)
         elif name != "self":
             yield method, name
 
@@ -199,9 +201,13 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(("method", "name"), parameters_of_methods(trisect.Engine))
 def test_junk_given_to_an_engine(engine, method, name):
-    sound = SOUND | {"result": engine.tune(budget=1)}
+    sound = SOUND | {"result": engine.tune(budget=1), "cases": ["A"]}
     if method == "erase":
         sweep(erase_from_a_new_log, name)
+    elif method == "classify" and name in (*READING_KEYWORDS, "to"):
+        sweep(engine.classify, name, {"values": [{"colour": "red", "size": 1}]})
+    elif (method, name) == ("explain", "target"):
+        sweep(lambda target: engine.explain("A", target), name)
     else:
         sweep(getattr(engine, method), name, sound)
     assert engine.verify().ok
