@@ -35,7 +35,7 @@ def reading_options(given: Mapping[str, Any]) -> ImportOptions:
     for name in given:
         if name not in READING_OPTIONS:
             raise unknown("option", name, READING_OPTIONS)
-    return ImportOptions.parse(without_empty(given))
+    return ImportOptions.parse(without_empty(ImportOptions.parse(given).given()))
 
 
 @dataclass(frozen=True)
