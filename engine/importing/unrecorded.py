@@ -71,7 +71,7 @@ class UnrecordedTable:
             rows = self._rows_of_history(snapshot, list(entries))
         else:
             key = self.rulebook.partition.key
-            rows = [KeyedRow(entry.case, key(self._values_after(snapshot, entry, None))) for entry in entries]
+            rows = [(entry.case, key(self._values_after(snapshot, entry, None))) for entry in entries]
         self.plan.table.problems.check()
         return rows
 
@@ -83,7 +83,7 @@ class UnrecordedTable:
         for place in sorted(places, key=lambda place: entries[place].at or 0):
             entry = entries[place]
             values = latest[entry.case] = self._values_after(snapshot, entry, latest.get(entry.case))
-            rows[place] = KeyedRow(entry.case, self.rulebook.partition.key(values))
+            rows[place] = (entry.case, self.rulebook.partition.key(values))
         if self.plan.layout.newest_first:  # The spool holds them from the bottom up, and some may share a line.
             places = places[::-1]
         return [rows[place] for place in sorted(places, key=lambda place: entries[place].line)]

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
 from itertools import chain
-from typing import NamedTuple
 
 from trisect.engine.read import notices
 from trisect.engine.read.reasons import Reasons
@@ -58,11 +57,8 @@ class ClassifiedRows(Rows[Classified]):
     notices: tuple[str, ...] = ()
 
 
-class KeyedRow(NamedTuple):
-    """A row's case, and the key of the block that it would join."""
-
-    case: str
-    key: Key
+KeyedRow = tuple[str, Key]
+"""A row's case, and the key of the block that it would join. The garbage collector passes over a plain tuple."""
 
 
 def classify_rows(
@@ -79,20 +75,20 @@ def classify_rows(
 
 
 def _for_target(snapshot: Snapshot, rows: Sequence[KeyedRow], target: str) -> Iterator[Classified]:
-    bulk = BulkJudge(snapshot, target, [row.key for row in rows])
+    bulk = BulkJudge(snapshot, target, [key for _, key in rows])
     reasons = Reasons(bulk.judge, target)
     labels = snapshot.rulebook.model.labels.by_decision()
     restated = snapshot.late_events
     probability_at = lru_cache(_REMEMBERED_PROBABILITIES)(Estimate.at)  # Reducing a fraction is slow.
-    for place, (row, share) in enumerate(zip(rows, bulk.shares, strict=True)):
+    for place, ((case, key), share) in enumerate(zip(rows, bulk.shares, strict=True)):
         scale = bulk.scale(place)
         decision = scale.decide(*share)
         yield Classified(
-            case=row.case,
+            case=case,
             target=target,
             decision=decision,
             label=labels[decision],
             probability=probability_at(scale.estimate, share),
-            reasons=reasons.of(row.key, scale, share, decision),
+            reasons=reasons.of(key, scale, share, decision),
             restated=restated,
         )
