@@ -19,6 +19,7 @@ from trisect.engine.progress import Report, quietly
 from trisect.engine.read import decisions
 from trisect.engine.write.store import Store, drafting
 from trisect.engine.write.writer import Writer
+from trisect.events.base import Event
 from trisect.events.errors import Conflict, InvalidInput, LogError, counted, listed, located, raised_by_caller
 from trisect.events.log.locations import Location
 from trisect.events.model import Configured, Model, ModelFields
@@ -28,7 +29,7 @@ from trisect.projections.model.estimators import ESTIMATORS
 from trisect.projections.net_moves import Shift, shifts
 
 _OUT_OF_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN)
-_Signed = TypeVar("_Signed", bound=NewEvent)
+_Signed = TypeVar("_Signed", bound=Event)
 
 
 class PreparedImport:
