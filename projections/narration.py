@@ -4,7 +4,19 @@ from collections.abc import Mapping, Sequence
 from typing import assert_never
 
 from trisect.events.base import Event
-from trisect.events.cases import DEFER, PENDING, Acted, Effaced, Fitted, HandlerErased, MigratedIn, MigratedOut, Opened
+from trisect.events.cases import (
+    BY_IMPORT,
+    DEFER,
+    OUTSIDE,
+    PENDING,
+    Acted,
+    Effaced,
+    Fitted,
+    HandlerErased,
+    MigratedIn,
+    MigratedOut,
+    Opened,
+)
 from trisect.events.clock import spell_duration, spell_moment
 from trisect.events.conditions import describe
 from trisect.events.errors import counted
@@ -25,6 +37,7 @@ def sentence(event: AnyEvent, labels: Labels | None = None) -> str:
     >>> sentence(Opened(case="L1", values={"months": 18}))
     'L1 opens with months 18'
     """
+    labels = labels or Labels()
     match event.type:
         case "opened":
             return _opening(event)
@@ -39,7 +52,7 @@ def sentence(event: AnyEvent, labels: Labels | None = None) -> str:
         case "matured" if event.unobserved:
             return f"{event.case} reaches the horizon, and stays pending: after what was done, silence is no evidence"
         case "matured":
-            return f"{event.case} reaches the horizon and becomes evidence"
+            return f"{event.case} has been watched for long enough, so its outcome now counts"
         case "erased":
             if isinstance(event, HandlerErased):
                 return f"a handler's name is erased from {counted(len(event.rows), 'event')}"
@@ -47,11 +60,11 @@ def sentence(event: AnyEvent, labels: Labels | None = None) -> str:
                 return f"a case is erased, and its outcome goes on counting as {event.case}"
             return f"a case is erased, and what remains is called {event.case}"
         case "acted":
-            return _action(event, labels or Labels())
+            return _action(event, labels)
         case "reviewer_joined":
-            return f"reviewer {event.reviewer} joins with {_stance(event)}"
+            return f"reviewer {event.reviewer} joins with {_stance(event, labels)}"
         case "reviewer_amended":
-            return f"reviewer {event.reviewer} now has {_stance(event)}"
+            return f"reviewer {event.reviewer} now has {_stance(event, labels)}"
         case "reviewer_left":
             return f"reviewer {event.reviewer} leaves"
         case "assessed":
@@ -159,20 +172,22 @@ def _values(values: Mapping[str, Raw]) -> str:
 def _opening(event: Opened) -> str:
     verb = "is told afresh, and opens" if event.replaces else "opens"
     words = f"{event.case} {verb} with {_values(event.values) or 'no values'}"
-    if event.outcome != PENDING:
+    if event.outcome == OUTSIDE:
+        words += ", known not to have the outcome"
+    elif event.outcome != PENDING:
         words += f", outcome {event.outcome}"
     return words
 
 
 def _migration(event: MigratedIn | MigratedOut) -> str:
     if isinstance(event, MigratedOut):
-        words = f"{event.case} migrates out"
+        words = f"{event.case} is recorded as not having the outcome"
     elif event.target:
-        words = f"{event.case} migrates into {event.target}"
+        words = f"{event.case} is recorded as having the outcome {event.target}"
     else:
-        words = f"{event.case} migrates in"
-    if event.via:
-        words += f" via {event.via}"
+        words = f"{event.case} is recorded as having the outcome"
+    if event.via and event.via != BY_IMPORT:
+        words += f" ({event.via})"
     if event.values:
         words += f", with {_values(event.values)}"
     return words
@@ -205,20 +220,26 @@ def _action(event: Acted | Effaced, labels: Labels) -> str:
     return f"{words}; the engine said {label[event.said]}"
 
 
-def _stance(event: ReviewerJoined | ReviewerAmended) -> str:
+def _stance(event: ReviewerJoined | ReviewerAmended, labels: Labels) -> str:
     given = event.model_fields_set
     parts = []
     if event.losses and event.losses.attributes:
         parts.append(f"the losses {event.losses.in_words()}")
     elif event.losses:
-        parts.append(f"losses that give {thresholds(from_losses(event.losses))}")
+        parts.append(f"losses that give {_lines(from_losses(event.losses), labels)}")
     if event.thresholds:
-        parts.append(thresholds(Cutoffs(event.thresholds.alpha, event.thresholds.beta)))
+        parts.append(_lines(Cutoffs(event.thresholds.alpha, event.thresholds.beta), labels))
     if event.weight and "weight" in given:
         parts.append(f"weight {spell(event.weight)}")
     if event.exceptions is not None and "exceptions" in given:
         parts.append(counted(len(event.exceptions), "exception"))
     return "; ".join(parts) or "no change"
+
+
+def _lines(cutoffs: Cutoffs, labels: Labels) -> str:
+    if cutoffs.two_way:
+        return f"one threshold, {chance(cutoffs.alpha)}, so deferring never pays"
+    return f"thresholds of {chance(cutoffs.alpha)} for {labels.accept} and {chance(cutoffs.beta)} for {labels.reject}"
 
 
 def _assessment(event: Assessed) -> str:
@@ -227,4 +248,4 @@ def _assessment(event: Assessed) -> str:
         blocks = f"blocks with {describe(event.where)}"
     if event.probability is None:
         return f"the assessment of {blocks} is lifted"
-    return f"p = {chance(event.probability)} is assessed for {blocks}"
+    return f"a probability of {chance(event.probability)} is assessed for {blocks}"

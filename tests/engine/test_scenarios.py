@@ -85,7 +85,8 @@ def test_the_queue_ends_as_the_naive_model_does(tmp_path):
 def test_the_story_says_who_moved_and_why(run):
     story = " ".join(run("replay", "suspects").stdout.split())
     assert (
-        "14 x3 migrates out via alibi x3: delay → release (its own facts) profile = c: p 0.5 → 0 (0 of 2); α 0.75, "
+        "14 x3 is recorded as not having the outcome (alibi) "
+        "x3: delay → release (its own facts) profile = c: p 0.5 → 0 (0 of 2); α 0.75, "
         "β 0.25 x5: delay → release (another case changed the evidence)"
     ) in story
     assert "detain (accept) 4 36% x0, x1, x7, x10" in story
