@@ -18,7 +18,7 @@ from trisect.engine.analysis.budget import Budget
 from trisect.engine.analysis.findings import Backtest, Kind, Method, Objective, Reduct, Reducts, Strategy, Tuning
 from trisect.engine.analysis.monitor_findings import Monitoring
 from trisect.engine.analysis.questions import Number
-from trisect.engine.analysis.requests import Holding, Interval, Watch
+from trisect.engine.analysis.requests import Every, Holding, Watch
 from trisect.engine.files.output import write_file
 from trisect.engine.importing.formats import Source
 from trisect.engine.present.classified_table import classify_table
@@ -995,7 +995,7 @@ class View:
         to : str or path, optional
             Also write the page to this .html file, whole or not at all, and readable by its owner only.
         case : str, optional
-            Make this case's dossier: its explanation, probability over time, history and lineage.
+            Make this case's dossier: its decision, reasons, points, probability over time and history.
         target : str, optional
             By default, every target.
 
@@ -1031,7 +1031,7 @@ class View:
         if case is not None:
             case = arguments.case_id(case)
         with self._reading() as snapshot:
-            html = page(snapshot, case, target)
+            html = page(self._store, snapshot, self._time, case, target)
         if to is not None:
             write_file(to, [html], (".html", ".htm"))
         return html
@@ -1385,7 +1385,7 @@ class View:
         self,
         target: str | None = None,
         *,
-        every: Interval = "week",
+        every: Every = "week",
         by: str | None = None,
         progress: Report | None = None,
     ) -> Monitoring:
@@ -1398,7 +1398,7 @@ class View:
         ----------
         target : str, optional
             It may be left out when the model has only one.
-        every : {"day", "week", "month"}, default "week"
+        every : {"day", "week", "month", "quarter", "year"}, default "week"
             The length of a period, in UTC.
         by : str, optional
             An attribute, in use or not. The errors within each of its values or bins are then compared, as `groups`.

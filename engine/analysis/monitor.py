@@ -10,7 +10,8 @@ from trisect.engine.analysis.drift import FEWEST_OUTCOMES, judge, moved
 from trisect.engine.analysis.group_rates import compare_groups
 from trisect.engine.analysis.monitor_findings import Drift, MonitoredPeriod, Monitoring
 from trisect.engine.analysis.openings import Openings
-from trisect.engine.analysis.periods import Every, by_period
+from trisect.engine.analysis.periods import by_period
+from trisect.engine.analysis.requests import Every
 from trisect.engine.analysis.segments import Segments
 from trisect.engine.analysis.trials import HeldOut, HeldOutCase, Prices
 from trisect.engine.read.actions import actions
@@ -22,13 +23,23 @@ from trisect.projections.result import Rows
 from trisect.projections.storage.snapshot import END, Snapshot
 
 
-def monitor(snapshot: Snapshot, target: str | None, every: Every, by: str | None, budget: Budget) -> Monitoring:
-    """Judge what the log said of each case at its decision point or, of history, what it would have said."""
+def monitor(
+    snapshot: Snapshot,
+    target: str | None,
+    every: Every,
+    by: str | None,
+    budget: Budget,
+    openings: Openings | None = None,
+) -> Monitoring:
+    """Judge what the log said of each case at its decision point or, of history, what it would have said.
+
+    A caller who has the snapshot's `openings` already can save replaying them.
+    """
     model = snapshot.rulebook.model
     target = model.target(target)
     if by is not None:
         model.attribute(by)
-    openings = Openings(snapshot)
+    openings = openings or Openings(snapshot)
     cases = openings.as_decided(target, budget)
 
     def groups(some: Sequence[HeldOutCase]) -> Rows[Group]:

@@ -70,7 +70,7 @@ class MonitoredPeriod(Result):
     Attributes
     ----------
     period : str
-        A day, week or month in UTC, such as "2024-03-05", "2024-W10" or "2024-03".
+        A day, week, month, quarter or year in UTC, such as "2024-03-05", "2024-W10", "2024-03", "2024-Q1" or "2024".
     cases : int
         How many there are. Those that have been withdrawn are left out.
     replayed : int

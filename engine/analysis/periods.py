@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import Literal, assert_never
+from typing import assert_never
 
+from trisect.engine.analysis.requests import Every
 from trisect.engine.analysis.trials import HeldOutCase
 from trisect.events.clock import DAY, from_micros
-
-Every = Literal["day", "week", "month", "quarter", "year"]
 
 _DAYS_IN: dict[Every, int] = {"day": 1, "week": 7, "month": 30, "quarter": 91}
 _MOST_PERIODS = 14

@@ -25,7 +25,7 @@ Rate = Annotated[Probability, BeforeValidator(_percentage)]
 """A share from 0 to 1, which may be written as a percentage: "15%"."""
 
 
-Interval = Literal["day", "week", "month"]
+Every = Literal["day", "week", "month", "quarter", "year"]
 """The length of a monitor's periods."""
 
 
@@ -79,4 +79,4 @@ class Holding(Strict):
 class Watch(Strict):
     """How a monitor divides time."""
 
-    every: Annotated[Interval, AnyCase]
+    every: Annotated[Every, AnyCase]

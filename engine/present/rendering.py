@@ -1,20 +1,21 @@
-"""Templates, and the colours that pages and plots share."""
+"""Templates, and the colours that pages and pictures share."""
 
-from base64 import b64encode
+from datetime import datetime, timedelta
+from fractions import Fraction
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from trisect.engine.present.display_text import REASONS, default_meanings, plain, points_cell, share, signed
-from trisect.events.clock import spell_moment
+from trisect.engine.present.display_text import plain, points_cell, share, signed
+from trisect.events.clock import spell_duration, spell_moment
+from trisect.events.conditions import describe
 from trisect.events.errors import counted
-from trisect.events.wording import chance, figure, percent
+from trisect.events.numbers import spell
+from trisect.events.wording import figure, join, percent
 
 # From Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 COLOURS = {"accept": "#0072B2", "defer": "#F0C75E", "reject": "#B5497F"}
-INK = "#1c2430"
-FAINT = "#66707d"
 _LONGEST = 300
 
 
@@ -23,6 +24,22 @@ def clipped(text: str, longest: int = _LONGEST) -> str:
     if len(text) > longest:
         text = text[: longest - 1] + "…"
     return plain(text)
+
+
+def probability(chance: Fraction | None) -> str:
+    """A percentage that is as exact as the terminal's four places. Only none and all are shown as 0% and 100%.
+
+    >>> probability(Fraction(2, 13)), probability(Fraction(3, 5)), probability(Fraction(1, 10**6))
+    ('15.38%', '60%', '<0.01%')
+    """
+    if chance is None:
+        return "none"
+    rounded = round(chance, 4)
+    if rounded == 0 < chance:
+        return "<0.01%"
+    if rounded == 1 > chance:
+        return ">99.99%"
+    return f"{spell(100 * rounded)}%"
 
 
 def render(template: str, **context: object) -> str:
@@ -40,19 +57,21 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(
-        COLOURS=COLOURS, REASONS=REASONS, share=share, counted=counted, default_meanings=default_meanings
-    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
+    environment.globals.update(COLOURS=COLOURS, share=share, counted=counted)
     environment.filters.update(
-        chance=chance,
         clip=clipped,
+        condition=describe,
+        duration=_duration,
         figure=figure,
-        image=_image_source,
+        listed=join,
+        minute=_minute,
         moment=spell_moment,
         percent=percent,
         points=points_cell,
+        probability=probability,
+        share_of=_share_of,
         signed=signed,
-        prefixed=_prefixed,
         thousands="{:,}".format,
     )
     return environment
@@ -64,10 +83,18 @@ def _without_control_codes(value: object) -> object:
     return value
 
 
-def _image_source(svg: str) -> str:
-    """As the source of an image, a picture can run nothing and cannot clash with the page's ids."""
-    return "data:image/svg+xml;base64," + b64encode(svg.encode()).decode()
+def _share_of(part: Fraction | float, whole: Fraction | float) -> str:
+    """A length for a style sheet. The numbers may be too large for floats, though their quotient is not."""
+    if not whole:
+        return "0%"
+    return f"{float(100 * part / whole):.2f}%"
 
 
-def _prefixed(text: str, prefix: str) -> str:
-    return prefix + text
+def _minute(when: datetime) -> str:
+    return spell_moment(when.replace(second=0, microsecond=0)).removesuffix(":00")
+
+
+def _duration(length: timedelta) -> str:
+    if length.seconds:
+        return spell_duration(length)
+    return counted(length.days, "day")

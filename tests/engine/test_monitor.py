@@ -156,7 +156,7 @@ def test_a_log_with_no_outcomes_or_no_cases_has_nothing_to_judge():
     assert (monitoring.alarm, monitoring.judged, monitoring.periods[0].unknown) == (False, None, 1)
 
 
-@pytest.mark.parametrize("wrong", [{"every": "year"}, {"every": 7}, {"by": "shape"}, {"by": 3}, {"target": "u"}])
+@pytest.mark.parametrize("wrong", [{"every": "decade"}, {"every": 7}, {"by": "shape"}, {"by": 3}, {"target": "u"}])
 def test_bad_arguments_are_refused(wrong):
     with pytest.raises(trisect.InvalidInput):
         given().monitor(**wrong)

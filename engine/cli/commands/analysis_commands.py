@@ -148,7 +148,9 @@ def backtest(
 @app.command(epilog="Example: trisect monitor loans.db --every month")
 def monitor(
     log: LogArgument,
-    every: Annotated[Literal["day", "week", "month"], typer.Option(help="The length of a period.")] = "week",
+    every: Annotated[
+        Literal["day", "week", "month", "quarter", "year"], typer.Option(help="The length of a period.")
+    ] = "week",
     by: GroupsOption = None,
     target: TargetOption = None,
     as_of: AsOfOption = None,

@@ -1,114 +1,179 @@
-"""What a report says of a log's whole past. The work is bounded, and each part says what it passed over."""
+"""What goes into the report on a whole log. The work is bounded, and each part says what it passed over."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from heapq import nlargest
+from operator import attrgetter
+from typing import NamedTuple
 
-from trisect.engine.present.display_text import REASONS
+from trisect.engine.present.report import charts, rules
+from trisect.engine.present.report.case_list import CaseList, case_list, verdicts
+from trisect.engine.present.report.chronology import Calendar, Chronology, chronology, days_to_draw
+from trisect.engine.present.report.happenings import Happening, happening
+from trisect.engine.present.report.performance import Performance, performance
+from trisect.engine.present.report.swings import LargestSwings, largest_swings
+from trisect.engine.read import decisions
+from trisect.engine.read.diff import migrations
+from trisect.engine.read.scorecard import Scorecard, scorecard
+from trisect.engine.read.verdicts import Regions, Rule, Verdict
+from trisect.engine.write.store import Store
 from trisect.events.cases import Decision
 from trisect.events.clock import DAY, from_micros
-from trisect.projections.changes import last_step, rules_changed
+from trisect.events.model import Configured
 from trisect.projections.judge import Judge
-from trisect.projections.narration import sentence, step_sentence
-from trisect.projections.net_moves import shifts
-from trisect.projections.storage.report_queries import blocks_by_size, date_span, rule_change_positions
+from trisect.projections.model.estimators import goes_by_counts
+from trisect.projections.model.policies import Panel
+from trisect.projections.storage import report_queries
+from trisect.projections.storage.report_queries import OverrideRow
 from trisect.projections.storage.snapshot import Snapshot
-from trisect.projections.timeline import Timeline
 
-_JUDGEMENTS = 500_000
-"""How many times a block may be decided for the plot of the regions, and again for the swings."""
-_FEWEST_SAMPLES = 3
-_MOST_SAMPLES = 160
-_MOST_SWINGS = 10
-_MOST_PARTITIONS = 5
-
-
-class TimeAxis:
-    """Places positions on a plot: by date if the log's clock runs for more than a day, and otherwise as they are."""
-
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
-        self._span = date_span(snapshot, 1, snapshot.position)
-
-    def places(self, positions: Sequence[int]) -> list[datetime] | list[int]:
-        """Where each position lies on the axis. The positions must be in ascending order."""
-        if self._span is None or self._span.latest - self._span.earliest <= DAY:
-            return list(positions)
-        dates = []
-        clock = self._span.earliest
-        previous = 1
-        for position in positions:
-            span = date_span(self._snapshot, previous, position)
-            if span is not None:
-                clock = max(clock, span.latest)
-            dates.append(from_micros(clock))
-            previous = position
-        return dates
+MOST_CASES = 10_000
+"""In the whole report: the targets share them."""
+MOST_ROWS = 100
+JUDGEMENTS = 500_000
+"""How many times a block may be decided for the chart over time, and again for each part of the swings."""
+_FEWEST_DAYS = 3
+_MOST_DAYS = 160
+_MOST_RULES = 20
+_PROBABILITY_BINS = 20
 
 
 @dataclass(frozen=True)
-class RuleChange:
-    """A change of the panel, the model or an assessment."""
+class OverTime:
+    """The chart of the decisions over time, and its figures."""
 
-    position: int
-    kind: str
-    """What changed: "panel", "model" or "assessment"."""
-    at: datetime | None
-    by: str | None
-    what: str
-    note: str | None
+    chart: charts.TimeChart
+    sizes: dict[int, Counter[Decision]]
+    """By day."""
 
 
-def rule_changes(snapshot: Snapshot, most: int) -> tuple[list[RuleChange], int]:
-    """The latest changes in order, and how many there are in all."""
-    positions = rule_change_positions(snapshot)
-    latest = [_rule_change(snapshot, position) for position in positions[-most:]]
-    return latest, len(positions)
+class Spread(NamedTuple):
+    """The cases by their probability and their decision."""
+
+    bins: list[Counter[Decision]]
+    without_probability: int
 
 
-def _rule_change(snapshot: Snapshot, position: int) -> RuleChange:
-    event = snapshot.record(position).dated()
-    return RuleChange(
-        position=position,
-        kind=rules_changed(event),
-        at=event.at,
-        by=event.by,
-        what=sentence(event),
-        note=event.note,
-    )
+@dataclass(frozen=True)
+class ReportSection:
+    """All that the report says about one target."""
+
+    regions: Regions
+    panel: Panel
+    """For the cases that no exception covers."""
+    ranges: dict[Decision, str]
+    card: Scorecard | None
+    largest_blocks: list[Rule]
+    """Empty unless their own outcomes decide them."""
+    spread: Spread
+    performance: Performance
+    over_time: OverTime | None
+    swings: LargestSwings
+    transfers: list[tuple[tuple[str | None, bool], int]]
+    """Each transfer and whether it leads inwards, with its number of migrations."""
+    actions: int
+    overrides: list[tuple[OverrideRow, Happening]]
+    override_count: int
+    outdated: list[tuple[Verdict, Happening]]
+    outdated_count: int
+    cases: CaseList
 
 
-def evenly_spaced(first: int, last: int, count: int) -> set[int]:
-    """About `count` positions from the first to the last. The last is always among them."""
-    gaps = max(1, count - 1)
-    positions = {first + (last - first) * number // gaps for number in range(count)}
-    positions.add(last)
+def report_context(store: Store, snapshot: Snapshot, targets: list[str]) -> dict[str, object]:
+    """The variables of report.html."""
+    # The targets share one budget of work, and a block takes longer to decide with many attributes.
+    budget = JUDGEMENTS // (len(targets) * max(1, len(snapshot.rulebook.model.in_use) // 10))
+    every_regions = [decisions.regions(snapshot, target) for target in targets]
+    changes = _rule_changes(snapshot)
+    dates_of_changes = [snapshot.record(position).at for position in changes[-MOST_ROWS:]]
+    change_days = [at // DAY for at in dates_of_changes if at is not None]
+    openings = report_queries.opening_span(snapshot)
+    calendar = Calendar(snapshot)
+
+    days = []
+    if openings and calendar.days and calendar.days[-1] > openings.earliest // DAY:
+        affordable = budget // max(1, every_regions[0].blocks)
+        most = max(_FEWEST_DAYS, min(_MOST_DAYS, affordable))
+        days = days_to_draw(openings.earliest // DAY, calendar.days[-1], change_days, most)
+    with chronology(store, calendar, days) as past:
+        over_time = {target: _over_time(snapshot, past, target, change_days) for target in targets}
+
+    is_dated = openings is not None and openings.latest // DAY > openings.earliest // DAY
+    sections = [
+        _section(snapshot, regions, over_time[regions.target], is_dated, budget, len(targets))
+        for regions in every_regions
+    ]
+    latest_changes = [happening(snapshot, position) for position in changes[-MOST_ROWS:]]
+    return {
+        "sections": sections,
+        "past": past,
+        "opened": openings and [from_micros(openings.earliest).date(), from_micros(openings.latest).date()],
+        "own_dates": openings and openings.own_dates,
+        "last_day": max(calendar.days, default=None),
+        "rule_changes": _newest_first(latest_changes),
+        "rule_change_count": len(changes),
+        "erased_actions": report_queries.erased_action_count(snapshot),
+        "closed_cases": report_queries.cases_ever(snapshot) - every_regions[0].cases,
+    }
+
+
+def _rule_changes(snapshot: Snapshot) -> list[int]:
+    """Their positions. How tables are read is no rule of deciding."""
+    positions = []
+    for position in report_queries.rule_change_positions(snapshot):
+        event = snapshot.record(position).event()
+        if not (isinstance(event, Configured) and event.only_layout):
+            positions.append(position)
     return positions
 
 
-def step_ends(snapshot: Snapshot, positions: set[int]) -> list[int]:
-    """The ends of the steps that hold these positions, in order."""
-    return sorted({snapshot.step_end(position) for position in positions})
+def _newest_first(changes: Sequence[Happening]) -> list[Happening]:
+    """One that has no date was made before any case, whenever that was recorded."""
+    dated = [change for change in changes if change.is_dated]
+    undated = [change for change in changes if not change.is_dated]
+    return [*undated, *sorted(dated, key=attrgetter("at"))][::-1]
 
 
-def regions_over_time(
-    snapshot: Snapshot, target: str, sample_cost: int, changes: Sequence[RuleChange]
-) -> dict[int, Counter[Decision]]:
-    """How many cases each region held, by position.
+def _section(
+    snapshot: Snapshot, regions: Regions, over_time: OverTime | None, is_dated: bool, budget: int, target_count: int
+) -> ReportSection:
+    target = regions.target
+    rulebook = snapshot.rulebook
+    panel = rulebook.panel_of(rulebook.general_stances(target))
+    has_card = Judge(snapshot).estimator(target).reader() is not None
+    transfers = Counter((via, inwards) for _, via, inwards, _, _ in migrations(snapshot, 0, target))
+    overrides = report_queries.overrides(snapshot, target)
+    outdated = list(verdicts(snapshot, target, {"outdated": True}))
+    latest_outdated = nlargest(MOST_ROWS, outdated, key=lambda row: (row.actions[-1].at, row.actions[-1].position))
+    return ReportSection(
+        regions=regions,
+        panel=panel,
+        ranges=rules.ranges_in_words(panel, rulebook.model),
+        card=scorecard(snapshot, target) if has_card else None,
+        largest_blocks=_largest_blocks(snapshot, target),
+        spread=_spread(snapshot, target),
+        performance=performance(snapshot, regions, is_dated, target_count),
+        over_time=over_time,
+        swings=largest_swings(snapshot, target, budget),
+        transfers=transfers.most_common(),
+        actions=report_queries.action_count(snapshot, target),
+        overrides=[(row, happening(snapshot, row.position)) for row in overrides[:MOST_ROWS]],
+        override_count=len(overrides),
+        outdated=[(row, happening(snapshot, row.actions[-1].position)) for row in latest_outdated],
+        outdated_count=len(outdated),
+        cases=case_list(snapshot, regions, most=MOST_CASES // target_count),
+    )
 
-    The positions are evenly spaced, with more on both sides of as many of the latest changes as there is room for.
-    `sample_cost` is the work of counting at one position, in decisions of a block.
-    """
-    affordable = _JUDGEMENTS // max(1, sample_cost)
-    samples = max(_FEWEST_SAMPLES, min(_MOST_SAMPLES, affordable))
-    positions: set[int] = set()
-    latest_first = changes[::-1]
-    for change in latest_first[: samples // 4]:
-        positions.add(change.position - 1)
-        positions.add(change.position)
-    positions |= evenly_spaced(1, snapshot.position, samples - len(positions))
-    return {position: _region_sizes(snapshot.at(position), target) for position in step_ends(snapshot, positions)}
+
+def _over_time(snapshot: Snapshot, past: Chronology, target: str, change_days: list[int]) -> OverTime | None:
+    if len(past.states) < 2:
+        return None
+    sizes = {day: _region_sizes(state, target) for day, state in past.states.items()}
+    final = _region_sizes(snapshot, target)
+    most = max(size.total() for size in (*sizes.values(), final))
+    columns = {day: charts.Column(size) for day, size in sizes.items()}
+    return OverTime(charts.time_chart(columns, charts.Column(final), charts.count_levels(most), change_days), sizes)
 
 
 def _region_sizes(snapshot: Snapshot, target: str) -> Counter[Decision]:
@@ -119,84 +184,26 @@ def _region_sizes(snapshot: Snapshot, target: str) -> Counter[Decision]:
     return sizes
 
 
-@dataclass(frozen=True)
-class Swing:
-    """A step that changed decisions."""
-
-    position: int
-    at: datetime | None
-    by: str | None
-    what: str
-    why: str
-    moves: Counter[tuple[Decision, Decision]]
-    """Cases by their decision before and after."""
-
-
-@dataclass(frozen=True)
-class LargestSwings:
-    """The steps that changed the most decisions, largest first, as found by following some of the blocks."""
-
-    steps: list[Swing]
-    blocks_followed: int
-    blocks: int
+def _spread(snapshot: Snapshot, target: str) -> Spread:
+    judge = Judge(snapshot)
+    place = snapshot.rulebook.places[target]
+    bins: list[Counter[Decision]] = [Counter() for _ in range(_PROBABILITY_BINS)]
+    without_probability = 0
+    for block in snapshot.blocks():
+        scale = judge.scale(block.key, target)
+        share = block.share(place)
+        probability = scale.estimate.at(share)
+        if probability is None:
+            without_probability += block.cases
+        else:
+            number = min(_PROBABILITY_BINS - 1, probability.numerator * _PROBABILITY_BINS // probability.denominator)
+            bins[number][scale.decide(*share)] += block.cases
+    return Spread(bins, without_probability)
 
 
-def largest_swings(snapshot: Snapshot, target: str, effort: int) -> LargestSwings:
-    """Search the log for its largest swings. Each decision of a block counts `effort` times against the budget."""
-    budget = _JUDGEMENTS // effort
-    blocks = blocks_by_size(snapshot)
-    # Following a block means deciding it again at least once for each change of the rules or the fit.
-    most_followed = max(1, budget // len(snapshot.epochs(0)))
-    followed = blocks[:most_followed]
-    moved = _cases_moved(snapshot, target, followed)
-
-    # Describing a step may mean deciding every block.
-    affordable = budget // max(1, len(blocks))
-    most_swings = max(1, min(_MOST_SWINGS, affordable))
-    swings = []
-    for position, _ in moved.most_common(most_swings):
-        swing = _swing(snapshot.at(position), target)
-        if swing is not None:
-            swings.append(swing)
-    swings.sort(key=lambda swing: swing.moves.total(), reverse=True)
-    return LargestSwings(steps=swings, blocks_followed=len(followed), blocks=len(blocks))
-
-
-def _cases_moved(snapshot: Snapshot, target: str, blocks: list[int]) -> Counter[int]:
-    """By position, how many cases of these blocks changed their decision."""
-    timeline = Timeline(snapshot, target)
-    moved: Counter[int] = Counter()
-    for number in blocks:
-        for turn in timeline.block_course(number)[1:]:
-            moved[turn.position] += snapshot.at(turn.position).block(number).cases
-
-    # A new partition moves cases into new blocks, which following a block cannot see.
-    repartitions = snapshot.partitions()[1:]
-    for position in repartitions[-_MOST_PARTITIONS:]:
-        before = snapshot.at(position - 1)
-        after = snapshot.at(snapshot.step_end(position))
-        moved[after.position] = sum(shift.cases for shift in shifts(before, after) if shift.target == target)
-    return moved
-
-
-def _swing(snapshot: Snapshot, target: str) -> Swing | None:
-    """The step that ends at the snapshot, if it changed any decision for the target."""
-    step = last_step(snapshot)
-    moves: Counter[tuple[Decision, Decision]] = Counter()
-    reasons: Counter[str] = Counter()
-    for change in step.changes:
-        if change.target == target:
-            moves[change.before, change.after] += change.cases
-            reasons[change.reason] += change.cases
-    if not moves:
-        return None
-    first_event = step.events[0]
-    main_reason = max(reasons, key=reasons.__getitem__)
-    return Swing(
-        position=step.position,
-        at=first_event.at,
-        by=first_event.by,
-        what=step_sentence(step.events, snapshot.rulebook.model.labels),
-        why=REASONS[main_reason],
-        moves=moves,
-    )
+def _largest_blocks(snapshot: Snapshot, target: str) -> list[Rule]:
+    if not goes_by_counts(snapshot.rulebook.model) or snapshot.rulebook.partition.numbers:
+        return []
+    judge = Judge(snapshot)
+    largest = nlargest(_MOST_RULES, snapshot.blocks(), key=attrgetter("cases"))
+    return [rule for block in largest for rule in decisions.block_rules(judge, block, [target])]
