@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
-from itertools import count, groupby
+from itertools import count, groupby, islice
 from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from pydantic_core import to_json
 from trisect.engine.analysis.budget import Budget
 from trisect.engine.analysis.lives import Codebook, Life
 from trisect.engine.analysis.trials import Contender
+from trisect.engine.learning.case_columns import CaseColumns
 from trisect.engine.learning.fitting import Fitter
 from trisect.engine.learning.stories import Story
 from trisect.events.cases import PENDING, Fitted
@@ -114,17 +115,22 @@ class Relearning:
         self._readers.append(card_reader(recorded))
         return event
 
-    def newest(self, evidence_only: bool, older_than: OpenCase | None = None, every: int = 1) -> Iterator[OpenCase]:
+    def newest(
+        self, most: int | None, evidence_only: bool, older_than: OpenCase | None = None, every: int = 1
+    ) -> CaseColumns:
         """By the date of their opening, latest first. With `every` above 1, just one case in so many."""
+        return CaseColumns.of(islice(self._newest(evidence_only, older_than, every), most))
+
+    def _newest(self, evidence_only: bool, older_than: OpenCase | None, every: int) -> Iterator[OpenCase]:
         end = len(self._standing) if older_than is None else older_than.number
         for number in reversed(range(end)):
             case = self._standing[number].case
             if case and (case.is_evidence or not evidence_only) and (number * SCATTER >> 16) % every == 0:
                 yield case
 
-    def stories(self, cases: Sequence[OpenCase], decide_at: timedelta) -> list[Story]:
+    def stories(self, cases: CaseColumns, decide_at: timedelta) -> list[Story]:
         """What was known of each of these."""
-        return [self._standing[case.number].story for case in cases]
+        return [self._standing[number].story for number in cases.number.tolist()]
 
     def total(self, story: Story, target: str) -> int | None:
         """The points that the last card from before its decision point gave a case."""

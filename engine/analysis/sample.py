@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from trisect.engine.learning.precedents import LoggedCases, select
-from trisect.engine.learning.stories import Stories
+from trisect.engine.learning.logged_cases import LoggedCases
+from trisect.engine.learning.precedents import select
 from trisect.events.errors import InvalidInput
 from trisect.events.model import Model
 from trisect.events.numbers import spell
@@ -151,12 +151,13 @@ def sampled_cases(snapshot: Snapshot) -> Iterator[tuple[str, Mapping[str, Raw]]]
         for stay, values in facts(snapshot, evidence_only=True):
             yield stay.outcome, values
         return
-    selection = select(LoggedCases(snapshot, Stories()), model, clock_at(snapshot), most=None)
+    selection = select(LoggedCases(snapshot), model, clock_at(snapshot), most=None)
     if not selection.precedents and (selection.unsettled or selection.too_soon):
         raise NoPrecedents(
             f"there are no precedents to analyse yet: {len(selection.unsettled):,} outcomes wait for those of the "
             f"cases opened around the same time, and {selection.too_soon:,} came before the decision point. "
             "Record more outcomes, or lower the model's settled or decide_at."
         )
-    for case, story in sorted(selection.precedents, key=lambda precedent: precedent.case.number):
-        yield case.outcome, story.values
+    in_order = selection.precedents.at(np.argsort(selection.precedents.cases.number))
+    for outcome, story in zip(in_order.cases.outcome, in_order.stories, strict=True):
+        yield outcome, story.values

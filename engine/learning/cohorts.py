@@ -4,14 +4,13 @@ Quick outcomes arrive first, and are not typical. An incident that meets its dea
 misses it in weeks, so the outcomes of last week's incidents look far better than they will turn out to be.
 """
 
-from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from trisect.projections.storage.precedent_rows import OpenCase
+from trisect.engine.learning.case_columns import CaseColumns
 
 _COHORT_SHARE = 0.02
 _SMALLEST_COHORT = 50
@@ -32,20 +31,19 @@ class Settling(NamedTuple):
     """How many pending cases have waited too long to hold anybody back."""
 
 
-def settling(cases: Sequence[OpenCase], now: int, share: Fraction) -> Settling:
+def settling(cases: CaseColumns, now: int, share: Fraction) -> Settling:
     """Whose outcomes count, when a `share` of each cohort must have theirs. The cases come newest first.
 
     A case's cohort is the nearest 2% of the cases by date, at least 50, with any that opened at the same time as one
     of those. A case that opened with its outcome counts at once.
     """
-    has_outcome = np.array([case.is_evidence for case in cases], bool)
-    came_with_outcome = np.array([case.lot > 0 for case in cases], bool)
+    has_outcome = cases.is_evidence
+    came_with_outcome = cases.lot > 0
     waited = has_outcome & ~came_with_outcome
     if not waited.any() or not share:
         return Settling(has_outcome, given_up=0)
-    opened = np.array([case.opened for case in cases], np.int64)
-    stated = np.array([case.stated for case in cases], np.int64)
-    long_wait = int(np.percentile((stated - opened)[waited], _LONG_WAIT_PERCENTILE, method="higher"))
+    opened = cases.opened
+    long_wait = int(np.percentile((cases.stated - opened)[waited], _LONG_WAIT_PERCENTILE, method="higher"))
     given_up = _given_up(~has_outcome, now - opened, long_wait)
     starts, ends = _cohorts(opened)
     known = _sums(has_outcome, starts, ends)
@@ -65,9 +63,9 @@ def _cohorts(opened: NDArray[np.int64]) -> tuple[NDArray[np.intp], NDArray[np.in
     """Where each case's cohort starts and ends among the cases. Those that opened together share one."""
     count = len(opened)
     size = min(count, max(_SMALLEST_COHORT, round(_COHORT_SHARE * count)))
-    ascending = -opened
-    first_of_time = np.searchsorted(ascending, ascending, side="left")
-    end_of_time = np.searchsorted(ascending, ascending, side="right")
+    _, firsts, sizes = np.unique(-opened, return_index=True, return_counts=True)
+    first_of_time = np.repeat(firsts, sizes)
+    end_of_time = np.repeat(firsts + sizes, sizes)
     middles = (first_of_time + end_of_time) // 2
     starts = np.clip(middles - size // 2, 0, count - size)
     return first_of_time[starts], end_of_time[starts + size - 1]

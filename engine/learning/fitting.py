@@ -2,13 +2,12 @@
 
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
-from heapq import nlargest
 from typing import Any, Protocol
 
 import numpy as np
 
 from trisect.engine.learning.learner import CodedColumn, learn
-from trisect.engine.learning.precedents import MOST_PRECEDENTS, Cases, Precedent, Selection, select
+from trisect.engine.learning.precedents import MOST_PRECEDENTS, Cases, Precedents, Selection, select
 from trisect.engine.learning.standing_down import LATEST_OUTCOMES, Scored, standing_down
 from trisect.engine.learning.stories import Story
 from trisect.events.cards import Card, PrecedentCounts
@@ -72,33 +71,42 @@ class Fitter:
         """The event that records a fit on these cases, when the log's clock is at `now`."""
         selection = select(cases, self._rulebook.model, now, MOST_PRECEDENTS)
         precedents = selection.precedents
-        columns = [_column(codes, precedents) for codes in self._codes]
-        times = np.array([precedent.case.opened for precedent in precedents], np.int64)
+        values = [story.values for story in precedents.stories]
+        columns = [_column(codes, values) for codes in self._codes]
         latest = self._latest_outcomes(selection)
         cards = {}
         members = {}
         for target in self._targets:
-            is_member = np.array([precedent.case.outcome == target for precedent in precedents], bool)
+            is_member = precedents.cases.outcome == target
             members[target] = int(is_member.sum())
-            card = learn(columns, is_member, times)
+            card = learn(columns, is_member, precedents.cases.opened)
             if card is not None:
                 cards[target] = self._checked(card, target, latest, earlier)
         return Fitted.model_construct(
             scorecards=cards, precedents=_counts(selection, self._rulebook.model, members, columns)
         )
 
-    def _latest_outcomes(self, selection: Selection) -> list[Precedent]:
-        """The cases whose outcomes came last, settled or not."""
-        return nlargest(LATEST_OUTCOMES, selection.precedents + selection.unsettled, key=self._arrival)
+    def _latest_outcomes(self, selection: Selection) -> Precedents:
+        """The cases whose outcomes came to count last, settled or not.
 
-    def _checked(self, card: Card, target: str, latest: Sequence[Precedent], earlier: EarlierCards) -> Card:
+        Of those that came together, the order of a table's rows decides nothing.
+        """
+        known = selection.precedents + selection.unsettled
+        cases = known.cases
+        counted_from = cases.stated
+        if horizon := self._rulebook.model.horizon:
+            counted_from = np.maximum(counted_from, cases.opened + horizon // MICROSECOND)
+        latest_first = np.lexsort((-cases.last_position, -cases.lot, -counted_from))
+        return known.at(latest_first[:LATEST_OUTCOMES])
+
+    def _checked(self, card: Card, target: str, latest: Precedents, earlier: EarlierCards) -> Card:
         """The card, marked to stand down if on the latest outcomes the cards of the day lost, or it would itself."""
         reader = CardReader(card, self._rulebook.model, self._attributes)
         by_cards_of_the_day = []
         by_this_card = []
-        for case, story in latest:
+        for outcome, story in zip(latest.cases.outcome, latest.stories, strict=True):
             key = self._rulebook.partition.key(story.as_decided)
-            is_member = case.outcome == target
+            is_member = outcome == target
             by_this_card.append(Scored(key, reader.total(self.key(story.values)), is_member))
             total = earlier.total(story, target)
             if total is not None:
@@ -113,22 +121,15 @@ class Fitter:
         """The codes of these values for the attributes that it fits."""
         return tuple([codes[values.get(codes.name)] for codes in self._codes])
 
-    def _arrival(self, precedent: Precedent) -> tuple[int, int, int]:
-        """When an outcome came to count. Of those that came together, the order of a table's rows decides nothing."""
-        case = precedent.case
-        horizon = self._rulebook.model.horizon
-        counted_from = case.stated
-        if horizon:
-            counted_from = max(counted_from, case.opened + horizon // MICROSECOND)
-        return counted_from, case.lot, case.last_position
 
-
-def _column(codes: Codes, precedents: Sequence[Precedent]) -> CodedColumn:
+def _column(codes: Codes, values: Sequence[Mapping[str, Raw]]) -> CodedColumn:
+    """Each different value is coded once."""
     name = codes.name
-    coded = [codes[story.values.get(name)] for _, story in precedents]
-    index_of = {code: index for index, code in enumerate(dict.fromkeys(coded))}
-    rows = np.fromiter(map(index_of.__getitem__, coded), np.int32, len(coded))
-    return CodedColumn(name, codes.cuts, list(index_of), rows)
+    given = [each.get(name) for each in values]
+    index_of_code: dict[Code, int] = {}
+    index_of = {value: index_of_code.setdefault(codes[value], len(index_of_code)) for value in dict.fromkeys(given)}
+    rows = np.fromiter(map(index_of.__getitem__, given), np.int32, len(given))
+    return CodedColumn(name, codes.cuts, list(index_of_code), rows)
 
 
 def _counts(
@@ -149,12 +150,13 @@ def _counts(
     return PrecedentCounts.model_construct(used=used, members=members, **worth_recording)
 
 
-def _after_horizon(precedents: Sequence[Precedent], model: Model) -> int:
+def _after_horizon(precedents: Precedents, model: Model) -> int:
     """How many entered their target only after they had matured."""
     if model.horizon is None:
         return 0
     horizon = model.horizon // MICROSECOND
-    return sum(case.outcome in model.targets and case.stated > case.opened + horizon for case, _ in precedents)
+    cases = precedents.cases
+    return sum(outcome in model.targets for outcome in cases.outcome[cases.stated > cases.opened + horizon])
 
 
 def _known(column: CodedColumn) -> int:

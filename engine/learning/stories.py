@@ -1,6 +1,6 @@
 """What was known of each case at its decision point: the time of its opening, plus the model's `decide_at`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -9,7 +9,7 @@ from trisect.events.cases import PENDING, VIA_OPENING_ROW
 from trisect.events.clock import MICROSECOND
 from trisect.events.codec import change_in, values_in, via_in
 from trisect.events.values import Raw
-from trisect.projections.storage.precedent_rows import OpenCase, case_events, last_position_by
+from trisect.projections.storage.precedent_rows import case_events, last_position_by
 from trisect.projections.storage.snapshot import Snapshot
 
 _MIGRATIONS = ("migrated_in", "migrated_out")
@@ -78,32 +78,38 @@ class Stories:
         self._by_number: dict[int, Story] = {}
         self._read_under: tuple[timedelta, Renaming] | None = None
 
-    def of(self, snapshot: Snapshot, cases: Sequence[OpenCase], decide_at: timedelta) -> list[Story]:
-        """Each case's story up to the snapshot."""
+    def of(self, snapshot: Snapshot, spans: Iterable[tuple[int, int, int]], decide_at: timedelta) -> list[Story]:
+        """Each case's story up to the snapshot, given its number and the positions of its opening and its last stay."""
         read_under = (decide_at, snapshot.renaming)
         earlier = self._by_number if read_under == self._read_under else {}
         self._by_number = {}
         self._read_under = read_under
+        numbers = []
         stories = {}
         unread = []
-        for case in cases:
-            story = earlier.get(case.number)
-            if story is None or story.opening != case.opening:
-                unread.append((case.number, case.opening - 1))
+        last_positions = {}
+        for number, opening, last_position in spans:
+            numbers.append(number)
+            story = earlier.get(number)
+            if story is None or story.opening != opening:
+                unread.append((number, opening - 1))
+                last_positions[number] = last_position
                 continue
-            stories[case.number] = story
-            if story.read_until < case.last_position:
-                unread.append((case.number, story.read_until))
+            stories[number] = story
+            if story.read_until < last_position:
+                unread.append((number, story.read_until))
+                last_positions[number] = last_position
+        earlier.clear()  # Those that are no longer wanted make room for the new ones.
         age = decide_at // MICROSECOND
         for number, position, outcome, kind, at, is_dated, body in case_events(snapshot, unread):
             if kind == "opened":
                 stories[number] = begun(position, outcome, at, values_in(body), age)
             else:
                 stories[number].follow(position, outcome, kind, at, is_dated, body)
-        for case in cases:
-            stories[case.number].read_until = case.last_position
+        for number, last_position in last_positions.items():
+            stories[number].read_until = last_position
         self._by_number = stories  # Only now, so that an interrupt cannot leave one half read.
-        return [stories[case.number] for case in cases]
+        return list(map(stories.__getitem__, numbers))
 
 
 def begun(position: int, outcome: str, at: int, values: Mapping[str, Raw], age: int) -> Story:

@@ -1,11 +1,10 @@
 """The last two stages of a write: an event is appended to the log, and then folded."""
 
 from collections import defaultdict
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from cachetools import LRUCache
 
-from trisect.engine.learning.stories import Stories
 from trisect.engine.write.wall_clock import LEEWAY, time_of_append
 from trisect.events.cases import BY_IMPORT, ON_THE_CLOCK, HandlerErased, Migration, Opened, Revised
 from trisect.events.codec import CASE_FIELDS_SINCE_FORMAT_2, encode, format_needed
@@ -23,6 +22,9 @@ from trisect.projections.storage.facts import latest_facts
 from trisect.projections.storage.rows import Case, Facts
 from trisect.projections.storage.snapshot import Snapshot
 
+if TYPE_CHECKING:
+    from trisect.engine.learning.logged_cases import LoggedCases
+
 _KEPT_FACT_BYTES = 40_000_000
 _WRITTEN_AT_ONCE = (*REPARTITIONING, "acted")
 """New rules may have the fold read the log, and maturing reads the dates of actions there."""
@@ -37,8 +39,7 @@ class RecentFacts:
 
     def __init__(self) -> None:
         self.by_id: LRUCache[str, Facts] = LRUCache(_KEPT_FACT_BYTES, getsizeof=_rough_bytes)
-        self.stories = Stories()
-        """What fits have read of each case."""
+        self._read_by_fits: LoggedCases | None = None
         self.head = b""
         """The hash of the last event that they follow."""
         self.wanted = False
@@ -47,7 +48,17 @@ class RecentFacts:
     def clear(self) -> None:
         """Forget all of it."""
         self.by_id.clear()
-        self.stories = Stories()
+        self._read_by_fits = None
+
+    def cases_at(self, snapshot: Snapshot) -> "LoggedCases":
+        """The cases for a fit, with what earlier fits have read of them."""
+        from trisect.engine.learning.logged_cases import LoggedCases  # numpy loads only now.
+
+        if self._read_by_fits is None:
+            self._read_by_fits = LoggedCases(snapshot)
+        else:
+            self._read_by_fits.move_to(snapshot)
+        return self._read_by_fits
 
     def follow(self, event: NewEvent | HandlerErased, at: int | None) -> None:
         """Keep up with an event."""

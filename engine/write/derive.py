@@ -37,11 +37,10 @@ def with_scorecards(event: Fitted, log: Appender) -> Fitted:
     if not ESTIMATORS[rulebook.model.estimator.kind].is_recorded:
         return event
     from trisect.engine.learning.fitting import Fitter, RecordedCards  # numpy loads only now.
-    from trisect.engine.learning.precedents import LoggedCases
 
     snapshot = log.snapshot()
     fitter = Fitter(rulebook, rulebook.model.in_use, list(rulebook.places))
-    learnt = fitter.fit(LoggedCases(snapshot, log.recent.stories), log.clock, RecordedCards(snapshot))
+    learnt = fitter.fit(log.recent.cases_at(snapshot), log.clock, RecordedCards(snapshot))
     return Fitted.model_construct(**event.given() | learnt.given())
 
 

@@ -1,7 +1,7 @@
 """What choosing precedents needs of the tables."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlite_utils import Database
 
@@ -17,18 +17,25 @@ SCATTER = 2654435761
 
 # An opening is a case's current one unless a withdrawal, which leaves a stay with no block, or a retelling has
 # followed it.
-_NEWEST_FIRST = f"""
+_OPEN_CASES = """
 SELECT o."case", o.position, o.opened, o.lot, s.position, s.outcome, s.evidence, coalesce(s.stated, 0)
 FROM openings o CROSS JOIN stays s ON s."case" = o."case"
 AND s.position = (SELECT max(position) FROM stays WHERE "case" = o."case" AND position <= :position)
-WHERE (o.opened, o.lot, o.position) < (:opened, :lot, :opening) AND o.position <= :position
-AND (o."case" * {SCATTER} >> 16) % :every = 0
-AND (s.evidence OR NOT :evidence_only) AND (s.position = o.position OR NOT EXISTS (
+WHERE o.position <= :position AND {wanted} AND (s.position = o.position OR NOT EXISTS (
     SELECT 1 FROM stays WHERE "case" = o."case" AND position BETWEEN o.position AND s.position AND block IS NULL
 ))
 AND NOT EXISTS (SELECT 1 FROM retellings WHERE "case" = o."case" AND position > o.position AND position <= :position)
 ORDER BY o.opened DESC, o.lot DESC, o.position DESC
 """
+_NEWEST_FIRST = _OPEN_CASES.format(
+    wanted=f"""(o.opened, o.lot, o.position) < (:opened, :lot, :opening)
+    AND (o."case" * {SCATTER} >> 16) % :every = 0 AND (s.evidence OR NOT :evidence_only)"""
+)
+# The plus keeps SQLite from looking for each of the numbers among the stays, once for every opening.
+_AMONG = _OPEN_CASES.format(
+    wanted="""(o.opened, o.lot, o.position) >= (:opened, :lot, :opening)
+    AND +o."case" IN (SELECT value FROM json_each(:numbers))"""
+)
 _CASE_EVENTS = f"""
 SELECT s."case", s.position, s.outcome, e.type, coalesce(e.at, 0), e.at != e.recorded, e.body
 FROM json_each(:wanted) wanted
@@ -77,6 +84,20 @@ def newest_cases(
         start = {"opened": older_than.opened, "lot": older_than.lot, "opening": older_than.opening}
     parameters = {"position": snapshot.position, "evidence_only": evidence_only, "every": every}
     return map(OpenCase._make, snapshot.execute(_NEWEST_FIRST, parameters | start))
+
+
+def changed_cases(snapshot: Snapshot, after: int, most: int) -> list[int]:
+    """The numbers of the cases that have had a stay since a position, or the first `most` of them."""
+    query = 'SELECT DISTINCT "case" FROM stays WHERE position > ? AND position <= ? LIMIT ?'
+    return [number for (number,) in snapshot.execute(query, (after, snapshot.position, most))]
+
+
+def cases_among(snapshot: Snapshot, numbers: list[int], back_to: OpenCase | None) -> Iterator[tuple[Any, ...]]:
+    """The fields of those `newest_cases` that have these numbers, as far back as the place of one case."""
+    end = {"opened": -END, "lot": 0, "opening": 0}
+    if back_to is not None:
+        end = {"opened": back_to.opened, "lot": back_to.lot, "opening": back_to.opening}
+    return snapshot.execute(_AMONG, {"position": snapshot.position, "numbers": dumps(numbers)} | end)
 
 
 def case_events(snapshot: Snapshot, after: Iterable[tuple[int, int]]) -> Iterator[CaseEventRow]:
