@@ -164,7 +164,7 @@ class View:
         return self._ask(decisions.decide, case, target)
 
     @overload
-    def classify(self, values: Mapping[str, object], target: str | None = None) -> Rule: ...  # type: ignore[overload-overlap]
+    def classify(self, values: Mapping[str, object], target: str | None = None) -> Rule: ...
     @overload
     def classify(
         self, values: Source, target: str | None = None, *, to: str | os.PathLike[str] | None = None, **options: Any
