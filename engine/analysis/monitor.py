@@ -58,7 +58,7 @@ def monitor(
             held_out = HeldOut.of(of_period)
             known = held_out.cases
             members = sum(bool(case.is_member) for case in known)
-            probabilities = [case.probability for case in known if case.ruling.denominator]
+            probabilities = [chance for case in known if (chance := case.probability) is not None]
             is_priced = prices.exist and known
             judgement = judge(segments, names, number)
             period = MonitoredPeriod(
