@@ -27,6 +27,7 @@ ErrorCode = Literal[
     "late_event",
     "tag_taken",
     "reviewer_exists",
+    "invalid_cursor",
     "unknown_case",
     "case_withdrawn",
     "not_yet_open",

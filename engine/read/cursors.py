@@ -68,14 +68,19 @@ def read_cursor(snapshot: Snapshot, text: object, kind: str) -> Cursor:
     """Raises InvalidInput unless this log gave the text, for this kind of list, at a position up to the snapshot."""
     match = _CURSOR.fullmatch(text) if isinstance(text, str) else None
     if match is None:
-        raise InvalidInput(f"after: {quoted(text)} is not a cursor. Give the cursor of the last page.")
+        raise InvalidInput(
+            f"after: {quoted(text)} is not a cursor. Give the cursor of the last page.", code="invalid_cursor"
+        )
     if match["kind"] != kind:
-        raise InvalidInput("after: this cursor is of another list or order. Ask as before, or leave it out.")
+        raise InvalidInput(
+            "after: this cursor is of another list or order. Ask as before, or leave it out.", code="invalid_cursor"
+        )
     position = int(match["position"])
     if not 1 <= position <= snapshot.position or match["seal"] != _seal(snapshot.at(position), match["body"]):
         raise InvalidInput(
             "after: this cursor is damaged, or comes from another log or a later state of this one. "
-            "Discard what you kept from it, and start again without it."
+            "Discard what you kept from it, and start again without it.",
+            code="invalid_cursor",
         )
     place = tuple(int(digits, 16) for digits in match["place"].split(".")[1:])
     return Cursor(kind, position, place)

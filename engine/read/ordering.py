@@ -124,7 +124,9 @@ class Order:
         _, case = number_and_id(snapshot, serial)
         (was_token,) = value
         if is_token(case) and not was_token:
-            raise InvalidInput("after: the last page ended at a case that has been erased since. Start again.")
+            raise InvalidInput(
+                "after: the last page ended at a case that has been erased since. Start again.", code="invalid_cursor"
+            )
         return Place(case, serial, version, target)
 
     def _row_key(self, row: Verdict) -> tuple[Any, ...]:

@@ -18,9 +18,12 @@ from trisect.engine.cli.commands.shared import (
 )
 
 if TYPE_CHECKING:
+    from trisect.engine.read.ordering import OrderBy
     from trisect.engine.read.scorecard import Scorecard
     from trisect.engine.view import View
     from trisect.events.cases import Decision
+
+_ORDER_HELP = "Sort by opened, case, decision, probability, points or version. A minus puts the highest first."
 
 app = typer.Typer()
 
@@ -79,6 +82,7 @@ def cases(
     overridden: Annotated[bool, option("Only where someone went against the engine.", "--overridden")] = False,
     outdated: Annotated[bool, option("Only actions that it would now decide otherwise.", "--outdated")] = False,
     unattended: Annotated[bool, option("Only deferred cases not acted on, longest first.", "--unattended")] = False,
+    order_by: Annotated[str | None, option(_ORDER_HELP, metavar="FIELD")] = None,
     limit: Annotated[int | None, option("At most this many rows.", metavar="N")] = None,
     as_of: AsOfOption = None,
     known_at: KnownAtOption = None,
@@ -100,6 +104,7 @@ def cases(
             overridden=overridden,
             outdated=outdated,
             unattended=unattended,
+            order_by=cast("OrderBy | None", order_by),
             limit=limit,
         )
         model = view.model
