@@ -136,7 +136,7 @@ class Appender:
         self._unwritten.append(record)
         if record.type in _WRITTEN_AT_ONCE or len(self._unwritten) >= BATCH:
             self.write_records()
-        self.fold.apply(record, record.event())
+        self.fold.apply(record, record.event_to_fold())
         self.recent.head = record.hash
         self.recent.by_id.clear()
         return record.position

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from typing import NamedTuple, Protocol
 
 from trisect.events.clock import from_micros
-from trisect.events.codec import decode
+from trisect.events.codec import decode, decode_lightly
 from trisect.events.errors import LogError
 from trisect.events.vocabulary import AnyEvent
 
@@ -69,6 +69,10 @@ class Record(NamedTuple):
             raise LogError(
                 f"event {self.position} cannot be read: {error} Run trisect verify.", code="log_damaged"
             ) from None
+
+    def event_to_fold(self) -> AnyEvent:
+        """As `event`, but more quickly, for a reader that goes by its `type` and its fields and not by its class."""
+        return decode_lightly(self.type, self.body) or self.event()
 
     def dated(self) -> AnyEvent:
         """The event with its time."""

@@ -24,7 +24,7 @@ def as_replayed(record: Record) -> AnyEvent:
     if at is not None and not (type(at) is int and _EARLIEST <= at <= _LATEST):
         raise InvalidInput("at: it is not a time that a log can hold. Give a date, or leave it out.")
     try:
-        return record.event()
+        return record.event_to_fold()
     except LogError as error:
         raise InvalidInput(
             f"the {record.type} event could not be read back once stored, so nothing was recorded. "
