@@ -1,19 +1,20 @@
 """Checking the events against their chain, and the stored projections against a fresh replay."""
 
 import re
-from contextlib import closing
 from dataclasses import dataclass, replace
 
-from trisect.engine.write.store import Store
+from trisect.engine.write.damage import DamageExplained
+from trisect.engine.write.store import Store, replay
 from trisect.events.cases import Erased
 from trisect.events.errors import InvalidInput, LogError, quoted
 from trisect.events.log.chain import GENESIS, BrokenChain, broken, checked, erased_rows
-from trisect.events.log.database import SCRATCH
 from trisect.events.log.protocol import Log, Record
-from trisect.events.log.sqlite import SqliteLog, new_log
+from trisect.events.log.sqlite import SqliteLog
 from trisect.events.model import Configured
+from trisect.projections.fold import Fold
 from trisect.projections.result import Result
 from trisect.projections.storage import tables
+from trisect.projections.storage.rows import Progress
 
 _BEFORE_ANY_POSITION = -(2**63) + 1
 """Reading from here, and not from 0, finds a row that was slipped in before the first."""
@@ -189,12 +190,12 @@ def _verify_chain(log: Log, head: str | None) -> Verification:
 
 def _problem_with_projections(log: SqliteLog, end: int) -> str | None:
     """Replay a sound log whose events end at `end`, and say what is wrong with its stored projections, if anything."""
-    with log.database.reading() as stored_db, closing(new_log(SCRATCH, log.name)) as replay:
+    with log.database.reading() as db:
         damage = log.file_damage()
         if damage is not None:
             return f"the file is damaged: {damage}. Export it, and restore that to a new log."
 
-        progress = tables.stored_progress(stored_db)
+        progress = tables.stored_progress(db)
         if progress is None:  # Such projections are never used: they are made again first.
             return None
         if progress.position > end:
@@ -203,9 +204,11 @@ def _problem_with_projections(log: SqliteLog, end: int) -> str | None:
                 "Restore it from a copy or, to go on without those events, run verify --rebuild."
             )
 
-        Store(replay).take(log.read(0, progress.position))
-        with replay.database.reading() as replayed_db:
-            table = tables.first_difference(stored_db, replayed_db)
+        with log.database, DamageExplained(log.name), tables.shadowed(db):
+            fold = Fold(db, Progress())
+            replay(fold, log.read(0, progress.position))
+            fold.flush()
+            table = tables.first_unlike_its_shadow(db)
         if table:
             return (
                 f'the projections differ from a replay, in table "{table}", so answers may be wrong. '

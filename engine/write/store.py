@@ -119,7 +119,7 @@ class Store:
         with self._folding() as fold:
             while batch := list(islice(records, BATCH)):
                 self.log.append(batch)
-                _replay(fold, batch)
+                replay(fold, batch)
 
     def catch_up(self, from_start: bool = False) -> None:
         """Bring the projections level with the source; with `from_start`, by making them again."""
@@ -244,7 +244,7 @@ class Store:
             position, previous_hash = fold.progress.mark
             try:
                 with self._noting_rebuild(position, end):
-                    _replay(fold, checked(self.log.read(position), position, previous_hash))
+                    replay(fold, checked(self.log.read(position), position, previous_hash))
             except LogError as error:
                 raise error.at(self.name) from None
             fold.flush()  # A writer reads these cases' values through the tables.
@@ -290,10 +290,10 @@ def drafting(location: Location, model: Model, by: str | None = None) -> Iterato
         yield store
 
 
-def _replay(fold: Fold, records: Iterable[Record]) -> None:
+def replay(fold: Fold, records: Iterable[Record]) -> None:
     """Fold recorded events. One that cannot be followed at all means damage, to the tables or to the log."""
     for record in records:
-        event = record.event()
+        event = record.event_to_fold()
         try:
             fold.apply(record, event)
         except SYMPTOMS as error:

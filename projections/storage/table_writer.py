@@ -13,10 +13,10 @@ from trisect.projections.storage.rows import Case, Fit, Progress
 from trisect.projections.storage.tables import SETTINGS, dumps, progress_to_json, save_progress
 
 _KINDS = {entry_class: kind for kind, entry_class in SETTINGS.items()}
-_STAY = "(?, ?, nullif(?, ''), ?, ?, ?, nullif(?, ''))"
+_STAY = "(?, ?, ?, ?, ?, ?, ?)"
 _STAY_WIDTH = _STAY.count("?")
-_NULL = ""
-"""The driver is slow to bind None, so this stands for it among the cells, and `nullif` turns it back."""
+_INSERT = "INSERT OR FAIL INTO"
+"""Any failure takes back the transaction. A plain INSERT would copy each page it touches, to take back just itself."""
 
 
 class TableWriter:
@@ -65,10 +65,9 @@ class TableWriter:
 
     def add_stay(self, case: Case, is_evidence: bool, late: bool) -> None:
         """An event has named a case, or put it in a new block."""
-        block = case.block.number if case.block else _NULL
-        stated = _NULL if case.stated is None else case.stated
+        block = case.block.number if case.block else None
         # The driver binds an int faster than a bool, and a unary plus makes one without a call.
-        self._stays += case.number, case.position, block, case.outcome, +is_evidence, +late, stated
+        self._stays += case.number, case.position, block, case.outcome, +is_evidence, +late, case.stated
 
     def add_setback(self, position: int, date: int) -> None:
         """An event is dated before the one that precedes it."""
@@ -76,12 +75,12 @@ class TableWriter:
 
     def flush(self) -> None:
         """Write the rows that were held back."""
-        insert(self._connection, "INSERT INTO blocks", "(?, ?, ?)", self._blocks)
-        insert(self._connection, "INSERT INTO families", "(?, ?)", self._families)
+        insert(self._connection, f"{_INSERT} blocks", "(?, ?, ?)", self._blocks)
+        insert(self._connection, f"{_INSERT} families", "(?, ?)", self._families)
         insert(self._connection, "INSERT OR REPLACE INTO block_counts", "(?, ?, ?, ?, ?)", self._block_counts)
-        insert(self._connection, "INSERT INTO stays", _STAY, self._stays)
-        insert(self._connection, "INSERT INTO openings", "(?, ?, ?, ?)", self._openings)
-        insert(self._connection, "INSERT INTO setbacks", "(?, ?)", self._setbacks)
+        insert(self._connection, f"{_INSERT} stays", _STAY, self._stays)
+        insert(self._connection, f"{_INSERT} openings", "(?, ?, ?, ?)", self._openings)
+        insert(self._connection, f"{_INSERT} setbacks", "(?, ?)", self._setbacks)
         self._write_cases()
         self._setbacks = []
         self._openings = []
@@ -94,12 +93,12 @@ class TableWriter:
         new_cells: list[object] = []
         for number, case in sorted(self._changed_cases.items()):
             if number > self._stored_cases:
-                new_cells += number, case.id, case.opening, _NULL if case.due is None else case.due
+                new_cells += number, case.id, case.opening, case.due
                 self._stored_cases = number
             else:
                 update = "UPDATE cases SET opening = ?, due = ? WHERE number = ?"
                 self._connection.execute(update, (case.opening, case.due, number))
-        insert(self._connection, "INSERT INTO cases", "(?, ?, ?, nullif(?, ''))", new_cells)
+        insert(self._connection, f"{_INSERT} cases", "(?, ?, ?, ?)", new_cells)
         self._changed_cases = {}
 
     # Written at once

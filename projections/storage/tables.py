@@ -1,5 +1,7 @@
 """The tables that keep projections. History is only ever added to, so any point can be read back."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 
 from pydantic import TypeAdapter
@@ -17,7 +19,7 @@ VERSION = 2
 SETTINGS: dict[str, type[RulebookEntry]] = {"model": Model, "reviewer": ReviewerJoined, "assessment": Assessed}
 """The class for each `kind` of row in `settings`."""
 
-_COMPARED_AT_ONCE = 2_000
+_SHADOW_CACHE_KIBIBYTES = 48_000
 _TABLES = {
     "progress": "(version INTEGER NOT NULL, state TEXT NOT NULL)",
     "settings": """(entry INTEGER, position INTEGER, kind TEXT, body TEXT,
@@ -31,8 +33,9 @@ _TABLES = {
     "unobserved": '("case" INTEGER, position INTEGER, PRIMARY KEY ("case", position)) WITHOUT ROWID',
     "blocks": "(number INTEGER PRIMARY KEY, partition INTEGER NOT NULL, key TEXT NOT NULL, UNIQUE (partition, key))",
     "families": "(block INTEGER PRIMARY KEY, family INTEGER NOT NULL, UNIQUE (family, block))",
-    "block_counts": """(block INTEGER, position INTEGER, cases INTEGER NOT NULL, evidence INTEGER NOT NULL,
-        members TEXT NOT NULL, PRIMARY KEY (block, position)) WITHOUT ROWID""",
+    # NOT NULL here would have SQLite copy each page that a statement touches, in case it had to take that back.
+    "block_counts": """(block INTEGER, position INTEGER, cases INTEGER, evidence INTEGER,
+        members TEXT, PRIMARY KEY (block, position)) WITHOUT ROWID""",
     "value_counts": """(partition INTEGER, place INTEGER, code TEXT, since INTEGER, evidence INTEGER NOT NULL,
         members TEXT NOT NULL, PRIMARY KEY (partition, place, code, since)) WITHOUT ROWID""",
     "fits": """(position INTEGER PRIMARY KEY, partition INTEGER NOT NULL, evidence INTEGER NOT NULL,
@@ -61,9 +64,33 @@ def dumps(value: object) -> str:
 
 def reset(db: Database) -> None:
     """Start again from empty tables."""
-    for table, columns in _TABLES.items():
+    for table in _TABLES:
         db.execute(f"DROP TABLE IF EXISTS {table}")
-        db.execute(f"CREATE TABLE {table} {columns}")
+    _create(db, "main")
+
+
+@contextmanager
+def shadowed(db: Database) -> Iterator[None]:
+    """Inside, and only on this connection, each table's name means a temporary one, which starts empty.
+
+    So a replay can read the events where they lie, and SQLite can compare its rows with the stored ones. It needs a
+    transaction, but does not write to the log's file.
+    """
+    db.execute("SAVEPOINT shadowed")
+    try:
+        _create(db, "temp")
+        db.execute(f"PRAGMA temp.cache_size = -{_SHADOW_CACHE_KIBIBYTES}")
+        yield
+    finally:
+        if db.conn.in_transaction:  # A full disk ends it.
+            db.execute("ROLLBACK TO shadowed")
+            db.execute("RELEASE shadowed")
+        db.execute("PRAGMA shrink_memory")
+
+
+def _create(db: Database, schema: str) -> None:
+    for table, columns in _TABLES.items():
+        db.execute(f"CREATE TABLE {schema}.{table} {columns}")
     db.execute(_INDEX)
     db.execute("INSERT INTO progress VALUES (?, '')", (VERSION,))
     save_progress(db, Progress())
@@ -117,32 +144,27 @@ def foreign_commits(db: Database) -> int:
     return int(version)
 
 
-def first_difference(one: Database, other: Database) -> str | None:
-    """The first table whose definition or rows are not the same in both."""
+def first_unlike_its_shadow(db: Database) -> str | None:
+    """Inside `shadowed`: the first stored table whose definition or rows are not those of its temporary one."""
     for table in _TABLES:
-        definition = f"SELECT sql FROM sqlite_master WHERE tbl_name = '{table}' ORDER BY name"
-        if not _same_rows(one, other, definition):
+        if not _same_answer(db, f"SELECT sql FROM {{}}.sqlite_master WHERE tbl_name = '{table}' ORDER BY name"):
             return table
-        if table == "progress":
-            same = _progress_fields(one) == _progress_fields(other)
+        if table == "progress":  # The order of the fields in its JSON does not matter.
+            same = _same_answer(db, "SELECT version, key, value FROM {}.progress, json_each(state) ORDER BY key")
         else:
-            same = _same_rows(one, other, f"SELECT * FROM {table} NOT INDEXED")
+            same = _same_answer(db, f"SELECT count(*) FROM {{}}.{table} NOT INDEXED") and _has_each_row(db, table)
         if not same:
             return table
     return None
 
 
-def _progress_fields(db: Database) -> list[object]:
-    """What the rows of `progress` say, whatever the order of the fields in their JSON."""
-    return db.execute("SELECT version, key, value FROM progress, json_each(state) ORDER BY key").fetchall()
+def _same_answer(db: Database, query: str) -> bool:
+    return db.execute(query.format("main")).fetchall() == db.execute(query.format("temp")).fetchall()
 
 
-def _same_rows(one: Database, other: Database, query: str) -> bool:
-    these = one.execute(query)
-    those = other.execute(query)
-    while True:
-        rows = these.fetchmany(_COMPARED_AT_ONCE)
-        if rows != those.fetchmany(_COMPARED_AT_ONCE):
-            return False
-        if not rows:
-            return True
+def _has_each_row(db: Database, table: str) -> bool:
+    """Whether the stored table has every row of its shadow. In the order of their key, that takes one pass."""
+    key = db.execute("SELECT cid + 1 FROM pragma_table_info(?) WHERE pk ORDER BY pk", (table,))
+    order = ", ".join(str(place) for (place,) in key)
+    lacking = f"SELECT * FROM temp.{table} EXCEPT SELECT * FROM main.{table} ORDER BY {order} LIMIT 1"
+    return not db.execute(lacking).fetchall()
