@@ -28,6 +28,7 @@ from trisect.events.model import Configured, Model, renames
 from trisect.events.values import Raw
 from trisect.events.vocabulary import AnyEvent
 from trisect.projections.model.attribute_names import AttributeNames
+from trisect.projections.model.estimators import goes_by_points
 from trisect.projections.model.evidence import Block, Counts, Evidence, lot
 from trisect.projections.model.partition import Code, Partition
 from trisect.projections.model.rulebook import MODEL_ENTRY, Edit, Rulebook
@@ -36,6 +37,7 @@ from trisect.projections.storage import caches
 from trisect.projections.storage.caches import BlockCache, CaseCache, Footprint, MaturingQueue
 from trisect.projections.storage.clock_resets import clock_at
 from trisect.projections.storage.forgetting import forget_cases
+from trisect.projections.storage.recounting import blocks_with_evidence, counted_values
 from trisect.projections.storage.rows import UNDATED, Case, Fit, Progress
 from trisect.projections.storage.snapshot import END, Memo, Snapshot
 from trisect.projections.storage.table_writer import TableWriter
@@ -304,6 +306,17 @@ class Fold:
         self._follow_names()
         self.evidence.places = self.rulebook.places
         self._change_rules(position, edits)
+        self._follow_estimator()
+
+    def _follow_estimator(self) -> None:
+        """A scorecard reads no counts by value, so none are kept under it. They are made again when it gives way."""
+        if self.evidence.counts_values != goes_by_points(self.rulebook.model):
+            return
+        self.flush()
+        self._start_counting()
+        if self.evidence.counts_values:
+            partition = self._fit.partition
+            self.evidence.recount_values(blocks_with_evidence(self.db, partition), counted_values(self.db, partition))
 
     def _follow_names(self) -> None:
         self._names.follow(self.rulebook.model)
@@ -317,7 +330,7 @@ class Fold:
     def _repartition(self, position: int) -> None:
         """Begin again with no blocks, no evidence and an empty fit, and put each open case in its new block."""
         self.flush()
-        self.cases.clear()
+        self.cases.make_room()
         self._partition = self.rulebook.partition
         self._blocks.start_partition(position)
         self.progress.evidence = 0
@@ -341,7 +354,13 @@ class Fold:
             self._tidy()
 
     def _start_counting(self) -> None:
-        self.evidence = Evidence(self.rulebook.places, self.progress, self._fit.evidence, self._stored_counts)
+        self.evidence = Evidence(
+            self.rulebook.places,
+            self.progress,
+            self._fit.evidence,
+            self._stored_counts,
+            counts_values=not goes_by_points(self.rulebook.model),
+        )
 
     def _stored_counts(self, attribute: int, code: Code) -> Counts:
         return self._latest.value_counts(self._fit.partition, attribute, code, before=END)
@@ -355,6 +374,8 @@ class Fold:
 
     def _save_value_counts(self) -> None:
         """Each fit and each checkpoint begins a stretch, and the counts at the end of every stretch are kept."""
+        if not self.evidence.counts_values:
+            return
         position = self.progress.position
         last_checkpoint = position - position % _CHECKPOINT_EVERY
         since = max(self._fit.position, last_checkpoint + 1)
@@ -401,7 +422,9 @@ class Fold:
         footprint = Footprint(self.cases, self._blocks, len(self.evidence.by_value), attributes)
         if footprint.too_large:
             self.flush()
-            self.cases.clear()
+            self.cases.pack()
+            if footprint.cases_too_large:
+                self.cases.make_room()
             if footprint.blocks_too_large:
-                self._blocks.clear()
+                self._blocks.make_room()
                 self.evidence.by_value.clear()

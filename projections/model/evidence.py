@@ -135,6 +135,8 @@ class Evidence:
         N at the last fit.
     stored
         The counts that a value starts from.
+    counts_values
+        Whether to keep the counts by value, and the `kinds` of the totals.
 
     Examples
     --------
@@ -154,7 +156,9 @@ class Evidence:
         totals: Totals,
         fitted: int = 0,
         stored: Callable[[int, Code], Counts] = _none_stored,
+        counts_values: bool = True,
     ) -> None:
+        self.counts_values = counts_values
         self.places = places
         self.totals = totals
         self.by_value: dict[AttributeValue, Counts] = {}
@@ -195,7 +199,10 @@ class Evidence:
 
     def _count(self, block: Block, place: int | None, change: int) -> None:
         block.add(place, change)
-        self._unsettled[place][block] += change
+        if self.counts_values:
+            self._unsettled[place][block] += change
+        else:
+            self.totals.add(place, change)
 
     def fit_is_due(self) -> bool:
         """Whether the steps that changed evidence since the last fit have reached max(1, N/10), N being that fit's."""
@@ -241,6 +248,21 @@ class Evidence:
                 if counts.evidence:
                     kinds[attribute] += 1
                 self._changed[attribute, code] = counts
+
+    def recount_values(self, blocks: Iterable[Block], stale: Iterable[AttributeValue]) -> None:
+        """Work out the counts by value from all the blocks. Those that are `stale` were stored, and no longer hold."""
+        by_value = defaultdict(Counts, {value: Counts() for value in stale})
+        for block in blocks:
+            by_outcome = [*enumerate(block.members), (None, block.count_of(None))]
+            for value in enumerate(block.key):
+                for place, cases in by_outcome:
+                    by_value[value].add(place, cases)
+        self.totals.kinds = [0] * len(self.totals.kinds)
+        for (attribute, _), counts in by_value.items():
+            if counts.evidence:
+                self.totals.kinds[attribute] += 1
+        self.by_value = dict(by_value)
+        self._changed = dict(by_value)
 
     def take_changed(self) -> dict[AttributeValue, Counts]:
         """The counts by value that have changed since this was last asked."""

@@ -4,7 +4,7 @@ A cache may forget things only when the `TableWriter` has been flushed, since it
 """
 
 import marshal
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from heapq import heappop, heappush
 from typing import Any
 
@@ -22,14 +22,37 @@ from trisect.projections.storage.tables import dumps
 
 BATCH = 5_000
 """How many rows are held back before they are written, or read at once."""
-_KEPT_BYTES = 100_000_000
+_KEPT_BYTES = 60_000_000
 """Roughly what the cached cases and blocks may take."""
+_TRACES = 2**22
 _CASES = """
 SELECT id, number, block, outcome, due, stated, opening, position FROM cases CROSS JOIN stays
 ON "case" = number AND position = (SELECT max(position) FROM stays WHERE "case" = number)
 """
 _CASE_BY_ID = _CASES + "WHERE id = ?"
 _OPEN_CASES = _CASES + "WHERE number BETWEEN ? AND ? AND block IS NOT NULL"
+
+
+class _Uncached:
+    """What the tables may hold that a cache does not. It spares most new keys a query to find that they are new."""
+
+    def __init__(self, anything: bool) -> None:
+        self._anything = anything
+        self._traces = bytearray()
+        """A mark at the hash of each key that was let go."""
+
+    def add(self, keys: Iterable[Hashable]) -> None:
+        if self._anything:
+            return
+        if not self._traces:
+            self._traces = bytearray(_TRACES)
+        for key in keys:
+            self._traces[hash(key) % _TRACES] = 1
+
+    def may_have(self, key: Hashable) -> bool:
+        if self._traces:
+            return self._traces[hash(key) % _TRACES] == 1
+        return self._anything
 
 
 class BlockCache:
@@ -43,7 +66,7 @@ class BlockCache:
         self._partition = partition
         self._by_key: dict[Key, Block] = {}
         self._by_number: dict[int, Block] = {}
-        self._has_all = not progress.blocks
+        self._uncached = _Uncached(anything=progress.blocks > 0)
 
     def __len__(self) -> int:
         return len(self._by_key)
@@ -54,7 +77,7 @@ class BlockCache:
         if block:
             return block
         key_json = dumps(key)
-        if not self._has_all:
+        if self._uncached.may_have(key):
             query = "SELECT number FROM blocks WHERE partition = ? AND key = ?"
             for (number,) in self._cursor.execute(query, (self._partition, key_json)).fetchall():
                 return self._keep(self._latest.block(number))
@@ -87,17 +110,22 @@ class BlockCache:
         self._by_number[block.number] = block
         return block
 
-    def clear(self) -> None:
-        """Forget them all. The cases must be forgotten too, for they point to their blocks."""
+    def make_room(self) -> None:
+        """Let them all go. The cases must be packed too, for those in use point to their blocks."""
+        self._uncached.add(self._by_key)
         self._by_key = {}
         self._by_number = {}
-        self._has_all = False
+
+    def clear(self) -> None:
+        """As `make_room`, when their keys are about to change in the tables."""
+        self._uncached = _Uncached(anything=True)
+        self.make_room()
 
     def start_partition(self, position: int) -> None:
         """Begin again with no blocks."""
         self.clear()
         self._partition = position
-        self._has_all = True
+        self._uncached = _Uncached(anything=False)
 
 
 class CaseCache:
@@ -111,7 +139,7 @@ class CaseCache:
         self._in_use: dict[str, Case] = {}
         self._packed: dict[str, bytes] = {}
         """Cases that were not used lately. Like this they are small, and the garbage collector passes them by."""
-        self._has_all = not progress.cases
+        self._uncached = _Uncached(anything=progress.cases > 0)
         self._last_absent: str | None = None
         """A new id is asked for more than once: by an import, by validation and by the fold."""
 
@@ -123,7 +151,7 @@ class CaseCache:
         packed = self._packed.get(case_id)
         if packed:
             return self._load(case_id, *marshal.loads(packed))
-        if self._has_all or case_id == self._last_absent:
+        if not self._uncached.may_have(case_id) or case_id == self._last_absent:
             return None
         if not expected and not self._cursor.execute("SELECT 1 FROM cases WHERE id = ?", (case_id,)).fetchone():
             self._last_absent = case_id
@@ -178,12 +206,18 @@ class CaseCache:
             self._packed[case_id] = marshal.dumps(row, 2)
         self._in_use = {}
 
-    def clear(self) -> None:
-        """Forget them all."""
+    def make_room(self) -> None:
+        """Let them all go."""
+        self._uncached.add(self._in_use)
+        self._uncached.add(self._packed)
         self._in_use = {}
         self._packed = {}
-        self._has_all = False
+
+    def clear(self) -> None:
+        """As `make_room`, when their ids are about to change in the tables."""
+        self._uncached = _Uncached(anything=True)
         self._last_absent = None
+        self.make_room()
 
 
 class MaturingQueue:
@@ -240,4 +274,6 @@ class Footprint:
         case_bytes = 190 * cases.packed_count
         block_bytes = (440 + 8 * attributes) * len(blocks) + 400 * value_counts
         self.too_large = case_bytes + block_bytes > _KEPT_BYTES
-        self.blocks_too_large = 4 * block_bytes > _KEPT_BYTES
+        self.cases_too_large = case_bytes > _KEPT_BYTES * 0.7
+        self.blocks_too_large = block_bytes > _KEPT_BYTES * 0.2
+        """If the whole is too large, then so is at least one of its parts."""
