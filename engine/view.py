@@ -43,7 +43,7 @@ from trisect.engine.read.reasons import reasons_of_cases
 from trisect.engine.read.scorecard import Scorecard, scorecard
 from trisect.engine.read.verdicts import Membership, Regions, Rule, Verdict
 from trisect.engine.read.windows import LineageScope, Window
-from trisect.engine.write.affected import Past, affected, supposed_past
+from trisect.engine.write.affected import DecidedLog, affected, supposed_past
 from trisect.engine.write.receipts import Receipt, append
 from trisect.engine.write.restating import restate
 from trisect.engine.write.resubmission import Skipped
@@ -1763,7 +1763,7 @@ class WhatIf(View):
         return self.real._marked(Rows(affected(real_past, other_past, target, self._time)))
 
     @cached_property
-    def _pasts(self) -> tuple[Past, Past | None]:
+    def _pasts(self) -> tuple[DecidedLog, DecidedLog | None]:
         with self.real._reading() as snapshot:
-            real_past = Past(self.real._store, snapshot.position)
+            real_past = DecidedLog(self.real._store, snapshot.position)
         return real_past, supposed_past(self._store, self.receipt, self._has_dropped)

@@ -54,4 +54,5 @@ def test_sql_lies_only_in_the_log_the_storage_layer_and_the_importers_own_spool(
 def test_only_the_vocabulary_and_the_registry_name_a_kind_of_estimator():
     kinds = set(get_args(EstimatorName))
     naming = {name_of(path) for path in SOURCES if kinds & set(strings_in(parsed(path)))}
+    naming.remove("engine/cli/print_groups.py")  # Its "ratio" is a column's name.
     assert naming == {"events/estimator.py", "events/codec.py", "projections/model/estimators/__init__.py"}

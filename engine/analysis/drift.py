@@ -17,7 +17,7 @@ import numpy as np
 
 from trisect.engine.analysis.monitor_findings import Drift, MixShift
 from trisect.engine.analysis.sample import Numbers
-from trisect.engine.analysis.segments import Counts, Segments
+from trisect.engine.analysis.segments import Segments, SegmentSums
 from trisect.engine.analysis.significance import chance_of_different_mix, chance_of_excess, standard_errors
 from trisect.projections.result import Rows
 
@@ -33,19 +33,19 @@ _MOST_AWAITED = 0.05
 _MOST_SHOWN = 3
 
 
-class Judgement(NamedTuple):
+class PeriodCheck(NamedTuple):
     """Whether a period can be judged, and in what ways it is off."""
 
     judged: bool
     drifts: Rows[Drift]
 
 
-def judge(segments: Segments, names: Sequence[str], period: int) -> Judgement:
+def judge(segments: Segments, names: Sequence[str], period: int) -> PeriodCheck:
     """Judge a period against all earlier ones, and against the recent ones, which a long past would drown."""
     start = segments.reaching_back(period + 1, FEWEST_OUTCOMES)
     own = segments.between(period, period + 1)
     if start is None or not own.known[0] or segments.reaching_back(start, FEWEST_OUTCOMES) is None:
-        return Judgement(judged=False, drifts=Rows())
+        return PeriodCheck(judged=False, drifts=Rows())
     now = segments.between(start, period + 1)
     baselines = sorted({0, _recent_start(segments, start)}, reverse=True)
     found: dict[int, tuple[float, Drift]] = {}
@@ -68,7 +68,7 @@ def judge(segments: Segments, names: Sequence[str], period: int) -> Judgement:
             found.setdefault(place, (chance, drift))
     clearest = sorted(found, key=lambda place: (place != 0, found[place][0]))[:_MOST_SHOWN]
     drifts = Rows(found[place][1] for place in clearest)
-    return Judgement(judged=bool(drifts) or _is_settled(segments, own, start), drifts=drifts)
+    return PeriodCheck(judged=bool(drifts) or _is_settled(segments, own, start), drifts=drifts)
 
 
 def _recent_start(segments: Segments, end: int) -> int:
@@ -76,7 +76,7 @@ def _recent_start(segments: Segments, end: int) -> int:
     return max(0, min(end - _RECENT_PERIODS, with_enough))
 
 
-def _is_settled(segments: Segments, own: Counts, start: int) -> bool:
+def _is_settled(segments: Segments, own: SegmentSums, start: int) -> bool:
     """Some outcomes never come. The older half of the earlier periods shows how many."""
     half = int(segments.between(0, start).known[0]) // 2
     middle = segments.reaching_back(start, half) or 0
@@ -84,11 +84,11 @@ def _is_settled(segments: Segments, own: Counts, start: int) -> bool:
     return bool(own.known[0] / own.due[0] >= older.known[0] / older.due[0] - _MOST_AWAITED)
 
 
-def _rate(counts: Counts, place: int) -> Fraction:
+def _rate(counts: SegmentSums, place: int) -> Fraction:
     return Fraction(int(counts.members[place]), int(counts.known[place]))
 
 
-def _off(now: Counts, before: Counts, false_alarms: float) -> Iterator[tuple[int, float]]:
+def _off(now: SegmentSums, before: SegmentSums, false_alarms: float) -> Iterator[tuple[int, float]]:
     """The segments that are off, each with the chance of so large a change.
 
     Half of the false alarms are allowed to all cases, and half to the other segments; of each, half to a rise.
@@ -113,11 +113,11 @@ def _off(now: Counts, before: Counts, false_alarms: float) -> Iterator[tuple[int
                 yield int(tested[place]), float(of_all_and_of_known.max())
 
 
-def _at(counts: Counts, places: Numbers) -> Counts:
-    return Counts._make(column[places] for column in counts)
+def _at(counts: SegmentSums, places: Numbers) -> SegmentSums:
+    return SegmentSums._make(column[places] for column in counts)
 
 
-def _surprise(now: Counts, before: Counts, limits: Numbers) -> Numbers:
+def _surprise(now: SegmentSums, before: SegmentSums, limits: Numbers) -> Numbers:
     """The members beyond those predicted, or 0 if chance explains it. The earlier rate stands in for no probability."""
     earlier_rate = before.members / before.known
     silent = now.known - now.with_probability

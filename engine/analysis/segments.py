@@ -27,7 +27,7 @@ class Segment(NamedTuple):
     name: str
 
 
-class Counts(NamedTuple):
+class SegmentSums(NamedTuple):
     """Sums over the cases of some periods, with a place for each segment."""
 
     cases: Numbers
@@ -62,19 +62,19 @@ class Segments:
             tables.append(np.reshape(sums, (len(amounts), -1, len(names))))
         self._before_period = np.concatenate(tables, axis=2).cumsum(axis=1)
 
-    def between(self, start: int, end: int) -> Counts:
+    def between(self, start: int, end: int) -> SegmentSums:
         """The counts of the periods from `start` up to, but without, `end`."""
         *whole, expected, variance = self._before_period[:, end] - self._before_period[:, start]
-        return Counts._make([*np.rint(whole).astype(np.int64), expected, variance])
+        return SegmentSums._make([*np.rint(whole).astype(np.int64), expected, variance])
 
     def reaching_back(self, end: int, known: int) -> int | None:
         """The latest period from which there are so many known outcomes before `end`, if there is one."""
-        known_before = Counts._make(self._before_period[:, :, 0]).known
+        known_before = SegmentSums._make(self._before_period[:, :, 0]).known
         start = int(np.searchsorted(known_before, known_before[end] - known, side="right")) - 1
         return start if start >= 0 else None
 
 
-def _amounts(model: Model, cases: Sequence[HeldOutCase]) -> Counts:
+def _amounts(model: Model, cases: Sequence[HeldOutCase]) -> SegmentSums:
     """What each case adds to the counts.
 
     Under a horizon, quick outcomes count no sooner than slow ones, so the unknown ones hide nothing and none is due.
@@ -83,7 +83,7 @@ def _amounts(model: Model, cases: Sequence[HeldOutCase]) -> Counts:
     with_probability = known & np.array([case.ruling.denominator > 0 for case in cases])
     probabilities = np.array([case.ruling.numerator / (case.ruling.denominator or 1) for case in cases])
     expected = np.where(with_probability, probabilities, 0)
-    return Counts(
+    return SegmentSums(
         cases=np.ones(len(cases)),
         due=known if model.horizon else np.ones(len(cases)),
         known=known,

@@ -10,8 +10,8 @@ from trisect.events.estimator import EstimatorName
 from trisect.events.numbers import exact
 from trisect.projections.model.estimators import ESTIMATORS
 
-Number = int | float
-NumberCounts = Mapping[Number, int]
+CellNumber = int | float
+NumberCounts = Mapping[CellNumber, int]
 """How many rows have each number."""
 
 _SHARED = 3
@@ -53,7 +53,7 @@ def automatic_cuts(counts: NumberCounts, estimator: EstimatorName) -> tuple[Frac
     return tuple(cuts)
 
 
-def special_values(counts: NumberCounts) -> list[Number]:
+def special_values(counts: NumberCounts) -> list[CellNumber]:
     """The frequent numbers that lie far outside the rest, as codes for "unknown" or "never" do.
 
     >>> special_values({-999: 6, 9999: 3} | dict.fromkeys(range(20), 2))
@@ -71,7 +71,7 @@ def special_values(counts: NumberCounts) -> list[Number]:
     return sorted(value for value in outlying if counts[value] >= frequent or _is_nines(value, counts[value]))
 
 
-def _outlying(values: Sequence[Number], spread: Number) -> Sequence[Number]:
+def _outlying(values: Sequence[CellNumber], spread: CellNumber) -> Sequence[CellNumber]:
     """The first few values, if a gap wider than `spread` parts them from the rest, or they are the only negatives."""
     for size in range(_MOST_SPECIAL_AT_AN_END, 0, -1):
         outer = values[size - 1]
@@ -82,7 +82,7 @@ def _outlying(values: Sequence[Number], spread: Number) -> Sequence[Number]:
     return ()
 
 
-def _is_nines(value: Number, count: int) -> bool:
+def _is_nines(value: CellNumber, count: int) -> bool:
     """Whether it is the likes of -99 or 9999, and repeated. These are codes however long the table is."""
     return count > 1 and set(str(abs(value))) == {"9"}
 

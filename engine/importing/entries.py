@@ -8,7 +8,7 @@ from typing import NamedTuple
 from trisect.engine.importing.attributes import AttributeColumns
 from trisect.engine.importing.columns import Column
 from trisect.engine.importing.outcomes import OutcomeColumns
-from trisect.engine.importing.row_order import RowOrder
+from trisect.engine.importing.row_order import OrderWatcher
 from trisect.engine.importing.source_table import SourceTable
 from trisect.engine.importing.spool import Spool, TableEntry
 from trisect.engine.importing.times import CellTime, TimeReader
@@ -42,7 +42,7 @@ class EntryReader:
     times: TimeReader
     has_horizon: bool
     _complained_of_undated_outside: bool = False
-    _order: RowOrder = field(default_factory=RowOrder)
+    _order: OrderWatcher = field(default_factory=OrderWatcher)
     _in_repeated_hours: list[tuple[_Row, CellTime]] = field(default_factory=list)
 
     def read(self, spool: Spool, layout: Layout, report: Report) -> bool:

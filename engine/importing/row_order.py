@@ -26,7 +26,7 @@ class _Steps:
         return None
 
 
-class RowOrder:
+class OrderWatcher:
     """Watches the times of a file's rows. The first is left out: one row put on top says nothing of the rest."""
 
     def __init__(self) -> None:

@@ -16,7 +16,7 @@ from trisect.events.clock import DAY, from_micros
 from trisect.projections.result import Result
 from trisect.projections.storage.clock_resets import last_recorded_by
 from trisect.projections.storage.journeys import block_at
-from trisect.projections.storage.occasion_rows import CaseEventRow, case_event_rows
+from trisect.projections.storage.occasion_rows import OccasionRow, case_event_rows
 from trisect.projections.storage.precedent_rows import last_position_by
 from trisect.projections.storage.snapshot import Snapshot
 from trisect.projections.timeline import Timeline
@@ -115,7 +115,7 @@ class OccasionReader:
                 seen[kind, at] += 1
         return found
 
-    def _of_case(self, rows: list[CaseEventRow]) -> Iterator[tuple[OccasionKind, int, Decided]]:
+    def _of_case(self, rows: list[OccasionRow]) -> Iterator[tuple[OccasionKind, int, Decided]]:
         for index, row in enumerate(rows):
             if row.type == "acted" and row.target == self._target:
                 yield "action", row.at, self._decided(row, row.at, row.position)
@@ -126,7 +126,7 @@ class OccasionReader:
                 position = self._decision_position(row, time, rows[index + 1 :])
                 yield "decision point", time, self._decided(row, time, position)
 
-    def _decision_position(self, opening: CaseEventRow, time: int, later: list[CaseEventRow]) -> int:
+    def _decision_position(self, opening: OccasionRow, time: int, later: list[OccasionRow]) -> int:
         """Where the log stood at a case's decision point, with the case's own values up to then."""
         snapshot = self._snapshot
         is_history = _is_history(opening, time)
@@ -141,7 +141,7 @@ class OccasionReader:
             position = max(position, last_recorded_by(snapshot, time))
         return snapshot.step_end(position)
 
-    def _decided(self, row: CaseEventRow, time: int, position: int) -> Decided:
+    def _decided(self, row: OccasionRow, time: int, position: int) -> Decided:
         decision = None
         number = block_at(self._snapshot, row.number, position)
         if number is not None:
@@ -150,7 +150,7 @@ class OccasionReader:
         return Decided(decision, position, _is_history(row, time))
 
 
-def _is_history(row: CaseEventRow, time: int) -> bool:
+def _is_history(row: OccasionRow, time: int) -> bool:
     return row.recorded > time + _PROMPTLY
 
 

@@ -15,7 +15,7 @@ from trisect.projections.storage.retellings import replaced_positions
 from trisect.projections.storage.snapshot import Snapshot
 
 
-class Past:
+class DecidedLog:
     """A log up to a position, and the decisions that it gave."""
 
     def __init__(self, store: Store, position: int) -> None:
@@ -54,7 +54,7 @@ def _sorted_by_date(store: Store, snapshot: Snapshot) -> Store | None:
     return copy
 
 
-def supposed_past(store: Store, receipt: Receipt, has_dropped: bool) -> Past | None:
+def supposed_past(store: Store, receipt: Receipt, has_dropped: bool) -> DecidedLog | None:
     """The past of a what-if, whose supposed events the receipt is for. None if that is the real past.
 
     Events that are supposed to happen now change nothing that was said before. Backdated ones may.
@@ -63,13 +63,13 @@ def supposed_past(store: Store, receipt: Receipt, has_dropped: bool) -> Past | N
         clock = clock_at(snapshot.at(receipt.start))
         dates = [record.at for record in snapshot.records(after=receipt.start) if record.cause is None]
     if clock is not None and any(date is not None and date < clock for date in dates):
-        return Past(store, receipt.position)
+        return DecidedLog(store, receipt.position)
     if has_dropped:
-        return Past(store, receipt.start)
+        return DecidedLog(store, receipt.start)
     return None
 
 
-def affected(real: Past, supposed: Past, target: str, now: int | None) -> list[Affected]:
+def affected(real: DecidedLog, supposed: DecidedLog, target: str, now: int | None) -> list[Affected]:
     """Compare two pasts up to `now`, or else to the present."""
     if now is None:
         now = time.time_ns() // 1000

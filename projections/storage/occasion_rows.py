@@ -28,7 +28,7 @@ _STEPS_BY_DATE = (
 )
 
 
-class CaseEventRow(NamedTuple):
+class OccasionRow(NamedTuple):
     """An opening, a revision or an action."""
 
     case: str
@@ -43,9 +43,9 @@ class CaseEventRow(NamedTuple):
     of_undated_table: bool
 
 
-def case_event_rows(snapshot: Snapshot) -> Iterator[CaseEventRow]:
+def case_event_rows(snapshot: Snapshot) -> Iterator[OccasionRow]:
     """Every opening, revision and action, case by case and in order."""
-    return map(CaseEventRow._make, snapshot.execute(_CASE_EVENTS, {"position": snapshot.position}))
+    return map(OccasionRow._make, snapshot.execute(_CASE_EVENTS, {"position": snapshot.position}))
 
 
 def in_date_order_until(snapshot: Snapshot) -> int:

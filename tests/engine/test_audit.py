@@ -318,10 +318,10 @@ def test_groups_and_waits_equal_brute_force(seed):
 
     waiting_since = {}
     for row in rows:
-        last_change = engine.history(row.case, "a")[-1]
-        acted_since = any(action.position > last_change.position for action in row.actions)
+        history = engine.history(row.case, "a")
+        acted_since = any(action.position > history[-1].position for action in row.actions)
         if row.decision == "defer" and not acted_since:
-            waiting_since[row.case] = last_change.at
+            waiting_since[row.case] = max(entry.at for entry in history)
     assert {row.case: row.since for row in engine.cases("a", unattended=True)} == waiting_since
 
 
