@@ -251,7 +251,7 @@ def test_an_action_records_what_was_shown_and_conflicts_by_case(app):
     action = f"/claims/{case}/action"
     statuses = [app.client.post(action, form).status_code for form in (first, first, second)]
     assert statuses == [302, 302, 409]
-    assert app.client.get(f"/claims/{case}").text.count("clerk was shown defer, and chose reject") == 1
+    assert app.client.get(f"/claims/{case}").text.count("clerk was advised to ask for papers, and chose to pay") == 1
 
     against = screen(app, case) | {"decision": "reject"}
     assert "in a note" in app.client.post(action, against).text

@@ -96,7 +96,8 @@ async def show_claim(request: HttpRequest, case: str) -> HttpResponse:
     except trisect.NotFound:  # Its opening is still in the outbox, or it has been withdrawn.
         return render(request, "claim.html", context)
     form = ActionForm(initial={"decision": verdict.decision, "seen": verdict.position, "version": verdict.version})
-    return render(request, "claim.html", context | {"verdict": verdict, "action_form": form})
+    actions = [(action, LABELS[action.said], LABELS[action.decision]) for action in verdict.actions]
+    return render(request, "claim.html", context | {"verdict": verdict, "actions": actions, "action_form": form})
 
 
 @require_POST
@@ -112,6 +113,8 @@ def act(request: HttpRequest, case: str) -> HttpResponse:
     except trisect.Conflict:
         return refusal("This claim has changed since you opened it. Look at it again.", 409)
     except trisect.InvalidInput as error:
+        if error.code == "note_needed":
+            return refusal("You are going against the advice. Give the reason in a note.", 422)
         return refusal(str(error), 422)
     return redirect("claim", case)
 
