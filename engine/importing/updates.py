@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from heapq import merge
+from itertools import repeat
 from typing import Any
 
 from trisect.engine.importing.corrections import Correction, Corrections
@@ -12,6 +13,7 @@ from trisect.engine.importing.plan import ImportPlan
 from trisect.engine.importing.retelling import Retellings
 from trisect.engine.importing.spool import THE_OUTCOME, Subject, TableEntry
 from trisect.engine.importing.superseded import VIA_CORRECTION, ImportedOutcome, SupersededRows
+from trisect.engine.importing.unchanged import marked_if_unchanged
 from trisect.engine.progress import Report
 from trisect.engine.write.writer import Writer
 from trisect.events.cases import (
@@ -102,11 +104,14 @@ class CaseUpdater:
     def _apply_all(self, report: Report) -> None:
         spool = self._plan.spool
         horizon = self._rulebook.model.horizon
-        for number, entry in enumerate(self._entries()):
+        for number, (entry, is_unchanged) in enumerate(self._marked_entries()):
             try:
                 if horizon and entry.at is not None:
                     self._writer.mature(before=entry.at)
-                self._apply(entry)
+                if is_unchanged:
+                    self.knew_a_case = True
+                else:
+                    self._apply(entry)
             except InvalidInput as error:
                 raise error.at(self._problems.place(entry.line)) from None
             if number % ROWS_BETWEEN_REPORTS == 0:
@@ -114,6 +119,12 @@ class CaseUpdater:
         self.superseded = self._superseded_rows.count(self._problems)
         self._problems.check()
         self._checks.finish()
+
+    def _marked_entries(self) -> Iterable[tuple[TableEntry, bool]]:
+        """Each entry, with whether it is known already to change nothing."""
+        if self._dated or self._rulebook.model.horizon or not self._earlier_case_count:
+            return zip(self._entries(), repeat(False))
+        return marked_if_unchanged(self._entries(), self._writer.snapshot())
 
     def _entries(self) -> Iterable[TableEntry]:
         in_file = self._plan.spool.entries_in_order(self._dated)

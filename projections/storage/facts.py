@@ -15,6 +15,7 @@ from trisect.events.codec import values_in
 from trisect.events.values import Raw
 from trisect.projections.storage.rows import Facts, Stay
 from trisect.projections.storage.snapshot import Snapshot
+from trisect.projections.storage.tables import dumps
 
 _EVENTS_WITH_VALUES = """
 CROSS JOIN events e ON e.position = own.position AND e.type IN ('opened', 'revised', 'migrated_in', 'migrated_out')
@@ -57,6 +58,13 @@ def facts(snapshot: Snapshot, evidence_only: bool = False, newest_first: bool = 
     else:
         query += " ORDER BY c.number, own.position"
     return _by_case(snapshot.execute(query, {"position": snapshot.position}), snapshot.renaming)
+
+
+def facts_among(snapshot: Snapshot, cases: list[str]) -> Iterator[CaseValues]:
+    """As `facts`, for those of these ids that are open, in the order of the ids' text."""
+    query = f"{_OF_OPEN_CASES} AND c.id IN (SELECT value FROM json_each(:cases)) ORDER BY c.id, own.position"
+    rows = snapshot.execute(query, {"position": snapshot.position, "cases": dumps(cases)})
+    return _by_case(rows, snapshot.renaming)
 
 
 def values_of(snapshot: Snapshot, case: str) -> Mapping[str, Raw]:
