@@ -61,7 +61,9 @@ class _Outcome(NamedTuple):
     """What the outcome column holds, which may tell several kinds of outside apart."""
 
 
-_Tally = Mapping[Raw, Counter[_Outcome]]
+_Counts = dict[_Outcome, int]
+"""A column may have thousands of these, and a `Counter` is slow to make and to add to."""
+_Tally = Mapping[Raw, _Counts]
 """For each value of a column, how many rows have each outcome."""
 
 
@@ -83,7 +85,8 @@ class Leaks:
             self._rows.append(cells)
             self._outcomes.append(_Outcome(stated, spelled))
 
-        self._all = set(self._outcomes)
+        self._totals = Counter(self._outcomes)
+        self._all = set(self._totals)
         self._odds = ODDS_AGAINST_CHANCE * width  # Each column is another chance of a fluke.
         self._targets = _target_groups(self._all)
         targets = {known.stated for known in self._all} - {OUTSIDE}
@@ -112,7 +115,7 @@ class Leaks:
         if may_be_amount and self._only_for_one(tally, something, odds, for_target=exceptions):
             return "zero or none except for one outcome"
         if len(something) > _FEWEST_AMOUNTS:  # The likes of -1 or "still open" may stand in for zero.
-            commonest = max(tally, key=lambda value: tally[value].total())
+            commonest = max(tally, key=lambda value: sum(tally[value].values()))
             if self._only_for_one(tally, something - {commonest}, odds, for_target=_STRICT):
                 return "the same value except for one outcome"
         if is_suspect and self.nearly_settles(column):
@@ -135,9 +138,11 @@ class Leaks:
     def _tally(self, column: Column) -> _Tally:
         if column.place not in self._tallies:
             cells = [row[column.place] for row in self._rows]
-            tally: defaultdict[Raw, Counter[_Outcome]] = defaultdict(Counter)
-            for (cell, outcome), count in Counter(zip(cells, self._outcomes, strict=True)).items():
-                tally[_value(column, cell)][outcome] += count
+            value_of = {cell: _value(column, cell) for cell in dict.fromkeys(cells)}
+            values = map(value_of.__getitem__, cells)
+            tally: defaultdict[Raw, _Counts] = defaultdict(dict)
+            for (value, outcome), count in Counter(zip(values, self._outcomes, strict=True)).items():
+                tally[value][outcome] = count
             self._tallies = {column.place: tally}
         return self._tallies[column.place]
 
@@ -158,10 +163,8 @@ class Leaks:
 
     def _only_for_one(self, tally: _Tally, values: Collection[Raw], odds: float, for_target: float) -> bool:
         """Whether these values occur with one outcome only. `for_target` is the share of exceptions for a target."""
-        with_them: Counter[_Outcome] = Counter()
-        without: Counter[_Outcome] = Counter()
-        for value, outcomes in tally.items():
-            (with_them if value in values else without).update(outcomes)
+        without = _added(outcomes for value, outcomes in tally.items() if value not in values)
+        with_them = self._totals - Counter(without)
 
         groups = [(target, for_target) for target in self._targets]
         groups.extend(({outcome}, _STRICT) for outcome in self._all)
@@ -216,21 +219,29 @@ def _value(column: Column, cell: Raw) -> Raw:
 
 
 def _binned(tally: _Tally) -> _Tally:
-    counts = {value: outcomes.total() for value, outcomes in tally.items() if isinstance(value, int | float)}
+    counts = {value: sum(outcomes.values()) for value, outcomes in tally.items() if isinstance(value, int | float)}
     cuts = quantile_values(counts, _BINS)
-    binned: defaultdict[Raw, Counter[_Outcome]] = defaultdict(Counter)
+    binned = defaultdict(list)
     for value, outcomes in tally.items():
         if isinstance(value, int | float):
             value = bisect_right(cuts, value)
-        binned[value].update(outcomes)
-    return binned
+        binned[value].append(outcomes)
+    return {value: _added(together) for value, together in binned.items()}
 
 
-def _splits(outcomes_by_value: Iterable[Counter[_Outcome]], group: set[_Outcome]) -> list[Split]:
+def _added(each: Iterable[_Counts]) -> _Counts:
+    totals: _Counts = {}
+    for outcomes in each:
+        for outcome, count in outcomes.items():
+            totals[outcome] = totals.get(outcome, 0) + count
+    return totals
+
+
+def _splits(outcomes_by_value: Iterable[_Counts], group: set[_Outcome]) -> list[Split]:
     splits = []
     for outcomes in outcomes_by_value:
-        members = sum(outcomes[outcome] for outcome in group)
-        splits.append(Split(members=members, others=outcomes.total() - members))
+        members = sum(outcomes.get(outcome, 0) for outcome in group)
+        splits.append(Split(members=members, others=sum(outcomes.values()) - members))
     return splits
 
 

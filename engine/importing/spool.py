@@ -7,12 +7,16 @@ from collections.abc import Iterable, Iterator
 from itertools import islice, zip_longest
 from typing import Literal, NamedTuple
 
+from msgspec import json
+
 from trisect.engine.importing.source_table import SourceRow, SourceTable
 from trisect.engine.progress import Report
 from trisect.events.cases import CaseEvent
+from trisect.events.log.database import insert
 from trisect.events.values import Raw
 
 _CELLS_A_PAGE = 50_000
+_ENTRIES_AT_ONCE = 100
 _LEAST_ASSUMED_WIDTH = 25
 """Some formats have named few columns, or none, when the size of a page is chosen."""
 _COUNTED_IN_MEMORY = 300_000
@@ -25,7 +29,7 @@ _SCHEMA = """
     CREATE TABLE pages (rows BLOB);
     CREATE TABLE tallies (place INTEGER, counts BLOB);
     CREATE INDEX tallies_by_place ON tallies (place);
-    CREATE TABLE entries (id TEXT, at INTEGER, outcome_only INTEGER, line INTEGER, content BLOB);
+    CREATE TABLE entries (id TEXT, at INTEGER, outcome_only INTEGER, line INTEGER, content TEXT);
     CREATE TABLE backdated (id, at, line, subject, value, newest);
 """
 _UNDATED_ENTRIES = "SELECT id, at, line, content, 1 AS is_last FROM entries"
@@ -148,8 +152,10 @@ class Spool:
 
     def add_entries(self, entries: Iterable[TableEntry]) -> None:
         """Keep entries, after any that were added before."""
-        cursor = self._db.executemany("INSERT INTO entries VALUES (?, ?, ?, ?, ?)", _packed(entries))
-        self.entry_count += cursor.rowcount
+        entries = iter(entries)
+        while batch := list(islice(entries, _ENTRIES_AT_ONCE)):
+            insert(self._db, "INSERT INTO entries", "(?, ?, ?, ?, ?)", _packed(batch))
+            self.entry_count += len(batch)
         self._db.execute("CREATE INDEX IF NOT EXISTS entries_by_case ON entries (id, at, outcome_only)")
 
     def reverse_entries(self) -> None:
@@ -193,19 +199,19 @@ class Spool:
         """
         query = _DATED_ENTRIES if dated else _UNDATED_ENTRIES
         for case, at, line, content, is_last in self._db.execute(query):
-            yield TableEntry(case, at, line, *marshal.loads(content)), is_last
+            yield TableEntry(case, at, line, *json.decode(content)), is_last
 
     def entries_of(self, case: str) -> Iterator[TableEntry]:
         """One case's entries, in the same order."""
         query = "SELECT at, line, content FROM entries WHERE id = ? ORDER BY at, outcome_only, rowid"
         for at, line, content in self._db.execute(query, (case,)):
-            yield TableEntry(case, at, line, *marshal.loads(content))
+            yield TableEntry(case, at, line, *json.decode(content))
 
     def entries_by_case(self) -> Iterator[TableEntry]:
         """All the entries, case by case, and each case's in that order."""
         query = "SELECT id, at, line, content FROM entries ORDER BY id, at, outcome_only, rowid"
         for case, at, line, content in self._db.execute(query):
-            yield TableEntry(case, at, line, *marshal.loads(content))
+            yield TableEntry(case, at, line, *json.decode(content))
 
     def add_backdated(self, value: BackdatedValue) -> None:
         """Set a value aside, to be judged when all the entries have been gone through."""
@@ -229,9 +235,11 @@ def _count_cells(page: list[SourceRow], counters: list[Counter[Raw]]) -> None:
         counter.update(cells)
 
 
-def _packed(entries: Iterable[TableEntry]) -> Iterator[tuple[str, int | None, bool, int, bytes]]:
-    """Entries as rows of their table. The fields that no query needs share one blob, in the order of the class."""
+def _packed(entries: Iterable[TableEntry]) -> list[object]:
+    """The cells of entries' rows. The fields that no query needs share one, as JSON in the order of the class."""
+    cells: list[object] = []
     for case, at, line, values, outcome, undated_outside, closing, _ in entries:
-        outcome_only = values is None
-        content = marshal.dumps((values, outcome, undated_outside, closing))
-        yield case, at, outcome_only, line, content
+        outcome_only = int(values is None)
+        content = json.encode((values, outcome, undated_outside, closing)).decode()
+        cells += case, at, outcome_only, line, content
+    return cells

@@ -9,6 +9,7 @@ from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
 from functools import lru_cache
 from operator import getitem
+from typing import TypeGuard
 
 from frozendict import frozendict
 
@@ -48,6 +49,7 @@ class Codes(dict[Raw, Code]):
         self.attribute = attribute
         self.cuts = attribute.cuts or ()
         self._rounded_cuts = list(map(_nearest_float, self.cuts))
+        self._ties = frozenset(self._rounded_cuts)
 
     def __missing__(self, value: Raw) -> Code:
         if len(self) >= _REMEMBERED:
@@ -55,7 +57,7 @@ class Codes(dict[Raw, Code]):
         code: Code
         if not self.cuts:
             code = category(value, as_is=self.attribute.exact)
-        elif type(value) is float and value not in self._rounded_cuts:
+        elif _is_a_float(value) and value not in self._ties:
             code = bisect_right(self._rounded_cuts, value)  # Rounding keeps order, so only a tie needs exactness.
         else:
             code = self._exact_bin(value)
@@ -91,6 +93,11 @@ def bins_within(cuts: Sequence[Fraction], bounds: Range) -> frozenset[Code]:
     if bounds.below is not None:
         last = bisect_left(cuts, bounds.below)
     return frozenset(range(first, last + 1))
+
+
+def _is_a_float(value: Raw) -> TypeGuard[float]:
+    """Whether it is one, or is a whole number that one holds exactly."""
+    return type(value) is float or (type(value) is int and abs(value) < 2**53)
 
 
 def _nearest_float(number: Fraction) -> float:
