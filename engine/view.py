@@ -20,8 +20,6 @@ from trisect.engine.analysis.monitor_findings import Monitoring
 from trisect.engine.analysis.questions import Number
 from trisect.engine.analysis.requests import Every, Holding, Watch
 from trisect.engine.files.output import write_file
-from trisect.engine.importing.formats import Source
-from trisect.engine.present.classified_table import classify_table
 from trisect.engine.progress import Report, reporter
 from trisect.engine.read import decisions, explanation
 from trisect.engine.read import diff as differences
@@ -63,6 +61,7 @@ from trisect.projections.storage.snapshot import Snapshot
 
 if TYPE_CHECKING:
     from trisect.engine.analysis.trials import Trials
+    from trisect.engine.importing.formats import Source
     from trisect.projections.lineage import Graph
 
 Given = TypeVarTuple("Given")
@@ -167,10 +166,10 @@ class View:
     def classify(self, values: Mapping[str, object], target: str | None = None) -> Rule: ...
     @overload
     def classify(
-        self, values: Source, target: str | None = None, *, to: str | os.PathLike[str] | None = None, **options: Any
+        self, values: "Source", target: str | None = None, *, to: str | os.PathLike[str] | None = None, **options: Any
     ) -> ClassifiedRows: ...
     def classify(
-        self, values: Source, target: str | None = None, *, to: str | os.PathLike[str] | None = None, **options: Any
+        self, values: "Source", target: str | None = None, *, to: str | os.PathLike[str] | None = None, **options: Any
     ) -> Rule | ClassifiedRows:
         """Give the decision that a new case with these values would get, or each row of a table. Nothing is recorded.
 
@@ -214,6 +213,8 @@ class View:
         [('1', 'accept'), ('2', 'defer')]
         """
         if not isinstance(values, Mapping):
+            from trisect.engine.present.classified_table import classify_table  # The readers of tables load only now.
+
             return classify_table(self.pinned()._reading, values, target, to, options)
         if to is not None or options:
             raise InvalidInput("to and the options for reading are for a table. Put the values in a list: [values].")

@@ -9,6 +9,7 @@ from pydantic import (
     AfterValidator,
     BaseModel,
     ConfigDict,
+    GetJsonSchemaHandler,
     SerializationInfo,
     SerializerFunctionWrapHandler,
     ValidationError,
@@ -18,6 +19,7 @@ from pydantic import (
 from trisect.events.clock import Moment
 from trisect.events.complaints import complaint
 from trisect.events.errors import InvalidInput, quoted
+from trisect.events.field_docs import field_docs
 from trisect.events.values import Id, Name, Text
 
 WHOLE = "whole"
@@ -34,7 +36,7 @@ class Strict(BaseModel):
     `__init__` for type checkers alone. A test holds each of those to the fields.
     """
 
-    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True, defer_build=True)
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     if not TYPE_CHECKING:
 
@@ -46,6 +48,15 @@ class Strict(BaseModel):
 
         # Tells pydantic that nested parts need not pass through here, so their errors keep their path.
         __init__.__pydantic_base_init__ = True
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core_schema: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        schema = handler(core_schema)
+        docs = field_docs(cls)
+        for name, field in handler.resolve_ref_schema(schema).get("properties", {}).items():
+            if name in docs:
+                field["description"] = docs[name]
+        return schema
 
     @classmethod
     def parse(cls, fields: object) -> Self:

@@ -6,8 +6,7 @@ from operator import attrgetter
 
 from trisect.engine.cli.data_output import write_csv
 from trisect.engine.cli.terminal import notice, or_blank, show_table, write_table
-from trisect.engine.present.classified_table import BETWEEN_REASONS
-from trisect.engine.present.display_text import RegionLabels, duration, points_cell
+from trisect.engine.present.display_text import BETWEEN_REASONS, RegionLabels, duration, points_cell
 from trisect.engine.read.classifying import Classified
 from trisect.engine.read.verdicts import Action, Verdict, Waiting
 from trisect.engine.view import View

@@ -7,8 +7,7 @@ from pathlib import Path
 from trisect.engine.cli.data_output import write_csv
 from trisect.engine.cli.print_case_lists import case_header, case_row, days_waited
 from trisect.engine.cli.terminal import notice, say, write_table
-from trisect.engine.present.classified_table import BETWEEN_REASONS
-from trisect.engine.present.display_text import duration
+from trisect.engine.present.display_text import BETWEEN_REASONS, duration
 from trisect.engine.read.classifying import Classified
 from trisect.engine.read.queue import Queued
 from trisect.events.errors import counted

@@ -14,13 +14,13 @@ from trisect.engine.importing.formats import Source
 from trisect.engine.importing.plan import ImportPlan
 from trisect.engine.importing.source_table import column_key, is_filled
 from trisect.engine.importing.unrecorded import UnrecordedTable, reading_options
+from trisect.engine.present.display_text import BETWEEN_REASONS
 from trisect.engine.read import decisions
 from trisect.engine.read.classifying import Classified, ClassifiedRows, classify_rows
 from trisect.engine.read.paging import Reading
 from trisect.events.values import Raw
 
 _KINDS = (".csv", ".tsv", ".xlsx")
-BETWEEN_REASONS = "; "
 _ADDED = ("decision", "label", "probability", "reasons")
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,14}")
 _DECIMAL = re.compile(r"(?=.{3,16}$)-?(0|[1-9][0-9]*)\.[0-9]+")

@@ -8,6 +8,7 @@ from trisect.events.cases import ACCEPT, REJECT, Decision
 from trisect.events.errors import counted
 from trisect.events.wording import percent
 
+BETWEEN_REASONS = "; "
 RegionLabels = Mapping[Decision, str]
 """The model's own word for each decision."""
 
