@@ -8,6 +8,7 @@ import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from random import Random
 from typing import NamedTuple
 
@@ -75,13 +76,14 @@ class Leaks:
     ) -> None:
         self._rows: list[Sequence[Raw]] = []
         self._outcomes: list[_Outcome] = []
+        spelling_of = cache(category)
         for cells in _sample(spool, width):
             stated = outcome_of(cells)
             if stated is None:
                 continue
             spelled = None
             if outcome:
-                spelled = category(outcome.clean(cells[outcome.place]))
+                spelled = spelling_of(outcome.clean(cells[outcome.place]))
             self._rows.append(cells)
             self._outcomes.append(_Outcome(stated, spelled))
 
@@ -95,6 +97,7 @@ class Leaks:
             names.add(outcome.name)
         self._stems = set(filter(None, map(_stem, names)))
         self._tallies: dict[int, _Tally] = {}
+        self._settles: dict[int, bool] = {}
 
     def why_leaking(self, column: Column) -> str | None:
         """How a column gives the outcome away, or None if it does not seem to."""
@@ -118,16 +121,19 @@ class Leaks:
             commonest = max(tally, key=lambda value: sum(tally[value].values()))
             if self._only_for_one(tally, something - {commonest}, odds, for_target=_STRICT):
                 return "the same value except for one outcome"
-        if is_suspect and self.nearly_settles(column):
+        if self.nearly_settles(column) and is_suspect:  # It will be asked of every column, and the tally is at hand.
             return "named like the outcome, and nearly settles it"
         return None
 
     def nearly_settles(self, column: Column) -> bool:
         """Whether a column alone nearly settles who is in some target."""
-        tally = self._tally(column)
-        if column.many_valued:
-            tally = _binned(tally)
-        return any(nearly_settles(_splits(tally.values(), target)) for target in self._targets)
+        if column.place not in self._settles:
+            tally = self._tally(column)
+            if column.many_valued:
+                tally = _binned(tally)
+            splits = (_splits(tally.values(), target) for target in self._targets)
+            self._settles[column.place] = any(map(nearly_settles, splits))
+        return self._settles[column.place]
 
     def _speaks_of_outcome(self, words: str) -> bool:
         if _BEFOREHAND.search(words):

@@ -41,21 +41,20 @@ class RecordedCards:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self._epochs = snapshot.epochs(after=0)
-        self._readers: dict[tuple[int, str], tuple[CardReader | None, Rulebook]] = {}
 
     def total(self, story: Story, target: str) -> int | None:
         """The points that the card of its decision point gave a case, whether or not that card was standing down."""
         position = story.decision_position(self._snapshot)
         epoch = self._epochs[bisect_right(self._epochs, position) - 1]
-        if (epoch, target) not in self._readers:
-            then = self._snapshot.at(epoch)
-            model = then.rulebook.model
-            reader = card_reader(RecordedFit(then.fitted(), target, model, model.in_use))
-            self._readers[epoch, target] = (reader, then.rulebook)
-        reader, rulebook = self._readers[epoch, target]
+        reader, rulebook = self._snapshot.remembered((f"card for {target}", epoch), lambda: self._read(epoch, target))
         if reader is None:
             return None
         return reader.total(rulebook.partition.key(self._snapshot.as_named_in(rulebook.model, story.as_decided)))
+
+    def _read(self, epoch: int, target: str) -> tuple[CardReader | None, Rulebook]:
+        then = self._snapshot.at(epoch)
+        model = then.rulebook.model
+        return card_reader(RecordedFit(then.fitted(), target, model, model.in_use)), then.rulebook
 
 
 class Fitter:
