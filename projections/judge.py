@@ -92,5 +92,5 @@ class Judge:
             model = snapshot.rulebook.model
             return RecordedFit(snapshot.fitted(), target, model, model.in_use)
 
-        memos: dict[str, dict[str, Any]] = snapshot.remembered(("estimators", snapshot.epoch), dict)
+        memos: dict[str, dict[str, Any]] = snapshot.remembered(("estimators", snapshot.estimators_since), dict)
         return FitEvidence(fit.share(place), fit.kinds, with_value, recorded, memos.setdefault(target, {}))

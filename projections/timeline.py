@@ -6,7 +6,7 @@ position's epoch. An epoch is a run of positions over which the rules and the fi
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from itertools import groupby, pairwise
+from itertools import chain, groupby, pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -43,10 +43,12 @@ class Timeline:
         self._many = many
         self._epochs = snapshot.epochs(after=0)
         self._judges: dict[int, Judge] = {}
-        self._turns_of_block: LRUCache[int, list[Turn]] = LRUCache(_MOST_CACHED_BLOCKS)
+        self._course_of_block: LRUCache[int, _KeptTurns] = LRUCache(_MOST_CACHED_BLOCKS)
 
     def judge(self, position: int) -> Judge:
         """The judge with the rules and the fit that were in force at a position."""
+        if position in self._judges:
+            return self._judges[position]
         epoch = self._epochs[bisect_right(self._epochs, position) - 1]
         if epoch not in self._judges:
             self._judges[epoch] = Judge(self._snapshot.at(epoch))
@@ -54,49 +56,59 @@ class Timeline:
 
     def course(self, stays: Iterable[Stay]) -> list[Turn]:
         """A case's first decision, and each end of a step at which it had another. `stays` are all of the case's."""
+        return list(self.unfolding(stays))
+
+    def unfolding(self, stays: Iterable[Stay]) -> Iterator[Turn]:
+        """The same as `course`, but the case is followed only as far as its turns are taken."""
         arrivals = [next(same_block) for _, same_block in groupby(stays, key=attrgetter("block"))]
+        return self._at_step_ends(self._turns_from(arrivals))
+
+    def _turns_from(self, arrivals: list[Stay]) -> Iterator[Turn]:
         ends = [arrival.position - 1 for arrival in arrivals[1:]]
         ends.append(self._snapshot.position)
-        turns: list[Turn] = []
         for arrival, end in zip(arrivals, ends, strict=True):
             if arrival.block is None:
-                turns.append(Turn(arrival.position, None))
+                yield Turn(arrival.position, None)
             elif self._many:
-                turns += self._cached_turns(arrival.block, arrival.position, end)
+                yield from self._cached_turns(arrival.block, arrival.position, end)
             else:
-                turns += self.turns(arrival.block, arrival.position, end)
-        return self._at_step_ends(turns)
+                yield from self.turns(arrival.block, arrival.position, end)
 
     def block_course(self, block: int) -> list[Turn]:
         """A block's first decision, and each end of a step at which it had another."""
-        return self._at_step_ends(self._lifelong_turns(block))
+        return list(self._at_step_ends(self._lifelong_turns(block)))
 
     def turns(self, number: int, start: int, end: int) -> Iterator[Turn]:
         """A block's decision at `start`, then each event up to `end` that changed it, even in the middle of a step."""
         block = self._snapshot.at(start).block(number)
         partition = self.judge(start).fit.partition
         decision: Decision | None = None
-        for first, following in pairwise([start, *self._epochs_between(start, end), end + 1]):
+        for first, following in pairwise(chain([start], self._epochs_between(start, end), [end + 1])):
             judge = self.judge(first)
             if judge.fit.partition != partition:
                 return  # A block ends with its partition.
-            if first > start:
-                self._snapshot.recount(block, first)
             place = judge.rulebook.places.get(self._target)
             if place is None:  # The target is yet to be declared.
                 if first == start:
                     yield Turn(start, None)
                 continue
             scale = judge.scale(block.key, self._target)
+            if not scale.estimate.weight:  # As under a scorecard or an assessment: the block's counts play no part.
+                if (in_epoch := scale.decide(0, 0)) != decision:
+                    decision = in_epoch
+                    yield Turn(first, decision)
+                continue
+            if first > start:
+                self._snapshot.recount(block, first)
             for turn in self._turns_in_epoch(block, scale, place, first, following - 1):
                 if turn.decision != decision:
                     decision = turn.decision
                     yield turn
 
-    def _epochs_between(self, after: int, until: int) -> list[int]:
+    def _epochs_between(self, after: int, until: int) -> Iterator[int]:
         first = bisect_right(self._epochs, after)
         last = bisect_right(self._epochs, until)
-        return self._epochs[first:last]
+        return map(self._epochs.__getitem__, range(first, last))
 
     def _turns_in_epoch(self, block: Block, scale: Scale, place: int, position: int, end: int) -> Iterator[Turn]:
         """The block's decision at `position`, and at each later one up to `end` where it may have changed.
@@ -107,8 +119,7 @@ class Timeline:
             share = block.share(place)
             decision = scale.decide(*share)
             yield Turn(position, decision)
-            # With no weight, as under an assessment, the block's own counts do not bear on its decision.
-            if not scale.estimate.weight or position == end:
+            if position == end:
                 return
             skip = _harmless_changes(scale, share, decision, enough=end - position)
             later = self._snapshot.advance(block, position, end, skip=skip)
@@ -116,41 +127,63 @@ class Timeline:
                 return
             position = later
 
-    def _lifelong_turns(self, block: int) -> list[Turn]:
+    def _lifelong_turns(self, block: int) -> Iterator[Turn]:
         start, end = self._snapshot.life(block)
-        return list(self.turns(block, start, end))
+        return self.turns(block, start, end)
 
-    def _cached_turns(self, block: int, start: int, end: int) -> list[Turn]:
-        """The same as `turns`, but cut from the turns of the block's whole life."""
+    def _cached_turns(self, block: int, start: int, end: int) -> Iterator[Turn]:
+        """The same as `turns`, but cut from those of the block's whole life, which are worked out once."""
         try:
-            turns = self._turns_of_block[block]
+            course = self._course_of_block[block]
         except KeyError:
-            turns = self._lifelong_turns(block)
-            self._turns_of_block[block] = turns
-        first = bisect_right(turns, start, key=_position)
-        last = bisect_right(turns, end, key=_position)
-        in_force_at_start = turns[first - 1].decision
-        return [Turn(start, in_force_at_start), *turns[first:last]]
+            course = self._course_of_block[block] = _KeptTurns(self._lifelong_turns(block))
+        return course.between(start, end)
 
-    def _at_step_ends(self, turns: list[Turn]) -> list[Turn]:
+    def _at_step_ends(self, turns: Iterable[Turn]) -> Iterator[Turn]:
         """Move each turn to the end of its step. What held only halfway through a step was never decided."""
-        last_of_step: dict[int, Turn] = {}
-        for turn in _without_repeats(turns):
-            end = self._snapshot.step_end(turn.position)
-            last_of_step[end] = Turn(end, turn.decision)
-        course = _without_repeats(last_of_step.values())
-        if course and course[0].decision is None:
-            del course[0]
-        return course
+        decision = None
+        for turn in self._last_of_each_step(turns):
+            if turn.decision != decision:
+                decision = turn.decision
+                yield turn
+
+    def _last_of_each_step(self, turns: Iterable[Turn]) -> Iterator[Turn]:
+        """A turn that ends its step is given at once, since finding the next may take long."""
+        unconfirmed: Turn | None = None
+        for position, decision in turns:
+            if unconfirmed and unconfirmed.position < position:
+                yield unconfirmed
+            unconfirmed = Turn(self._snapshot.step_end(position), decision)
+            if unconfirmed.position == position:
+                yield unconfirmed
+                unconfirmed = None
+        if unconfirmed:
+            yield unconfirmed
 
 
-def _without_repeats(turns: Iterable[Turn]) -> list[Turn]:
-    """Leave out each turn that has the same decision as the one before it."""
-    kept: list[Turn] = []
-    for turn in turns:
-        if not kept or turn.decision != kept[-1].decision:
-            kept.append(turn)
-    return kept
+class _KeptTurns:
+    """A block's turns, worked out as far as anyone has asked."""
+
+    def __init__(self, turns: Iterator[Turn]) -> None:
+        self._known = [next(turns)]
+        self._later = turns
+
+    def between(self, start: int, end: int) -> Iterator[Turn]:
+        """The decision in force at `start`, then each turn up to `end`."""
+        known = self._known
+        while known[-1].position < start and self._find_another():
+            pass
+        index = bisect_right(known, start, key=_position)
+        yield Turn(start, known[index - 1].decision)
+        while (index < len(known) or self._find_another()) and known[index].position <= end:
+            yield known[index]
+            index += 1
+
+    def _find_another(self) -> bool:
+        turn = next(self._later, None)
+        if turn is not None:
+            self._known.append(turn)
+        return turn is not None
 
 
 def _harmless_changes(scale: Scale, share: Share, decision: Decision, enough: int) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from functools import lru_cache
 from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
@@ -10,8 +11,11 @@ from trisect.engine.read.verdicts import Action
 from trisect.events.cases import DEFER
 from trisect.events.clock import MICROSECOND, from_micros
 from trisect.projections.storage.action_rows import ActionRow, actions_in_span, actions_of_case
+from trisect.projections.storage.rows import UNDATED
 from trisect.projections.storage.snapshot import Snapshot
 from trisect.projections.timeline import Timeline
+
+_REMEMBERED_DATES = 10_000
 
 
 def actions(snapshot: Snapshot, which: str | tuple[int, int]) -> Iterator[tuple[str, tuple[Action, ...]]]:
@@ -45,24 +49,41 @@ class Wait(NamedTuple):
     waited: timedelta
 
 
+class DatedTurn(NamedTuple):
+    """A change of a case's decision."""
+
+    position: int
+    since: int
+    """Its date, in microseconds. A late event may have brought it, but it is never before an earlier turn's."""
+
+
 class Waits:
     """Measures how long deferred cases have waited, up to a `time` in microseconds since 1970."""
 
     def __init__(self, snapshot: Snapshot, time: int) -> None:
         self._snapshot = snapshot
         self._time = time
+        self._date = lru_cache(_REMEMBERED_DATES)(snapshot.date)
         self._timelines: dict[str, Timeline] = {}
 
     def of(self, case: str, target: str, taken: tuple[Action, ...]) -> Wait | None:
         """The wait of a case that is deferred now; None if one of the actions `taken` came after it was deferred."""
-        course = self._timeline(target).course(self._snapshot.journeys(case))
-        deferral = course[-1].position
-        if taken and taken[-1].position > deferral:
+        *_, last = self.turns(case, target)
+        return self.after(last, taken)
+
+    def turns(self, case: str, target: str) -> Iterator[DatedTurn]:
+        """Each change of a case's decision, worked out when it is asked for."""
+        since = UNDATED
+        for turn in self._timeline(target).unfolding(self._snapshot.journeys(case)):
+            since = max(since, self._date(turn.position))
+            yield DatedTurn(turn.position, since)
+
+    def after(self, deferral: DatedTurn, taken: tuple[Action, ...]) -> Wait | None:
+        """As `of`, given the case's last turn."""
+        if taken and taken[-1].position > deferral.position:
             return None
-        # A late event may have deferred it, but not before its opening or its earlier decisions.
-        since = max(self._snapshot.date(turn.position) for turn in course)
-        microseconds = max(0, self._time - since)
-        return Wait(from_micros(since), microseconds * MICROSECOND)
+        microseconds = max(0, self._time - deferral.since)
+        return Wait(from_micros(deferral.since), microseconds * MICROSECOND)
 
     def _timeline(self, target: str) -> Timeline:
         if target not in self._timelines:

@@ -1,16 +1,21 @@
 """Probabilities that were supplied from outside, and which of them applies to a block."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from fractions import Fraction
+from operator import attrgetter
 from typing import NamedTuple
 
 from trisect.events.panel import Assessed
 from trisect.projections.model.partition import Code, Key, Selector, selects
 
+_Subject = tuple[str, Selector]
+"""A target and some blocks."""
 _Shelf = tuple[str, int, Code]
 """A target, the place of an attribute, and one of its codes."""
 _NO_ATTRIBUTE = -1
 """The place under which an assessment of every block is filed."""
+_REMEMBERED_BLOCKS = 2_000
 
 
 class Assessment(NamedTuple):
@@ -24,59 +29,118 @@ class Assessment(NamedTuple):
     probability: Fraction
 
 
-class Assessments:
-    """Those in force. There is at most one for a target and a set of blocks."""
+class _Change(NamedTuple):
+    number: int
+    """Changes are counted from 1."""
+    assessment: Assessment | None
+    """None if it was lifted."""
+
+
+_NO_CHANGE = _Change(0, None)
+_number = attrgetter("number")
+
+
+class _Ledger:
+    """Every change so far, by subject. It is only added to, so earlier states can read it while it grows."""
 
     def __init__(self) -> None:
-        self._by_subject: dict[tuple[str, Selector], Assessment] = {}
-        self._shelves: dict[_Shelf, list[Assessment]] | None = None
+        self.length = 0
+        self.changes: dict[_Subject, list[_Change]] = {}
+        self.subject_of_entry: dict[int, _Subject] = {}
+        self._shelves: dict[_Shelf, list[_Subject]] = {}
+        self._matches: dict[tuple[str, Key, int], list[list[_Change]]] = {}
+
+    def record(self, subject: _Subject, assessment: Assessment | None) -> None:
+        if subject not in self.changes:
+            self.changes[subject] = []
+            self._shelve(subject)
+        self.changes[subject].append(_Change(self.length + 1, assessment))
+        if assessment is not None:
+            self.subject_of_entry[assessment.entry] = subject
+        self.length += 1
+
+    def bearing_on(self, target: str, key: Key) -> list[list[_Change]]:
+        """The changes of each subject that takes in a block. A history asks about one block again and again."""
+        question = (target, key, self.length)
+        matches = self._matches.get(question)
+        if matches is None:
+            if len(self._matches) >= _REMEMBERED_BLOCKS:
+                self._matches.clear()
+            matches = self._matches[question] = list(self._search(target, key))
+        return matches
+
+    def _search(self, target: str, key: Key) -> Iterator[list[_Change]]:
+        for place, code in [(_NO_ATTRIBUTE, None), *enumerate(key)]:
+            for _, selector in self._shelves.get((target, place, code), ()):
+                if selects(selector, key):
+                    yield self.changes[target, selector]
+
+    def _shelve(self, subject: _Subject) -> None:
+        """A subject is filed under the codes of its least crowded clause, so that a block meets few subjects."""
+
+        def crowding(clause: list[_Shelf]) -> int:
+            return sum(1 + len(self._shelves.get(shelf, ())) for shelf in clause)
+
+        for shelf in min(_clauses(*subject), key=crowding):
+            self._shelves.setdefault(shelf, []).append(subject)
+
+
+class Assessments:
+    """Those in force. There is at most one for a target and a set of blocks.
+
+    A shallow copy costs the same however many there are. Only the copy may be changed afterwards.
+    """
+
+    def __init__(self) -> None:
+        self._ledger = _Ledger()
+        self._length = 0
+        """How many of the ledger's changes have been made here."""
 
     def __iter__(self) -> Iterator[Assessment]:
         """The earliest first."""
-        return iter(self._by_subject.values())
+        latest = map(self._last_change, list(self._ledger.changes.values()))
+        return (change.assessment for change in sorted(latest, key=_number) if change.assessment)
+
+    @property
+    def is_blank(self) -> bool:
+        """None has been made, not even one that was lifted since."""
+        return self._length == 0
 
     def of(self, target: str, selector: Selector) -> Assessment | None:
         """The one that was made for just these blocks."""
-        return self._by_subject.get((target, selector))
+        return self._last_change(self._ledger.changes.get((target, selector), [])).assessment
 
     def add(self, assessment: Assessment) -> None:
         """It takes the place of any for the same blocks."""
-        self.lift(assessment.target, assessment.selector)
-        self._by_subject[assessment.target, assessment.selector] = assessment
+        self._record((assessment.target, assessment.selector), assessment)
 
-    def lift(self, target: str, selector: Selector) -> Assessment | None:
-        """End the one that was made for just these blocks, and return it."""
-        self._shelves = None
-        return self._by_subject.pop((target, selector), None)
+    def end(self, entry: int) -> None:
+        """Lift the one in force that was made at this position."""
+        self._record(self._ledger.subject_of_entry[entry], None)
 
     def matching(self, target: str, key: Key) -> Assessment | None:
         """The latest that matches a block."""
-        if not self._by_subject:
+        if not self._length:
             return None
-        if self._shelves is None:
-            self._shelves = self._shelved()
-        matches = []
-        for place, code in [(_NO_ATTRIBUTE, None), *enumerate(key)]:
-            for assessment in self._shelves.get((target, place, code), ()):
-                if selects(assessment.selector, key):
-                    matches.append(assessment)
-        return max(matches, key=lambda match: match.entry, default=None)
+        latest = None
+        for changes in self._ledger.bearing_on(target, key):
+            assessment = self._last_change(changes).assessment
+            if assessment and (latest is None or assessment.entry > latest.entry):
+                latest = assessment
+        return latest
 
-    def _shelved(self) -> dict[_Shelf, list[Assessment]]:
-        """Each assessment is filed under the codes of its least crowded clause, so that a block meets few of them."""
-        shelves: dict[_Shelf, list[Assessment]] = {}
+    def _last_change(self, changes: list[_Change]) -> _Change:
+        made = bisect_right(changes, self._length, key=_number)
+        return changes[made - 1] if made else _NO_CHANGE
 
-        def crowding(clause: list[_Shelf]) -> int:
-            return sum(1 + len(shelves.get(shelf, ())) for shelf in clause)
-
-        for assessment in self:
-            for shelf in min(_clauses(assessment), key=crowding):
-                shelves.setdefault(shelf, []).append(assessment)
-        return shelves
+    def _record(self, subject: _Subject, assessment: Assessment | None) -> None:
+        assert self._length == self._ledger.length
+        self._ledger.record(subject, assessment)
+        self._length += 1
 
 
-def _clauses(assessment: Assessment) -> Iterator[list[_Shelf]]:
-    if not assessment.selector:
-        yield [(assessment.target, _NO_ATTRIBUTE, None)]
-    for place, codes in assessment.selector:
-        yield [(assessment.target, place, code) for code in codes]
+def _clauses(target: str, selector: Selector) -> Iterator[list[_Shelf]]:
+    if not selector:
+        yield [(target, _NO_ATTRIBUTE, None)]
+    for place, codes in selector:
+        yield [(target, place, code) for code in codes]

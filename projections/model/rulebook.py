@@ -4,6 +4,7 @@ Nothing here refuses a change. The write path has checked it before it was recor
 """
 
 from collections.abc import Iterable
+from copy import copy
 from fractions import Fraction
 from operator import mul
 from typing import Any, NamedTuple
@@ -231,6 +232,29 @@ class Rulebook:
         edits += [(assessment.entry, None) for assessment in self.assessments if assessment.entry not in kept]
         return rulebook, edits
 
+    def edited(self, edits: list[Edit]) -> "Rulebook":
+        """The rules after one event's edits, which are in the order of their entries. Do this once for a rulebook.
+
+        The two share whatever is left alone, so the cost does not grow with the number of assessments.
+        """
+        number, entry = edits[0]
+        if isinstance(entry, Model):
+            return Rulebook(entry, sorted(dict(self._entries() + edits[1:]).items()))
+        panel: dict[int, RulebookEntry | None] = {seat.entry: seat.joined for seat in self.reviewers.values()}
+        if number in panel or isinstance(entry, ReviewerJoined):
+            rulebook = Rulebook(self.model, (panel | dict(edits)).items())
+            rulebook.assessments = self.assessments
+            return rulebook
+        rulebook = object.__new__(Rulebook)  # `copy` would go through `__reduce__`, and so build it afresh.
+        vars(rulebook).update(vars(self))
+        rulebook.assessments = copy(self.assessments)
+        for number, entry in edits:
+            if isinstance(entry, Assessed):
+                rulebook._add_assessment(number, entry)
+            else:
+                rulebook.assessments.end(number)
+        return rulebook
+
     def join(self, position: int, event: ReviewerJoined) -> list[Edit]:
         """Seat a new reviewer. The entry keeps their stance, and not who recorded it or when."""
         fields = event.given() | dict.fromkeys(_CIRCUMSTANCES)
@@ -260,8 +284,9 @@ class Rulebook:
         """Make, replace or lift the assessment of some blocks."""
         target = event.target or self.model.first_target
         edits: list[Edit] = []
-        earlier = self.assessments.lift(target, self.partition.selector(event.where))
+        earlier = self.assessments.of(target, self.partition.selector(event.where))
         if earlier:
+            self.assessments.end(earlier.entry)
             edits.append((earlier.entry, None))
         if event.probability is not None:
             made = Assessed.model_construct(probability=event.probability, where=event.where, target=target)

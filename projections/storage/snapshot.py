@@ -1,7 +1,7 @@
 """The tables as they stood at one position."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from pydantic_core import from_json
@@ -19,16 +19,19 @@ from trisect.events.values import Raw
 from trisect.projections.model.attribute_names import AttributeNames
 from trisect.projections.model.evidence import Block, Counts
 from trisect.projections.model.partition import Code, Key
-from trisect.projections.model.rulebook import Rulebook, RulebookEntry
+from trisect.projections.model.rulebook import Rulebook
 from trisect.projections.storage.restatement import Opening, Restatement
 from trisect.projections.storage.rows import Fit, Stay
-from trisect.projections.storage.tables import SETTINGS, dumps
+from trisect.projections.storage.rule_history import RuleHistory, Rules
+from trisect.projections.storage.tables import dumps
 
 END = 2**62
 """A position beyond the end of any log."""
 EVERY_CASE = (1, END)
 _NEIGHBOURS = 500
-_REMEMBERED = 1_000
+_REMEMBERED = 5_000
+"""Enough for the fits of four years of nightly imports, each of which takes three places."""
+_RULE_HISTORY = ("rules", 0)
 
 _LAST_CHANGES = """
 SELECT (SELECT max(position) FROM settings WHERE position <= ?1), (SELECT max(position) FROM fits WHERE position <= ?1)
@@ -36,10 +39,6 @@ SELECT (SELECT max(position) FROM settings WHERE position <= ?1), (SELECT max(po
 _EPOCHS = """
 SELECT position FROM settings WHERE position > ?1 AND position <= ?2
 UNION SELECT position FROM fits WHERE position > ?1 AND position <= ?2 ORDER BY 1
-"""
-_SETTINGS = """
-SELECT entry, kind, body, max(position) FROM settings WHERE position <= ?
-GROUP BY entry HAVING kind IS NOT NULL ORDER BY entry
 """
 _RENAMED = '"formerly":["'
 _VALUE_COUNTS = """
@@ -160,10 +159,14 @@ class Snapshot:
     def _last_changes(self) -> _LastChanges:
         return _LastChanges._make(self.execute(_LAST_CHANGES, (self.position,)).fetchone())
 
+    @cached_property
+    def _rules(self) -> Rules:
+        return self.remembered(_RULE_HISTORY, RuleHistory).at(self._last_changes.rules, self.execute)
+
     @property
-    def rules_since(self) -> int:
-        """Where the model, the panel or an assessment last changed."""
-        return self._last_changes.rules
+    def estimators_since(self) -> int:
+        """Where the model or the fit last changed."""
+        return max(self._rules.model_since, self._last_changes.fit)
 
     @property
     def epoch(self) -> int:
@@ -177,14 +180,7 @@ class Snapshot:
     @cached_property
     def rulebook(self) -> Rulebook:
         """The rules in force. Snapshots share it, so it must not be changed."""
-        return self.remembered(("rules", self.rules_since), self._read_rulebook)
-
-    def _read_rulebook(self) -> Rulebook:
-        rows = self.execute(_SETTINGS, (self.position,))
-        entries = [(number, _entry(kind, body)) for number, kind, body, _ in rows]
-        _, model = entries.pop(0)
-        assert isinstance(model, Model)
-        return Rulebook(model, entries)
+        return self._rules.rulebook
 
     def models(self, containing: str = "{") -> list[Model]:
         """Each model so far, in order; or those whose JSON has some text in it."""
@@ -194,13 +190,13 @@ class Snapshot:
     @cached_property
     def attribute_names(self) -> AttributeNames:
         """The names of the attributes that have had several so far. Snapshots share it, so it must not be changed."""
-        return self.remembered(("names", self.rules_since), lambda: AttributeNames(self.models(_RENAMED)))
+        return self.remembered(("names", self._rules.model_since), lambda: AttributeNames(self.models(_RENAMED)))
 
     @cached_property
     def renaming(self) -> Renaming:
         """From the names that earlier events may use to those in force. In most logs it is empty."""
         return self.remembered(
-            ("renaming", self.rules_since), lambda: self.attribute_names.towards(self.rulebook.model)
+            ("renaming", self._rules.model_since), lambda: self.attribute_names.towards(self.rulebook.model)
         )
 
     def as_named_in(self, earlier: Model, values: Mapping[str, Raw]) -> Mapping[str, Raw]:
@@ -226,7 +222,7 @@ class Snapshot:
         event = self.remembered(("fitted", self.fit.position), self.record(self.fit.position).event)
         assert isinstance(event, Fitted)
         if self.renaming:
-            return self.remembered(("renamed fit", self.epoch), lambda: renamed_event(event, self.renaming))
+            return self.remembered(("renamed fit", self.estimators_since), lambda: renamed_event(event, self.renaming))
         return event
 
     def partitions(self) -> list[int]:
@@ -419,12 +415,6 @@ class Snapshot:
                 rows = self.execute(f"SELECT id FROM cases WHERE {side} LIMIT ?", (spelling, _NEIGHBOURS))
                 near += [other for (other,) in rows if other != case]
         return sorted(near)
-
-
-@lru_cache(maxsize=20_000)
-def _entry(kind: str, body: str) -> RulebookEntry:
-    """From one step to the next nearly all entries stay the same."""
-    return decode_as(SETTINGS[kind], body)
 
 
 def _block(row: Any) -> Block:
