@@ -44,9 +44,7 @@ def aged(bench: Bench) -> None:
 
     in_young = {question: apart(_ask_twice, young_log, question) for question in _QUESTIONS}
     for past, log in ((f"{nights:,} nightly fits", aged_log), (f"{assessments:,} assessments", assessed_log)):
-        print(
-            f"A first question after {past}, over the same of a young log with those {nights * _CASES_A_NIGHT:,} cases"
-        )
+        print(f"A first question after {past}, over that in a young log with its {nights * _CASES_A_NIGHT:,} cases")
         for question, (young_first, young_again) in in_young.items():
             first, again = apart(_ask_twice, log, question)
             show(question, first, young_first, f"asked again, {seconds(again.wall)} over {seconds(young_again.wall)}")

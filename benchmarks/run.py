@@ -21,6 +21,7 @@ PARTS = {
     "commands": "commands",
     "cases": "reading",
     "restating": "reading",
+    "aged": "ageing",
     "classify": "desk_work",
     "queue": "desk_work",
     "growth": "growth",

@@ -2,19 +2,21 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import groupby, islice
-from operator import attrgetter
+from itertools import compress, count, groupby, islice
+from operator import attrgetter, ne
 from typing import Literal, assert_never
 
 from trisect.events.cases import CaseEvent, Decision
 from trisect.events.errors import InvalidInput
 from trisect.events.log.protocol import Record
 from trisect.events.vocabulary import AnyEvent
+from trisect.projections.bulk import decisions_of
 from trisect.projections.judge import Judge
 from trisect.projections.model.estimators import ESTIMATORS
 from trisect.projections.model.evidence import Block
 from trisect.projections.model.partition import Where
 from trisect.projections.result import Result, Rows
+from trisect.projections.storage.block_columns import BlockColumns, BlockFinder, all_blocks
 from trisect.projections.storage.snapshot import Snapshot
 
 Reason = Literal["own", "peer", "panel", "model", "fit", "assessment"]
@@ -153,11 +155,12 @@ def transitions(snapshot: Snapshot, after: int) -> Iterator["Transition"]:
     """One for each step up to the snapshot. `after` is where the step before them ends, and is 1 at least."""
     before = snapshot.at(after)
     old_judge = Judge(before)
+    finder = BlockFinder()
     for _, same_step in groupby(snapshot.records(after), key=attrgetter("step")):
         records = list(same_step)
         now = snapshot.at(records[-1].position)
         new_judge = old_judge if now.epoch == before.epoch else Judge(now)
-        yield Transition(records, before, now, old_judge, new_judge)
+        yield Transition(records, before, now, old_judge, new_judge, finder)
         before = now
         old_judge = new_judge
 
@@ -247,6 +250,7 @@ class Transition:
     now: Snapshot
     old_judge: Judge
     new_judge: Judge
+    finder: BlockFinder
 
     @property
     def began_an_epoch(self) -> bool:
@@ -260,7 +264,7 @@ class Transition:
         if not self.began_an_epoch:
             return iter(())
         if self.old_judge.fit.partition == self.new_judge.fit.partition:
-            return self._in_every_block(rules_changed(event))
+            return self._in_every_block(event)
         return self._across_partitions(rules_changed(event))
 
     def _around_case(self, case: str) -> Iterator[Change]:
@@ -279,7 +283,7 @@ class Transition:
             yield from self._compare(self._as_it_was(block), block, peers, "peer")
 
         if self.began_an_epoch:
-            for block in self.now.blocks():
+            for block in self._turned(all_blocks(self.now)):
                 if block.number not in touched:
                     yield from self._compare(block, block, block.cases, "fit")
 
@@ -296,10 +300,26 @@ class Transition:
         old_block = self._as_it_was(new_block) if left is None else self.before.block(left)
         return self._compare(old_block, new_block, 1, "own", case)
 
-    def _in_every_block(self, reason: Reason) -> Iterator[Change]:
+    def _in_every_block(self, event: AnyEvent) -> Iterator[Change]:
         """The changes of a step that left every case in its block, and every count as it was."""
-        for block in self.now.blocks():
-            yield from self._compare(block, block, block.cases, reason)
+        for block in self._turned(self.blocks_assessed(event) or all_blocks(self.now)):
+            yield from self._compare(block, block, block.cases, rules_changed(event))
+
+    def blocks_assessed(self, event: AnyEvent) -> Iterator[BlockColumns] | None:
+        """If the step, which began with this event, did nothing but assess some blocks: those."""
+        if event.type != "assessed" or self.old_judge.fit.position != self.new_judge.fit.position:
+            return None
+        return self.finder.meeting(self.now, self.now.rulebook.partition.selector(event.where))
+
+    def _turned(self, batches: Iterable[BlockColumns]) -> Iterator[Block]:
+        """Those of the blocks on which the two judges differ, given the evidence that they have now."""
+        for blocks in batches:
+            rows: set[int] = set()
+            for target in self.new_judge.rulebook.places:
+                before = decisions_of(self.old_judge, target, blocks)
+                after = decisions_of(self.new_judge, target, blocks)
+                rows.update(compress(count(), map(ne, before, after)))
+            yield from map(blocks.block, sorted(rows))
 
     def _across_partitions(self, reason: Reason) -> Iterator[Change]:
         """The changes of a step that put the cases in new blocks.

@@ -26,25 +26,31 @@ class Judgement(NamedTuple):
     """None if there is no scorecard, or an assessment takes its place."""
 
 
+def judgement(block_scale: Scale, share: Share, points: int | None) -> Judgement:
+    """That of a block with this evidence, and this total on the scorecard."""
+    return Judgement(
+        decision=block_scale.decide(*share),
+        probability=block_scale.estimate.at(share),
+        assessed=block_scale.assessed,
+        share=share,
+        panel=block_scale.panel,
+        points=None if block_scale.assessed else points,
+    )
+
+
 class Judge:
     """Decides blocks by the rules and the fit of one snapshot."""
 
     def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
+        self.snapshot = snapshot
         self.rulebook = snapshot.rulebook
         self.fit = snapshot.fit
         self._estimators: dict[str, BaseEstimator] = {}
 
     def __call__(self, block: Block, target: str) -> Judgement:
-        block_scale = self.scale(block.key, target)
-        share = block.share(self.rulebook.places[target])
-        decision = block_scale.decide(share.k, share.n)
-        probability = block_scale.estimate.at(share)
         reader = self.estimator(target).reader()
-        points = None
-        if reader is not None and not block_scale.assessed:
-            points = reader.total(block.key)
-        return Judgement(decision, probability, block_scale.assessed, share, block_scale.panel, points)
+        points = reader.total(block.key) if reader else None
+        return judgement(self.scale(block.key, target), block.share(self.rulebook.places[target]), points)
 
     def decision(self, block: Block, target: str) -> Decision:
         """Just the decision. A target that is yet to be declared has decided nothing."""
@@ -81,7 +87,7 @@ class Judge:
         return self._estimators[target]
 
     def _fit_evidence(self, target: str) -> FitEvidence:
-        snapshot = self._snapshot
+        snapshot = self.snapshot
         fit = self.fit
         place = self.rulebook.places[target]
 

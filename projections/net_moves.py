@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from trisect.events.cases import DECISIONS, Decision
+from trisect.projections.bulk import decisions_of
 from trisect.projections.judge import Judge
 from trisect.projections.result import Result
+from trisect.projections.storage.block_columns import all_blocks
 from trisect.projections.storage.snapshot import Snapshot
 
 _PackedDecisions = bytes
@@ -58,7 +60,8 @@ def _packed_decisions(snapshot: Snapshot, targets: list[str]) -> dict[int, _Pack
     judge = Judge(snapshot)
     shared: dict[_PackedDecisions, _PackedDecisions] = {}
     by_block = {}
-    for block in snapshot.blocks():
-        packed = bytes(DECISIONS.index(judge.decision(block, target)) for target in targets)
-        by_block[block.number] = shared.setdefault(packed, packed)
+    for blocks in all_blocks(snapshot):
+        by_target = [map(DECISIONS.index, decisions_of(judge, target, blocks)) for target in targets]
+        for number, packed in zip(blocks.numbers, map(bytes, zip(*by_target, strict=True)), strict=True):
+            by_block[number] = shared.setdefault(packed, packed)
     return by_block

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from trisect.engine.read.verdicts import Action
 from trisect.events.cases import DEFER
 from trisect.events.clock import MICROSECOND, from_micros
-from trisect.projections.storage.action_rows import ActionRow, actions_in_span, actions_of_case
+from trisect.projections.storage.action_rows import ActionRow, actions_of_case, actions_of_numbers
 from trisect.projections.storage.rows import UNDATED
 from trisect.projections.storage.snapshot import Snapshot
 from trisect.projections.timeline import Timeline
@@ -18,12 +18,12 @@ from trisect.projections.timeline import Timeline
 _REMEMBERED_DATES = 10_000
 
 
-def actions(snapshot: Snapshot, which: str | tuple[int, int]) -> Iterator[tuple[str, tuple[Action, ...]]]:
+def actions(snapshot: Snapshot, which: str | list[int]) -> Iterator[tuple[str, tuple[Action, ...]]]:
     """Each open case that has been acted on since it last opened, with those actions in order.
 
-    `which` is one case's id, or a span of case numbers.
+    `which` is one case's id, or some cases' numbers.
     """
-    rows = actions_of_case(snapshot, which) if isinstance(which, str) else actions_in_span(snapshot, which)
+    rows = actions_of_case(snapshot, which) if isinstance(which, str) else actions_of_numbers(snapshot, which)
     for case, rows_of_case in groupby(rows, key=attrgetter("case")):
         yield case, tuple(map(_action, rows_of_case))
 

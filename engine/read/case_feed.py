@@ -21,8 +21,6 @@ from trisect.projections.storage.snapshot import Snapshot
 _KIND = "changes"
 _POSITION_AS_TEXT = re.compile(r"[0-9]{1,18}")
 _MOST_CACHED_PAIRS = 10_000
-_MOST_BLOCKS_SOUGHT = 2
-"""Finding a block's cases reads all cases, so for more blocks it is quicker to go through them once."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -164,18 +162,16 @@ class _StepByCase:
         """Those of the cases that the step may have moved, in order."""
         step = self._step
         own = self._own
+        if assessed := step.blocks_assessed(self._event):
+            numbers = [number for blocks in assessed for number in blocks.numbers]
+            return passages_into(step.before, step.now, numbers, first)
         if step.began_an_epoch:
             return all_passages(step.before, step.now, first)
         if own is None:
             return iter(())
         moved = [block for block in self._touched if self._moved_peers(own, block)]
-        if len(moved) > _MOST_BLOCKS_SOUGHT:
-            return all_passages(step.before, step.now, first)
-        peers = []
-        for block in moved:
-            in_block = passages_into(step.before, step.now, block, first)
-            peers.append(passage for passage in in_block if passage != own)
-        return heapq.merge([own], *peers)
+        in_moved = passages_into(step.before, step.now, moved, first)
+        return heapq.merge([own], (passage for passage in in_moved if passage != own))
 
     def _moved_peers(self, own: Passage, number: int) -> bool:
         """Whether the other cases of a block have moved. Only then is it worth looking for them."""

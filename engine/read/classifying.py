@@ -75,7 +75,7 @@ def classify_rows(
 
 
 def _for_target(snapshot: Snapshot, rows: Sequence[KeyedRow], target: str) -> Iterator[Classified]:
-    bulk = BulkJudge(snapshot, target, [key for _, key in rows])
+    bulk = BulkJudge(Judge(snapshot), target, [key for _, key in rows])
     reasons = Reasons(bulk.judge, target)
     labels = snapshot.rulebook.model.labels.by_decision()
     restated = snapshot.late_events

@@ -1,8 +1,11 @@
 """The decisions at one snapshot: of a case, of each block, and of the regions as a whole."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from itertools import chain
 from operator import attrgetter
+from typing import NamedTuple
 
 from trisect.engine.arguments import check_values
 from trisect.engine.read import notices
@@ -12,11 +15,14 @@ from trisect.events.cases import ACCEPT, DECISIONS, DEFER, REJECT, Decision
 from trisect.events.errors import unknown
 from trisect.events.tokens import is_token
 from trisect.events.values import Raw
+from trisect.projections.bulk import BulkJudge, decisions_of
 from trisect.projections.judge import Judge, Judgement
 from trisect.projections.model.estimators import goes_by_counts
 from trisect.projections.model.evidence import Block, Share
 from trisect.projections.model.naming import target_in_words
+from trisect.projections.model.partition import Where
 from trisect.projections.model.regions import in_lower, in_upper, numbers_lacking
+from trisect.projections.storage.block_columns import BlockColumns, all_blocks
 from trisect.projections.storage.open_cases import OpenCase, open_case
 from trisect.projections.storage.snapshot import Snapshot
 
@@ -31,36 +37,82 @@ def targets(snapshot: Snapshot, target: str | None) -> list[str]:
     return [model.target(target)]
 
 
+class _Grounds(NamedTuple):
+    """The part of a rule that follows from a judgement, and so is the same for many blocks."""
+
+    judgement: Judgement
+    target: str
+    label: str
+    basis: str
+    votes: Mapping[str, Decision]
+
+
+def _grounds(judge: Judge, target: str, judgement: Judgement) -> _Grounds:
+    return _Grounds(
+        judgement=judgement,
+        target=target,
+        label=getattr(judge.rulebook.model.labels, judgement.decision),
+        basis=_basis(judge, judgement, target),
+        votes=judgement.panel.votes(judgement.probability),
+    )
+
+
 def block_rules(judge: Judge, block: Block, targets: list[str]) -> list[Rule]:
     """One block's rule for each of these targets."""
-    model = judge.rulebook.model
-    where = judge.rulebook.partition.where(block.key)
-    judgements = {target: judge(block, target) for target in model.targets}
+    judgements = {target: judge(block, target) for target in judge.rulebook.places}
     accepted = [target for target, judgement in judgements.items() if judgement.decision == ACCEPT]
-    rules = []
-    for target in targets:
-        judgement = judgements[target]
-        panel = judgement.panel
-        rule = Rule(
-            target=target,
-            decision=judgement.decision,
-            label=getattr(model.labels, judgement.decision),
-            probability=judgement.probability,
-            member_count=judgement.share.k,
-            evidence_count=judgement.share.n,
-            block=block.number or None,
-            where=where,
-            cases=block.cases,
-            assessed=judgement.assessed,
-            basis=_basis(judge, judgement, target),
-            votes=panel.votes(judgement.probability),
-            thresholds=panel.thresholds,
-            pooled=panel.pooled,
-            conflict=len(accepted) > 1,
-            points=judgement.points,
-        )
-        rules.append(rule)
-    return rules
+    where = judge.rulebook.partition.where(block.key)
+    all_grounds = [_grounds(judge, target, judgements[target]) for target in targets]
+    return [_rule(grounds, block.number, where, block.cases, conflict=len(accepted) > 1) for grounds in all_grounds]
+
+
+def rules_by_block(
+    judge: Judge, blocks: BlockColumns, targets: list[str], decision: Decision | None
+) -> dict[int, list[Rule]]:
+    """Each block's rules for these targets, or only those with a `decision`. A block that has none is left out."""
+    conflicts = _conflicts(judge, blocks)
+    where = judge.rulebook.partition.where
+    by_target = [
+        BulkJudge.of_blocks(judge, target, blocks).by_judgement(partial(_grounds, judge, target)) for target in targets
+    ]
+    by_block = {}
+    for row, of_block in enumerate(zip(*by_target, strict=True)):
+        wanted = [grounds for grounds in of_block if decision in (None, grounds.judgement.decision)]
+        if wanted:
+            number = blocks.numbers[row]
+            condition = where(blocks.keys[row])
+            by_block[number] = [_rule(each, number, condition, blocks.cases[row], conflicts[row]) for each in wanted]
+    return by_block
+
+
+def _conflicts(judge: Judge, blocks: BlockColumns) -> list[bool]:
+    """Whether each block is accepted for more than one target."""
+    if len(judge.rulebook.places) == 1:
+        return [False] * len(blocks.numbers)
+    by_target = [decisions_of(judge, target, blocks) for target in judge.rulebook.places]
+    return [of_block.count(ACCEPT) > 1 for of_block in zip(*by_target, strict=True)]
+
+
+def _rule(grounds: _Grounds, number: int, where: Where, cases: int, conflict: bool) -> Rule:
+    judgement = grounds.judgement
+    return Rule(
+        target=grounds.target,
+        decision=judgement.decision,
+        label=grounds.label,
+        probability=judgement.probability,
+        member_count=judgement.share.k,
+        evidence_count=judgement.share.n,
+        block=number or None,
+        where=where,
+        cases=cases,
+        assessed=judgement.assessed,
+        basis=grounds.basis,
+        votes=grounds.votes,
+        thresholds=judgement.panel.thresholds,
+        pooled=judgement.panel.pooled,
+        conflict=conflict,
+        points=judgement.points,
+    )
 
 
 def _basis(judge: Judge, judgement: Judgement, target: str) -> str:
@@ -136,10 +188,8 @@ def rules(snapshot: Snapshot, target: str | None, decision: str | None) -> Itera
     judge = Judge(snapshot)
     wanted = targets(snapshot, target)
     region = region_named(snapshot, decision)
-    for block in snapshot.blocks():
-        for rule in block_rules(judge, block, wanted):
-            if region is None or rule.decision == region:
-                yield rule
+    for blocks in all_blocks(snapshot):
+        yield from chain.from_iterable(rules_by_block(judge, blocks, wanted, region).values())
 
 
 def regions(snapshot: Snapshot, target: str | None) -> Regions:
@@ -147,32 +197,25 @@ def regions(snapshot: Snapshot, target: str | None) -> Regions:
     judge = Judge(snapshot)
     model = snapshot.rulebook.model
     target = model.target(target)
-    place = snapshot.rulebook.places[target]
     cases: Counter[Decision] = Counter()
-    blocks = evidence = members = lower = upper = 0
-    any_estimated = False
-    families_counted = set()
+    shares: Counter[Share] = Counter()
     lacking: Counter[str] = Counter()
-    for block in snapshot.blocks():
-        scale = judge.scale(block.key, target)
-        share = block.share(place)
-        cases[scale.decide(share.k, share.n)] += block.cases
-        blocks += 1
-        if not scale.assessed:
-            any_estimated = True
-        if block.family:
-            missing = numbers_lacking(snapshot.rulebook, scale)
-            if missing and not any(map(is_token, block.key)):  # What an erasure took cannot be given again.
-                lacking.update(dict.fromkeys(missing, block.cases))
-            if block.family in families_counted:
-                continue
-            families_counted.add(block.family)
-        evidence += share.n
-        members += share.k
-        if in_lower(share):
-            lower += share.n
-        if in_upper(share):
-            upper += share.n
+    families_counted: set[int] = set()
+    blocks = 0
+    any_estimated = False
+    for batch in all_blocks(snapshot):
+        bulk = BulkJudge.of_blocks(judge, target, batch)
+        for decision, count in zip(bulk.decisions(), batch.cases, strict=True):
+            cases[decision] += count
+        blocks += len(batch.numbers)
+        any_estimated = any_estimated or not all(bulk.assessments)
+        if snapshot.rulebook.partition.numbers:
+            lacking.update(_lacking_numbers(bulk, batch))
+            shares.update(_of_new_families(bulk.shares, batch.families, families_counted))
+        else:
+            shares.update(bulk.shares)
+    evidence = sum(share.n * count for share, count in shares.items())
+    members = sum(share.k * count for share, count in shares.items())
     to_know = list(notices.empty_panel(snapshot.rulebook))
     if any_estimated:
         estimator = judge.estimator(target)
@@ -189,8 +232,8 @@ def regions(snapshot: Snapshot, target: str | None) -> Regions:
         blocks=blocks,
         evidence=evidence,
         members=members,
-        lower=lower,
-        upper=upper,
+        lower=sum(share.n * count for share, count in shares.items() if in_lower(share)),
+        upper=sum(share.n * count for share, count in shares.items() if in_upper(share)),
         accept=cases[ACCEPT],
         defer=cases[DEFER],
         reject=cases[REJECT],
@@ -198,3 +241,21 @@ def regions(snapshot: Snapshot, target: str | None) -> Regions:
         notices=tuple(to_know),
         target_label=target_in_words(model, target),
     )
+
+
+def _lacking_numbers(bulk: BulkJudge, blocks: BlockColumns) -> Counter[str]:
+    """How many cases are deferred for want of each score or amount."""
+    lacking: Counter[str] = Counter()
+    for row, key in enumerate(blocks.keys):
+        missing = numbers_lacking(bulk.judge.rulebook, bulk.scale(row))
+        if missing and not any(map(is_token, key)):  # What an erasure took cannot be given again.
+            lacking.update(dict.fromkeys(missing, blocks.cases[row]))
+    return lacking
+
+
+def _of_new_families(shares: Sequence[Share], families: Sequence[int], counted: set[int]) -> Iterator[Share]:
+    """The evidence of each family that is not yet among those `counted`, which it joins."""
+    for share, family in zip(shares, families, strict=True):
+        if family not in counted:
+            counted.add(family)
+            yield share

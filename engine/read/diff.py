@@ -10,7 +10,7 @@ from frozendict import frozendict
 
 from trisect.engine.read.verdicts import Membership, Move
 from trisect.events.cases import DECISIONS, DEFER, Decision
-from trisect.projections.judge import Judge
+from trisect.projections.bulk import decision_by_block
 from trisect.projections.membership import Passage, passages
 from trisect.projections.model.naming import target_in_words
 from trisect.projections.result import Answer, Result, Rows
@@ -180,10 +180,7 @@ class TargetMigration(NamedTuple):
 
 def standing(snapshot: Snapshot, target: str) -> Standing:
     """Each open case's decision and outcome, in a form that outlives the snapshot."""
-    judge = Judge(snapshot)
-    decision_of_block: dict[int | None, Decision] = {
-        block.number: judge.decision(block, target) for block in snapshot.blocks()
-    }
+    decision_of_block = decision_by_block(snapshot, target)
     shared_standing = cache(CaseStanding)  # Millions of cases share a few pairs, which saves memory.
     return {stay.case: shared_standing(decision_of_block[stay.block], stay.outcome) for stay in snapshot.stays()}
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from trisect.events.cases import Decision
 from trisect.events.conditions import Range
 from trisect.events.values import Raw
-from trisect.projections.judge import Judge
+from trisect.projections.bulk import decision_by_block
 from trisect.projections.model.partition import Code, Codes
 from trisect.projections.result import Answer, Result
 from trisect.projections.storage.facts import facts
@@ -112,10 +112,7 @@ class GroupedCase(NamedTuple):
 
 def as_they_stand(snapshot: Snapshot, attribute: str, target: str) -> Iterator[GroupedCase]:
     """The open cases with today's values and decisions. Those have learnt from the outcomes, which are left out."""
-    judge = Judge(snapshot)
-    decision_of_block: dict[int | None, Decision] = {
-        block.number: judge.decision(block, target) for block in snapshot.blocks()
-    }
+    decision_of_block = decision_by_block(snapshot, target)
     for stay, values in facts(snapshot):
         yield GroupedCase(values.get(attribute), decision_of_block[stay.block], None)
 

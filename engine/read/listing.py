@@ -1,27 +1,29 @@
 """Listing cases, by their decisions and by what people have done about them."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from itertools import chain
+from itertools import chain, islice
 from operator import attrgetter
-from typing import TypedDict
+from typing import TypedDict, TypeVar
 
 from trisect.engine.read import decisions
 from trisect.engine.read.actions import Waits, actions
-from trisect.engine.read.verdicts import Action, Rule, Verdict, Waiting
+from trisect.engine.read.verdicts import Rule, Verdict, Waiting
 from trisect.events.cases import DEFER, OUTSIDE, PENDING, Decision
 from trisect.events.errors import unknown
 from trisect.events.tokens import is_token
 from trisect.projections.judge import Judge
-from trisect.projections.storage.action_rows import withdrawn_overrides
+from trisect.projections.storage.action_rows import ever_acted_on, withdrawn_overrides
+from trisect.projections.storage.block_columns import blocks_numbered
 from trisect.projections.storage.journeys import last_case_number
-from trisect.projections.storage.open_cases import OpenCase, open_cases_among, open_cases_in_span
+from trisect.projections.storage.open_cases import OpenCase, open_cases_among, open_cases_in_span, open_cases_numbered
 from trisect.projections.storage.snapshot import EVERY_CASE, Snapshot
 
 PAGE = 20_000
 """How many cases are read at a time."""
-_MOST_CACHED_RULES = 50_000
+_FIRST_BATCH = 32
+_MOST_RULES_AT_ONCE = 5_000
+_Item = TypeVar("_Item")
 
 
 class Only(TypedDict, total=False):
@@ -80,18 +82,14 @@ def cases(
     Unattended cases' waits run up to `time`, in microseconds since 1970.
     Raises InvalidInput at once for an unknown outcome, decision or target.
     """
-    wanted = _checked_filter(snapshot, only)
-    targets = decisions.targets(snapshot, target)
-    if wanted.ids is None:
-        actions_by_case = dict(actions(snapshot, span))
-    else:
-        actions_by_case = dict(chain.from_iterable(actions(snapshot, case) for case in wanted.ids))
+    lister = Lister(snapshot, target, only)
+    wanted = lister.wanted
     if wanted.overridden or wanted.outdated:
-        rows = _acted_on(snapshot, targets, wanted, actions_by_case)
+        rows = _acted_on(snapshot, lister)
     elif wanted.ids is None:
-        rows = _verdicts(snapshot, open_cases_in_span(snapshot, span), targets, wanted, actions_by_case)
+        rows = lister.rows(open_cases_in_span(snapshot, span))
     else:
-        rows = _verdicts(snapshot, open_cases_among(snapshot, wanted.ids), targets, wanted, actions_by_case)
+        rows = lister.rows(open_cases_among(snapshot, wanted.ids))
     if only.get("unattended"):
         return _longest_waiting_first(rows, Waits(snapshot, time))
     return rows
@@ -118,35 +116,60 @@ def _checked_filter(snapshot: Snapshot, only: Only) -> _Filter:
     )
 
 
-def _verdicts(
-    snapshot: Snapshot,
-    open_cases: Iterable[OpenCase],
-    targets: list[str],
-    wanted: _Filter,
-    actions_by_case: Mapping[str, tuple[Action, ...]],
-) -> Iterator[Verdict]:
-    """The rows of these open cases. The block, the outcome and the decision are tested before a row is made."""
-    judge = Judge(snapshot)
+class Lister:
+    """Makes the rows of open cases. It tests their block, outcome and decision, and leaves the other filters."""
 
-    @lru_cache(maxsize=_MOST_CACHED_RULES // len(targets))
-    def wanted_rules(block: int) -> list[Rule]:
-        rules = decisions.block_rules(judge, snapshot.block(block), targets)
-        return [rule for rule in rules if wanted.decision in (None, rule.decision)]
+    def __init__(self, snapshot: Snapshot, target: str | None, only: Only) -> None:
+        self._snapshot = snapshot
+        self._judge = Judge(snapshot)
+        self.wanted = _checked_filter(snapshot, only)
+        self.targets = decisions.targets(snapshot, target)
 
-    for case in open_cases:
-        if wanted.block in (None, case.block) and wanted.outcome in (None, case.outcome):
-            for rule in wanted_rules(case.block):
-                yield decisions.verdict(rule, case, actions_by_case.get(case.case, ()), snapshot.position)
+    def rows(self, open_cases: Iterable[OpenCase]) -> Iterator[Verdict]:
+        """The rows of these cases, in their order."""
+        return (row for batch in self.batches(open_cases) for _, row in self._rows_of_batch(batch))
+
+    def numbered(self, numbers: Iterable[int]) -> Iterator[Verdict]:
+        """The same for the open cases among those with these numbers."""
+        return (row for batch in self.batches(numbers) for _, row in self.with_numbers(batch))
+
+    def with_numbers(self, numbers: Collection[int]) -> Iterator[tuple[int, Verdict]]:
+        """As `numbered` for one batch, with each row after its case's number."""
+        return self._rows_of_batch(open_cases_numbered(self._snapshot, numbers))
+
+    def batches(self, items: Iterable[_Item]) -> Iterator[list[_Item]]:
+        """They start small and grow, so that a short page judges few cases in vain."""
+        remaining = iter(items)
+        size = _FIRST_BATCH
+        while batch := list(islice(remaining, size)):
+            yield batch
+            size = min(2 * size, _MOST_RULES_AT_ONCE // len(self.targets) + 1)
+
+    def _rows_of_batch(self, batch: list[OpenCase]) -> Iterator[tuple[int, Verdict]]:
+        snapshot = self._snapshot
+        wanted = self.wanted
+        batch = [
+            case for case in batch if wanted.block in (None, case.block) and wanted.outcome in (None, case.outcome)
+        ]
+        rules: dict[int, list[Rule]] = {}
+        for blocks in blocks_numbered(snapshot, {case.block for case in batch}):
+            rules |= decisions.rules_by_block(self._judge, blocks, self.targets, wanted.decision)
+        batch = [case for case in batch if case.block in rules]
+        done = dict(actions(snapshot, [case.number for case in batch]))
+        for case in batch:
+            for rule in rules[case.block]:
+                yield case.number, decisions.verdict(rule, case, done.get(case.case, ()), snapshot.position)
 
 
-def _acted_on(
-    snapshot: Snapshot, targets: list[str], wanted: _Filter, actions_by_case: Mapping[str, tuple[Action, ...]]
-) -> Iterator[Verdict]:
+def _acted_on(snapshot: Snapshot, lister: Lister) -> Iterator[Verdict]:
     """The rows that are overridden or outdated. Only cases that have actions need to be read."""
-    acted_on = open_cases_among(snapshot, actions_by_case)
-    rows = list(_verdicts(snapshot, acted_on, targets, wanted, actions_by_case))
+    wanted = lister.wanted
+    if wanted.ids is None:
+        rows = lister.numbered(ever_acted_on(snapshot))
+    else:
+        rows = lister.rows(open_cases_among(snapshot, wanted.ids))
     if wanted.overridden and not wanted.outdated:
-        rows.extend(_overridden_then_withdrawn(snapshot, targets))
+        rows = chain(rows, _overridden_then_withdrawn(snapshot, lister.targets))
     return filter(wanted.admits, rows)
 
 
@@ -159,12 +182,15 @@ def _overridden_then_withdrawn(snapshot: Snapshot, targets: list[str]) -> Iterat
             yield replace(verdict, withdrawn=True)
 
 
+def may_be_waiting(verdict: Verdict) -> bool:
+    """Whether a row is of a deferred case on which someone could act."""
+    return verdict.decision == DEFER and not verdict.withdrawn and not is_token(verdict.case)
+
+
 def _longest_waiting_first(verdicts: Iterable[Verdict], waits: Waits) -> Iterator[Waiting]:
     """Those of the rows that are deferred and have had no action since."""
     waiting = []
-    for verdict in verdicts:
-        if verdict.decision != DEFER or verdict.withdrawn or is_token(verdict.case):
-            continue
+    for verdict in filter(may_be_waiting, verdicts):
         wait = waits.of(verdict.case, verdict.target, verdict.actions)
         if wait is not None:
             waiting.append(Waiting(**verdict.fields(), since=wait.since, waited=wait.waited))

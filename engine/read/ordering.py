@@ -1,7 +1,7 @@
 """The orders in which cases can be listed, and a row's place in one."""
 
 import heapq
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from operator import attrgetter
 from typing import Any, Literal, NamedTuple, get_args
@@ -83,27 +83,42 @@ class Order:
 
     def __init__(self, name: str, snapshot: Snapshot) -> None:
         self.name = name
-        self._field = name.removeprefix("-")
-        self._descending = name != self._field
+        self.field = name.removeprefix("-")
+        self.descending = name != self.field
         self._targets = snapshot.rulebook.places
 
     def place(self, row: Verdict) -> Place:
         """Where a row stands."""
-        return Place(_VALUES[self._field](row), row.serial, row.version, self._targets[row.target])
+        return Place(_VALUES[self.field](row), row.serial, row.version, self._targets[row.target])
 
     def follows(self, row: Verdict, place: Place) -> bool:
         """Whether a row comes after a place."""
-        if self._descending:
+        if self.descending:
             return self._row_key(row) < self._key(place)
         return self._row_key(row) > self._key(place)
 
     def first(self, rows: Iterable[Verdict], limit: int | None) -> list[Verdict]:
         """The rows in order. With a limit, no more than that many are held at a time."""
         if limit is None:
-            return sorted(rows, key=self._row_key, reverse=self._descending)
-        if self._descending:
+            return sorted(rows, key=self._row_key, reverse=self.descending)
+        if self.descending:
             return heapq.nlargest(limit, rows, key=self._row_key)
         return heapq.nsmallest(limit, rows, key=self._row_key)
+
+    def merged(self, listings: Iterable[Iterable[Verdict]]) -> Iterator[Verdict]:
+        """The rows of listings that are each in this order."""
+        return heapq.merge(*listings, key=self._row_key, reverse=self.descending)
+
+    def values_from(self, values: Iterable[SortValue], start: Place | None) -> list[SortValue]:
+        """Values in this order, without those that come before a place's."""
+
+        def key(value: SortValue) -> tuple[Any, ...]:
+            return self._key(Place(value, serial=0, version=0, target=0))
+
+        if start is not None:
+            first = key(start.value)
+            values = (value for value in values if (key(value) <= first if self.descending else key(value) >= first))
+        return sorted(values, key=key, reverse=self.descending)
 
     def to_numbers(self, place: Place) -> tuple[int, ...]:
         """A place as a cursor holds it. An id is left out, and found again by the serial."""
@@ -119,7 +134,7 @@ class Order:
         serial, version, target, *value = numbers
         if not value:
             return Place(None, serial, version, target)
-        if self._field != "case":
+        if self.field != "case":
             return Place(Fraction(*value), serial, version, target)
         _, case = number_and_id(snapshot, serial)
         (was_token,) = value
@@ -134,6 +149,6 @@ class Order:
 
     def _key(self, place: Place) -> tuple[Any, ...]:
         value, serial, version, target = place
-        if self._descending:
+        if self.descending:
             return value is not None, value, -serial, -version, -target
         return value is None, value, serial, version, target

@@ -7,7 +7,7 @@ from itertools import chain, islice
 from numbers import Real
 
 from trisect.engine.arguments import flag, names, optional_text, refusal, whole_number
-from trisect.engine.read import listing
+from trisect.engine.read import first_rows, listing
 from trisect.engine.read.cursors import Cursor, Page, page_of, read_cursor, spell_cursor
 from trisect.engine.read.listing import Only
 from trisect.engine.read.ordering import Order, Place, order_name, usual_order
@@ -48,11 +48,13 @@ class CaseList:
     def stream(self, limit: int | None) -> Iterator[Verdict]:
         """The rows. The first span is read at once, so that a mistake is raised at once."""
         limit = _checked_limit(limit)
+        if limit is not None and first_rows.can_give(self._only, self._order):
+            return iter(self._read_first(limit))
         first_span, *later_spans = self._spans
-        first_rows = self._read(first_span, limit)
+        of_first_span = self._read(first_span, limit)
         later_rows = chain.from_iterable(self._read(span, limit) for span in later_spans)
         # A chain keeps its arguments, so it gets an iterator, which lets go of the rows once they are read.
-        rows = chain(iter(first_rows), later_rows)
+        rows = chain(iter(of_first_span), later_rows)
         if self._order.name == "opened":
             return islice(rows, limit)
         return iter(self._order.first(rows, limit))
@@ -70,14 +72,26 @@ class CaseList:
 
     def _read(self, span: tuple[int, int], limit: int | None) -> list[Verdict]:
         """The first rows of a span that follow the cursor."""
-        after = self._after
         with self._reading() as snapshot:
             rows = listing.cases(snapshot.at(self._position), self._target, self._only, self._waits_end, span)
-            if after is not None:
-                rows = (row for row in rows if self._order.follows(row, after))
+            rows = self._past_the_cursor(rows)
             if self._order.name == "opened" == usual_order(self._only):  # They come in order already.
                 return list(islice(rows, limit))
             return self._order.first(rows, limit)
+
+    def _read_first(self, limit: int) -> list[Verdict]:
+        """The first rows of all that follow the cursor."""
+        with self._reading() as snapshot:
+            rows = first_rows.first_rows(
+                snapshot.at(self._position), self._target, self._only, self._waits_end, self._order, self._after
+            )
+            return list(islice(self._past_the_cursor(rows), limit))
+
+    def _past_the_cursor(self, rows: Iterator[Verdict]) -> Iterator[Verdict]:
+        after = self._after
+        if after is None:
+            return rows
+        return (row for row in rows if self._order.follows(row, after))
 
 
 def _checked(only: Only) -> Only:

@@ -78,7 +78,7 @@ def _tickets(snapshot: Snapshot, pending: PendingCases, target: str) -> Iterator
     """One target's queue, in order."""
     import numpy as np
 
-    bulk = BulkJudge(snapshot, target, pending.keys)
+    bulk = BulkJudge(Judge(snapshot), target, pending.keys)
     negated_worths = -rough_worths(bulk)
     for row in np.lexsort((np.array(pending.numbers), negated_worths)).tolist():
         if bulk.scale(row).decide(*bulk.shares[row]) != DEFER:

@@ -14,11 +14,13 @@ from trisect.events.errors import counted
 from trisect.events.model import Labels
 from trisect.events.numbers import spell
 from trisect.events.wording import join
+from trisect.projections.bulk import BulkJudge
 from trisect.projections.judge import Judge
 from trisect.projections.model.estimators.interface import Estimate, Lean
 from trisect.projections.model.evidence import Share
 from trisect.projections.model.partition import Code, Key
 from trisect.projections.model.regions import Scale, numbers_lacking
+from trisect.projections.storage.block_columns import blocks_numbered
 from trisect.projections.storage.open_cases import open_cases_among
 from trisect.projections.storage.snapshot import Snapshot
 
@@ -171,19 +173,16 @@ class Reasons:
 def reasons_of_cases(snapshot: Snapshot, cases: Iterable[str], target: str | None) -> dict[str, tuple[str, ...]]:
     """The reasons for each of these cases that is open."""
     target = snapshot.rulebook.model.target(target)
-    place = snapshot.rulebook.places[target]
     judge = Judge(snapshot)
     reasons = Reasons(judge, target)
+    block_of_case = {case.case: case.block for case in open_cases_among(snapshot, cases)}
     by_block: dict[int, tuple[str, ...]] = {}
-    by_case = {}
-    for case in open_cases_among(snapshot, cases):
-        if case.block not in by_block:
-            block = snapshot.block(case.block)
-            scale = judge.scale(block.key, target)
-            share = block.share(place)
-            by_block[case.block] = reasons.of(block.key, scale, share, scale.decide(*share))
-        by_case[case.case] = by_block[case.block]
-    return by_case
+    for blocks in blocks_numbered(snapshot, set(block_of_case.values())):
+        bulk = BulkJudge.of_blocks(judge, target, blocks)
+        scales = map(bulk.scale, range(len(blocks.numbers)))
+        phrases = map(reasons.of, blocks.keys, scales, bulk.shares, bulk.decisions())
+        by_block.update(zip(blocks.numbers, phrases, strict=True))
+    return {case: by_block[block] for case, block in block_of_case.items()}
 
 
 def in_plain_words(condition: Mapping[str, Test]) -> str:

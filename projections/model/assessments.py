@@ -47,6 +47,7 @@ class _Ledger:
         self.length = 0
         self.changes: dict[_Subject, list[_Change]] = {}
         self.subject_of_entry: dict[int, _Subject] = {}
+        self.places: frozenset[int] = frozenset()
         self._shelves: dict[_Shelf, list[_Subject]] = {}
         self._matches: dict[tuple[str, Key, int], list[list[_Change]]] = {}
 
@@ -54,6 +55,7 @@ class _Ledger:
         if subject not in self.changes:
             self.changes[subject] = []
             self._shelve(subject)
+            self.places |= {place for place, _ in subject[1]}
         self.changes[subject].append(_Change(self.length + 1, assessment))
         if assessment is not None:
             self.subject_of_entry[assessment.entry] = subject
@@ -102,9 +104,9 @@ class Assessments:
         return (change.assessment for change in sorted(latest, key=_number) if change.assessment)
 
     @property
-    def is_blank(self) -> bool:
-        """None has been made, not even one that was lifted since."""
-        return self._length == 0
+    def places(self) -> frozenset[int]:
+        """Blocks whose keys agree at these places have the same assessment."""
+        return self._ledger.places
 
     def of(self, target: str, selector: Selector) -> Assessment | None:
         """The one that was made for just these blocks."""

@@ -7,7 +7,8 @@ only in these are a *family*, and share their evidence.
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from itertools import pairwise
 from operator import getitem
 from typing import TypeGuard
 
@@ -74,8 +75,12 @@ class Codes(dict[Raw, Code]):
         """The category, or the range of numbers, that a code stands for."""
         if not isinstance(code, int):
             return code
-        edges = (None, *self.cuts, None)
-        return Range.model_construct(at_least=edges[code], below=edges[code + 1])
+        return self._bins[code]
+
+    @cached_property
+    def _bins(self) -> list[Range]:
+        edges = pairwise((None, *self.cuts, None))
+        return [Range.model_construct(at_least=lower, below=upper) for lower, upper in edges]
 
     def allowed(self, test: Test) -> frozenset[Code]:
         """The codes that meet a test. A range's bounds are among the cuts."""
@@ -185,8 +190,7 @@ class Partition:
 
     def where(self, key: Key) -> Where:
         """The condition that holds for this block alone. A number that is read takes the place of its bin."""
-        pairs = zip(self._codes, key, strict=True)
-        return frozendict({codes.name: codes.meaning(code) for codes, code in pairs})
+        return frozendict(zip(self._names, map(Codes.meaning, self._codes, key), strict=True))
 
     def family_where(self, key: Key) -> Where:
         """The block's value, or its bin, for each attribute in use."""
@@ -204,4 +208,8 @@ class Partition:
 
 def selects(selector: Selector, key: Key) -> bool:
     """Whether the block with this key meets the condition."""
-    return all(key[place] in allowed for place, allowed in selector)
+    # With `all`, it takes three times as long.
+    for place, allowed in selector:  # noqa: SIM110
+        if key[place] not in allowed:
+            return False
+    return True

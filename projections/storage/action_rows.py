@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from trisect.events.cases import Decision
 from trisect.projections.storage.snapshot import Snapshot
+from trisect.projections.storage.tables import dumps
 
 # CROSS JOIN makes SQLite read the tables in the order given, so each query starts from the one that it narrows.
 # An action that a withdrawal followed is left out: only those since the case's last opening count.
@@ -21,7 +22,9 @@ WHERE a.position <= :position AND NOT EXISTS (
 ORDER BY a."case", a.position
 """
 _OF_CASE = _ACTIONS.format(tables="cases c CROSS JOIN actions a", condition="c.id = :case")
-_IN_SPAN = _ACTIONS.format(tables="actions a CROSS JOIN cases c", condition='a."case" BETWEEN :first AND :last')
+_OF_NUMBERS = _ACTIONS.format(
+    tables="actions a CROSS JOIN cases c", condition='a."case" IN (SELECT value FROM json_each(:numbers))'
+)
 
 _WITHDRAWN_OVERRIDES = """
 SELECT DISTINCT id, target, (
@@ -62,11 +65,16 @@ def actions_of_case(snapshot: Snapshot, case: str) -> Iterator[ActionRow]:
     return map(ActionRow._make, rows)
 
 
-def actions_in_span(snapshot: Snapshot, span: tuple[int, int]) -> Iterator[ActionRow]:
-    """As `actions_of_case`, case by case, for a span of case numbers that includes both its ends."""
-    first, last = span
-    rows = snapshot.execute(_IN_SPAN, {"position": snapshot.position, "first": first, "last": last})
+def actions_of_numbers(snapshot: Snapshot, numbers: list[int]) -> Iterator[ActionRow]:
+    """As `actions_of_case`, case by case, for the cases with these numbers."""
+    rows = snapshot.execute(_OF_NUMBERS, {"position": snapshot.position, "numbers": dumps(numbers)})
     return map(ActionRow._make, rows)
+
+
+def ever_acted_on(snapshot: Snapshot) -> list[int]:
+    """The numbers of the cases that have had an action, in order."""
+    query = 'SELECT DISTINCT "case" FROM actions WHERE position <= ? ORDER BY "case"'
+    return [number for (number,) in snapshot.execute(query, (snapshot.position,))]
 
 
 def withdrawn_overrides(snapshot: Snapshot) -> list[WithdrawnOverride]:

@@ -1,6 +1,6 @@
 """The open cases, each with the two positions by which a program knows it: its serial and its version."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from trisect.projections.storage.snapshot import Snapshot
@@ -9,20 +9,25 @@ from trisect.projections.storage.tables import dumps
 SERIAL = '(SELECT min(position) FROM stays WHERE "case" = c.number)'
 """SQL for the serial of the case `c`."""
 # A new partition gives every open case a stay, but is no event of the case's own.
-_VERSION = """
+VERSION = """
 CASE WHEN s.position != :partition THEN s.position ELSE (
     SELECT own.position FROM stays own WHERE own."case" = c.number AND own.position < :partition
     AND NOT EXISTS (SELECT 1 FROM fits WHERE fits.position = own.position) ORDER BY own.position DESC LIMIT 1
 ) END
 """
-_OPEN_CASES = f"""
-SELECT c.id, {SERIAL}, {_VERSION}, s.block, s.outcome, s.evidence FROM cases c CROSS JOIN stays s
-ON s."case" = c.number
+"""SQL for the version of the case `c`, whose latest stay is `s`."""
+LATEST_STAY = """
+cases c CROSS JOIN stays s ON s."case" = c.number
 AND s.position = (SELECT max(position) FROM stays WHERE "case" = c.number AND position <= :position)
+"""
+"""SQL that joins those two."""
+_OPEN_CASES = f"""
+SELECT c.id, {SERIAL}, {VERSION}, s.block, s.outcome, s.evidence, c.number FROM {LATEST_STAY}
 WHERE s.block IS NOT NULL AND {{condition}} ORDER BY c.number
 """
 _WITH_ID = _OPEN_CASES.format(condition="c.id = :case")
 _WITH_IDS = _OPEN_CASES.format(condition="c.id IN (SELECT value FROM json_each(:cases))")
+_NUMBERED = _OPEN_CASES.format(condition="c.number IN (SELECT value FROM json_each(:numbers))")
 _IN_SPAN = _OPEN_CASES.format(condition="c.number BETWEEN :first AND :last")
 
 
@@ -38,6 +43,7 @@ class OpenCase(NamedTuple):
     outcome: str
     evidence: bool
     """Its outcome counts."""
+    number: int = 0
 
 
 def open_case(snapshot: Snapshot, case: str) -> OpenCase | None:
@@ -48,6 +54,12 @@ def open_case(snapshot: Snapshot, case: str) -> OpenCase | None:
 def open_cases_among(snapshot: Snapshot, cases: Iterable[str]) -> Iterator[OpenCase]:
     """Those of these ids that are open, in the order they were first opened."""
     return _read(snapshot, _WITH_IDS, cases=dumps(list(cases)))
+
+
+def open_cases_numbered(snapshot: Snapshot, numbers: Collection[int]) -> list[OpenCase]:
+    """Those with these numbers that are open, in the order given."""
+    by_number = {case.number: case for case in _read(snapshot, _NUMBERED, numbers=dumps(list(numbers)))}
+    return [by_number[number] for number in numbers if number in by_number]
 
 
 def open_cases_in_span(snapshot: Snapshot, span: tuple[int, int]) -> Iterator[OpenCase]:

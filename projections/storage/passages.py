@@ -7,6 +7,7 @@ from typing import NamedTuple
 from trisect.projections.storage.journeys import last_case_number
 from trisect.projections.storage.open_cases import SERIAL
 from trisect.projections.storage.snapshot import Snapshot
+from trisect.projections.storage.tables import dumps
 
 _BLOCK_AT = '(SELECT block FROM stays WHERE "case" = c.number AND position <= {} ORDER BY position DESC LIMIT 1)'
 _SELECT = f"SELECT c.number, c.id, {SERIAL}, {_BLOCK_AT.format(':before')}, {_BLOCK_AT.format(':now')}"
@@ -14,7 +15,7 @@ _OF_CASE = f"{_SELECT} FROM cases c WHERE c.id = :case"
 _OF_ALL = f"{_SELECT} FROM cases c WHERE c.number BETWEEN :first AND :last ORDER BY c.number"
 _IN_BLOCK = f"""
 {_SELECT} FROM stays s CROSS JOIN cases c ON c.number = s."case"
-WHERE s."case" BETWEEN :first AND :last AND s.block = :block
+WHERE s."case" BETWEEN :first AND :last AND s.block IN (SELECT value FROM json_each(:blocks))
 AND s.position = (SELECT max(position) FROM stays WHERE "case" = s."case" AND position <= :now)
 ORDER BY s."case"
 """
@@ -40,9 +41,11 @@ def all_passages(before: Snapshot, now: Snapshot, first: int) -> Iterator[Passag
     return _read(before, now, _OF_ALL, first=first, last=_cases_so_far(now))
 
 
-def passages_into(before: Snapshot, now: Snapshot, block: int, first: int) -> Iterator[Passage]:
-    """That of each case that is now in a block, from the number `first` on."""
-    return _read(before, now, _IN_BLOCK, block=block, first=first, last=_cases_so_far(now))
+def passages_into(before: Snapshot, now: Snapshot, blocks: list[int], first: int) -> Iterator[Passage]:
+    """That of each case that is now in one of these blocks, from the number `first` on."""
+    if not blocks:
+        return iter(())
+    return _read(before, now, _IN_BLOCK, blocks=dumps(blocks), first=first, last=_cases_so_far(now))
 
 
 def _read(before: Snapshot, now: Snapshot, query: str, **given: object) -> Iterator[Passage]:

@@ -45,7 +45,7 @@ _VALUE_COUNTS = """
 SELECT evidence, members FROM value_counts
 WHERE partition = ? AND place = ? AND code = ? AND since < ? ORDER BY since DESC LIMIT 1
 """
-_BLOCKS = """
+BLOCKS = """
 SELECT b.number, b.key, c.cases, coalesce(shared.evidence, c.evidence), coalesce(shared.members, c.members),
 coalesce(f.family, 0)
 FROM blocks b CROSS JOIN block_counts c ON c.block = b.number
@@ -54,6 +54,7 @@ LEFT JOIN families f ON f.block = b.number
 LEFT JOIN block_counts shared ON shared.block = f.family
 AND shared.position = (SELECT max(position) FROM block_counts WHERE block = f.family AND position <= ?1)
 """
+"""SQL for the blocks `b` with their counts `c`, at the position that is its first parameter."""
 _EMPTY_BLOCK = """
 SELECT number, key, 0, 0, '[]', coalesce(family, 0) FROM blocks LEFT JOIN families ON block = number WHERE number = ?
 """
@@ -292,12 +293,12 @@ class Snapshot:
 
     def blocks(self) -> Iterator[Block]:
         """The blocks that hold cases, in the order they first did."""
-        query = _BLOCKS + "WHERE b.partition = ? AND c.cases > 0 ORDER BY b.number"
+        query = BLOCKS + "WHERE +b.partition = ? AND c.cases > 0 ORDER BY b.number"
         return map(_block, self.execute(query, (self.position, self.fit.partition)))
 
     def block(self, number: int) -> Block:
         """The block with this number. One that has yet to hold a case has only its family's evidence."""
-        row = self.execute(_BLOCKS + "WHERE b.number = ?", (self.position, number)).fetchone()
+        row = self.execute(BLOCKS + "WHERE b.number = ?", (self.position, number)).fetchone()
         if row is not None:
             return _block(row)
         block = _block(self.execute(_EMPTY_BLOCK, (number,)).fetchone())
@@ -306,12 +307,12 @@ class Snapshot:
 
     def blocks_of_family(self, family: int) -> Iterator[Block]:
         """Those that hold cases and share its evidence."""
-        query = _BLOCKS + "WHERE b.number IN (SELECT block FROM families WHERE family = ?) AND c.cases > 0"
+        query = BLOCKS + "WHERE b.number IN (SELECT block FROM families WHERE family = ?) AND c.cases > 0"
         return map(_block, self.execute(query, (self.position, family)))
 
     def block_with(self, partition: int, key: Key) -> Block:
         """The block with this key; one numbered 0 if no case has been in it."""
-        query = _BLOCKS + "WHERE b.partition = ? AND b.key = ?"
+        query = BLOCKS + "WHERE b.partition = ? AND b.key = ?"
         row = self.execute(query, (self.position, partition, dumps(key))).fetchone()
         if row is not None:
             return _block(row)

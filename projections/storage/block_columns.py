@@ -1,0 +1,97 @@
+"""Many blocks at once, column by column. That takes a third of the time of making an object for each."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from pydantic_core import from_json
+
+from trisect.projections.model.evidence import Block, Counts, Share
+from trisect.projections.model.partition import Code, Key, Selector
+from trisect.projections.storage.snapshot import BLOCKS, Snapshot
+from trisect.projections.storage.tables import dumps
+
+_AT_ONCE = 2_000
+# The plus keeps SQLite from going by the index of keys, which it would then have to sort.
+_HOLDING_CASES = f"{BLOCKS} WHERE +b.partition = ?2 AND c.cases > 0 ORDER BY b.number"
+_NUMBERED = f"{BLOCKS} WHERE b.number IN (SELECT value FROM json_each(?2)) AND c.cases > 0 ORDER BY b.number"
+_KEYS = "SELECT number, key FROM blocks WHERE +partition = ?"
+
+
+class BlockColumns(NamedTuple):
+    """Some blocks that hold cases, in the order of their numbers."""
+
+    numbers: Sequence[int]
+    keys: Sequence[Key]
+    cases: Sequence[int]
+    evidence: Sequence[int]
+    members: Sequence[str]
+    """As the tables hold them."""
+    families: Sequence[int]
+
+    def shares(self, place: int) -> list[Share]:
+        """Each block's k and n for the target at `place`."""
+        counts = list(zip(self.evidence, self.members, strict=True))
+        distinct = {(n, members): Counts(n, from_json(members)).share(place) for n, members in set(counts)}
+        return list(map(distinct.__getitem__, counts))
+
+    def block(self, row: int) -> Block:
+        """One of them as an object."""
+        members = from_json(self.members[row])
+        return Block(
+            self.evidence[row], members, self.numbers[row], self.keys[row], self.cases[row], self.families[row]
+        )
+
+
+def all_blocks(snapshot: Snapshot) -> Iterator[BlockColumns]:
+    """The blocks that hold cases, a batch at a time."""
+    return _batches(snapshot.execute(_HOLDING_CASES, (snapshot.position, snapshot.fit.partition)))
+
+
+def blocks_numbered(snapshot: Snapshot, numbers: Iterable[int]) -> Iterator[BlockColumns]:
+    """The same for those that have one of these numbers."""
+    return _batches(snapshot.execute(_NUMBERED, (snapshot.position, dumps(list(numbers)))))
+
+
+def _batches(cursor: Any) -> Iterator[BlockColumns]:
+    while rows := cursor.fetchmany(_AT_ONCE):
+        numbers, keys, cases, evidence, members, families = zip(*rows, strict=True)
+        yield BlockColumns(numbers, parsed_keys(keys), cases, evidence, members, families)
+
+
+def parsed_keys(keys: Iterable[str]) -> list[Key]:
+    """Keys from the text that the tables hold."""
+    return list(map(tuple, from_json(f"[{','.join(keys)}]")))
+
+
+class BlockFinder:
+    """Finds the blocks that meet a condition. It reads a partition's keys once, when it is first asked about it."""
+
+    def __init__(self) -> None:
+        self._partition = 0
+        self._with_code: dict[tuple[int, Code], array[int]] = {}
+
+    def meeting(self, snapshot: Snapshot, selector: Selector) -> Iterator[BlockColumns]:
+        """Those of `all_blocks` that the selector takes in."""
+        if not selector:
+            return all_blocks(snapshot)
+        if snapshot.fit.partition != self._partition:
+            self._read(snapshot)
+        first, *others = (self._allowed(place, codes) for place, codes in selector)
+        return blocks_numbered(snapshot, set(first).intersection(*others))
+
+    def _allowed(self, place: int, codes: Iterable[Code]) -> "array[int]":
+        numbers = array("q")
+        for code in codes:
+            numbers.extend(self._with_code.get((place, code), ()))
+        return numbers
+
+    def _read(self, snapshot: Snapshot) -> None:
+        family_key = snapshot.rulebook.partition.family_key
+        self._with_code = defaultdict(partial(array, "q"))
+        for number, key in snapshot.execute(_KEYS, (snapshot.fit.partition,)):
+            for value in enumerate(family_key(from_json(key))):
+                self._with_code[value].append(number)
+        self._partition = snapshot.fit.partition
