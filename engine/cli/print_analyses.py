@@ -20,6 +20,10 @@ _COST_HEADINGS = {
     "held_out_cost": "#held-out",
 }
 """For each field of a reduct that holds a cost, the heading of its column."""
+_COSTS_EXPLAINED = (
+    'Costs are sums over those cases: "result" for mistakes and reviews, and "test" for finding out the values. '
+    '"held-out" is the result on cases that were not learnt from, so it is the one to trust.'
+)
 
 
 def _cost_cell(cost: Fraction | None) -> str:
@@ -53,7 +57,7 @@ def show_reducts(result: Reducts) -> None:
         else:
             say("  The search was exact: none is shorter.")
     if _has_losses(result):
-        paragraph("Costs are sums over the evidence. The result cost flatters; the held-out cost does not.", "  ")
+        paragraph(_COSTS_EXPLAINED, "  ")
 
 
 def _reducts_title(result: Reducts) -> str:
