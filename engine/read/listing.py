@@ -6,12 +6,14 @@ from itertools import chain, islice
 from operator import attrgetter
 from typing import TypedDict, TypeVar
 
+from trisect.engine.arguments import names
 from trisect.engine.read import decisions
 from trisect.engine.read.actions import Waits, actions
 from trisect.engine.read.verdicts import Rule, Verdict, Waiting
 from trisect.events.cases import DEFER, OUTSIDE, PENDING, Decision
 from trisect.events.errors import unknown
 from trisect.events.tokens import is_token
+from trisect.events.values import Id
 from trisect.projections.judge import Judge
 from trisect.projections.storage.action_rows import ever_acted_on, withdrawn_overrides
 from trisect.projections.storage.block_columns import blocks_numbered
@@ -29,7 +31,7 @@ _Item = TypeVar("_Item")
 class Only(TypedDict, total=False):
     """Which cases to list. All that are given must hold."""
 
-    ids: Iterable[str] | None
+    ids: Iterable[Id] | None
     decision: str | None
     """A region, or its label."""
     block: int | None
@@ -107,7 +109,7 @@ def _checked_filter(snapshot: Snapshot, only: Only) -> _Filter:
 
     ids = only.get("ids")
     return _Filter(
-        ids=None if ids is None else frozenset(ids),
+        ids=None if ids is None else frozenset(names(ids, "ids")),
         decision=decision,
         block=only.get("block"),
         outcome=outcome,

@@ -9,6 +9,7 @@ from trisect.engine.read.decisions import targets
 from trisect.engine.read.occasions import Affected
 from trisect.engine.read.points import Point, cut_at, locate
 from trisect.events.errors import InvalidInput
+from trisect.events.values import Id
 from trisect.events.vocabulary import ENGINES_OWN
 from trisect.projections.storage.late_events import Cut
 from trisect.projections.storage.snapshot import Snapshot
@@ -46,7 +47,7 @@ class LineageScope:
     """What a lineage graph covers: the step of one event, or a window, which may be narrowed to one case."""
 
     def __init__(
-        self, *, case: str | None, event: Point | None, since: Point | None, until: Point | None, limit: int
+        self, *, case: Id | None, event: Point | None, since: Point | None, until: Point | None, limit: int
     ) -> None:
         self._limit = whole_number(limit, "limit", least=0)
         if event is not None:

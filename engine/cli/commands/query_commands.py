@@ -136,7 +136,7 @@ def rules(
 
     check_one_format(as_json, as_csv)
     with open_view(log, as_of, known_at) as view:
-        matching = view.rules(target, decision=decision)
+        matching = view.rules(target, decision=cast("Decision | None", decision))
         model = view.model
     if as_json:
         data_output.write_json_rows(matching)

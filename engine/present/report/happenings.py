@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from trisect.events.base import replaced
 from trisect.events.cases import BY_IMPORT, CaseEvent, Migration, Opened, Revised
 from trisect.events.clock import from_micros
 from trisect.events.log.protocol import Record
@@ -83,4 +84,4 @@ def _without_protected(event: AnyEvent, model: Model) -> AnyEvent:
     values = {name: value for name, value in event.values.items() if name not in protected}
     if event.values and not values:
         values = {"protected values": "only"}
-    return type(event).model_construct(**event.given() | {"values": values})
+    return replaced(event, values=values)
