@@ -39,7 +39,7 @@ def merged_layout(base: ModelFields, options: ImportOptions) -> Layout:
         kept |= {"outcome": None, "outcome_time": None}
 
     # Spellings of missing and targets are added to those kept, because they cannot be taken away.
-    if options.missing:
+    if "missing" in given:
         spellings = [*kept.get("missing", ()), *options.missing_everywhere]
         given["missing"] = tuple(dict.fromkeys(spellings))
         given["missing_in"] = _with_more_missing(kept.get("missing_in", {}), options)

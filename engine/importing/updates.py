@@ -315,7 +315,9 @@ class CaseUpdater:
 
     def _way_from(self, case: Case, entry: TableEntry, facts: Facts) -> str:
         """Whether a migration corrects an earlier import's outcome, as its `via`. If it does, that is noted."""
-        if not self._is_earlier(case) or case.outcome in (PENDING, OUTSIDE):
+        if not self._is_earlier(case) or case.outcome == PENDING:
+            return BY_IMPORT
+        if case.outcome == OUTSIDE and not self._dates_outcomes:  # A later row may always bring such a case in.
             return BY_IMPORT
         mistake = self.corrections.dropped(case.id, case.outcome)
         if mistake is None:
