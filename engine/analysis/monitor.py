@@ -132,7 +132,7 @@ def _verdict(latest: MonitoredPeriod, every: Every) -> Iterator[str]:
     else:
         yield f"No alarm: {subject} shows no unforeseen change from earlier {every}s."
     if latest.predicted is not None and latest.observed is not None and latest.with_probability == latest.known:
-        yield f"In all, {percent(latest.predicted)} members were predicted and {percent(latest.observed)} observed."
+        yield f"In all, {percent(latest.observed)} were members, and {percent(latest.predicted)} had been predicted."
     if latest.cost is not None and latest.deferring_cost is not None and latest.cost > latest.deferring_cost:
         yield f"Its decisions cost {figure(latest.cost)} a case, against {figure(latest.deferring_cost)} for deferring."
 

@@ -144,8 +144,8 @@ class ScorecardEstimator(BaseEstimator):
             yield (
                 f"The last fit held back {counted(precedents.unsettled, 'outcome')} as unsettled: quick outcomes "
                 f"mislead, so each waits until {percent(model.settled)} of the cases opened around the same time have "
-                "theirs. Record the missing outcomes, or withdraw cases that will never have one, and append "
-                "{type: fitted}; or lower the model's settled."
+                "theirs. That is normal for the newest cases. If older ones lack outcomes, record those, or withdraw "
+                "cases that will never have one, and append {type: fitted}; or lower the model's settled."
             )
         if precedents.too_soon:
             yield (
