@@ -15,9 +15,11 @@ from trisect.engine.importing.source_table import SourceTable
 from trisect.engine.importing.spool import Spool, TableEntry
 from trisect.engine.progress import quietly
 from trisect.engine.read.classifying import KeyedRow
+from trisect.engine.read.spellings import Spellings
 from trisect.events.errors import InvalidInput, listed, quoted, unknown
 from trisect.events.model import Layout
 from trisect.events.values import Raw
+from trisect.projections.model.partition import Key
 from trisect.projections.model.rulebook import Rulebook
 from trisect.projections.storage.facts import values_by
 from trisect.projections.storage.snapshot import Snapshot
@@ -46,6 +48,8 @@ class UnrecordedTable:
     rulebook: Rulebook
     deciding: list[str]
     """The attributes that bear on a decision."""
+    spellings: Spellings
+    """Those of the rows that `keyed_rows` has given."""
 
     @classmethod
     @contextmanager
@@ -59,7 +63,8 @@ class UnrecordedTable:
             options = options.model_copy(update={"attributes": present})
             layout = _for_deciding(layout, table, options)
             in_log = InLog(attributes=model.attributes.keys(), numbers={})
-            yield cls(plan_spooled(table, layout, options, model, in_log, spool, quietly), rulebook, deciding)
+            plan = plan_spooled(table, layout, options, model, in_log, spool, quietly)
+            yield cls(plan, rulebook, deciding, Spellings(rulebook))
 
     def keyed_rows(self, snapshot: Snapshot) -> list[KeyedRow]:
         """Each row with the values that its case would have after it, in the table's order.
@@ -70,10 +75,14 @@ class UnrecordedTable:
         if self.plan.layout.time:
             rows = self._rows_of_history(snapshot, list(entries))
         else:
-            key = self.rulebook.partition.key
-            rows = [(entry.case, key(self._values_after(snapshot, entry, None))) for entry in entries]
+            rows = [(entry.case, self._key(self._values_after(snapshot, entry, None))) for entry in entries]
         self.plan.table.problems.check()
         return rows
+
+    def _key(self, values: Mapping[str, Raw]) -> Key:
+        key = self.rulebook.partition.key(values)
+        self.spellings.note(key, values)
+        return key
 
     def _rows_of_history(self, snapshot: Snapshot, entries: list[TableEntry]) -> list[KeyedRow]:
         """Values are carried from row to row in order of time."""
@@ -83,7 +92,7 @@ class UnrecordedTable:
         for place in sorted(places, key=lambda place: entries[place].at or 0):
             entry = entries[place]
             values = latest[entry.case] = self._values_after(snapshot, entry, latest.get(entry.case))
-            rows[place] = (entry.case, self.rulebook.partition.key(values))
+            rows[place] = (entry.case, self._key(values))
         if self.plan.layout.newest_first:  # The spool holds them from the bottom up, and some may share a line.
             places = places[::-1]
         return [rows[place] for place in sorted(places, key=lambda place: entries[place].line)]

@@ -40,7 +40,8 @@ def classify_table(
         rulebook = snapshot.rulebook
     with UnrecordedTable.read(source, checked_options, rulebook) as table:
         with reading() as snapshot:
-            classified = classify_rows(snapshot, table.keyed_rows(snapshot), targets, table.plan.table.notices)
+            rows = table.keyed_rows(snapshot)
+            classified = classify_rows(snapshot, rows, table.spellings, targets, table.plan.table.notices)
         if to is not None:
             _write(to, table.plan, classified)
     return classified

@@ -8,6 +8,7 @@ from itertools import chain
 
 from trisect.engine.read import notices
 from trisect.engine.read.reasons import Reasons
+from trisect.engine.read.spellings import Spellings
 from trisect.events.cases import Decision
 from trisect.projections.bulk import BulkJudge
 from trisect.projections.judge import Judge
@@ -62,10 +63,14 @@ KeyedRow = tuple[str, Key]
 
 
 def classify_rows(
-    snapshot: Snapshot, rows: Sequence[KeyedRow], targets: Sequence[str], table_notices: Sequence[str]
+    snapshot: Snapshot,
+    rows: Sequence[KeyedRow],
+    spellings: Spellings,
+    targets: Sequence[str],
+    table_notices: Sequence[str],
 ) -> ClassifiedRows:
     """Each row's decision for each target in turn."""
-    by_target = [_for_target(snapshot, rows, target) for target in targets]
+    by_target = [_for_target(snapshot, rows, spellings, target) for target in targets]
     classified = ClassifiedRows(chain.from_iterable(zip(*by_target, strict=True)))
     to_know = [*table_notices, *notices.empty_panel(snapshot.rulebook)]
     for target in targets:
@@ -74,9 +79,11 @@ def classify_rows(
     return classified
 
 
-def _for_target(snapshot: Snapshot, rows: Sequence[KeyedRow], target: str) -> Iterator[Classified]:
+def _for_target(
+    snapshot: Snapshot, rows: Sequence[KeyedRow], spellings: Spellings, target: str
+) -> Iterator[Classified]:
     bulk = BulkJudge(Judge(snapshot), target, [key for _, key in rows])
-    reasons = Reasons(bulk.judge, target)
+    reasons = Reasons(bulk.judge, target, spellings)
     labels = snapshot.rulebook.model.labels.by_decision()
     restated = snapshot.late_events
     probability_at = lru_cache(_REMEMBERED_PROBABILITIES)(Estimate.at)  # Reducing a fraction is slow.

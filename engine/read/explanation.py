@@ -154,6 +154,8 @@ def _explanation(snapshot: Snapshot, verdict: Verdict, values: Mapping[str, Raw]
     sentences += explanation_text.last_action(model.labels, verdict, snapshot.cite)
     if model.horizon and verdict.case and unobserved_count(snapshot, verdict.case):
         sentences.append(explanation_text.unobserved())
+    reasons = Reasons(judge, verdict.target)
+    reasons.spellings.note(key, values)
     return Explanation(
         **verdict.fields(),
         sentences=tuple(sentences),
@@ -168,7 +170,7 @@ def _explanation(snapshot: Snapshot, verdict: Verdict, values: Mapping[str, Raw]
         next=best,
         prospects=to_find_out,
         target_label=target_label,
-        reasons=Reasons(judge, verdict.target).of(key, scale, share, verdict.decision),
+        reasons=reasons.of(key, scale, share, verdict.decision),
         terms=score_terms(reasoning.terms),
         cutoffs=by_points.cutoffs,
         distances=frozendict(by_points.distances),

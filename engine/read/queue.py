@@ -104,6 +104,7 @@ def _queued(snapshot: Snapshot, case: str, target: str, judge: Judge, waits: Wai
         saving, fallback = worth
         fallback_label = snapshot.rulebook.model.labels.by_decision()[fallback]
     share = block.share(snapshot.rulebook.places[target])
+    reasons.spellings.note_case(block.key, snapshot, case)
     return Queued(
         **verdict.fields(),
         since=wait.since,

@@ -8,6 +8,7 @@ from math import log
 from operator import attrgetter, getitem
 from typing import NamedTuple
 
+from trisect.engine.read.spellings import Spellings
 from trisect.events.cases import ACCEPT, REJECT, Decision
 from trisect.events.conditions import Range, Test, choices
 from trisect.events.errors import counted
@@ -48,30 +49,38 @@ _strength = attrgetter("strength")
 class _ReasonsByCode(dict[Code, _Reason]):
     """What each value of one attribute does, worked out when first asked for."""
 
-    def __init__(self, judge: Judge, target: str, place: int, name: str) -> None:
+    def __init__(self, judge: Judge, target: str, place: int, name: str, spellings: Spellings) -> None:
         codes = judge.rulebook.partition.codes(name)
         assert codes is not None
         self._codes = codes
         self._estimator = judge.estimator(target)
         self._place = place
+        self._spellings = spellings
         self._labels = judge.rulebook.model.labels
 
     def __missing__(self, code: Code) -> _Reason:
         where = {self._codes.name: self._codes.meaning(code)}
-        reason = self[code] = _of_lean(self._estimator.lean(self._place, code, where), self._labels)
+        lean = self._estimator.lean(self._place, code, where)
+        reason = self[code] = _of_lean(lean, self._spellings, self._labels)
         return reason
 
 
 class Reasons:
-    """Gives the reasons for one target's decisions. One of these serves any number of blocks quickly."""
+    """Gives the reasons for one target's decisions. One of these serves any number of blocks quickly.
 
-    def __init__(self, judge: Judge, target: str) -> None:
+    Note a case in `spellings` before asking for its reasons.
+    """
+
+    def __init__(self, judge: Judge, target: str, spellings: Spellings | None = None) -> None:
+        self.spellings = spellings or Spellings(judge.rulebook)
         self._rulebook = judge.rulebook
         self._target = target
         self._estimator = judge.estimator(target)
         model = judge.rulebook.model
         self._labels = model.labels
-        self._by_code = [_ReasonsByCode(judge, target, place, name) for place, name in enumerate(model.in_use)]
+        self._by_code = [
+            _ReasonsByCode(judge, target, place, name, self.spellings) for place, name in enumerate(model.in_use)
+        ]
         self._of_pairs: dict[Lean, _Reason] = {}
         self._has_exceptions = any(reviewer.joined.exceptions for reviewer in judge.rulebook.reviewers.values())
 
@@ -112,7 +121,7 @@ class Reasons:
         for reviewer, place, usual in zip(rulebook.reviewers.values(), stances.places, general.places, strict=True):
             if place != usual:
                 own = {name: where[name] for name in reviewer.joined.exceptions[place].where}
-                phrases.append(f"a special rule applies because {in_plain_words(own)}")
+                phrases.append(f"a special rule applies because {in_plain_words(self.spellings.applied_to(own))}")
         return list(dict.fromkeys(phrases))
 
     def _stakes(self, key: Key) -> list[str]:
@@ -157,7 +166,7 @@ class Reasons:
 
     def _of_pair(self, lean: Lean) -> _Reason:
         if lean not in self._of_pairs:
-            self._of_pairs[lean] = _of_lean(lean, self._labels)
+            self._of_pairs[lean] = _of_lean(lean, self.spellings, self._labels)
         return self._of_pairs[lean]
 
     def _assessed(self, key: Key) -> str:
@@ -167,7 +176,7 @@ class Reasons:
             return "one assessment was made for all cases"
         where = self._rulebook.partition.family_where(key)
         own = {name: where[name] for name in assessment.made.where}
-        return f"an assessment was made for all cases in which {in_plain_words(own)}"
+        return f"an assessment was made for all cases in which {in_plain_words(self.spellings.applied_to(own))}"
 
 
 def reasons_of_cases(snapshot: Snapshot, cases: Iterable[str], target: str | None) -> dict[str, tuple[str, ...]]:
@@ -177,7 +186,10 @@ def reasons_of_cases(snapshot: Snapshot, cases: Iterable[str], target: str | Non
     reasons = Reasons(judge, target)
     block_of_case = {case.case: case.block for case in open_cases_among(snapshot, cases)}
     by_block: dict[int, tuple[str, ...]] = {}
-    for blocks in blocks_numbered(snapshot, set(block_of_case.values())):
+    case_of_block = {block: case for case, block in block_of_case.items()}
+    for blocks in blocks_numbered(snapshot, set(case_of_block)):
+        for number, key in zip(blocks.numbers, blocks.keys, strict=True):
+            reasons.spellings.note_case(key, snapshot, case_of_block[number])
         bulk = BulkJudge.of_blocks(judge, target, blocks)
         scales = map(bulk.scale, range(len(blocks.numbers)))
         phrases = map(reasons.of, blocks.keys, scales, bulk.shares, bulk.decisions())
@@ -207,8 +219,8 @@ def _test_in_words(test: Test) -> str:
     return " but ".join(bounds) or "any number"
 
 
-def _of_lean(lean: Lean, labels: Labels) -> _Reason:
-    return _reason(lean.weight, in_plain_words(lean.when), labels)
+def _of_lean(lean: Lean, spellings: Spellings, labels: Labels) -> _Reason:
+    return _reason(lean.weight, in_plain_words(spellings.applied_to(lean.when)), labels)
 
 
 def _reason(weight: float, words: str, labels: Labels) -> _Reason:

@@ -62,8 +62,8 @@ def case_list(snapshot: Snapshot, regions: Regions, most: int) -> CaseList:
         settled = [verdict for verdict in rows if verdict.outcome != PENDING]
         rows = (pending + settled)[:most]
     explainer = _Explainer(snapshot, regions.target)
-    blocks = dict.fromkeys(row.block for row in rows if row.block)
-    whys = {block: explainer.why(block) for block in blocks}
+    case_by_block = {row.block: row.case for row in rows if row.block}
+    whys = {block: explainer.why(block, case) for block, case in case_by_block.items()}
     return CaseList(rows=rows, whys=whys, phrases=[clipped(phrase) for phrase in explainer.phrases])
 
 
@@ -79,7 +79,8 @@ class _Explainer:
         self._lines: dict[tuple[Panel, bool], str] = {}
         self.phrases: dict[str, int] = {}
 
-    def why(self, number: int) -> Why:
+    def why(self, number: int, case: str) -> Why:
+        """For a block, with categories spelled as one of its cases has them."""
         block = self._snapshot.block(number)
         scale = self._judge.scale(block.key, self._target)
         share = block.share(self._snapshot.rulebook.places[self._target])
@@ -90,6 +91,7 @@ class _Explainer:
         if goes_by_counts(self._model) and not scale.assessed:
             grounds.append(f"Of {counted(share.n, 'case')} like it whose outcome counts, {share.k:,} had that outcome.")
         grounds.append(self._lines_drawn(scale.panel, in_points=bool(terms)))
+        self._reasons.spellings.note_case(block.key, self._snapshot, case)
         reasons = self._reasons.of(block.key, scale, share, scale.decide(*share))
         return Why(
             grounds=list(map(self._place, grounds)),

@@ -1,0 +1,41 @@
+"""Categories as people wrote them. A block knows only "berlin", but a reason that is sent on should say "Berlin"."""
+
+from collections.abc import Mapping
+
+from trisect.events.conditions import Test
+from trisect.events.values import Raw
+from trisect.projections.model.partition import Key
+from trisect.projections.model.rulebook import Rulebook
+from trisect.projections.storage.facts import values_of
+from trisect.projections.storage.snapshot import Snapshot
+
+
+class Spellings:
+    """The first spelling of each category among the cases of one answer."""
+
+    def __init__(self, rulebook: Rulebook) -> None:
+        model = rulebook.model
+        self._places = {name: place for place, name in enumerate(model.in_use) if not model.attributes[name].cuts}
+        self._by_name: dict[str, dict[str, str]] = {name: {} for name in self._places}
+
+    def note(self, key: Key, values: Mapping[str, Raw]) -> None:
+        """Take spellings from the values that gave this key."""
+        for name, place in self._places.items():
+            code = key[place]
+            spellings = self._by_name[name]
+            if code not in spellings and isinstance(code, str):
+                value = values.get(name)
+                spellings[code] = value.strip() if isinstance(value, str) else code
+
+    def note_case(self, key: Key, snapshot: Snapshot, case: str) -> None:
+        """Take spellings from an open case. Its events are read only if its key has a category that is new."""
+        if any(key[place] and key[place] not in self._by_name[name] for name, place in self._places.items()):
+            self.note(key, values_of(snapshot, case))
+
+    def applied_to(self, condition: Mapping[str, Test]) -> dict[str, Test]:
+        """The condition with each category that has been noted in its spelling."""
+        spelled = dict(condition)
+        for name, test in condition.items():
+            if isinstance(test, str):
+                spelled[name] = self._by_name.get(name, {}).get(test, test)
+        return spelled
