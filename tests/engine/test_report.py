@@ -367,6 +367,19 @@ def test_any_story_gives_pages_whose_shapes_and_links_are_sound(seed):
         assert {link[1:] for link in parts(markup, "//a/@href")} <= set(parts(markup, "//@id"))
 
 
+def test_a_given_score_and_losses_by_amount_are_not_shown_as_common_thresholds():
+    losses = {"accept": 50, "defer": 10, "reject": {"per": "amount", "rate": 0.5}}
+    attributes = {"score": {}, "amount": {}, "sex": {"protected": True}}
+    reviewer = {"type": "reviewer_joined", "reviewer": "r", "losses": losses}
+    engine = given(reviewer, attributes=attributes, use=[], estimator={"kind": "given", "attribute": "score"})
+    engine.append(opened("small", score=0.1, amount=100), opened("large", score=0.1, amount=1000))
+    markup = engine.report()
+    assert "Each case has its own, by its amount" in text_of(markup, "summary-1")
+    assert "or more" not in text_of(markup, "summary-1")
+    assert "The log cannot tell whether that went by sex" in text_of(markup, "how-1")
+    assert re.findall(r"reject at ([\d.]+)% or less", markup) == ["20", "2"]  # 10 / 50 and 10 / 500.
+
+
 # In a browser
 
 

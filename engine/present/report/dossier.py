@@ -74,10 +74,15 @@ def dossier_context(store: Store, snapshot: Snapshot, case: str, targets: list[s
 def _days(calendar: Calendar, case: str, entries: Sequence[Entry]) -> list[int]:
     """Those to draw, from the case's opening on. There are none unless the log goes on past that day."""
     opening = calendar.snapshot.first_opening(case)
-    if opening is None or not calendar.days or calendar.days[-1] <= opening.date // DAY:
+    if opening is None or not calendar.days:
+        return []
+    # A case that was told afresh may have opened earlier than was first said.
+    openings = [entry.at for entry in entries if entry.reason == "own" and entry.event.type == "opened"]
+    first = min([opening.date, *map(to_micros, filter(None, openings))]) // DAY
+    if calendar.days[-1] <= first:
         return []
     eventful = [to_micros(entry.at) // DAY for entry in entries if entry.at]
-    return days_to_draw(opening.date // DAY, calendar.days[-1], eventful, _MOST_DAYS)
+    return days_to_draw(first, calendar.days[-1], eventful, _MOST_DAYS)
 
 
 def _history_rows(snapshot: Snapshot, history: Sequence[Entry], most_counted: int) -> list[HistoryRow]:

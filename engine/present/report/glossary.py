@@ -14,7 +14,10 @@ _TERMS = {
     "late event": (r"late events?", "a fact that was recorded after others that are dated later."),
     "losses": (r"loss(es)?", "what each mistake, and each look by a person, is reckoned to cost."),
     "member": (r"members?", "a case that had the outcome."),
-    "model": (r"model", "the settings for what is recorded of a case, what is compared, and by which method."),
+    "model": (
+        r"model(?! that gave)",
+        "the settings for what is recorded of a case, what is compared, and by which method.",
+    ),
     "outside": (r"(?<!from )outside", "known not to have had the outcome."),
     "panel": (r"panel", "the reviewers together."),
     "pending": (r"pending", "its outcome is not yet known."),

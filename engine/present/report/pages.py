@@ -56,7 +56,7 @@ def _frame_context(snapshot: Snapshot, time: int | None, targets_left_out: int) 
         "model": model,
         "target_labels": {target: target_in_words(model, target) for target in model.targets},
         "labels": model.labels.by_decision(),
-        "protected": protected(model),
+        "protected": [name for name in protected(model) if name not in snapshot.rulebook.partition.numbers],
         "by_points": goes_by_points(model),
         "by_counts": goes_by_counts(model),
         "reviewers": rules.reviewers(snapshot, MOST_ROWS),
