@@ -107,7 +107,8 @@ def _what_remains(erasure: Erasure) -> Iterator[str]:
             positions += " and perhaps more"
         yield f"Other events that hold an id, a name or one of the unique values, by position: {positions}."
     if erasure.digests:
-        yield "A salted digest of each id and key, so that their events and rows are skipped. It can confirm a guess."
+        yield "A digest (a scrambled form) of each id and key, so that later rows and events for them are skipped."
+        yield "  Someone who guesses an id can check the guess against it."
     elif erasure.cases:
         yield "No new digest. Without one, a retried event or an imported row can bring a case back."
     yield "Earlier copies, exports and reports."

@@ -302,4 +302,4 @@ def _outside_notice(values: list[_ColumnValue]) -> str:
     counts = ", ".join(f"{quoted(value.spelling)} ({value.rows:,})" for value in shown)
     if len(values) > len(shown):
         counts += f" and {len(values) - len(shown):,} more"
-    return f"Counted as outside: {counts}."
+    return f"Counted as outside the target: {counts}."

@@ -222,7 +222,7 @@ def test_rows_that_another_column_withdraws_are_not_counted_as_outside():
     file = [{"id": n, "colour": "red", "result": result, "state": state} for n, (result, state) in enumerate(results)]
     engine = trisect.create(":memory:", {"targets": ["bad"], "attributes": ["colour"]})
     summary = trisect.import_table(engine, file, id="id", outcome="result", use="colour", withdraws="state=void")
-    assert 'Counted as outside: "good" (1).' in summary.notices
+    assert 'Counted as outside the target: "good" (1).' in summary.notices
 
 
 @pytest.mark.parametrize(("horizon", "outcome"), [(None, "pending"), ("15d", "outside")])
