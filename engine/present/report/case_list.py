@@ -39,7 +39,7 @@ class Why(NamedTuple):
 
 
 @dataclass(frozen=True)
-class CaseList:
+class ListedCases:
     """Rows for the page, and the data for its script."""
 
     rows: list[Verdict]
@@ -54,7 +54,7 @@ def verdicts(snapshot: Snapshot, target: str, only: listing.Only) -> Iterator[Ve
         yield from listing.cases(snapshot, target, only, span=span)
 
 
-def case_list(snapshot: Snapshot, regions: Regions, most: int) -> CaseList:
+def case_list(snapshot: Snapshot, regions: Regions, most: int) -> ListedCases:
     """The cases in order of opening. If not all of them fit, the pending ones come first."""
     rows = list(islice(verdicts(snapshot, regions.target, {}), most))
     if regions.cases > most:
@@ -64,7 +64,7 @@ def case_list(snapshot: Snapshot, regions: Regions, most: int) -> CaseList:
     explainer = _Explainer(snapshot, regions.target)
     case_by_block = {row.block: row.case for row in rows if row.block}
     whys = {block: explainer.why(block, case) for block, case in case_by_block.items()}
-    return CaseList(rows=rows, whys=whys, phrases=[clipped(phrase) for phrase in explainer.phrases])
+    return ListedCases(rows=rows, whys=whys, phrases=[clipped(phrase) for phrase in explainer.phrases])
 
 
 class _Explainer:

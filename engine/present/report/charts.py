@@ -22,7 +22,7 @@ _DAY_STEPS = (1, 2, 7, 14)
 _MONTH_STEPS = (1, 2, 3, 6, 12, 24, 60, 120, 240, 600, 1_200, 6_000, 36_000)
 
 
-class Column(NamedTuple):
+class ChartColumn(NamedTuple):
     """One state, as the chart shows it."""
 
     heights: Mapping[Decision, float]
@@ -63,7 +63,7 @@ def count_levels(most: int) -> dict[float, str]:
 
 
 def time_chart(
-    by_day: Mapping[int, Column], final: Column, levels: Mapping[float, str], marked_days: Iterable[int]
+    by_day: Mapping[int, ChartColumn], final: ChartColumn, levels: Mapping[float, str], marked_days: Iterable[int]
 ) -> TimeChart:
     """Each column lasts from its day until the next one. The highest of the levels is the top of the chart."""
     first, last = min(by_day), max(by_day)
@@ -86,7 +86,7 @@ def time_chart(
     )
 
 
-_Placed = Sequence[tuple[tuple[float, float], Column]]
+_Placed = Sequence[tuple[tuple[float, float], ChartColumn]]
 
 
 def _bands(columns: _Placed, top: float) -> dict[Decision, str]:

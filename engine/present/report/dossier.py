@@ -122,17 +122,17 @@ def _block_of(snapshot: Snapshot, case: str) -> int | None:
     return stay.block
 
 
-def _column(snapshot: Snapshot, case: str, target: str) -> charts.Column:
+def _column(snapshot: Snapshot, case: str, target: str) -> charts.ChartColumn:
     """The case's probability, on a band for each decision. Where no thresholds apply, its decision fills the column."""
     block = _block_of(snapshot, case)
     if not block or target not in snapshot.rulebook.places:
-        return charts.Column({})
+        return charts.ChartColumn({})
     judgement = Judge(snapshot)(snapshot.block(block), target)
     if judgement.probability is None:
-        return charts.Column({DEFER: 1})
+        return charts.ChartColumn({DEFER: 1})
     line = float(judgement.probability)
     limits = judgement.panel.limits()
     if limits is None:
-        return charts.Column({judgement.decision: 1}, line)
+        return charts.ChartColumn({judgement.decision: 1}, line)
     alpha, beta = float(limits.alpha), float(limits.beta)
-    return charts.Column({REJECT: beta, DEFER: alpha - beta, ACCEPT: 1 - alpha}, line)
+    return charts.ChartColumn({REJECT: beta, DEFER: alpha - beta, ACCEPT: 1 - alpha}, line)

@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from trisect.engine.present.report import charts, rules
-from trisect.engine.present.report.case_list import CaseList, case_list, verdicts
+from trisect.engine.present.report.case_list import ListedCases, case_list, verdicts
 from trisect.engine.present.report.chronology import Calendar, Chronology, chronology, days_to_draw
 from trisect.engine.present.report.happenings import Happening, happening
 from trisect.engine.present.report.performance import Performance, performance
@@ -77,7 +77,7 @@ class ReportSection:
     override_count: int
     outdated: list[tuple[Verdict, Happening]]
     outdated_count: int
-    cases: CaseList
+    cases: ListedCases
 
 
 def report_context(store: Store, snapshot: Snapshot, targets: list[str]) -> dict[str, object]:
@@ -172,8 +172,10 @@ def _over_time(snapshot: Snapshot, past: Chronology, target: str, change_days: l
     sizes = {day: _region_sizes(state, target) for day, state in past.states.items()}
     final = _region_sizes(snapshot, target)
     most = max(size.total() for size in (*sizes.values(), final))
-    columns = {day: charts.Column(size) for day, size in sizes.items()}
-    return OverTime(charts.time_chart(columns, charts.Column(final), charts.count_levels(most), change_days), sizes)
+    columns = {day: charts.ChartColumn(size) for day, size in sizes.items()}
+    return OverTime(
+        charts.time_chart(columns, charts.ChartColumn(final), charts.count_levels(most), change_days), sizes
+    )
 
 
 def _region_sizes(snapshot: Snapshot, target: str) -> Counter[Decision]:

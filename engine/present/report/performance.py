@@ -44,7 +44,7 @@ class Tested:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class GroupComparison:
     """The largest groups by one attribute."""
 
     attribute: str
@@ -59,7 +59,7 @@ class Performance:
     tested: Tested | None
     monitoring: Monitoring | None
     too_many_to_monitor: bool
-    comparisons: list[Comparison]
+    comparisons: list[GroupComparison]
     not_compared: list[str]
     """The protected attributes for which there was no room."""
 
@@ -119,7 +119,7 @@ def _tested(trials: Trials, target: str, budget: Budget) -> Tested | None:
     )
 
 
-def _comparisons(trials: Trials, target: str, budget: Budget) -> list[Comparison]:
+def _comparisons(trials: Trials, target: str, budget: Budget) -> list[GroupComparison]:
     """By the protected attributes. If there are none, by categories that are recorded but play no part."""
     model = trials.model
     if names := protected(model):
@@ -130,11 +130,11 @@ def _comparisons(trials: Trials, target: str, budget: Budget) -> list[Comparison
     return [comparison for comparison in comparisons if len(comparison.groups) > 1 and not comparison.left_out]
 
 
-def _comparison(trials: Trials, attribute: str, target: str, budget: Budget) -> Comparison:
+def _comparison(trials: Trials, attribute: str, target: str, budget: Budget) -> GroupComparison:
     """A group that is treated worse is kept before a larger one that is not."""
     groups = held_out_groups(trials, attribute, target, budget)
     by_size = sorted(groups, key=attrgetter("cases"), reverse=True)
     by_size.sort(key=lambda group: not (group.false_accepts.worse or group.false_rejects.worse))
     kept = {group.name for group in by_size[:_MOST_GROUPS]}
     shown = [group for group in groups if group.name in kept]
-    return Comparison(attribute=attribute, groups=shown, left_out=len(groups) - len(shown))
+    return GroupComparison(attribute=attribute, groups=shown, left_out=len(groups) - len(shown))
