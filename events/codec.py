@@ -217,7 +217,7 @@ def _read(stored_class: type[Stored], fields: Any) -> Stored:
 def _blank(stored_class: type[Strict]) -> tuple[frozenset[str], dict[str, Any] | None]:
     """The fields that each body of a class has and, if its instances may all share them, the class's defaults."""
     required = _ALWAYS_STORED.intersection(_READERS[stored_class])
-    if not issubclass(stored_class, CaseEvent):
+    if not issubclass(stored_class, CaseEvent | Card | AttributePoints | PairPoints | Range):
         return required, None
     defaults = {}
     for name, field in stored_class.model_fields.items():

@@ -3,14 +3,17 @@
 Where `Judge` asks the rules about every block, this asks once for all the blocks that a rule cannot tell apart.
 """
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
+from decimal import Decimal
+from fractions import Fraction
 from functools import cache, cached_property, partial
 from operator import itemgetter
 from typing import Self, TypeVar
 
 from trisect.events.cases import DEFER, Decision
 from trisect.projections.judge import Judge, Judgement, judgement
+from trisect.projections.model.amount_runs import decisions_along, plain_amount
 from trisect.projections.model.assessments import Assessment
 from trisect.projections.model.estimators.interface import Estimate
 from trisect.projections.model.evidence import Share
@@ -57,10 +60,11 @@ class BulkJudge:
     @cached_property
     def panels(self) -> list[Panel]:
         """The thresholds that apply."""
-        rulebook = self._rulebook
-        first_amount = len(rulebook.model.in_use)
-        places = self._excepted().union(range(first_amount, first_amount + len(rulebook.partition.amounts)))
-        return _once_for_alike(self.keys, places, partial(rulebook.panel, self.target))
+        places = self._excepted().union(self._amount_places())
+        return _once_for_alike(self.keys, places, partial(self._rulebook.panel, self.target))
+
+    def _panel(self, row: int) -> Panel:
+        return self._rulebook.panel(self.target, self.keys[row])
 
     def _excepted(self) -> set[int]:
         """The places in a key that the reviewers' exceptions look at."""
@@ -103,15 +107,47 @@ class BulkJudge:
 
     def scale(self, row: int) -> Scale:
         """What decides the block at this place among the keys, given its `shares`."""
-        panel = self._rulebook.panel(self.target, self.keys[row])  # The queue needs few, so not `panels`.
-        return Scale(self.estimates[row], panel, assessed=self.assessments[row] is not None)
+        return Scale(self.estimates[row], self._panel(row), assessed=self.assessments[row] is not None)
 
     def decisions(self) -> list[Decision]:
         """Each block's decision."""
+        if len(self._rulebook.partition.amounts) == 1 and self._rulebook.goes_by_votes:
+            by_row = self._decisions_along_amounts()
+            return [by_row.get(row) or self.scale(row).decide(*share) for row, share in enumerate(self.shares)]
         return [
             panel.decide(k * weight + pro, n * weight + total)
             for panel, (weight, pro, total), (k, n) in zip(self.panels, self.estimates, self.shares, strict=True)
         ]
+
+    def _decisions_along_amounts(self) -> dict[int, Decision]:
+        """Those of the rows that have a probability and a plain amount."""
+        (amounts,) = self._plain_amounts
+        rows_alike = defaultdict(list)
+        for row, ((weight, pro, total), (k, n)) in enumerate(zip(self.estimates, self.shares, strict=True)):
+            if row in amounts and (total or n * weight):
+                rows_alike[k * weight + pro, n * weight + total, self.stance_places[row]].append(row)
+        by_row: dict[int, Decision] = {}
+        for (numerator, denominator, _), rows in rows_alike.items():
+            rows.sort(key=amounts.__getitem__)
+            by_row |= decisions_along(rows, self._panel, Fraction(numerator, denominator))
+        return by_row
+
+    @cached_property
+    def _plain_amounts(self) -> list[dict[int, Decimal]]:
+        """For each attribute that losses go by, its amount in each row that has a plain one."""
+        columns = (map(plain_amount, map(itemgetter(place), self.keys)) for place in self._amount_places())
+        return [{row: amount for row, amount in enumerate(column) if amount is not None} for column in columns]
+
+    def _amount_places(self) -> range:
+        first = len(self._rulebook.model.in_use)
+        return range(first, first + len(self._rulebook.partition.amounts))
+
+    def rows_in_doubt(self) -> list[int]:
+        """Those that may lack a score or an amount. No other does."""
+        rows = {row for row, estimate in enumerate(self.estimates) if not estimate.total and not estimate.weight}
+        for amounts in self._plain_amounts:
+            rows.update(row for row in range(len(self.keys)) if row not in amounts)
+        return sorted(rows)
 
     def by_judgement(self, make: Callable[[Judgement], _Found]) -> list[_Found]:
         """What `make` gives for each block's judgement. It is called once for all the blocks that share one."""
@@ -138,16 +174,6 @@ def decision_by_block(snapshot: Snapshot, target: str) -> dict[int | None, Decis
     for blocks in all_blocks(snapshot):
         by_block.update(zip(blocks.numbers, decisions_of(judge, target, blocks), strict=True))
     return by_block
-
-
-def region_sizes(snapshot: Snapshot, target: str) -> Counter[Decision]:
-    """How many cases have each decision."""
-    judge = Judge(snapshot)
-    sizes: Counter[Decision] = Counter()
-    for blocks in all_blocks(snapshot):
-        for decision, cases in zip(decisions_of(judge, target, blocks), blocks.cases, strict=True):
-            sizes[decision] += cases
-    return sizes
 
 
 def _once_for_alike(keys: Sequence[Key], places: Collection[int], find: Callable[[Key], _Found]) -> list[_Found]:

@@ -283,7 +283,7 @@ class Transition:
             yield from self._compare(self._as_it_was(block), block, peers, "peer")
 
         if self.began_an_epoch:
-            for block in self._turned(all_blocks(self.now)):
+            for block in self.turned(all_blocks(self.now)):
                 if block.number not in touched:
                     yield from self._compare(block, block, block.cases, "fit")
 
@@ -302,7 +302,7 @@ class Transition:
 
     def _in_every_block(self, event: AnyEvent) -> Iterator[Change]:
         """The changes of a step that left every case in its block, and every count as it was."""
-        for block in self._turned(self.blocks_assessed(event) or all_blocks(self.now)):
+        for block in self.turned(self.blocks_assessed(event) or all_blocks(self.now)):
             yield from self._compare(block, block, block.cases, rules_changed(event))
 
     def blocks_assessed(self, event: AnyEvent) -> Iterator[BlockColumns] | None:
@@ -311,7 +311,7 @@ class Transition:
             return None
         return self.finder.meeting(self.now, self.now.rulebook.partition.selector(event.where))
 
-    def _turned(self, batches: Iterable[BlockColumns]) -> Iterator[Block]:
+    def turned(self, batches: Iterable[BlockColumns]) -> Iterator[Block]:
         """Those of the blocks on which the two judges differ, given the evidence that they have now."""
         for blocks in batches:
             rows: set[int] = set()

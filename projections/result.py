@@ -17,6 +17,7 @@ Row = TypeVar("Row", covariant=True)
 
 FLOAT_LIMIT = 1e300
 """A fraction beyond this is given as a whole number, since a float might not hold it."""
+_WHOLE_FLOAT_LIMIT = int(FLOAT_LIMIT)
 _LEADING_COLUMNS = ("case", "position")
 
 
@@ -162,9 +163,10 @@ def simpler(value: Any) -> object:
     Raises TypeError for a type that no result holds.
     """
     if isinstance(value, Fraction):
-        if value.denominator == 1 or abs(value) > FLOAT_LIMIT:
-            return value.numerator // value.denominator
-        return float(value)
+        numerator, denominator = value.as_integer_ratio()  # Comparing fractions is slow.
+        if denominator == 1 or abs(numerator) > _WHOLE_FLOAT_LIMIT * denominator:
+            return numerator // denominator
+        return numerator / denominator
     if is_dataclass(value):
         return public_fields(value)
     if isinstance(value, datetime):

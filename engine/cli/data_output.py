@@ -3,10 +3,13 @@
 import csv
 import json
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
 from fractions import Fraction
+from functools import lru_cache
 from operator import attrgetter
+from types import NoneType
+from typing import Any
 
 from trisect.engine.files.spreadsheets import without_formula
 from trisect.engine.present.display_text import plain
@@ -47,8 +50,8 @@ def write_json_rows(rows: Iterable[object]) -> None:
 def write_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """A header and rows. A cell that a spreadsheet would take for a formula gets an apostrophe in front."""
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(map(_spreadsheet_cell, header))
-    writer.writerows(map(_spreadsheet_cell, row) for row in rows)
+    writer.writerow(map(_safe_text, header))
+    writer.writerows(map(_spreadsheet_row, rows))
 
 
 def write_fields_csv(names: Sequence[str], results: Iterable[object]) -> None:
@@ -64,11 +67,23 @@ def value_cell(value: Range | str | None) -> str | None:
     return ", ".join(bounds)
 
 
-def _spreadsheet_cell(value: object) -> object:
+@lru_cache(maxsize=1_000)
+def _safe_text(text: str) -> str:
+    return without_formula(plain(text))
+
+
+def _any_cell(value: object) -> object:
     if isinstance(value, str):
-        return without_formula(plain(value))
-    if isinstance(value, bool):
-        return str(value).lower()
+        return _safe_text(value)
     if isinstance(value, Fraction | datetime | timedelta):
         return simpler(value)
     return value
+
+
+_WRITTEN_AS_IS = frozenset({int, float, NoneType})
+_CELL_BY_TYPE: dict[type, Callable[[Any], object]] = {str: _safe_text, bool: ("false", "true").__getitem__}
+
+
+def _spreadsheet_row(row: Sequence[object]) -> list[object]:
+    """A long list has millions of cells, so the common types are dealt with by look-ups alone."""
+    return [cell if type(cell) in _WRITTEN_AS_IS else _CELL_BY_TYPE.get(type(cell), _any_cell)(cell) for cell in row]

@@ -163,7 +163,10 @@ class _StepByCase:
         step = self._step
         own = self._own
         if assessed := step.blocks_assessed(self._event):
-            numbers = [number for blocks in assessed for number in blocks.numbers]
+            if self._probabilities:
+                numbers = [number for blocks in assessed for number in blocks.numbers]
+            else:
+                numbers = [block.number for block in step.turned(assessed)]
             return passages_into(step.before, step.now, numbers, first)
         if step.began_an_epoch:
             return all_passages(step.before, step.now, first)

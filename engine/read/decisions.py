@@ -246,9 +246,9 @@ def regions(snapshot: Snapshot, target: str | None) -> Regions:
 def _lacking_numbers(bulk: BulkJudge, blocks: BlockColumns) -> Counter[str]:
     """How many cases are deferred for want of each score or amount."""
     lacking: Counter[str] = Counter()
-    for row, key in enumerate(blocks.keys):
+    for row in bulk.rows_in_doubt():
         missing = numbers_lacking(bulk.judge.rulebook, bulk.scale(row))
-        if missing and not any(map(is_token, key)):  # What an erasure took cannot be given again.
+        if missing and not any(map(is_token, blocks.keys[row])):  # What an erasure took cannot be given again.
             lacking.update(dict.fromkeys(missing, blocks.cases[row]))
     return lacking
 

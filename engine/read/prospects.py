@@ -5,12 +5,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import islice
+from operator import itemgetter
 
 from trisect.events.panel import Losses
 from trisect.events.values import Raw
 from trisect.projections.model.partition import Code, Codes
 from trisect.projections.model.thresholds import expected_losses
 from trisect.projections.result import Result
+from trisect.projections.storage.block_columns import latest_evidence
 from trisect.projections.storage.facts import facts
 from trisect.projections.storage.snapshot import Snapshot
 
@@ -69,6 +71,20 @@ def prospects(snapshot: Snapshot, target: str, values: Mapping[str, Raw], p: Fra
 
 def _count_evidence(snapshot: Snapshot, target: str, candidates: Mapping[str, Codes]) -> dict[str, _EvidenceByValue]:
     """Count the latest evidence by its value of each candidate attribute. Missing values are left out."""
+    in_use = snapshot.rulebook.model.in_use
+    if not candidates.keys() <= set(in_use):
+        return _count_from_events(snapshot, target, candidates)
+    keys, are_members = latest_evidence(snapshot, target, MOST_EVIDENCE)
+    counts = {}
+    for name in candidates:
+        codes = map(itemgetter(in_use.index(name)), keys)
+        counts[name] = Counter(zip(codes, are_members, strict=True))
+        del counts[name][None, True], counts[name][None, False]
+    return counts
+
+
+def _count_from_events(snapshot: Snapshot, target: str, candidates: Mapping[str, Codes]) -> dict[str, _EvidenceByValue]:
+    """The slower way, for attributes that blocks' keys have no codes for."""
     counts: dict[str, _EvidenceByValue] = {name: Counter() for name in candidates}
     evidence = facts(snapshot, evidence_only=True, newest_first=True)
     for stay, values in islice(evidence, MOST_EVIDENCE):

@@ -1,20 +1,19 @@
 """Probabilities that were supplied from outside, and which of them applies to a block."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fractions import Fraction
-from operator import attrgetter
-from typing import NamedTuple
+from itertools import product
+from operator import attrgetter, itemgetter
+from typing import Any, NamedTuple
 
 from trisect.events.panel import Assessed
-from trisect.projections.model.partition import Code, Key, Selector, selects
+from trisect.projections.model.partition import Key, Selector, selects
 
 _Subject = tuple[str, Selector]
 """A target and some blocks."""
-_Shelf = tuple[str, int, Code]
-"""A target, the place of an attribute, and one of its codes."""
-_NO_ATTRIBUTE = -1
-"""The place under which an assessment of every block is filed."""
+_MOST_SHELVES = 64
+"""A subject is filed by its narrowest clause, and by further ones while that takes no more shelves than this."""
 _REMEMBERED_BLOCKS = 2_000
 
 
@@ -40,6 +39,22 @@ _NO_CHANGE = _Change(0, None)
 _number = attrgetter("number")
 
 
+class _Cabinet:
+    """The subjects of one target that are filed by their codes at the same places of a key."""
+
+    def __init__(self, places: tuple[int, ...]) -> None:
+        self._places = places
+        self.label: Callable[[Any], object] = itemgetter(*places) if places else lambda key: None
+        """Of the shelf on which a block's subjects are."""
+        self.shelves: dict[object, list[Selector]] = {}
+
+    def file(self, selector: Selector) -> None:
+        allowed = dict(selector)
+        for codes in product(*(allowed[place] for place in self._places)):
+            label = self.label(dict(zip(self._places, codes, strict=True)))
+            self.shelves.setdefault(label, []).append(selector)
+
+
 class _Ledger:
     """Every change so far, by subject. It is only added to, so earlier states can read it while it grows."""
 
@@ -48,14 +63,13 @@ class _Ledger:
         self.changes: dict[_Subject, list[_Change]] = {}
         self.subject_of_entry: dict[int, _Subject] = {}
         self.places: frozenset[int] = frozenset()
-        self._shelves: dict[_Shelf, list[_Subject]] = {}
+        self._cabinets: dict[str, dict[tuple[int, ...], _Cabinet]] = {}
         self._matches: dict[tuple[str, Key, int], list[list[_Change]]] = {}
 
     def record(self, subject: _Subject, assessment: Assessment | None) -> None:
         if subject not in self.changes:
             self.changes[subject] = []
-            self._shelve(subject)
-            self.places |= {place for place, _ in subject[1]}
+            self._file(*subject)
         self.changes[subject].append(_Change(self.length + 1, assessment))
         if assessment is not None:
             self.subject_of_entry[assessment.entry] = subject
@@ -72,19 +86,18 @@ class _Ledger:
         return matches
 
     def _search(self, target: str, key: Key) -> Iterator[list[_Change]]:
-        for place, code in [(_NO_ATTRIBUTE, None), *enumerate(key)]:
-            for _, selector in self._shelves.get((target, place, code), ()):
+        for cabinet in list(self._cabinets.get(target, {}).values()):  # Another thread may be adding one.
+            for selector in cabinet.shelves.get(cabinet.label(key), ()):
                 if selects(selector, key):
                     yield self.changes[target, selector]
 
-    def _shelve(self, subject: _Subject) -> None:
-        """A subject is filed under the codes of its least crowded clause, so that a block meets few subjects."""
-
-        def crowding(clause: list[_Shelf]) -> int:
-            return sum(1 + len(self._shelves.get(shelf, ())) for shelf in clause)
-
-        for shelf in min(_clauses(*subject), key=crowding):
-            self._shelves.setdefault(shelf, []).append(subject)
+    def _file(self, target: str, selector: Selector) -> None:
+        self.places |= {place for place, _ in selector}
+        cabinets = self._cabinets.setdefault(target, {})
+        places = _places_to_file_by(selector)
+        if places not in cabinets:
+            cabinets[places] = _Cabinet(places)
+        cabinets[places].file(selector)
 
 
 class Assessments:
@@ -141,8 +154,12 @@ class Assessments:
         self._length += 1
 
 
-def _clauses(target: str, selector: Selector) -> Iterator[list[_Shelf]]:
-    if not selector:
-        yield [(target, _NO_ATTRIBUTE, None)]
-    for place, codes in selector:
-        yield [(target, place, code) for code in codes]
+def _places_to_file_by(selector: Selector) -> tuple[int, ...]:
+    places: list[int] = []
+    shelves = 1
+    for width, place in sorted((len(codes), place) for place, codes in selector):
+        shelves *= width
+        if places and shelves > _MOST_SHELVES:
+            break
+        places.append(place)
+    return tuple(sorted(places))

@@ -132,6 +132,11 @@ class Rulebook:
             self._uniform = panel
         return panel
 
+    @property
+    def goes_by_votes(self) -> bool:
+        """Whether the reviewers' own decisions settle the panel's."""
+        return len(self.reviewers) == 1 or self.model.policy in ("conservative", "risky")
+
     def stances(self, target: str, key: Key) -> Stances:
         """The stances that apply to one block."""
         places = tuple(reviewer.match(target, key) for reviewer in self.reviewers.values())

@@ -10,13 +10,18 @@ from pydantic_core import from_json
 
 from trisect.projections.model.evidence import Block, Counts, Share
 from trisect.projections.model.partition import Code, Key, Selector
+from trisect.projections.storage.open_cases import LATEST_STAY
 from trisect.projections.storage.snapshot import BLOCKS, Snapshot
 from trisect.projections.storage.tables import dumps
 
-_AT_ONCE = 2_000
+_AT_ONCE = 10_000
 # The plus keeps SQLite from going by the index of keys, which it would then have to sort.
 _HOLDING_CASES = f"{BLOCKS} WHERE +b.partition = ?2 AND c.cases > 0 ORDER BY b.number"
 _NUMBERED = f"{BLOCKS} WHERE b.number IN (SELECT value FROM json_each(?2)) AND c.cases > 0 ORDER BY b.number"
+_LATEST_EVIDENCE = f"""
+SELECT b.key, s.outcome = :target FROM {LATEST_STAY} CROSS JOIN blocks b ON b.number = s.block
+WHERE s.evidence ORDER BY c.number DESC LIMIT :most
+"""
 _KEYS = "SELECT number, key FROM blocks WHERE +partition = ?"
 
 
@@ -58,10 +63,18 @@ def blocks_numbered(snapshot: Snapshot, numbers: Iterable[int]) -> Iterator[Bloc
 def _batches(cursor: Any) -> Iterator[BlockColumns]:
     while rows := cursor.fetchmany(_AT_ONCE):
         numbers, keys, cases, evidence, members, families = zip(*rows, strict=True)
-        yield BlockColumns(numbers, parsed_keys(keys), cases, evidence, members, families)
+        yield BlockColumns(numbers, _parsed_keys(keys), cases, evidence, members, families)
 
 
-def parsed_keys(keys: Iterable[str]) -> list[Key]:
+def latest_evidence(snapshot: Snapshot, target: str, most: int) -> tuple[list[Key], list[bool]]:
+    """Of the evidence cases that were opened last: each one's key, and whether it is a member."""
+    rows = snapshot.execute(
+        _LATEST_EVIDENCE, {"position": snapshot.position, "target": target, "most": most}
+    ).fetchall()
+    return _parsed_keys(key for key, _ in rows), [bool(is_member) for _, is_member in rows]
+
+
+def _parsed_keys(keys: Iterable[str]) -> list[Key]:
     """Keys from the text that the tables hold."""
     return list(map(tuple, from_json(f"[{','.join(keys)}]")))
 

@@ -11,7 +11,6 @@ from stories import START, seeds, story
 import trisect
 from trisect.engine.read.ordering import OrderBy
 
-pytestmark = pytest.mark.filterwarnings("ignore")
 NAMES = ["a", "b", "c"]
 REVIEWER = {"type": "reviewer_joined", "reviewer": "r", "thresholds": {"alpha": 0.6, "beta": 0.3}}
 
@@ -79,7 +78,7 @@ def check_pages(engine, size):
             assert paged(view, size, order_by=order) == list(view.cases(order_by=order)), order
 
 
-@pytest.mark.parametrize("seed", seeds(4))
+@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in seeds(6)[2:])])
 def test_pages_make_up_the_whole_sorted_list(seed):
     check_pages(told(seed), size=19 if seed > 1_000 else 4)
 
@@ -135,3 +134,47 @@ def test_both_feeds_find_every_case_that_an_assessment_moves(seed):
     assert expected
     assert {(row.position, row.case) for row in by_case if row.reason == "assessment"} == expected
     assert sum(change.cases for change in by_block if change.reason == "assessment") == len(expected)
+
+
+def priced(seed):
+    """Few blocks but for their amounts, which are small enough for ties and for losses that are out of order."""
+    chance = random.Random(seed)
+    policy = ["conservative", "risky", "weighted"][seed % 3]
+    model = {"attributes": ["a", "amount"], "use": ["a"], "targets": ["x"], "estimator": "ratio", "policy": policy}
+    engine = trisect.create(":memory:", model)
+    per_unit = {"per": "amount", "rate": 0.25}
+    stances = [
+        {"losses": {"accept": 4, "defer": 1, "reject": per_unit}},
+        {"losses": {"accept": per_unit, "defer": 1.5, "reject": 3}},
+        {"losses": {"accept": 6, "defer": per_unit, "reject": 6}},
+        {"losses": {"accept": [per_unit, 8], "defer": 2, "reject": 5}},
+    ]
+    for number in range(chance.randint(1, 3)):
+        exceptions = [{"where": {"a": 1}} | chance.choice(stances)]
+        engine.append(
+            {"type": "reviewer_joined", "reviewer": f"r{number}", "exceptions": exceptions} | chance.choice(stances)
+        )
+    for number in range(150):
+        values = {"a": number % 5, "amount": chance.choice([None, "1/3", *range(40), 7.5])}
+        outcome = "pending" if number >= 20 else "x" if number // 5 < number % 5 else "outside"
+        engine.append({"type": "opened", "case": f"c{number}", "values": values, "outcome": outcome})
+    return engine
+
+
+@pytest.mark.parametrize("seed", range(9))
+def test_amounts_decided_in_runs_are_decided_as_one_by_one(seed):
+    engine = priced(seed)
+    in_runs = {row.case: row.after for row in engine.diff(1).cases}
+    assert in_runs == {case: engine.decide(case).decision for case in in_runs}
+    assert len(in_runs) == 150
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_prospects_from_keys_are_those_from_events(seed):
+    engine = crowded(seed, steps=0)
+    engine.append({"type": "reviewer_amended", "reviewer": "r", "losses": {"accept": 5, "defer": 0.7, "reject": 5}})
+    from_keys = engine.explain(values={"b": "p"}).prospects
+    engine.append({"type": "configured", "attributes": ["unused"], "use": NAMES})
+    from_events = [row for row in engine.explain(values={"b": "p"}).prospects if row.attribute != "unused"]
+    assert list(from_keys) == from_events
+    assert any(row.gain for row in from_keys)
