@@ -78,6 +78,7 @@ _LAYOUT_SINCE_FORMAT_2 = frozenset(
 CASE_FIELDS_SINCE_FORMAT_2 = frozenset(
     {"corrects", "confirms", "replaces", "readmit", "digests", "keeps_evidence", "vouchers", "seen"}
 )
+_READ_BY_THE_THOUSAND = (CaseEvent, Assessed, Fitted, Card, AttributePoints, PairPoints, PrecedentCounts, Range)
 _SECONDS = {"d": 86_400, "w": 604_800, "h": 3_600, "min": 60, "s": 1}
 
 
@@ -217,7 +218,7 @@ def _read(stored_class: type[Stored], fields: Any) -> Stored:
 def _blank(stored_class: type[Strict]) -> tuple[frozenset[str], dict[str, Any] | None]:
     """The fields that each body of a class has and, if its instances may all share them, the class's defaults."""
     required = _ALWAYS_STORED.intersection(_READERS[stored_class])
-    if not issubclass(stored_class, CaseEvent | Card | AttributePoints | PairPoints | Range):
+    if not issubclass(stored_class, _READ_BY_THE_THOUSAND):
         return required, None
     defaults = {}
     for name, field in stored_class.model_fields.items():
