@@ -76,6 +76,7 @@ def reached(graph, position):
     return {node["case"]: (node["decision"], node["otherwise"]) for node in nodes if node["kind"] == "affected"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("estimator", ["ratio", "scorecard"])
 @pytest.mark.parametrize("halves", [False, True])
 def test_affected_is_the_comparison_of_a_log_with_the_mistake_and_one_without(estimator, halves):

@@ -120,6 +120,7 @@ def test_leaving_one_out_of_a_scorecard_equals_an_engine_without_that_case():
     assert expected["defer"].cases < 60
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("horizon", [None, "20d"])
 def test_other_estimators_are_scored_as_their_own_logs_would_be(horizon):
     chance = random.Random(1)
@@ -380,6 +381,7 @@ def test_a_value_that_gives_the_outcome_away_is_exposed_or_warned_of(run):
         assert "may flatter" in leaky.sentences[-1]
 
 
+@pytest.mark.slow
 def test_on_a_scorecard_log_a_value_that_gives_the_outcome_away_is_never_seen(run):
     """No loan had missed a payment when it was decided."""
     run("replay", "loans", "--log", "log.db")

@@ -123,6 +123,7 @@ def eventful_life(row, chance):
     return events
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_cases_told_one_by_one_give_the_backtest_of_a_log_in_date_order(kind):
     chance = random.Random(9)

@@ -25,6 +25,7 @@ def test_a_short_soak():
     assert "acknowledged writes" in soak.stdout
 
 
+@pytest.mark.slow
 def test_a_killed_first_import_leaves_no_log_and_the_next_clears_its_draft(tmp_path):
     script = """import os, sys, trisect
 def die(stage, _):
@@ -105,6 +106,7 @@ def cramped(request, tmp_path):
         pytest.skip("this user may not mount a small disk")
 
 
+@pytest.mark.slow
 def test_a_full_disk_loses_nothing_and_the_engine_goes_on(tmp_path, cramped):
     with trisect.create(tmp_path / "log.db", MODEL) as engine:
         receipts = [engine.append(REVIEWER, opened("Anna"))]
@@ -169,6 +171,7 @@ def is_interrupted(engine, events, line):
     return lines_left <= 0
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
 @in_a_thread_of_its_own
 def test_after_an_interrupt_at_any_line_no_acknowledged_append_is_lost(tmp_path):

@@ -251,6 +251,7 @@ def test_exports(log, tmp_path):
             assert trisect.restore(":memory:", path).cases() == log.cases
 
 
+@pytest.mark.slow
 def test_log_files(log, tmp_path):
     whole = log.path.read_bytes()
     used_places = [place for place, byte in enumerate(whole) if byte]
@@ -265,6 +266,7 @@ def test_log_files(log, tmp_path):
         use_damaged_log(path, log.cases)
 
 
+@pytest.mark.slow
 def test_cells_of_a_log(log, tmp_path):
     """In one column of one table, the least or the greatest value is overwritten."""
     every_column = "SELECT m.name, c.name FROM sqlite_master m, pragma_table_info(m.name) c WHERE m.type = 'table'"

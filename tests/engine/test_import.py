@@ -348,6 +348,7 @@ history = st.lists(
 )
 
 
+@pytest.mark.slow
 @for_all(history, st.integers(1, 13), st.sampled_from([None, "2d"]))
 def test_a_history_in_two_parts_ends_as_it_does_whole(rows, cut, horizon):
     options = {"id": "id", "time": "on", "outcome": "y", "target": "t", "outcomes_known_at_once": True}

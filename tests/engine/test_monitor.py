@@ -47,6 +47,7 @@ def imported(files, estimator="scorecard", location=":memory:"):
     return engine
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("estimator", ESTIMATORS)
 def test_a_shift_raises_the_alarm_under_every_estimator_in_any_order_of_arrival(estimator):
     rows = history(0, later_risks={"red": 0.1, "blue": 0.7})

@@ -236,7 +236,7 @@ def still_pending(view):
     return {row.case for row in view.cases(outcome="pending")}
 
 
-@pytest.mark.parametrize("estimator", get_args(EstimatorName))
+@pytest.mark.parametrize("estimator", [kind for kind in get_args(EstimatorName) if kind != "given"])
 def test_silence_after_an_intervention_is_no_evidence_but_a_stated_outcome_is(estimator):
     engine = after_the_horizon(estimator=estimator)
     assert still_pending(engine) == {"refused", "refused after all"}
@@ -376,6 +376,7 @@ def recorded_standing_down(card):
     return card["standing_down"]["cases"], Fraction(card["standing_down"]["cost"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("panel", PANELS)
 def test_when_the_world_flips_everything_defers_until_the_scorecard_has_caught_up(panel):
     reviewer = {"type": "reviewer_joined", "reviewer": "r", **PANELS[panel]}

@@ -277,6 +277,7 @@ def test_a_panels_losses_are_its_weighted_mean():
     assert engine.reducts().reducts[0].result_cost == 2 * mean_loss_of_deferring
 
 
+@pytest.mark.slow
 def test_reducts_at_a_point_and_applied(run):
     run("replay", "clinic", "--log", "log.db")
     with trisect.connect("log.db") as engine:

@@ -156,6 +156,7 @@ def write_pairs(engine, name):
     engine.close()
 
 
+@pytest.mark.slow
 @forks
 def test_eight_forked_processes_and_their_threads_append_while_a_reader_sees_whole_batches(engine):
     engine.append(opened("C"))

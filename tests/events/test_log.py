@@ -254,6 +254,7 @@ def test_a_reader_who_may_not_write_leaves_no_file_and_sees_later_events(path, m
         assert auditor.position == 6
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
 def test_a_closed_log_opens_from_a_read_only_folder(path):
     """The library loads before the user changes, so that it need not be readable by all."""

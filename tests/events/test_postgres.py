@@ -192,6 +192,7 @@ def restart_after_twenty_events(server, engine):
     server.start()
 
 
+@pytest.mark.slow
 def test_a_restart_under_four_writers_loses_nothing(server, url):
     restarted = threading.Event()
     errors = set()

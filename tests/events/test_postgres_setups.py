@@ -202,6 +202,7 @@ def test_a_long_import_and_a_slow_export_outlast_the_idle_timeout(server):
         engine.export(SlowStream())
 
 
+@pytest.mark.slow
 def test_an_engine_that_is_never_closed_ends_quietly_in_each_worker(server):
     """As in a web server, something keeps the modules alive, so Python empties them one by one at exit."""
     script = """import os, sys, trisect

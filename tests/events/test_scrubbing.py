@@ -88,6 +88,7 @@ def place(request):
     return filled(Table(request.getfixturevalue("server"), TRANSACTIONS[request.param]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("finished_by", ["scrubbing", "connecting"])
 def test_an_erasure_commits_and_its_scrub_stays_owed_until_the_reader_has_gone(place, finished_by):
     with trisect.connect(place.location) as engine, closing(Store.open(place.location)) as store:
@@ -174,6 +175,7 @@ def test_ctrl_c_stops_a_rewrite_and_leaves_it_owed(file):
         assert not file.holds_secret()
 
 
+@pytest.mark.slow
 def test_ctrl_c_ends_a_wait_for_another_program_that_is_writing(file):
     script = """import signal, sys, trisect
 engine = trisect.connect(sys.argv[1])
