@@ -20,7 +20,8 @@ from trisect.events.cases import ACCEPT, DEFER, REJECT
 from trisect.events.errors import counted
 from trisect.events.wording import figure, join, percent
 from trisect.projections.result import Rows
-from trisect.projections.storage.snapshot import END, Snapshot
+from trisect.projections.storage.action_rows import ever_acted_on
+from trisect.projections.storage.snapshot import Snapshot
 
 
 def monitor(
@@ -99,7 +100,7 @@ def monitor(
 def _overridden(snapshot: Snapshot, target: str) -> set[str]:
     return {
         case
-        for case, taken in actions(snapshot, (0, END))
+        for case, taken in actions(snapshot, ever_acted_on(snapshot))
         if any(action.override and action.target == target for action in taken)
     }
 
