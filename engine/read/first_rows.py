@@ -3,7 +3,7 @@
 import heapq
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from operator import attrgetter
 from typing import NamedTuple
@@ -22,7 +22,7 @@ from trisect.projections.storage.rows import UNDATED
 from trisect.projections.storage.snapshot import Snapshot
 
 _FIRST_BLOCKS_SOUGHT = 200
-_OF_A_JUDGEMENT = {
+_OF_A_JUDGEMENT: dict[str, Callable[[Judgement], SortValue]] = {
     "decision": lambda judgement: DECISIONS.index(judgement.decision),
     "probability": attrgetter("probability"),
     "points": attrgetter("points"),
@@ -58,7 +58,8 @@ def _stored_value(snapshot: Snapshot, order: Order, place: Place | None) -> int 
     if place is None:
         return None
     number, case = number_and_id(snapshot, place.serial)
-    return {"opened": number, "case": case, "version": place.version}[order.field]
+    values: dict[str, int | str] = {"opened": number, "case": case, "version": place.version}
+    return values[order.field]
 
 
 def _by_judgement(snapshot: Snapshot, target: str, order: Order, after: Place | None) -> Iterator[int]:
