@@ -16,7 +16,7 @@ def replay(bench: Bench) -> None:
         logs = bench.filled(events, values_each)
         with bench.copy_of(logs.ours) as copy:
             rebuilding, peers, verifying, checking_chain = in_turn(
-                3 if events < 1e6 else 1,
+                3 if events < 1e6 and bench.scale >= 1 else 1,
                 partial(apart, _rebuild, copy),
                 partial(apart, _peer_replay, logs.peers),
                 partial(apart, _verify, logs.ours),
