@@ -21,7 +21,7 @@ from trisect.projections.model.evidence import RecordedFit, lot
 from trisect.projections.model.partition import Key, Partition
 from trisect.projections.model.points import CardReader, card_reader
 from trisect.projections.model.rulebook import Rulebook
-from trisect.projections.storage.precedent_rows import SCATTER, OpenCase
+from trisect.projections.storage.precedent_rows import SCATTER, CaseToLearnFrom
 from trisect.projections.storage.snapshot import END
 
 _opened = attrgetter("story.opened")
@@ -32,7 +32,7 @@ class Update(NamedTuple):
 
     at: int
     number: int
-    case: OpenCase | None
+    case: CaseToLearnFrom | None
     """None once it has been withdrawn."""
     story: Story
 
@@ -69,7 +69,7 @@ def _content(life: Life, codebook: Codebook) -> tuple[object, ...]:
 
 
 def _updates_of(life: Life, number: int, draw: int) -> Iterator[Update]:
-    pending = OpenCase(
+    pending = CaseToLearnFrom(
         number=number,
         opening=number,
         opened=life.story.opened,
@@ -116,12 +116,12 @@ class Relearning:
         return event
 
     def newest(
-        self, most: int | None, evidence_only: bool, older_than: OpenCase | None = None, every: int = 1
+        self, most: int | None, evidence_only: bool, older_than: CaseToLearnFrom | None = None, every: int = 1
     ) -> CaseColumns:
         """By the date of their opening, latest first. With `every` above 1, just one case in so many."""
         return CaseColumns.of(islice(self._newest(evidence_only, older_than, every), most))
 
-    def _newest(self, evidence_only: bool, older_than: OpenCase | None, every: int) -> Iterator[OpenCase]:
+    def _newest(self, evidence_only: bool, older_than: CaseToLearnFrom | None, every: int) -> Iterator[CaseToLearnFrom]:
         end = len(self._standing) if older_than is None else older_than.number
         for number in reversed(range(end)):
             case = self._standing[number].case

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from trisect.projections.storage.precedent_rows import OpenCase
+from trisect.projections.storage.precedent_rows import CaseToLearnFrom
 
 Wholes = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
 class CaseColumns:
-    """The fields are those of `OpenCase`, in the same order."""
+    """The fields are those of `CaseToLearnFrom`, in the same order."""
 
     number: Wholes
     opening: Wholes
@@ -28,8 +28,8 @@ class CaseColumns:
 
     @classmethod
     def of(cls, cases: Iterable[tuple[Any, ...]]) -> "CaseColumns":
-        """From rows with the fields of `OpenCase`."""
-        columns = list(zip(*cases, strict=True)) or [()] * len(OpenCase._fields)
+        """From rows with the fields of `CaseToLearnFrom`."""
+        columns = list(zip(*cases, strict=True)) or [()] * len(CaseToLearnFrom._fields)
         number, opening, opened, lot, last_position, outcome, is_evidence, stated = columns
         return cls(
             number=np.array(number, np.int64),
@@ -52,15 +52,15 @@ class CaseColumns:
     def __add__(self, later: "CaseColumns") -> "CaseColumns":
         return CaseColumns(*map(np.concatenate, zip(vars(self).values(), vars(later).values(), strict=True)))
 
-    def last(self) -> OpenCase:
+    def last(self) -> CaseToLearnFrom:
         """The last of them."""
-        return OpenCase._make(column.item(-1) for column in vars(self).values())
+        return CaseToLearnFrom._make(column.item(-1) for column in vars(self).values())
 
     def newest_first(self) -> "CaseColumns":
         """In the order of `newest_cases`."""
         return self[np.lexsort((self.opening, self.lot, self.opened))[::-1]]
 
-    def older_than(self, case: OpenCase) -> NDArray[np.bool_]:
+    def older_than(self, case: CaseToLearnFrom) -> NDArray[np.bool_]:
         """Whether each comes after a case in that order."""
         by_lot = (self.lot < case.lot) | ((self.lot == case.lot) & (self.opening < case.opening))
         is_older: NDArray[np.bool_] = (self.opened < case.opened) | ((self.opened == case.opened) & by_lot)

@@ -7,7 +7,13 @@ import numpy as np
 
 from trisect.engine.learning.case_columns import CaseColumns
 from trisect.engine.learning.stories import Stories, Story
-from trisect.projections.storage.precedent_rows import SCATTER, OpenCase, cases_among, changed_cases, newest_cases
+from trisect.projections.storage.precedent_rows import (
+    SCATTER,
+    CaseToLearnFrom,
+    cases_among,
+    changed_cases,
+    newest_cases,
+)
 from trisect.projections.storage.snapshot import Snapshot
 
 _MOST_KEPT = 200_000
@@ -29,7 +35,7 @@ class LoggedCases:
 
     def _forget(self) -> None:
         self._kept = CaseColumns.of([])
-        self._oldest: OpenCase | None = None
+        self._oldest: CaseToLearnFrom | None = None
         """Unless it has them all, it has every case back to this one."""
         self._has_all = False
 
@@ -49,7 +55,7 @@ class LoggedCases:
         self._snapshot = snapshot
 
     def newest(
-        self, most: int | None, evidence_only: bool, older_than: OpenCase | None = None, every: int = 1
+        self, most: int | None, evidence_only: bool, older_than: CaseToLearnFrom | None = None, every: int = 1
     ) -> CaseColumns:
         """By the date of their opening, latest first. With `every` above 1, just one case in so many."""
         found = self._among_kept(most, evidence_only, older_than, every)
@@ -65,7 +71,7 @@ class LoggedCases:
         return found + CaseColumns.of(islice(rest, None if most is None else most - len(found)))
 
     def _among_kept(
-        self, most: int | None, evidence_only: bool, older_than: OpenCase | None, every: int
+        self, most: int | None, evidence_only: bool, older_than: CaseToLearnFrom | None, every: int
     ) -> CaseColumns:
         kept = self._kept
         wanted = (kept.number * SCATTER >> 16) % every == 0
@@ -89,5 +95,5 @@ class LoggedCases:
         return self._stories.of(self._snapshot, spans, decide_at)
 
 
-def _place_in_order(case: OpenCase) -> tuple[int, int, int]:
+def _place_in_order(case: CaseToLearnFrom) -> tuple[int, int, int]:
     return case.opened, case.lot, case.opening

@@ -15,7 +15,7 @@ from trisect.engine.learning.case_columns import CaseColumns
 from trisect.engine.learning.cohorts import Settling, settling
 from trisect.engine.learning.stories import Story
 from trisect.events.model import Model
-from trisect.projections.storage.precedent_rows import OpenCase
+from trisect.projections.storage.precedent_rows import CaseToLearnFrom
 
 MOST_PRECEDENTS = 20_000
 """A fit learns from only so many of the latest, so that it takes about as long in any log."""
@@ -27,7 +27,7 @@ class Cases(Protocol):
     """The open cases at one moment: a position of a log, or a date that a backtest has reached."""
 
     def newest(
-        self, most: int | None, evidence_only: bool, older_than: OpenCase | None = None, every: int = 1
+        self, most: int | None, evidence_only: bool, older_than: CaseToLearnFrom | None = None, every: int = 1
     ) -> CaseColumns:
         """By the date of their opening, latest first. With `every` above 1, just one case in so many."""
 

@@ -15,7 +15,7 @@ from trisect.events.tokens import is_token
 from trisect.projections.changes import Reason, Transition, last_whole_step, rules_changed, transitions
 from trisect.projections.judge import Judge
 from trisect.projections.result import Result
-from trisect.projections.storage.passages import Passage, all_passages, passage_of, passages_into
+from trisect.projections.storage.passages import BlockPassage, all_passages, passage_of, passages_into
 from trisect.projections.storage.snapshot import Snapshot
 
 _KIND = "changes"
@@ -128,7 +128,7 @@ class _StepByCase:
         self._step = transition
         self._probabilities = probabilities
         self._event = transition.records[0].event()
-        self._own: Passage | None = None
+        self._own: BlockPassage | None = None
         """That of the case which the event names."""
         self._touched: set[int] = set()
         if isinstance(self._event, CaseEvent):
@@ -158,7 +158,7 @@ class _StepByCase:
                 )
                 yield _Place(step.before.position, passage.number, move.place), change
 
-    def _passages(self, first: int) -> Iterator[Passage]:
+    def _passages(self, first: int) -> Iterator[BlockPassage]:
         """Those of the cases that the step may have moved, in order."""
         step = self._step
         own = self._own
@@ -176,7 +176,7 @@ class _StepByCase:
         in_moved = passages_into(step.before, step.now, moved, first)
         return heapq.merge([own], (passage for passage in in_moved if passage != own))
 
-    def _moved_peers(self, own: Passage, number: int) -> bool:
+    def _moved_peers(self, own: BlockPassage, number: int) -> bool:
         """Whether the other cases of a block have moved. Only then is it worth looking for them."""
         block = self._step.now.block(number)
         peers = block.cases
@@ -200,7 +200,7 @@ class _StepByCase:
             for target, place in step.new_judge.rulebook.places.items()
         ]
 
-    def _reason(self, passage: Passage) -> Reason:
+    def _reason(self, passage: BlockPassage) -> Reason:
         own = self._own
         if passage == own:
             return "own"

@@ -21,7 +21,7 @@ ORDER BY s."case"
 """
 
 
-class Passage(NamedTuple):
+class BlockPassage(NamedTuple):
     """A case's block before a step and after it. It has none while it is not open."""
 
     number: int
@@ -31,25 +31,25 @@ class Passage(NamedTuple):
     entered: int | None
 
 
-def passage_of(before: Snapshot, now: Snapshot, case: str) -> Passage:
+def passage_of(before: Snapshot, now: Snapshot, case: str) -> BlockPassage:
     """That of a case which has been opened."""
     return next(_read(before, now, _OF_CASE, case=case))
 
 
-def all_passages(before: Snapshot, now: Snapshot, first: int) -> Iterator[Passage]:
+def all_passages(before: Snapshot, now: Snapshot, first: int) -> Iterator[BlockPassage]:
     """That of each case that has been opened by now, from the number `first` on."""
     return _read(before, now, _OF_ALL, first=first, last=_cases_so_far(now))
 
 
-def passages_into(before: Snapshot, now: Snapshot, blocks: list[int], first: int) -> Iterator[Passage]:
+def passages_into(before: Snapshot, now: Snapshot, blocks: list[int], first: int) -> Iterator[BlockPassage]:
     """That of each case that is now in one of these blocks, from the number `first` on."""
     if not blocks:
         return iter(())
     return _read(before, now, _IN_BLOCK, blocks=dumps(blocks), first=first, last=_cases_so_far(now))
 
 
-def _read(before: Snapshot, now: Snapshot, query: str, **given: object) -> Iterator[Passage]:
-    return map(Passage._make, now.execute(query, {"before": before.position, "now": now.position, **given}))
+def _read(before: Snapshot, now: Snapshot, query: str, **given: object) -> Iterator[BlockPassage]:
+    return map(BlockPassage._make, now.execute(query, {"before": before.position, "now": now.position, **given}))
 
 
 def _cases_so_far(snapshot: Snapshot) -> int:

@@ -51,7 +51,7 @@ WHERE u.position <= :position AND (:case IS NULL OR c.id = :case) AND NOT EXISTS
 """
 
 
-class OpenCase(NamedTuple):
+class CaseToLearnFrom(NamedTuple):
     """A case that is open, and how it stands. A missing date counts as 0."""
 
     number: int
@@ -73,8 +73,8 @@ given that date, and its body."""
 
 
 def newest_cases(
-    snapshot: Snapshot, evidence_only: bool, older_than: OpenCase | None = None, every: int = 1
-) -> Iterator[OpenCase]:
+    snapshot: Snapshot, evidence_only: bool, older_than: CaseToLearnFrom | None = None, every: int = 1
+) -> Iterator[CaseToLearnFrom]:
     """The open cases by the date of their opening, latest first. They are read only as far as they are wanted.
 
     With `every` above 1, it gives just one case in so many, and passes the rest far more quickly.
@@ -83,7 +83,7 @@ def newest_cases(
     if older_than is not None:
         start = {"opened": older_than.opened, "lot": older_than.lot, "opening": older_than.opening}
     parameters = {"position": snapshot.position, "evidence_only": evidence_only, "every": every}
-    return map(OpenCase._make, snapshot.execute(_NEWEST_FIRST, parameters | start))
+    return map(CaseToLearnFrom._make, snapshot.execute(_NEWEST_FIRST, parameters | start))
 
 
 def changed_cases(snapshot: Snapshot, after: int, most: int) -> list[int]:
@@ -92,7 +92,7 @@ def changed_cases(snapshot: Snapshot, after: int, most: int) -> list[int]:
     return [number for (number,) in snapshot.execute(query, (after, snapshot.position, most))]
 
 
-def cases_among(snapshot: Snapshot, numbers: list[int], back_to: OpenCase | None) -> Iterator[tuple[Any, ...]]:
+def cases_among(snapshot: Snapshot, numbers: list[int], back_to: CaseToLearnFrom | None) -> Iterator[tuple[Any, ...]]:
     """The fields of those `newest_cases` that have these numbers, as far back as the place of one case."""
     end = {"opened": -END, "lot": 0, "opening": 0}
     if back_to is not None:
