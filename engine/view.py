@@ -874,7 +874,9 @@ class View:
             step = scope.droppable_step(snapshot)
             if step is not None:
                 supposed = self.what_if(without=snapshot.cite(step))
-                rows = [row for name in decisions.targets(snapshot, target) for row in supposed.affected(name)]
+                declared = supposed.model.targets  # The step itself may have declared one.
+                names = [name for name in decisions.targets(snapshot, target) if name in declared]
+                rows = [row for name in names for row in supposed.affected(name)]
                 scope.add_reach(graph, snapshot, step, rows)
         return graph
 
