@@ -10,7 +10,7 @@ from itertools import chain, product
 
 import pytest
 from naive import Naive
-from stories import SCORECARD_SEEDS, accepted, seeds, step_ends, story, told
+from stories import SCORECARD_SEEDS, accepted, seeds, step_ends, told
 from support import MODEL, REVIEWER, cards, given, opened, table
 
 import trisect
@@ -167,7 +167,8 @@ def moves_between(real, supposed, target):
 @pytest.mark.slow
 def test_a_what_if_is_really_appending_to_a_copy(seed, tmp_path):
     path = tmp_path / "log.db"
-    model, events = story(seed)
+    _, model, receipts = told(seed)
+    events = [event for event, receipt in receipts if receipt.steps]  # The same model again is no event.
     with trisect.create(path, model) as engine:
         middle = engine.append(*events[:-40]).position
         engine.append(*events[-40:-20])
@@ -201,8 +202,9 @@ def position_of_given_event(receipt):
 def test_a_what_if_without_steps_is_the_story_without_them(seed):
     """Later events that are invalid without the dropped ones are skipped, and reported."""
     engine, model, receipts = told(seed)
-    positions = [position_of_given_event(receipt) for _, receipt in receipts]
     before_the_story = len(receipts) - 70
+    receipts = [(event, receipt) for event, receipt in receipts if receipt.steps]  # The same model again is no event.
+    positions = [position_of_given_event(receipt) for _, receipt in receipts]
     dropped = {before_the_story + 3 + seed % 15, before_the_story + 40}
 
     copy = trisect.create(":memory:", model)

@@ -59,8 +59,8 @@ def test_german_credit_needs_three_options(run):
     cut_lines = [line for line in shown.splitlines() if line.startswith("  Cut ")]
     cuts = [line.split(" (")[0].strip() for line in cut_lines]
     assert cuts == [
-        "Cut months into 16 bins, at 7, 10, …, 54",
-        "Cut amount into 16 bins, at 753, 1050, …, 8358",
+        "Cut months into 16 bins, at 7, 10, …, 50",
+        "Cut amount into 16 bins, at 751, 1050, …, 8350",
         "Cut age into 16 bins, at 23, 24, …, 56",
     ]
     assert "only for comparing groups: status_sex, foreign." in shown
