@@ -9,7 +9,8 @@ from trisect.events.cases import PENDING, VIA_OPENING_ROW
 from trisect.events.clock import MICROSECOND
 from trisect.events.codec import change_in, values_in, via_in
 from trisect.events.values import Raw
-from trisect.projections.storage.precedent_rows import case_events, last_position_by
+from trisect.projections.storage.late_events import last_position_by
+from trisect.projections.storage.precedent_rows import case_events
 from trisect.projections.storage.snapshot import Snapshot
 
 _MIGRATIONS = ("migrated_in", "migrated_out")

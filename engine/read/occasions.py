@@ -16,8 +16,8 @@ from trisect.events.clock import DAY, from_micros
 from trisect.projections.result import Result
 from trisect.projections.storage.clock_resets import last_recorded_by
 from trisect.projections.storage.journeys import block_at
+from trisect.projections.storage.late_events import last_position_by
 from trisect.projections.storage.occasion_rows import OccasionRow, case_event_rows
-from trisect.projections.storage.precedent_rows import last_position_by
 from trisect.projections.storage.snapshot import Snapshot
 from trisect.projections.timeline import Timeline
 

@@ -67,8 +67,16 @@ class Cut:
 
 def cut_at_time(snapshot: Snapshot, time: int) -> Cut:
     """The longest prefix with no event dated after a time, and the later events that are not dated after it."""
-    first_later = _first_dated_after(snapshot, time, after=snapshot.milestone(time))
-    return Cut(first_later - 1, tuple(_dated_up_to(snapshot, time, after=first_later)))
+    prefix = last_position_by(snapshot, time, start=0, end=snapshot.position)
+    return Cut(prefix, tuple(_dated_up_to(snapshot, time, after=prefix + 1)))
+
+
+def last_position_by(snapshot: Snapshot, time: int, start: int, end: int) -> int:
+    """The last position from `start` to `end` that comes before any event dated after the time."""
+    start = max(start, min(end, snapshot.milestone(time)))
+    for (later,) in snapshot.execute(_FIRST_DATED_AFTER, (start, end, time)).fetchall():
+        return int(later) - 1
+    return end
 
 
 def late_in_date_order(snapshot: Snapshot, cut: Cut) -> Iterator[Record]:
@@ -92,15 +100,8 @@ def _dated_up_to(snapshot: Snapshot, time: int, after: int) -> Iterator[range]:
     stop = after
     for (setback,) in snapshot.execute(_SETBACKS, (after, snapshot.position, time)).fetchall():
         if setback >= stop:
-            stop = _first_dated_after(snapshot, time, after=setback)
+            stop = last_position_by(snapshot, time, setback, snapshot.position) + 1
             yield range(setback, stop)
-
-
-def _first_dated_after(snapshot: Snapshot, time: int, after: int) -> int:
-    """The first position after another whose event is dated after a time; one past the snapshot if there is none."""
-    for (position,) in snapshot.execute(_FIRST_DATED_AFTER, (after, snapshot.position, time)).fetchall():
-        return int(position)
-    return snapshot.position + 1
 
 
 def last_gap(snapshot: Snapshot, until: int, longer_than: int) -> int | None:

@@ -111,15 +111,6 @@ def case_events(snapshot: Snapshot, after: Iterable[tuple[int, int]]) -> Iterato
     return ((*row[:-1], renamed_body(row[-1], renaming)) for row in rows)
 
 
-def last_position_by(snapshot: Snapshot, time: int, start: int, end: int) -> int:
-    """The last position from `start` to `end` that comes before any event dated after the time."""
-    start = max(start, min(end, snapshot.milestone(time)))
-    query = "SELECT position FROM events WHERE position > ? AND position <= ? AND at > ? LIMIT 1"
-    for (later,) in snapshot.execute(query, (start, end, time)).fetchall():
-        return int(later) - 1
-    return end
-
-
 def last_decision(db: Database, case: Case) -> Decision | None:
     """What a person last decided on a case between its opening and the time it is due to mature, if anyone has."""
     query = """
