@@ -212,7 +212,7 @@ def reason_for(before: Snapshot, now: Snapshot, event: AnyEvent, case: str, bloc
         return rules_changed(event)
     if event.case == case:
         return "own"
-    touched = {_block_of(before, event.case), _block_of(now, event.case)}
+    touched = {before.block_of(event.case), now.block_of(event.case)}
     if block in touched:
         return "peer"
     if block is not None and now.block(block).family in _families_moved(before, now, filter(None, touched)):
@@ -232,13 +232,6 @@ def _families_moved(before: Snapshot, now: Snapshot, blocks: Iterable[int]) -> s
         if old.evidence != new.evidence or old.members != new.members:
             families.add(new.family)
     return families
-
-
-def _block_of(snapshot: Snapshot, case: str) -> int | None:
-    stay = snapshot.stay(case)
-    if stay is None:
-        return None
-    return stay.block
 
 
 @dataclass
@@ -269,8 +262,8 @@ class Transition:
 
     def _around_case(self, case: str) -> Iterator[Change]:
         """The case's own changes, then those of the blocks that it left and entered, then those of a new fit."""
-        left = _block_of(self.before, case)
-        entered = _block_of(self.now, case)
+        left = self.before.block_of(case)
+        entered = self.now.block_of(case)
         if entered is not None:
             yield from self._own_changes(case, left, entered)
 

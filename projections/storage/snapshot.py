@@ -357,6 +357,13 @@ class Snapshot:
             return None
         return Stay._make(row)
 
+    def block_of(self, case: str) -> int | None:
+        """The number of a case's block; None if the case is not open."""
+        stay = self.stay(case)
+        if stay is None:
+            return None
+        return stay.block
+
     def stays(self, span: tuple[int, int] = EVERY_CASE) -> Iterator[Stay]:
         """Where each open case is, in the order they were first opened. `span` bounds their numbers."""
         query = _LATEST_STAYS + "WHERE c.number BETWEEN ? AND ? AND s.block IS NOT NULL ORDER BY c.number"

@@ -62,7 +62,7 @@ def dossier_context(store: Store, snapshot: Snapshot, case: str, targets: list[s
         for target, history in histories.items():
             section = DossierSection(
                 target=target,
-                explanation=explain(snapshot, case, target) if _block_of(snapshot, case) else None,
+                explanation=explain(snapshot, case, target) if snapshot.block_of(case) else None,
                 history=_history_rows(snapshot, history, most_counted=min(_MOST_STEPS_COUNTED, affordable)),
                 entries=len(history),
                 chart=_chart(snapshot, past, case, target, history),
@@ -114,17 +114,9 @@ def _chart(
     return charts.time_chart(columns, _column(snapshot, case, target), _LEVELS, change_days)
 
 
-def _block_of(snapshot: Snapshot, case: str) -> int | None:
-    """None if the case is not open."""
-    stay = snapshot.stay(case)
-    if stay is None:
-        return None
-    return stay.block
-
-
 def _column(snapshot: Snapshot, case: str, target: str) -> charts.ChartColumn:
     """The case's probability, on a band for each decision. Where no thresholds apply, its decision fills the column."""
-    block = _block_of(snapshot, case)
+    block = snapshot.block_of(case)
     if not block or target not in snapshot.rulebook.places:
         return charts.ChartColumn({})
     judgement = Judge(snapshot)(snapshot.block(block), target)
