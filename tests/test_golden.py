@@ -1,7 +1,8 @@
 """Invented logs of each format, with the answers that they gave when they were written. Neither may ever be edited.
 
-`scorecard` and `erasures` have format 2, `adopted` began in format 1 and took up the scorecard, and the rest have
-format 1.
+`blended-horizon`, `naive-bayes` and `ratio` have format 1. `adopted` began in format 1 and took up the scorecard. The
+rest have format 2: `retold` has cases that were told afresh, `given` has that estimator, and `amounts` has losses that
+go by each case's amount.
 """
 
 import json
