@@ -26,6 +26,9 @@ SCRATCH = ""
 
 OLDEST_SQLITE = (3, 26)
 
+NULL = float("nan")
+"""SQLite stores this as null, and the driver binds it several times as fast as None."""
+
 _FOR_DURABILITY = """
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = FULL;
@@ -36,7 +39,7 @@ PRAGMA journal_size_limit = 100000000;
 _WAITING_BRIEFLY = "PRAGMA busy_timeout = 50;"
 """SQLite ignores Ctrl-C while it waits, and a checkpoint that waits for readers keeps writers out."""
 _FOR_WRITING = "PRAGMA cache_size = -48000; PRAGMA temp_store = MEMORY"
-_ROWS_AT_ONCE = 20
+_ROWS_AT_ONCE = 50
 
 _LIVE: "weakref.WeakSet[SharedDatabase]" = weakref.WeakSet()
 """Every database of this process, so that each can be made ready for a fork."""
@@ -366,20 +369,15 @@ def insert(connection: sqlite3.Connection, statement: str, row: str, cells: Sequ
     if not cells:
         return
     cells_per_row = row.count("?")
-    cells_per_batch = _ROWS_AT_ONCE * cells_per_row
-    cells_left_over = len(cells) % cells_per_batch
-    end_of_batches = len(cells) - cells_left_over
-
-    if end_of_batches:
-        placeholders = ", ".join([row] * _ROWS_AT_ONCE)
-        starts = range(0, end_of_batches, cells_per_batch)
-        batches = (cells[start : start + cells_per_batch] for start in starts)
-        connection.executemany(f"{statement} VALUES {placeholders}", batches)
-
-    rows_left_over = cells_left_over // cells_per_row
-    if rows_left_over:
-        placeholders = ", ".join([row] * rows_left_over)
-        connection.execute(f"{statement} VALUES {placeholders}", cells[end_of_batches:])
+    done = 0
+    for rows in (_ROWS_AT_ONCE, 1):
+        width = rows * cells_per_row
+        starts = range(done, len(cells) - width + 1, width)
+        if starts:
+            placeholders = ", ".join([row] * rows)
+            batches = [cells[start : start + width] for start in starts]
+            connection.executemany(f"{statement} VALUES {placeholders}", batches)
+            done = starts[-1] + width
 
 
 def _close_all(connections: list[Database], lock: WriterLock | None) -> None:

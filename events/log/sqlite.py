@@ -14,7 +14,7 @@ from typing import Any
 from trisect.events.diagnostics import logger
 from trisect.events.errors import LogError, suggestion
 from trisect.events.log.chain import GENESIS
-from trisect.events.log.database import SCRATCH, SharedDatabase, insert
+from trisect.events.log.database import NULL, SCRATCH, SharedDatabase, insert
 from trisect.events.log.failures import is_busy, not_a_log, os_reason
 from trisect.events.log.protocol import SCRUB_REST_SECONDS, Record, rewrite_failed_lately
 from trisect.events.model import FORMAT
@@ -27,7 +27,7 @@ CACHE_ID = int.from_bytes(b"Tri=")
 _PAGE = 2_000
 _POLL_SECONDS = 0.02
 _INSERT = "INSERT INTO events"
-_ROW = "(?, ?, ?, nullif(?, 0), ?, ?, ?, ?)"
+_ROW = "(?, ?, ?, ?, ?, ?, ?, ?)"
 _SCRUB_PAUSE_SECONDS = 0.2
 
 _NO_DELETING = """CREATE TRIGGER events_are_not_deleted BEFORE DELETE ON events
@@ -75,8 +75,8 @@ class SqliteLog:
         with self.database.writing() as db:
             cells: list[object] = []
             for position, recorded, at, cause, kind, body, salt, link in records:
-                # The driver binds 0 and bytearray several times as fast as None and bytes. `_ROW` makes the 0 null.
-                cells += (position, recorded, at, cause or 0, kind, body, bytearray(salt), bytearray(link))
+                # The driver binds a bytearray several times as fast as bytes.
+                cells += (position, recorded, at, cause or NULL, kind, body, bytearray(salt), bytearray(link))
                 if position % _PAGE == 0:
                     insert(db.conn, _INSERT, _ROW, cells)
                     cells.clear()
