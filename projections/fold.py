@@ -334,7 +334,7 @@ class Fold:
         self._partition = self.rulebook.partition
         self._blocks.start_partition(position)
         self.progress.evidence = 0
-        self.progress.members = []
+        self.progress.members = ()
         self.progress.kinds = [0] * len(self.rulebook.model.in_use)
         self._start_counting()
         self._take_fit(position, partition=position)
@@ -369,7 +369,7 @@ class Fold:
         self._save_value_counts()
         self.evidence.fit()
         totals = self.progress
-        self._fit = Fit(totals.evidence, list(totals.members), position, partition, list(totals.kinds))
+        self._fit = Fit(totals.evidence, totals.members, position, partition, list(totals.kinds))
         self._tables.add_fit(self._fit)
 
     def _save_value_counts(self) -> None:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
+import msgspec
 from pydantic_core import to_json
 
 from trisect.events.cases import Fitted
@@ -27,21 +28,25 @@ class Share(NamedTuple):
     n: int
 
 
-@dataclass(slots=True, eq=False)
-class Counts:
-    """n, and k for each target in the model's order. Targets past the end of the list have no members."""
+class Counts(msgspec.Struct, eq=False, gc=False):
+    """n, and k for each target in the model's order. Targets past the end of `members` have none.
+
+    The fold keeps very many of these, and none is part of a cycle. So the garbage collector is told to pass them by.
+    """
 
     evidence: int = 0
-    members: list[int] = field(default_factory=list)
+    members: tuple[int, ...] = ()
 
     def add(self, place: int | None, change: int) -> None:
         """Count evidence cases in or out: members of the target at `place`, or with None outsiders."""
         self.evidence += change
         if place is None:
             return
-        if place >= len(self.members):
-            self.members += [0] * (place + 1 - len(self.members))
-        self.members[place] += change
+        members = [*self.members]
+        while place >= len(members):
+            members.append(0)
+        members[place] += change
+        self.members = tuple(members)
 
     def share(self, place: int) -> Share:
         """k and n for the target at `place`."""
@@ -56,7 +61,6 @@ class Counts:
         return self.share(place).k
 
 
-@dataclass(slots=True, eq=False)
 class Block(Counts):
     """The cases that agree on every attribute in use."""
 
@@ -68,11 +72,10 @@ class Block(Counts):
     """If its key has numbers: the block without them, which holds no cases but counts the evidence for it."""
 
 
-@dataclass(slots=True, eq=False)
 class Totals(Counts):
     """K and N over all blocks, and how far the evidence has moved since the last fit."""
 
-    kinds: list[int] = field(default_factory=list)
+    kinds: list[int] = msgspec.field(default_factory=list)
     """How many different values of each attribute in use occur in the evidence."""
     unfitted: int = 0
     """How many steps have added, removed or altered evidence since the last fit."""
@@ -128,7 +131,7 @@ class Evidence:
     Parameters
     ----------
     places
-        Where each target's count stands in a list of members.
+        Where each target's count stands in `members`.
     totals
         Where it starts from. It is updated in place.
     fitted

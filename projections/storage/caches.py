@@ -18,7 +18,7 @@ from trisect.projections.storage.facts import latest_facts
 from trisect.projections.storage.rows import Case, Facts, Progress
 from trisect.projections.storage.snapshot import END, Snapshot
 from trisect.projections.storage.table_writer import TableWriter
-from trisect.projections.storage.tables import dumps
+from trisect.projections.storage.tables import checksum, dumps
 
 BATCH = 5_000
 """How many rows are held back before they are written, or read at once."""
@@ -78,10 +78,10 @@ class BlockCache:
             return block
         key_json = dumps(key)
         if self._uncached.may_have(key):
-            query = "SELECT number FROM blocks WHERE partition = ? AND key = ?"
-            for (number,) in self._cursor.execute(query, (self._partition, key_json)).fetchall():
+            query = "SELECT number FROM blocks WHERE checksum = ? AND partition = ? AND key = ?"
+            for (number,) in self._cursor.execute(query, (checksum(key_json), self._partition, key_json)).fetchall():
                 return self._keep(self._latest.block(number))
-        block = Block(0, [], key=key)
+        block = Block(key=key)
         family_key = partition.family_key(key)
         if family_key != key:
             block.family = self.with_key(family_key, partition).number
@@ -105,7 +105,7 @@ class BlockCache:
     def _keep(self, block: Block) -> Block:
         if block.family:  # A snapshot has lent it the family's evidence.
             block.evidence = 0
-            block.members = []
+            block.members = ()
         self._by_key[block.key] = block
         self._by_number[block.number] = block
         return block

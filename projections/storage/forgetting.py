@@ -16,7 +16,7 @@ from trisect.events.values import Raw
 from trisect.projections.model.evidence import lot
 from trisect.projections.model.partition import Key
 from trisect.projections.storage.snapshot import END, Snapshot
-from trisect.projections.storage.tables import dumps
+from trisect.projections.storage.tables import checksum, dumps
 
 _AMONG = "IN (SELECT value FROM json_each(?))"
 _OPENINGS = f"""
@@ -72,9 +72,10 @@ def _rename_blocks(snapshot: Snapshot, case: str, remains: Mapping[int, CaseEven
 
 def _rename_block(snapshot: Snapshot, number: int, key: Key) -> None:
     partition, stored_key = snapshot.execute("SELECT partition, key FROM blocks WHERE number = ?", (number,)).fetchone()
-    if stored_key == dumps(key):
+    key_json = dumps(key)
+    if stored_key == key_json:
         return
-    snapshot.execute("UPDATE blocks SET key = ? WHERE number = ?", (dumps(key), number))
+    snapshot.execute("UPDATE blocks SET key = ?, checksum = ? WHERE number = ?", (key_json, checksum(key_json), number))
     for place, (old, new) in enumerate(zip(from_json(stored_key), key, strict=True)):
         if old != new:
             update = "UPDATE value_counts SET code = ? WHERE partition = ? AND place = ? AND code = ?"

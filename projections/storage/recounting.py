@@ -6,6 +6,7 @@ from pydantic_core import from_json
 from sqlite_utils import Database
 
 from trisect.projections.model.evidence import AttributeValue, Block
+from trisect.projections.storage.tables import members_in
 
 _WITH_EVIDENCE = """
 SELECT key, evidence, members FROM blocks CROSS JOIN block_counts ON block = number
@@ -17,7 +18,7 @@ WHERE partition = ? AND evidence > 0
 def blocks_with_evidence(db: Database, partition: int) -> Iterator[Block]:
     """Those that count it themselves: a family, and not the blocks that share it."""
     for key, evidence, members in db.conn.execute(_WITH_EVIDENCE, (partition,)):
-        yield Block(evidence, from_json(members), key=tuple(from_json(key)))
+        yield Block(evidence, members_in(members), key=tuple(from_json(key)))
 
 
 def counted_values(db: Database, partition: int) -> list[AttributeValue]:

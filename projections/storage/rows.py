@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pydantic import ConfigDict
+import msgspec
 
 from trisect.events.cases import PENDING
 from trisect.events.values import Raw, category
@@ -27,8 +27,7 @@ class Stay(NamedTuple):
     """The event that began the stay was dated before the log's clock."""
 
 
-@dataclass(slots=True, eq=False)
-class Case:
+class Case(msgspec.Struct, eq=False, gc=False):
     """A case as it stands. A withdrawn one has no block."""
 
     number: int
@@ -88,22 +87,18 @@ class Facts:
         return max((at for at in dates if at is not None), default=None)
 
 
-@dataclass(slots=True, eq=False)
 class Fit(Counts):
     """K and N at a fit. A new partition starts with an empty one."""
 
     position: int = 0
     partition: int = 0
     """The position at which the attributes in use, or their cuts, last changed."""
-    kinds: list[int] = field(default_factory=list)
+    kinds: list[int] = msgspec.field(default_factory=list)
     """How many different values of each attribute in use occur in the evidence."""
 
 
-@dataclass(slots=True, eq=False)
 class Progress(Totals):
     """How far the fold has come, and what it must remember to go on."""
-
-    __pydantic_config__ = ConfigDict(ser_json_bytes="hex", val_json_bytes="hex")
 
     position: int = 0
     head: bytes = bytes(32)

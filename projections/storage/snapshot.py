@@ -23,7 +23,7 @@ from trisect.projections.model.rulebook import Rulebook
 from trisect.projections.storage.restatement import Opening, Restatement
 from trisect.projections.storage.rows import Fit, Stay
 from trisect.projections.storage.rule_history import RuleHistory, Rules
-from trisect.projections.storage.tables import dumps
+from trisect.projections.storage.tables import checksum, dumps, members_in, members_text
 
 END = 2**62
 """A position beyond the end of any log."""
@@ -214,7 +214,7 @@ class Snapshot:
     def _read_fit(self) -> Fit:
         row = self.execute("SELECT * FROM fits WHERE position = ?", (self._last_changes.fit,)).fetchone()
         position, partition, evidence, members, kinds = row
-        return Fit(evidence, from_json(members), position=position, partition=partition, kinds=from_json(kinds))
+        return Fit(evidence, members_in(members), position=position, partition=partition, kinds=from_json(kinds))
 
     def fitted(self) -> Fitted | None:
         """The event of the last fit; None if there has been none since cases were last put in blocks anew."""
@@ -237,7 +237,7 @@ class Snapshot:
         if row is None:
             return Counts()
         evidence, members = row
-        return Counts(evidence, from_json(members))
+        return Counts(evidence, members_in(members))
 
     # Events
 
@@ -293,7 +293,7 @@ class Snapshot:
 
     def blocks(self) -> Iterator[Block]:
         """The blocks that hold cases, in the order they first did."""
-        query = BLOCKS + "WHERE +b.partition = ? AND c.cases > 0 ORDER BY b.number"
+        query = BLOCKS + "WHERE b.partition = ? AND c.cases > 0 ORDER BY b.number"
         return map(_block, self.execute(query, (self.position, self.fit.partition)))
 
     def block(self, number: int) -> Block:
@@ -312,8 +312,9 @@ class Snapshot:
 
     def block_with(self, partition: int, key: Key) -> Block:
         """The block with this key; one numbered 0 if no case has been in it."""
-        query = BLOCKS + "WHERE b.partition = ? AND b.key = ?"
-        row = self.execute(query, (self.position, partition, dumps(key))).fetchone()
+        key_json = dumps(key)
+        query = BLOCKS + "WHERE b.checksum = ? AND b.partition = ? AND b.key = ?"
+        row = self.execute(query, (self.position, checksum(key_json), partition, key_json)).fetchone()
         if row is not None:
             return _block(row)
         scheme = self.remembered(("partition", partition), lambda: self.at(partition).rulebook.partition)
@@ -327,16 +328,16 @@ class Snapshot:
         """Give a block the evidence that it had at a position."""
         row = self.execute(_COUNTS_AT, (block.family or block.number, position)).fetchone()
         block.evidence, members = row or (0, "[]")
-        block.members = from_json(members)
+        block.members = members_in(members)
 
     def advance(self, block: Block, after: int, until: int, skip: int) -> int | None:
         """Give a block the next evidence that is unlike what it has, passing over `skip` such; gives the position."""
-        parameters = (block.family or block.number, after, until, block.evidence, str(block.members), skip)
+        parameters = (block.family or block.number, after, until, block.evidence, members_text(block.members), skip)
         row = self.execute(_OTHER_COUNTS, parameters).fetchone()
         if row is None:
             return None
         position, block.evidence, members = row
-        block.members = from_json(members)
+        block.members = members_in(members)
         return int(position)
 
     def life(self, block: int) -> tuple[int, int]:
@@ -427,4 +428,4 @@ class Snapshot:
 
 def _block(row: Any) -> Block:
     number, key, cases, evidence, members, family = row
-    return Block(evidence, from_json(members), number, tuple(from_json(key)), cases, family)
+    return Block(evidence, members_in(members), number, tuple(from_json(key)), cases, family)

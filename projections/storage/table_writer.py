@@ -6,11 +6,11 @@ from typing import Literal
 from sqlite_utils import Database
 
 from trisect.events.cases import Decision
-from trisect.events.log.database import insert
+from trisect.events.log.database import NULL, insert
 from trisect.projections.model.evidence import AttributeValue, Block, Counts
 from trisect.projections.model.rulebook import Edit
 from trisect.projections.storage.rows import Case, Fit, Progress
-from trisect.projections.storage.tables import SETTINGS, dumps, progress_to_json, save_progress
+from trisect.projections.storage.tables import SETTINGS, checksum, dumps, members_text, save_progress
 
 _KINDS = {entry_class: kind for kind, entry_class in SETTINGS.items()}
 _STAY = "(?, ?, ?, ?, ?, ?, ?)"
@@ -45,7 +45,7 @@ class TableWriter:
 
     def add_block(self, number: int, partition: int, key_json: str) -> None:
         """A block is met for the first time."""
-        self._blocks += number, partition, key_json
+        self._blocks += number, partition, key_json, checksum(key_json)
 
     def add_to_family(self, block: Block) -> None:
         """A new block shares the evidence of its family."""
@@ -53,7 +53,7 @@ class TableWriter:
 
     def add_block_counts(self, block: Block, position: int) -> None:
         """A block's counts have changed."""
-        self._block_counts += block.number, position, block.cases, block.evidence, str(block.members)
+        self._block_counts += block.number, position, block.cases, block.evidence, members_text(block.members)
 
     def save_case(self, case: Case) -> None:
         """A case has opened, or is no longer due to mature."""
@@ -65,9 +65,10 @@ class TableWriter:
 
     def add_stay(self, case: Case, is_evidence: bool, late: bool) -> None:
         """An event has named a case, or put it in a new block."""
-        block = case.block.number if case.block else None
+        block = case.block.number if case.block else NULL
+        stated = NULL if case.stated is None else case.stated
         # The driver binds an int faster than a bool, and a unary plus makes one without a call.
-        self._stays += case.number, case.position, block, case.outcome, +is_evidence, +late, case.stated
+        self._stays += case.number, case.position, block, case.outcome, +is_evidence, +late, stated
 
     def add_setback(self, position: int, date: int) -> None:
         """An event is dated before the one that precedes it."""
@@ -75,7 +76,7 @@ class TableWriter:
 
     def flush(self) -> None:
         """Write the rows that were held back."""
-        insert(self._connection, f"{_INSERT} blocks", "(?, ?, ?)", self._blocks)
+        insert(self._connection, f"{_INSERT} blocks", "(?, ?, ?, ?)", self._blocks)
         insert(self._connection, f"{_INSERT} families", "(?, ?)", self._families)
         insert(self._connection, "INSERT OR REPLACE INTO block_counts", "(?, ?, ?, ?, ?)", self._block_counts)
         insert(self._connection, f"{_INSERT} stays", _STAY, self._stays)
@@ -93,7 +94,7 @@ class TableWriter:
         new_cells: list[object] = []
         for number, case in sorted(self._changed_cases.items()):
             if number > self._stored_cases:
-                new_cells += number, case.id, case.opening, case.due
+                new_cells += number, case.id, case.opening, NULL if case.due is None else case.due
                 self._stored_cases = number
             else:
                 update = "UPDATE cases SET opening = ?, due = ? WHERE number = ?"
@@ -136,7 +137,7 @@ class TableWriter:
 
     def add_checkpoint(self) -> None:
         """Keep the fold's progress as it stands, so that a copy of the tables can be taken back to here."""
-        row = (self._progress.position, progress_to_json(self._progress))
+        row = (self._progress.position, dumps(self._progress))
         self._connection.execute("INSERT INTO checkpoints VALUES (?, ?)", row)
 
     def add_clock_reset(self, position: int, recorded: int, clock: int | None) -> None:
@@ -161,5 +162,5 @@ class TableWriter:
         """The latest counts of these values, in the stretch that begins at a fit or just after a checkpoint."""
         cells: list[object] = []
         for (attribute, code), counts in touched.items():
-            cells += partition, attribute, dumps(code), since, counts.evidence, str(counts.members)
+            cells += partition, attribute, dumps(code), since, counts.evidence, dumps(counts.members)
         insert(self._connection, "INSERT OR REPLACE INTO value_counts", "(?, ?, ?, ?, ?, ?)", cells)

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import lru_cache
+from zlib import crc32
 
-from pydantic import TypeAdapter
-from pydantic_core import to_json
+from msgspec import DecodeError, json
 from sqlite_utils import Database
 
 from trisect.events.model import Model
@@ -13,7 +13,7 @@ from trisect.events.panel import Assessed, ReviewerJoined
 from trisect.projections.model.rulebook import RulebookEntry
 from trisect.projections.storage.rows import Progress
 
-VERSION = 2
+VERSION = 3
 """Raise this with any change to the tables or to what the fold puts in them; they are then rebuilt."""
 
 SETTINGS: dict[str, type[RulebookEntry]] = {"model": Model, "reviewer": ReviewerJoined, "assessment": Assessed}
@@ -31,7 +31,7 @@ _TABLES = {
         PRIMARY KEY (opened, lot, position)) WITHOUT ROWID""",
     "retellings": '("case" INTEGER, position INTEGER, PRIMARY KEY ("case", position)) WITHOUT ROWID',
     "unobserved": '("case" INTEGER, position INTEGER, PRIMARY KEY ("case", position)) WITHOUT ROWID',
-    "blocks": "(number INTEGER PRIMARY KEY, partition INTEGER NOT NULL, key TEXT NOT NULL, UNIQUE (partition, key))",
+    "blocks": "(number INTEGER PRIMARY KEY, partition INTEGER NOT NULL, key TEXT NOT NULL, checksum INTEGER NOT NULL)",
     "families": "(block INTEGER PRIMARY KEY, family INTEGER NOT NULL, UNIQUE (family, block))",
     # NOT NULL here would have SQLite copy each page that a statement touches, in case it had to take that back.
     "block_counts": """(block INTEGER, position INTEGER, cases INTEGER, evidence INTEGER,
@@ -53,13 +53,31 @@ _TABLES = {
 }
 BY_POSITION = tuple(table for table, columns in _TABLES.items() if "position INTEGER" in columns)
 """The tables in which each row says which event made it."""
-_INDEX = "CREATE INDEX cases_by_due ON cases (due) WHERE due IS NOT NULL"
+_INDEXES = (
+    "CREATE INDEX cases_by_due ON cases (due) WHERE due IS NOT NULL",
+    "CREATE INDEX blocks_by_checksum ON blocks (checksum)",
+)
 _PRESENT = f"SELECT count(*) FROM sqlite_master WHERE type = 'table' AND name IN {tuple(_TABLES)}"
 
 
 def dumps(value: object) -> str:
     """Compact JSON, as the tables and the log hold it."""
-    return to_json(value).decode()
+    return json.encode(value).decode()
+
+
+def checksum(key_json: str) -> int:
+    """What a block is found by. An index of the keys themselves would be five times as large, and slow to add to."""
+    return crc32(key_json.encode())
+
+
+members_text = lru_cache(maxsize=1_024)(dumps)
+"""A count's `members` as the tables hold them."""
+
+
+@lru_cache(maxsize=1_024)
+def members_in(text: str) -> tuple[int, ...]:
+    """A count's `members` from that text."""
+    return tuple(json.decode(text))
 
 
 def reset(db: Database) -> None:
@@ -91,14 +109,15 @@ def shadowed(db: Database) -> Iterator[None]:
 def _create(db: Database, schema: str) -> None:
     for table, columns in _TABLES.items():
         db.execute(f"CREATE TABLE {schema}.{table} {columns}")
-    db.execute(_INDEX)
+    for index in _INDEXES:
+        db.execute(index)
     db.execute("INSERT INTO progress VALUES (?, '')", (VERSION,))
     save_progress(db, Progress())
 
 
 def save_progress(db: Database, progress: Progress) -> None:
     """Say how far the tables have come."""
-    db.conn.execute("UPDATE progress SET state = ?", (progress_to_json(progress),))
+    db.conn.execute("UPDATE progress SET state = ?", (dumps(progress),))
 
 
 def stored_progress(db: Database) -> Progress | None:
@@ -111,24 +130,14 @@ def stored_progress(db: Database) -> Progress | None:
         version, state = row
         if version == VERSION:
             return progress_from_json(state)
-    except (ValueError, TypeError):
+    except (ValueError, TypeError, DecodeError):
         pass
     return None
 
 
-def progress_to_json(progress: Progress) -> str:
-    """Progress as the tables hold it."""
-    return _progress_as_json().dump_json(progress).decode()
-
-
 def progress_from_json(state: str) -> Progress:
     """Progress from the text that the tables hold."""
-    return _progress_as_json().validate_json(state, strict=True)
-
-
-@cache
-def _progress_as_json() -> TypeAdapter[Progress]:
-    return TypeAdapter(Progress)
+    return json.decode(state, type=Progress)
 
 
 def generation(db: Database) -> tuple[int, int | None]:
