@@ -3,15 +3,16 @@
 Where `Judge` asks the rules about every block, this asks once for all the blocks that a rule cannot tell apart.
 """
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from functools import cache, cached_property, partial
-from operator import itemgetter
+from itertools import repeat
+from operator import getitem, itemgetter
 from typing import Self, TypeVar
 
-from trisect.events.cases import DEFER, Decision
+from trisect.events.cases import DECISIONS, DEFER, Decision
 from trisect.projections.judge import Judge, Judgement, judgement
 from trisect.projections.model.amount_runs import decisions_along, plain_amount
 from trisect.projections.model.assessments import Assessment
@@ -25,7 +26,10 @@ from trisect.projections.storage.pending_rows import evidence_by_family
 from trisect.projections.storage.snapshot import Snapshot
 
 _Found = TypeVar("_Found")
+_Mark = TypeVar("_Mark", bound=Hashable)
 _NO_EVIDENCE = Share(0, 0)
+_DECISION_OR_NONE: tuple[Decision | None, ...] = (None, *DECISIONS)
+_PLACE_OF_DECISION = {decision: place for place, decision in enumerate(_DECISION_OR_NONE)}
 
 
 class BulkJudge:
@@ -82,7 +86,7 @@ class BulkJudge:
     @cached_property
     def estimates(self) -> list[Estimate]:
         """How each block's own evidence gives its probability."""
-        estimates = self._estimator.estimates(self.keys)
+        estimates = self._estimator.estimates(self.keys, self.points)
         if any(self.assessments):
             for row, assessment in enumerate(self.assessments):
                 if assessment is not None:
@@ -114,10 +118,7 @@ class BulkJudge:
         if len(self._rulebook.partition.amounts) == 1 and self._rulebook.goes_by_votes:
             by_row = self._decisions_along_amounts()
             return [by_row.get(row) or self.scale(row).decide(*share) for row, share in enumerate(self.shares)]
-        return [
-            panel.decide(k * weight + pro, n * weight + total)
-            for panel, (weight, pro, total), (k, n) in zip(self.panels, self.estimates, self.shares, strict=True)
-        ]
+        return list(map(cache(_decision), self.panels, self.estimates, self.shares))
 
     def _decisions_along_amounts(self) -> dict[int, Decision]:
         """Those of the rows that have a probability and a plain amount."""
@@ -167,13 +168,48 @@ def decisions_of(judge: Judge, target: str, blocks: BlockColumns) -> list[Decisi
     return BulkJudge.of_blocks(judge, target, blocks).decisions()
 
 
-def decision_by_block(snapshot: Snapshot, target: str) -> dict[int | None, Decision]:
-    """The decision of each block that holds cases, by its number."""
+def _decision(panel: Panel, estimate: Estimate, share: Share) -> Decision:
+    return Scale(estimate, panel, assessed=False).decide(*share)
+
+
+def cases_by(marks: Iterable[_Mark], cases: Iterable[int]) -> Counter[_Mark]:
+    """Add up the cases of the blocks that have the same mark, such as a decision. Most blocks are of the same size."""
+    totals: Counter[_Mark] = Counter()
+    for (mark, size), blocks in Counter(zip(marks, cases, strict=True)).items():
+        totals[mark] += size * blocks
+    return totals
+
+
+class BlockDecisions:
+    """One target's decision of every block, by its number. There may be one for each case, so each takes a byte."""
+
+    def __init__(self) -> None:
+        self._places = bytearray(1)
+
+    def __getitem__(self, number: int) -> Decision | None:
+        """None for a block that holds no cases."""
+        return _DECISION_OR_NONE[self._places[number]]
+
+    def of(self, numbers: Iterable[int]) -> Iterator[Decision | None]:
+        """The same for many."""
+        return map(getitem, repeat(_DECISION_OR_NONE), map(getitem, repeat(self._places), numbers))
+
+    def extend(self, numbers: Sequence[int], decisions: Iterable[Decision]) -> None:
+        """Take in further blocks, whose numbers rise."""
+        places = self._places
+        places.extend(bytes(numbers[-1] + 1 - len(places)))
+        for number, decision in zip(numbers, decisions, strict=True):
+            places[number] = _PLACE_OF_DECISION[decision]
+
+
+def block_decisions(snapshot: Snapshot, targets: Sequence[str]) -> list[BlockDecisions]:
+    """Those of each of these targets."""
     judge = Judge(snapshot)
-    by_block: dict[int | None, Decision] = {}
+    by_target = [BlockDecisions() for _ in targets]
     for blocks in all_blocks(snapshot):
-        by_block.update(zip(blocks.numbers, decisions_of(judge, target, blocks), strict=True))
-    return by_block
+        for target, decided in zip(targets, by_target, strict=True):
+            decided.extend(blocks.numbers, decisions_of(judge, target, blocks))
+    return by_target
 
 
 def _once_for_alike(keys: Sequence[Key], places: Collection[int], find: Callable[[Key], _Found]) -> list[_Found]:

@@ -5,11 +5,11 @@ X is the members at the first point. X′ is X less the cases that moved out. X*
 
 from collections.abc import Container, Iterable, Iterator
 from itertools import groupby
-from operator import attrgetter
+from operator import itemgetter
 from typing import NamedTuple
 
+from trisect.projections.storage.journeys import MemberStay
 from trisect.projections.storage.late_events import Cut
-from trisect.projections.storage.rows import Stay
 
 
 class Passage(NamedTuple):
@@ -35,26 +35,25 @@ class Passage(NamedTuple):
         return inwards
 
 
-def passages(journeys: Iterable[Stay], target: str, since: Cut, replacing: Container[int]) -> Iterator[Passage]:
+def passages(journeys: Iterable[MemberStay], since: Cut, replacing: Container[int]) -> Iterator[Passage]:
     """A passage for every case that was a member at the point `since`, or became one later.
 
-    `journeys` holds all stays up to the second point, case by case and in order. At the positions in `replacing` a
+    `journeys` holds the stays up to the second point, case by case and in order. At the positions in `replacing` a
     case is told afresh. That is no move, and nor is telling again the moves that the first point knew of.
     """
-    for case, stays in groupby(journeys, key=attrgetter("case")):
+    for case, stays in groupby(journeys, key=itemgetter(0)):
         moves: list[tuple[int, bool]] = []
         known_moves = 0
         retold_at = 0
-        for stay in stays:
-            if stay.position in replacing:
-                retold_at = stay.position
+        for _, position, is_member in stays:
+            if position in replacing:
+                retold_at = position
                 moves = []
-                if since.covers(stay.position):
+                if since.covers(position):
                     known_moves = 0
-            is_member = stay.block is not None and stay.outcome == target
             if is_member != _ends_inside(len(moves)):
-                moves.append((stay.position, is_member))
-                if since.covers(stay.position):
+                moves.append((position, bool(is_member)))
+                if since.covers(position):
                     known_moves = len(moves)
 
         member_at_start = _ends_inside(known_moves)

@@ -1,9 +1,11 @@
 """What every result can do: turn into plain data or into a data frame."""
 
-from collections.abc import Iterator, Mapping, Set
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, field, is_dataclass
 from datetime import datetime, timedelta
 from fractions import Fraction
+from itertools import repeat
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from trisect.events.base import Event
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
     import pandas
 
 Row = TypeVar("Row", covariant=True)
+_Made = TypeVar("_Made", bound="Result")
 
 FLOAT_LIMIT = 1e300
 """A fraction beyond this is given as a whole number, since a float might not hold it."""
@@ -138,6 +141,18 @@ class Rows(tuple[Row, ...]):
         except ImportError:
             raise TrisectError("a data frame needs pandas. Install it with pip install pandas.") from None
         return pandas.DataFrame([dict(_frame_cells(table_row(row))) for row in self])
+
+
+def from_columns(kind: type[_Made], count: int, /, **columns: Iterable[object]) -> list[_Made]:
+    """So many results, from a column for each of their fields. The slots are filled with no loop in Python.
+
+    >>> from_columns(Answer, 2, restated=[0, 5])
+    [Answer(restated=0), Answer(restated=5)]
+    """
+    results = list(map(object.__new__, repeat(kind, count)))
+    for name in kind.__dataclass_fields__:
+        deque(map(getattr(kind, name).__set__, results, columns[name]), maxlen=0)
+    return results
 
 
 def public_fields(instance: Any) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from trisect.events.cases import ACCEPT, DECISIONS, DEFER, REJECT, Decision
 from trisect.events.errors import unknown
 from trisect.events.tokens import is_token
 from trisect.events.values import Raw
-from trisect.projections.bulk import BulkJudge, decisions_of
+from trisect.projections.bulk import BulkJudge, cases_by, decisions_of
 from trisect.projections.judge import Judge, Judgement
 from trisect.projections.model.estimators import goes_by_counts
 from trisect.projections.model.evidence import Block, Share
@@ -205,8 +205,7 @@ def regions(snapshot: Snapshot, target: str | None) -> Regions:
     any_estimated = False
     for batch in all_blocks(snapshot):
         bulk = BulkJudge.of_blocks(judge, target, batch)
-        for decision, count in zip(bulk.decisions(), batch.cases, strict=True):
-            cases[decision] += count
+        cases += cases_by(bulk.decisions(), batch.cases)
         blocks += len(batch.numbers)
         any_estimated = any_estimated or not all(bulk.assessments)
         if snapshot.rulebook.partition.numbers:

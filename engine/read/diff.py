@@ -4,17 +4,20 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import compress, filterfalse, repeat
+from operator import attrgetter, itemgetter, ne
 from typing import NamedTuple
 
 from frozendict import frozendict
 
 from trisect.engine.read.verdicts import Membership, Move
 from trisect.events.cases import DECISIONS, DEFER, Decision
-from trisect.projections.bulk import decision_by_block
-from trisect.projections.membership import Passage, passages
+from trisect.projections.bulk import block_decisions
+from trisect.projections.membership import passages
 from trisect.projections.model.naming import target_in_words
-from trisect.projections.result import Answer, Result, Rows
-from trisect.projections.storage.journeys import block_at, migration_rows, move_causes
+from trisect.projections.result import Answer, Result, Rows, from_columns
+from trisect.projections.storage.case_spans import open_columns
+from trisect.projections.storage.journeys import block_at, member_journeys, migration_rows, move_causes
 from trisect.projections.storage.late_events import Cut
 from trisect.projections.storage.retellings import replacing_positions
 from trisect.projections.storage.snapshot import Snapshot
@@ -165,6 +168,8 @@ class CaseStanding(NamedTuple):
 Standing = dict[str, CaseStanding]
 """Each open case's decision and outcome, by its id."""
 _NOT_OPEN = CaseStanding(decision=None, outcome=None)
+_decision = attrgetter("decision")
+_outcome = attrgetter("outcome")
 
 
 class TargetMigration(NamedTuple):
@@ -180,31 +185,40 @@ class TargetMigration(NamedTuple):
 
 def standing(snapshot: Snapshot, target: str) -> Standing:
     """Each open case's decision and outcome, in a form that outlives the snapshot."""
-    decision_of_block = decision_by_block(snapshot, target)
+    (decided,) = block_decisions(snapshot, [target])
     shared_standing = cache(CaseStanding)  # Millions of cases share a few pairs, which saves memory.
-    return {stay.case: shared_standing(decision_of_block[stay.block], stay.outcome) for stay in snapshot.stays()}
+    by_id: Standing = {}
+    for cases in open_columns(snapshot):
+        standings = map(shared_standing, decided.of(cases.blocks), cases.outcomes)
+        by_id.update(zip(cases.ids, standings, strict=True))
+    return by_id
 
 
 def compare(was: Standing, start: int, now: Snapshot, target: str) -> Comparison:
     """Compare a snapshot with how the cases stood in another state, whose position was `start`."""
     current = standing(now, target)
+    cases = [*was, *filterfalse(was.__contains__, current)]
+    newcomers = len(cases) - len(was)
+    old = [*was.values(), *repeat(_NOT_OPEN, newcomers)]
+    new = list(map(current.get, cases, repeat(_NOT_OPEN)))
+    del current
+
     places = (*DECISIONS, ABSENT)
     matrix = {place: dict.fromkeys(places, 0) for place in places}
-    differences = []
-    for case in was | current:
-        old = was.get(case, _NOT_OPEN)
-        new = current.get(case, _NOT_OPEN)
-        matrix[old.decision or ABSENT][new.decision or ABSENT] += 1
-        if old != new:
-            difference = Difference(
-                case=case,
-                target=target,
-                before=old.decision,
-                after=new.decision,
-                outcome_before=old.outcome,
-                outcome_after=new.outcome,
-            )
-            differences.append(difference)
+    for (before, after), count in Counter(zip(map(_decision, old), map(_decision, new), strict=True)).items():
+        matrix[before or ABSENT][after or ABSENT] = count
+
+    differs = list(map(ne, old, new))
+    differences = from_columns(
+        Difference,
+        sum(differs),
+        case=compress(cases, differs),
+        target=repeat(target),
+        before=map(_decision, compress(old, differs)),
+        after=map(_decision, compress(new, differs)),
+        outcome_before=map(_outcome, compress(old, differs)),
+        outcome_after=map(_outcome, compress(new, differs)),
+    )
     return Comparison(
         target=target,
         target_label=target_in_words(now.rulebook.model, target),
@@ -226,7 +240,7 @@ def diff(before: Snapshot, now: Snapshot, since: Cut, target: str | None) -> Dif
 
 
 def _tally(moves: Rows[Move]) -> Rows[Tally]:
-    counts = Counter((move.type, move.via, move.inwards) for move in moves)
+    counts = Counter(map(attrgetter("type", "via", "inwards"), moves))
     return Rows(
         Tally(type=event_type, via=via, inwards=inwards, cases=cases)
         for (event_type, via, inwards), cases in counts.most_common()
@@ -236,26 +250,32 @@ def _tally(moves: Rows[Move]) -> Rows[Tally]:
 def membership(now: Snapshot, since: Cut, target: str | None) -> Membership:
     """X at the point `since`, X′ and X* at `now`, and the moves between them."""
     target = now.rulebook.model.target(target)
-    members = list(passages(now.journeys(), target, since, replacing_positions(now)))
+    before = []
+    kept = []
+    after = []
+    crossings = []
+    for passage in passages(member_journeys(now, target), since, replacing_positions(now)):
+        if passage.before:
+            before.append(passage.case)
+        if passage.kept:
+            kept.append(passage.case)
+        if passage.after:
+            after.append(passage.case)
+        crossings += [(position, inwards, passage.case) for position, inwards in passage.crossings]
     return Membership(
         target=target,
-        before=frozenset(passage.case for passage in members if passage.before),
-        kept=frozenset(passage.case for passage in members if passage.kept),
-        after=frozenset(passage.case for passage in members if passage.after),
-        moves=Rows(_moves(now, members)),
+        before=frozenset(before),
+        kept=frozenset(kept),
+        after=frozenset(after),
+        moves=Rows(_moves(now, sorted(crossings))),
     )
 
 
-def _moves(snapshot: Snapshot, members: list[Passage]) -> Iterator[Move]:
-    """The moves of all these cases, in the order of the log."""
-    crossings = []
-    for passage in members:
-        for position, inwards in passage.crossings:
-            crossings.append((position, inwards, passage.case))
-    crossings.sort()
-    causes = move_causes(snapshot, [position for position, _inwards, _case in crossings])
-    for (position, inwards, case), cause in zip(crossings, causes, strict=True):
-        yield Move(position=position, case=case, inwards=inwards, type=cause.type, via=cause.via)
+def _moves(snapshot: Snapshot, crossings: list[tuple[int, bool, str]]) -> list[Move]:
+    """A move for each position, direction and case."""
+    positions, inwards, cases = (list(map(itemgetter(place), crossings)) for place in range(3))
+    types, transfers = move_causes(snapshot, positions)
+    return from_columns(Move, len(cases), position=positions, case=cases, inwards=inwards, type=types, via=transfers)
 
 
 def migrations(now: Snapshot, after: int, target: str) -> Iterator[TargetMigration]:

@@ -9,9 +9,10 @@ from typing import NamedTuple
 from trisect.events.cases import Decision
 from trisect.events.conditions import Range
 from trisect.events.values import Raw
-from trisect.projections.bulk import decision_by_block
+from trisect.projections.bulk import block_decisions
 from trisect.projections.model.partition import Code, Codes
 from trisect.projections.result import Answer, Result
+from trisect.projections.storage.case_spans import NO_BLOCK
 from trisect.projections.storage.facts import facts
 from trisect.projections.storage.snapshot import Snapshot
 
@@ -112,9 +113,11 @@ class GroupedCase(NamedTuple):
 
 def as_they_stand(snapshot: Snapshot, attribute: str, target: str) -> Iterator[GroupedCase]:
     """The open cases with today's values and decisions. Those have learnt from the outcomes, which are left out."""
-    decision_of_block = decision_by_block(snapshot, target)
+    (decided,) = block_decisions(snapshot, [target])
     for stay, values in facts(snapshot):
-        yield GroupedCase(values.get(attribute), decision_of_block[stay.block], None)
+        decision = decided[stay.block or NO_BLOCK]
+        assert decision is not None
+        yield GroupedCase(values.get(attribute), decision, None)
 
 
 def counts_by_code(cases: Iterable[GroupedCase], codes: Codes) -> defaultdict[Code, CaseCounts]:

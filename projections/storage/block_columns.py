@@ -1,23 +1,31 @@
-"""Many blocks at once, column by column. That takes a third of the time of making an object for each."""
+"""Many blocks at once, column by column, which is many times quicker than making an object for each."""
 
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pydantic_core import from_json
 
 from trisect.projections.model.evidence import Block, Counts, Share
 from trisect.projections.model.partition import Code, Key, Selector
+from trisect.projections.storage.json_columns import ALL_CODES, keys_from, read_columns
 from trisect.projections.storage.open_cases import LATEST_STAY
 from trisect.projections.storage.snapshot import BLOCKS, Snapshot
 from trisect.projections.storage.tables import dumps
 
-_AT_ONCE = 10_000
+_AT_ONCE = 5_000
+_COLUMNS = f"""
+WITH listed (number, key, cases, evidence, members, family) AS (
+    {BLOCKS} WHERE {{condition}} AND c.cases > 0 ORDER BY b.number LIMIT {_AT_ONCE}
+)
+SELECT json_group_array(number), {ALL_CODES}, json_group_array(cases), json_group_array(evidence),
+json_group_array(members), json_group_array(family) FROM listed
+"""
 # The plus keeps SQLite from going by the index of keys, which it would then have to sort.
-_HOLDING_CASES = f"{BLOCKS} WHERE +b.partition = ?2 AND c.cases > 0 ORDER BY b.number"
-_NUMBERED = f"{BLOCKS} WHERE b.number IN (SELECT value FROM json_each(?2)) AND c.cases > 0 ORDER BY b.number"
+_FOLLOWING = _COLUMNS.format(condition="+b.partition = ?2 AND b.number > ?3")
+_NUMBERED = _COLUMNS.format(condition="b.number IN (SELECT value FROM json_each(?2))")
 _LATEST_EVIDENCE = f"""
 SELECT b.key, s.outcome = :target FROM {LATEST_STAY} CROSS JOIN blocks b ON b.number = s.block
 WHERE s.evidence ORDER BY c.number DESC LIMIT :most
@@ -52,18 +60,28 @@ class BlockColumns(NamedTuple):
 
 def all_blocks(snapshot: Snapshot) -> Iterator[BlockColumns]:
     """The blocks that hold cases, a batch at a time."""
-    return _batches(snapshot.execute(_HOLDING_CASES, (snapshot.position, snapshot.fit.partition)))
+    last = 0
+    while True:
+        blocks = _read(snapshot, _FOLLOWING, snapshot.fit.partition, last)
+        if blocks.numbers:
+            yield blocks
+        if len(blocks.numbers) < _AT_ONCE:
+            return
+        last = blocks.numbers[-1]
 
 
 def blocks_numbered(snapshot: Snapshot, numbers: Iterable[int]) -> Iterator[BlockColumns]:
-    """The same for those that have one of these numbers."""
-    return _batches(snapshot.execute(_NUMBERED, (snapshot.position, dumps(list(numbers)))))
+    """The same for those that have one of these numbers, which are all of one partition."""
+    in_order = sorted(set(numbers))
+    for start in range(0, len(in_order), _AT_ONCE):
+        blocks = _read(snapshot, _NUMBERED, dumps(in_order[start : start + _AT_ONCE]))
+        if blocks.numbers:
+            yield blocks
 
 
-def _batches(cursor: Any) -> Iterator[BlockColumns]:
-    while rows := cursor.fetchmany(_AT_ONCE):
-        numbers, keys, cases, evidence, members, families = zip(*rows, strict=True)
-        yield BlockColumns(numbers, _parsed_keys(keys), cases, evidence, members, families)
+def _read(snapshot: Snapshot, query: str, *parameters: object) -> BlockColumns:
+    numbers, codes, cases, evidence, members, families = read_columns(snapshot, query, (snapshot.position, *parameters))
+    return BlockColumns(numbers, keys_from(codes, len(numbers)), cases, evidence, members, families)
 
 
 def latest_evidence(snapshot: Snapshot, target: str, most: int) -> tuple[list[Key], list[bool]]:

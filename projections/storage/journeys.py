@@ -1,6 +1,7 @@
 """Cases' journeys: the stays that each has had, and the events that moved it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from sys import intern
 from typing import NamedTuple
 
 from trisect.projections.storage.retellings import IS_CURRENT
@@ -19,6 +20,11 @@ SELECT
     s.outcome
 FROM stays s CROSS JOIN events e USING (position)
 WHERE s.position > :after AND s.position <= :position AND e.type IN ('migrated_in', 'migrated_out') AND {IS_CURRENT}
+"""
+_OF_MEMBERS = """
+SELECT c.id, s.position, s.block IS NOT NULL AND s.outcome = :target FROM cases c CROSS JOIN stays s
+ON s."case" = c.number AND s.position <= :position
+WHERE EXISTS (SELECT 1 FROM stays WHERE "case" = c.number AND outcome = :target) ORDER BY c.number, s.position
 """
 _MOVE_CAUSES = """
 SELECT e.type, json_extract(e.body, '$.via')
@@ -40,11 +46,8 @@ class MigrationRow(NamedTuple):
     outcome_after: str
 
 
-class MoveCause(NamedTuple):
-    """The type of an event that moved a case, and the transfer if it names one."""
-
-    type: str
-    via: str | None
+MemberStay = tuple[str, int, bool]
+"""A case, the position at which one of its stays begins, and whether it is then in a target."""
 
 
 def journey(snapshot: Snapshot, case: str) -> list[Stay]:
@@ -76,6 +79,16 @@ def migration_rows(snapshot: Snapshot, after: int) -> Iterator[MigrationRow]:
     return map(MigrationRow._make, snapshot.execute(_MIGRATIONS, {"after": after, "position": snapshot.position}))
 
 
-def move_causes(snapshot: Snapshot, positions: list[int]) -> Iterator[MoveCause]:
-    """What kind of move the event at each position made, in the order given. It is quicker than decoding them."""
-    return map(MoveCause._make, snapshot.execute(_MOVE_CAUSES, (dumps(positions),)))
+def member_journeys(snapshot: Snapshot, target: str) -> Iterator[MemberStay]:
+    """Every stay so far of the cases that have ever been in a target, case by case and in order."""
+    return snapshot.execute(_OF_MEMBERS, {"position": snapshot.position, "target": target})
+
+
+def move_causes(snapshot: Snapshot, positions: Sequence[int]) -> tuple[list[str], list[str | None]]:
+    """The type of the event at each position, and its transfer if it names one. It is quicker than decoding them."""
+    types = []
+    transfers = []
+    for event_type, via in snapshot.execute(_MOVE_CAUSES, (dumps(positions),)):
+        types.append(intern(event_type))
+        transfers.append(via)
+    return types, transfers

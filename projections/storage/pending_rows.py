@@ -1,7 +1,5 @@
 """What judging many blocks at once needs of the tables, each read in one pass."""
 
-from collections.abc import Iterator
-from itertools import repeat
 from typing import NamedTuple
 
 from pydantic_core import from_json
@@ -9,17 +7,17 @@ from pydantic_core import from_json
 from trisect.events.cases import PENDING
 from trisect.projections.model.evidence import Counts, Share
 from trisect.projections.model.partition import Key
-from trisect.projections.storage.journeys import last_case_number
+from trisect.projections.storage.case_spans import spans
+from trisect.projections.storage.json_columns import ALL_CODES, keys_from, read_columns
 from trisect.projections.storage.snapshot import Snapshot
 
-_CASES_AT_ONCE = 5_000
 # Beside max(), SQLite takes the other columns from the row that has the maximum.
-_PENDING = """
-SELECT group_concat(now."case"), group_concat(substr(b.key, 2, length(b.key) - 2)) FROM (
+_PENDING = f"""
+SELECT json_group_array(now."case"), {ALL_CODES} FROM (
     SELECT "case", max(position), block, outcome FROM stays
-    WHERE "case" BETWEEN ? AND ? AND position <= ? GROUP BY "case"
+    WHERE "case" BETWEEN :first AND :last AND position <= :position GROUP BY "case"
 ) now CROSS JOIN blocks b ON b.number = now.block
-WHERE now.outcome = ?
+WHERE now.outcome = :pending
 """
 _EVIDENCE = """
 SELECT b.key, now.evidence, now.members FROM (
@@ -38,24 +36,12 @@ class PendingCases(NamedTuple):
 
 def pending_cases(snapshot: Snapshot) -> PendingCases:
     """Each pending case's number, and the key of its block."""
-    rulebook = snapshot.rulebook
-    width = len(rulebook.model.in_use) + len(rulebook.partition.numbers)
     pending = PendingCases(numbers=[], keys=[])
-    for first in range(1, last_case_number(snapshot) + 1, _CASES_AT_ONCE):
-        span = (first, first + _CASES_AT_ONCE - 1)
-        numbers, codes = snapshot.execute(_PENDING, (*span, snapshot.position, PENDING)).fetchone()
-        if numbers is not None:
-            pending.numbers.extend(from_json(f"[{numbers}]"))
-            pending.keys.extend(_keys(codes, width, count=numbers.count(",") + 1))
+    for span in spans(snapshot):
+        numbers, codes = read_columns(snapshot, _PENDING, span | {"pending": PENDING})
+        pending.numbers.extend(numbers)
+        pending.keys.extend(keys_from(codes, len(numbers)))
     return pending
-
-
-def _keys(codes: str, width: int, count: int) -> Iterator[Key]:
-    """The keys whose codes stand end to end. A row and a list for each would take three times as long."""
-    if not width:
-        return repeat((), count)
-    each_code = iter(from_json(f"[{codes}]"))
-    return zip(*[each_code] * width, strict=True)
 
 
 def evidence_by_family(snapshot: Snapshot, place: int) -> dict[Key, Share]:

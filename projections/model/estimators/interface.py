@@ -107,8 +107,8 @@ class BaseEstimator(ABC):
     def estimate(self, key: Key) -> Estimate:
         """The probability of the block with this key, given the block's own k and n."""
 
-    def estimates(self, keys: Sequence[Key]) -> list[Estimate]:
-        """`estimate` for each of many keys."""
+    def estimates(self, keys: Sequence[Key], points: Sequence[int | None]) -> list[Estimate]:
+        """`estimate` for each of many keys. `points` has each one's total, if there is a `reader`."""
         return list(map(self.estimate, keys))
 
     def lean(self, attribute: int, code: Code, where: Where) -> Lean:

@@ -61,12 +61,11 @@ class ScorecardEstimator(BaseEstimator):
         numerator, denominator = chance_of(self._reader.total(key))
         return Estimate(0, numerator, denominator)
 
-    def estimates(self, keys: Sequence[Key]) -> list[Estimate]:
+    def estimates(self, keys: Sequence[Key], points: Sequence[int | None]) -> list[Estimate]:
         if self._reader is None or self._reader.card.standing_down:
             return [NO_PROBABILITY] * len(keys)
-        totals = self._reader.totals(keys)
-        by_total = {total: Estimate(0, *chance_of(total)) for total in set(totals)}
-        return [by_total[total] for total in totals]
+        by_total = {total: Estimate(0, *chance_of(total)) for total in set(points)}
+        return list(map(by_total.__getitem__, points))
 
     def lean(self, attribute: int, code: Code, where: Where) -> Lean:
         assert self._reader
