@@ -7,8 +7,9 @@ a copy counts, or a column that is filled, or an amount that is not zero, for on
 import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from functools import cache
+from itertools import compress, repeat
 from random import Random
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from trisect.engine.importing.column_names import words_of
 from trisect.engine.importing.columns import Column
 from trisect.engine.importing.missing import is_no_answer
 from trisect.engine.importing.numerals import quantile_values, read_number
+from trisect.engine.importing.outcomes import OutcomeColumns
 from trisect.engine.importing.settling import (
     ODDS_AGAINST_CHANCE,
     Split,
@@ -24,7 +26,7 @@ from trisect.engine.importing.settling import (
     nearly_settles,
     total,
 )
-from trisect.engine.importing.spool import Spool
+from trisect.engine.importing.spool import RowPage, Spool
 from trisect.events.cases import OUTSIDE
 from trisect.events.values import Raw, category
 
@@ -71,21 +73,19 @@ _Tally = Mapping[Raw, _Counts]
 class Leaks:
     """Compares columns with the outcomes that the rows state, on a random sample if the table is long."""
 
-    def __init__(
-        self, spool: Spool, outcome_of: Callable[[Sequence[Raw]], str | None], outcome: Column | None, width: int
-    ) -> None:
-        self._rows: list[Sequence[Raw]] = []
-        self._outcomes: list[_Outcome] = []
-        spelling_of = cache(category)
-        for cells in _sample(spool, width):
-            stated = outcome_of(cells)
-            if stated is None:
-                continue
-            spelled = None
-            if outcome:
-                spelled = spelling_of(outcome.clean(cells[outcome.place]))
-            self._rows.append(cells)
-            self._outcomes.append(_Outcome(stated, spelled))
+    def __init__(self, spool: Spool, outcomes: OutcomeColumns, outcome: Column | None, width: int) -> None:
+        @cache
+        def outcome_of(stated: str, cell: Raw) -> _Outcome:
+            if outcome is None:
+                return _Outcome(stated, spelled=None)
+            return _Outcome(stated, spelled=category(outcome.clean(cell)))
+
+        sample = _sample(spool, width)
+        stated, _ = outcomes.of_page(sample)
+        self._columns = {place: list(compress(cells, stated)) for place, cells in sample.columns.items()}
+        """The cells of the sampled rows that state an outcome."""
+        outcome_cells = self._columns[outcome.place] if outcome else repeat(None)
+        self._outcomes = list(map(outcome_of, filter(None, stated), outcome_cells))
 
         self._totals = Counter(self._outcomes)
         self._all = set(self._totals)
@@ -143,7 +143,7 @@ class Leaks:
 
     def _tally(self, column: Column) -> _Tally:
         if column.place not in self._tallies:
-            cells = [row[column.place] for row in self._rows]
+            cells = self._columns[column.place]
             value_of = {cell: _value(column, cell) for cell in dict.fromkeys(cells)}
             values = map(value_of.__getitem__, cells)
             tally: defaultdict[Raw, _Counts] = defaultdict(dict)
@@ -181,12 +181,17 @@ class Leaks:
         return False
 
 
-def _sample(spool: Spool, width: int) -> Iterator[Sequence[Raw]]:
+def _sample(spool: Spool, width: int) -> RowPage:
     share = max(_CELLS_SAMPLED / width, _FEWEST_ROWS_SAMPLED) / spool.row_count
     chance = Random(0)
-    for _, cells in spool.rows():
-        if chance.random() < share:
-            yield [*cells, *[None] * (width - len(cells))]
+    lines: list[int] = []
+    columns: dict[int, list[Raw]] = {place: [] for place in range(width)}
+    for page in spool.row_pages(columns):
+        chosen = [chance.random() < share for _ in page.lines]
+        lines += compress(page.lines, chosen)
+        for place, cells in page.columns.items():
+            columns[place] += compress(cells, chosen)
+    return RowPage(lines, columns)
 
 
 def _target_groups(outcomes: set[_Outcome]) -> list[set[_Outcome]]:

@@ -1,7 +1,7 @@
 """Which outcome each row states, and which targets there are."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from trisect.engine.importing.missing import is_no_answer
 from trisect.engine.importing.numerals import read_number
 from trisect.engine.importing.options import ImportOptions
 from trisect.engine.importing.source_table import SourceRow
-from trisect.engine.importing.spool import Closing
+from trisect.engine.importing.spool import Closing, RowPage
 from trisect.events.cases import OUTSIDE, PENDING
 from trisect.events.errors import InvalidInput, counted, listed, located, quoted, suggestion
 from trisect.events.model import MAX_TARGETS, Layout, ModelFields
@@ -22,7 +22,9 @@ _MOST_VALUES_COUNTED = 100_000
 _MOST_VALUES_SUGGESTED_FROM = 1_000
 _MOST_VALUES_IN_NOTICE = 6
 
-_OutcomeReader = Callable[[Sequence[Raw]], str | None]
+_Cells = Sequence[Raw] | Mapping[int, Raw]
+"""A row's cells by their places."""
+_OutcomeReader = Callable[[_Cells], str | None]
 
 
 @lru_cache(maxsize=1024)
@@ -74,7 +76,7 @@ class _RowCondition:
     def __init__(self, allowed_keys: list[tuple[Column, set[str | None]]]) -> None:
         self._allowed_keys = allowed_keys
 
-    def holds(self, cells: Sequence[Raw]) -> bool:
+    def holds(self, cells: _Cells) -> bool:
         """Whether a row meets it. No row meets a condition that names no column."""
         for column, allowed in self._allowed_keys:
             if _outcome_key(column.clean(cells[column.place])) not in allowed:
@@ -111,6 +113,8 @@ class OutcomeColumns:
         self.notices: list[str] = []
         self.values_without_target: list[str] = []
         """The outcome column's values, if none of them is a target or says "outside"."""
+        self.places: list[int] = []
+        """Those of the columns that outcomes and closings are read from."""
         self._ends = self._condition("ends")
         self._withdraws = self._condition("withdraws")
         self.of = self._unless_withdrawn(self._choose_reader())
@@ -118,7 +122,20 @@ class OutcomeColumns:
         if not self.targets and not base.targets:
             raise self._nothing_to_decide()
 
-    def closing(self, cells: Sequence[Raw]) -> Closing | None:
+    def of_page(self, page: RowPage) -> tuple[list[str | None], list[Closing | None]]:
+        """Each row's outcome, and each row's closing. Rows with the same cells at `places` are read once."""
+        rows: list[tuple[Raw, ...]] = [()] * len(page.lines)
+        if self.places:
+            rows = list(zip(*(page.columns[place] for place in self.places), strict=True))
+        outcomes = {}
+        closings = {}
+        for row in set(rows):
+            cells = dict(zip(self.places, row, strict=True))
+            outcomes[row] = self.of(cells)
+            closings[row] = self._closing(cells)
+        return list(map(outcomes.__getitem__, rows)), list(map(closings.__getitem__, rows))
+
+    def _closing(self, cells: _Cells) -> Closing | None:
         """Whether a row withdraws its case, or ends it."""
         if self._withdraws.holds(cells):
             return "withdraws"
@@ -131,7 +148,7 @@ class OutcomeColumns:
         if not self._layout.withdraws:
             return outcome_of
 
-        def outcome_unless_withdrawn(cells: Sequence[Raw]) -> str | None:
+        def outcome_unless_withdrawn(cells: _Cells) -> str | None:
             if self._withdraws.holds(cells):
                 return None
             return outcome_of(cells)
@@ -166,6 +183,7 @@ class OutcomeColumns:
         return lambda cells: None
 
     def _reader_of_column(self, column: Column) -> _OutcomeReader:
+        self.places.append(column.place)
         with located(self._table_name):
             self.notices.extend(blanked_outcome_notices(column, self._options, self._base.layout))
         values = _different_values(self._stated_cells(column))
@@ -181,7 +199,7 @@ class OutcomeColumns:
         if outside_values:
             self.notices.append(_outside_notice(outside_values))
 
-        def outcome_of(cells: Sequence[Raw]) -> str | None:
+        def outcome_of(cells: _Cells) -> str | None:
             cell = column.clean(cells[column.place])
             return outcomes.get(_outcome_key(cell), OUTSIDE)
 
@@ -191,9 +209,7 @@ class OutcomeColumns:
         """The outcome column's cells with their counts, but for those of rows that withdraw their case."""
         if not self._layout.withdraws:
             return column.cells()
-        padding = [None] * len(self._columns.all)
-        rows = ([*cells, *padding] for _, cells in self._rows)
-        stated = (column.clean(cells[column.place]) for cells in rows if not self._withdraws.holds(cells))
+        stated = (column.clean(cells[column.place]) for _, cells in self._rows if not self._withdraws.holds(cells))
         return ((cell, 1) for cell in stated if cell is not None)
 
     def _settle_targets(self, column: Column, values: _ValuesByKey) -> None:
@@ -246,7 +262,7 @@ class OutcomeColumns:
         enters = self._condition("enters")
         leaves = self._condition("leaves")
 
-        def outcome_of(cells: Sequence[Raw]) -> str | None:
+        def outcome_of(cells: _Cells) -> str | None:
             if enters.holds(cells):
                 return target
             if leaves.holds(cells) and not self._ends.holds(cells):
@@ -268,6 +284,7 @@ class OutcomeColumns:
                     self._check_occurs(option, value, column)
             keys = {_outcome_key(value) for value in values}
             allowed_keys.append((column, keys))
+            self.places.append(column.place)
         return _RowCondition(allowed_keys)
 
     def _check_occurs(self, option: str, value: str, column: Column) -> None:

@@ -129,7 +129,7 @@ def _settle_columns(
         outcome_time_column = columns.get(layout.outcome_time, "outcome_time")
     leaks = None
     if layout.outcome_time or not layout.time:  # Otherwise a row's values are not from before its outcome.
-        leaks = Leaks(spool, outcomes.of, columns.find(layout.outcome), width=len(table.columns))
+        leaks = Leaks(spool, outcomes, columns.find(layout.outcome), width=len(table.columns))
     attributes = AttributeColumns(columns, layout, options, base, leaks, in_log.numbers)
     time_columns = [column for column in (time_column, outcome_time_column) if column]
     times = TimeReader(table.name, time_columns, layout)

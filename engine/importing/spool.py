@@ -2,9 +2,11 @@
 
 import marshal
 import sqlite3
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import islice, zip_longest
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import chain, compress, islice, repeat, zip_longest
 from typing import Literal, NamedTuple
 
 from msgspec import json
@@ -26,13 +28,15 @@ _BYTES_COUNTED_IN_MEMORY = 100_000_000
 _SCHEMA = """
     PRAGMA journal_mode = OFF;
     PRAGMA cache_size = -16000;
-    CREATE TABLE pages (rows BLOB);
+    CREATE TABLE row_pages (lines BLOB, columns BLOB);
+    CREATE TABLE entry_pages (page BLOB);
     CREATE TABLE tallies (place INTEGER, counts BLOB);
     CREATE INDEX tallies_by_place ON tallies (place);
     CREATE TABLE entries (id TEXT, at INTEGER, outcome_only INTEGER, line INTEGER, content TEXT);
     CREATE TABLE backdated (id, at, line, subject, value, newest);
 """
-_UNDATED_ENTRIES = "SELECT id, at, line, content, 1 AS is_last FROM entries"
+"""An undated entry has only its id and its line in `entries`. The rest is in `entry_pages`."""
+_ENTRIES_AS_ADDED = "SELECT id, at, line, content, 1 AS is_last FROM entries"
 _DATED_ENTRIES = """
     SELECT id, at, line, content, rowid = (
         SELECT rowid FROM entries
@@ -88,6 +92,58 @@ class TableEntry(NamedTuple):
         return self._replace(values=values, outcome=outcome, closing=closing)
 
 
+class RowPage(NamedTuple):
+    """Some of a table's rows, column by column."""
+
+    lines: Sequence[int]
+    columns: Mapping[int, Sequence[Raw]]
+    """The cells by their column's place. Each column has one for every line."""
+
+
+class EntryPage(NamedTuple):
+    """What some rows say, apart from their times, column by column."""
+
+    cases: Sequence[str]
+    lines: Sequence[int]
+    values: Mapping[str, Sequence[Raw]]
+    outcomes: Sequence[str | None]
+    closings: Sequence[Closing | None]
+
+    def value_rows(self) -> Iterator[tuple[Raw, ...]]:
+        """Each row's values, in the order of the attributes in `values`."""
+        if not self.values:
+            return repeat((), len(self.cases))
+        return zip(*self.values.values(), strict=True)
+
+    def entries(self) -> Iterator[TableEntry]:
+        """An undated entry for each row."""
+        values = map(dict, map(zip, repeat(list(self.values)), self.value_rows()))
+        times = repeat(None)
+        undated_outside = repeat(False)
+        return map(TableEntry, self.cases, times, self.lines, values, self.outcomes, undated_outside, self.closings)
+
+    def only(self, wanted: Sequence[object]) -> "EntryPage":
+        """The rows for which `wanted` has something true."""
+        return EntryPage(
+            cases=list(compress(self.cases, wanted)),
+            lines=list(compress(self.lines, wanted)),
+            values={attribute: list(compress(values, wanted)) for attribute, values in self.values.items()},
+            outcomes=list(compress(self.outcomes, wanted)),
+            closings=list(compress(self.closings, wanted)),
+        )
+
+    def entry(self, index: int) -> TableEntry:
+        """One of the `entries`."""
+        return TableEntry(
+            case=self.cases[index],
+            at=None,
+            line=self.lines[index],
+            values={attribute: values[index] for attribute, values in self.values.items()},
+            outcome=self.outcomes[index],
+            closing=self.closings[index],
+        )
+
+
 class BackdatedValue(NamedTuple):
     """A row's value that differs from the log's, and is older."""
 
@@ -101,13 +157,19 @@ class BackdatedValue(NamedTuple):
 
 
 class Spool:
-    """Holds a table's rows, the counts of each column's cells, and the entries that are made from the rows."""
+    """Holds a table's rows, the counts of each column's cells, and the entries that are made from the rows.
+
+    Rows and undated entries are only gone through in order, so they are kept in pages. Dated entries must be sorted.
+    """
 
     def __init__(self) -> None:
         self.row_count = 0
         self.entry_count = 0
         self._db = sqlite3.connect("")  # With no name, SQLite makes a temporary file and deletes it on closing.
         self._db.executescript(_SCHEMA)
+        self._width = 0
+        self._entries_before_page: list[int] = []
+        self._entry_page = lru_cache(maxsize=1)(self._read_entry_page)
 
     def close(self) -> None:
         """Delete the temporary database."""
@@ -119,20 +181,24 @@ class Spool:
         counters: list[Counter[Raw]] = []
         bytes_counted = 0
         while page := list(islice(rows, _rows_a_page(table))):
-            packed_page = marshal.dumps(page)
-            self._db.execute("INSERT INTO pages VALUES (?)", (packed_page,))
+            lines, cells_by_row = zip(*page, strict=True)
+            columns = list(zip_longest(*cells_by_row))
+            packed_columns = marshal.dumps(list(map(marshal.dumps, columns)))  # Each can then be read alone.
+            self._db.execute("INSERT INTO row_pages VALUES (?, ?)", (marshal.dumps(lines), packed_columns))
             self.row_count += len(page)
             table.compare_repeats(page)
 
             while len(counters) < len(table.columns):
                 counters.append(Counter())
-            _count_cells(page, counters)
-            bytes_counted += len(packed_page)
+            for counter, cells in zip(counters, columns, strict=False):
+                counter.update(cells)
+            bytes_counted += len(packed_columns)
             if sum(map(len, counters)) > _COUNTED_IN_MEMORY or bytes_counted > _BYTES_COUNTED_IN_MEMORY:
                 self._move_to_disk(counters)
                 bytes_counted = 0
             report("Reading", table.share_read())
         self._move_to_disk(counters)
+        self._width = len(table.columns)
 
     def _move_to_disk(self, counters: list[Counter[Raw]]) -> None:
         for place, counter in enumerate(counters):
@@ -145,12 +211,47 @@ class Spool:
         for (counts,) in self._db.execute("SELECT counts FROM tallies WHERE place = ?", (place,)):
             yield from marshal.loads(counts).items()
 
-    def rows(self) -> Iterator[SourceRow]:
-        """The rows, in the order of the table."""
-        for (page,) in self._db.execute("SELECT rows FROM pages"):
-            yield from marshal.loads(page)
+    def row_pages(self, places: Collection[int]) -> Iterator[RowPage]:
+        """The rows in the order of the table, with only the columns at these places."""
+        for packed_lines, packed_columns in self._db.execute("SELECT lines, columns FROM row_pages"):
+            lines = marshal.loads(packed_lines)
+            stored = marshal.loads(packed_columns)
+            columns: dict[int, Sequence[Raw]] = dict.fromkeys(places, (None,) * len(lines))
+            for place in columns:
+                if place < len(stored):
+                    columns[place] = marshal.loads(stored[place])
+            yield RowPage(lines, columns)
 
-    def add_entries(self, entries: Iterable[TableEntry]) -> None:
+    def rows(self) -> Iterator[SourceRow]:
+        """The rows in the order of the table, each with a cell for every column."""
+        for lines, columns in self.row_pages(range(self._width)):
+            yield from zip(lines, zip(*columns.values(), strict=True), strict=True)
+
+    def add_undated_entries(self, pages: Iterable[EntryPage]) -> None:
+        """Keep all the entries of a table that has no times."""
+        for page in pages:
+            self._db.execute("INSERT INTO entry_pages VALUES (?)", (json.encode(page),))
+            ids_and_lines = list(chain.from_iterable(zip(page.cases, page.lines, strict=True)))
+            insert(self._db, "INSERT INTO entries (id, line)", "(?, ?)", ids_and_lines)
+            self._entries_before_page.append(self.entry_count)
+            self.entry_count += len(page.cases)
+        self._db.execute("CREATE INDEX entries_by_case ON entries (id)")
+
+    def entry_pages(self) -> Iterator[EntryPage]:
+        """The entries of a table that has no times, in its order."""
+        return map(self._entry_page, range(1, len(self._entries_before_page) + 1))
+
+    def _read_entry_page(self, number: int) -> EntryPage:
+        (page,) = self._db.execute("SELECT page FROM entry_pages WHERE rowid = ?", (number,)).fetchone()
+        return EntryPage(*json.decode(page))
+
+    def _undated_entry(self, number: int) -> TableEntry:
+        """Entries and their pages are both numbered from 1."""
+        page_number = bisect_left(self._entries_before_page, number)
+        index = number - 1 - self._entries_before_page[page_number - 1]
+        return self._entry_page(page_number).entry(index)
+
+    def add_dated_entries(self, entries: Iterable[TableEntry]) -> None:
         """Keep entries, after any that were added before."""
         entries = iter(entries)
         while batch := list(islice(entries, _ENTRIES_AT_ONCE)):
@@ -169,6 +270,8 @@ class Spool:
 
     def last_time(self) -> int | None:
         """The latest time of any entry, if they are dated."""
+        if self._entries_before_page:
+            return None
         last: int | None = self._db.execute("SELECT max(at) FROM entries").fetchone()[0]
         return last
 
@@ -197,18 +300,25 @@ class Spool:
 
         At any one time, the entries that only date an outcome come after the others.
         """
-        query = _DATED_ENTRIES if dated else _UNDATED_ENTRIES
+        if self._entries_before_page:
+            for page in self.entry_pages():
+                yield from zip(page.entries(), repeat(True))
+            return
+        query = _DATED_ENTRIES if dated else _ENTRIES_AS_ADDED
         for case, at, line, content, is_last in self._db.execute(query):
             yield TableEntry(case, at, line, *json.decode(content)), is_last
 
     def entries_of(self, case: str) -> Iterator[TableEntry]:
         """One case's entries, in the same order."""
-        query = "SELECT at, line, content FROM entries WHERE id = ? ORDER BY at, outcome_only, rowid"
-        for at, line, content in self._db.execute(query, (case,)):
-            yield TableEntry(case, at, line, *json.decode(content))
+        query = "SELECT rowid, at, line, content FROM entries WHERE id = ? ORDER BY at, outcome_only, rowid"
+        for number, at, line, content in self._db.execute(query, (case,)):
+            if at is None:
+                yield self._undated_entry(number)
+            else:
+                yield TableEntry(case, at, line, *json.decode(content))
 
     def entries_by_case(self) -> Iterator[TableEntry]:
-        """All the entries, case by case, and each case's in that order."""
+        """All the dated entries, case by case, and each case's in that order."""
         query = "SELECT id, at, line, content FROM entries ORDER BY id, at, outcome_only, rowid"
         for case, at, line, content in self._db.execute(query):
             yield TableEntry(case, at, line, *json.decode(content))
@@ -225,14 +335,6 @@ class Spool:
 def _rows_a_page(table: SourceTable) -> int:
     width = max(len(table.columns), _LEAST_ASSUMED_WIDTH)
     return 1 + _CELLS_A_PAGE // width
-
-
-def _count_cells(page: list[SourceRow], counters: list[Counter[Raw]]) -> None:
-    """Count column by column, which keeps the loop over the cells out of Python."""
-    cells_by_row = [cells for _, cells in page]
-    cells_by_column = zip_longest(*cells_by_row)
-    for counter, cells in zip(counters, cells_by_column, strict=False):
-        counter.update(cells)
 
 
 def _packed(entries: Iterable[TableEntry]) -> list[object]:

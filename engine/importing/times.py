@@ -74,9 +74,9 @@ class TimeReader:
             with located(f"{table_name}, column {names}"):
                 self.day_first = day_first(_all_cells(columns), layout.day_first, order_remedy)
 
-    def of(self, column: Column, cells: Sequence[Raw]) -> CellTime | None:
-        """A row's time in one column, or None if it is blank."""
-        cell = column.clean(cells[column.place])
+    def of(self, column: Column, cell: Raw) -> CellTime | None:
+        """The time in one of a column's cells, or None if it is blank."""
+        cell = column.clean(cell)
         if cell is None:
             return None
         if isinstance(cell, float) and cell.is_integer():
