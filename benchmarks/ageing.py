@@ -1,9 +1,9 @@
 """The same questions of a log with a long past, and of a young one with the same cases."""
 
 import random
-from collections.abc import Callable, Iterator
+import shutil
+from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime, timedelta
-from itertools import chain
 from typing import Any
 
 from bench import Bench
@@ -18,8 +18,16 @@ _CASES_A_NIGHT = 4
 _NIGHTS_TO_AN_OUTCOME = 30
 _FIRST_NIGHT = datetime(2020, 1, 1, tzinfo=UTC)
 _PAGE = 20
+_COLUMNS: dict[str, Any] = {
+    "id": "id",
+    "time": "opened",
+    "outcome": "result",
+    "outcome_time": "closed",
+    "target": "late",
+}
 
 Event = dict[str, Any]
+Row = dict[str, Any]
 _QUESTIONS: dict[str, Callable[[trisect.Engine], object]] = {
     "a decision": lambda engine: engine.decide("c5"),
     "an explanation": lambda engine: engine.explain("c5"),
@@ -38,12 +46,13 @@ def aged(bench: Bench) -> None:
     nights = bench.size(3 * 365)
     assessments = bench.size(2_500)
     young_log, aged_log, assessed_log = bench.new_file(), bench.new_file(), bench.new_file()
-    apart(fill_log, young_log, nights, False)
-    apart(fill_log, aged_log, nights, True)
-    apart(fill_log, assessed_log, nights, False, assessments)
+    apart(import_at_once, young_log, nights)
+    apart(import_nightly, aged_log, nights)
+    shutil.copy(young_log, assessed_log)
+    apart(assess, assessed_log, assessments)
 
     in_young = {question: apart(_ask_twice, young_log, question) for question in _QUESTIONS}
-    for past, log in ((f"{nights:,} nightly fits", aged_log), (f"{assessments:,} assessments", assessed_log)):
+    for past, log in ((f"{nights:,} nightly imports", aged_log), (f"{assessments:,} assessments", assessed_log)):
         print(f"A first question after {past}, over that in a young log with its {nights * _CASES_A_NIGHT:,} cases")
         for question, (young_first, young_again) in in_young.items():
             first, again = apart(_ask_twice, log, question)
@@ -55,34 +64,51 @@ def _ask_twice(log: str, question: str) -> tuple[Cost, Cost]:
         return timed(_QUESTIONS[question], engine), timed(_QUESTIONS[question], engine)
 
 
-def fill_log(path: str, nights: int, fits_nightly: bool, assessments: int = 0) -> None:
-    """Each night has the events that an import of the day's table would append. A young log gets them all at once."""
-    with trisect.create(path, {"targets": ["late"], "attributes": _NAMES}) as engine:
-        engine.append(reviewer("r", miss=2) | {"at": _FIRST_NIGHT})
-        if fits_nightly:
-            for events in _nights(nights):
-                engine.append(*events, {"type": "fitted", "at": events[0]["at"]})
-        else:
-            events = list(chain.from_iterable(_nights(nights)))
-            engine.append(*events, {"type": "fitted", "at": events[-1]["at"]})
-        if assessments:
-            engine.append(*_assessments(assessments))
+def import_nightly(path: str, nights: int) -> None:
+    """Each night's table has the cases that are pending, and those that got their outcomes that day."""
+    cases = list(_cases(nights))
+    with _new_log(path) as engine:
+        for night in range(nights):
+            first = max(0, night - _NIGHTS_TO_AN_OUTCOME) * _CASES_A_NIGHT
+            current = cases[first : (night + 1) * _CASES_A_NIGHT]
+            trisect.import_table(engine, _table(current, night), **_COLUMNS)
 
 
-def _nights(nights: int) -> Iterator[list[Event]]:
-    """A few cases open each night, and those of a month before get their outcomes."""
+def import_at_once(path: str, nights: int) -> None:
+    """One table has all the cases, as they stand after the last night."""
+    with _new_log(path) as engine:
+        trisect.import_table(engine, _table(_cases(nights), nights - 1), **_COLUMNS)
+
+
+def assess(path: str, count: int) -> None:
+    """Append so many assessments."""
+    with trisect.connect(path) as engine:
+        engine.append(*_assessments(count))
+
+
+def _new_log(path: str) -> trisect.Engine:
+    engine = trisect.create(path, {"targets": ["late"], "attributes": _NAMES})
+    engine.append(reviewer("r", miss=2) | {"at": _FIRST_NIGHT})
+    return engine
+
+
+def _cases(nights: int) -> Iterator[Row]:
+    """A few open each night, and each gets its outcome a month later."""
     chance = random.Random(1)
-    outcomes_due: dict[int, list[Event]] = {}
-    for night in range(nights):
-        events = outcomes_due.pop(night, [])
-        for number in range(night * _CASES_A_NIGHT, (night + 1) * _CASES_A_NIGHT):
-            levels = chance.choices(range(_VALUES_EACH), k=len(_NAMES))
-            values = {name: f"v{level}" for name, level in zip(_NAMES, levels, strict=True)}
-            events.append({"type": "opened", "case": f"c{number}", "values": values})
-            is_member = chance.random() < chance_of_member([(level + 0.5) / _VALUES_EACH for level in levels[:3]])
-            outcome = {"type": "migrated_in" if is_member else "migrated_out", "case": f"c{number}"}
-            outcomes_due.setdefault(night + _NIGHTS_TO_AN_OUTCOME, []).append(outcome)
-        yield [event | {"at": _FIRST_NIGHT + timedelta(days=night)} for event in events]
+    for number in range(nights * _CASES_A_NIGHT):
+        levels = chance.choices(range(_VALUES_EACH), k=len(_NAMES))
+        values = {name: f"v{level}" for name, level in zip(_NAMES, levels, strict=True)}
+        is_member = chance.random() < chance_of_member([(level + 0.5) / _VALUES_EACH for level in levels[:3]])
+        opened = _FIRST_NIGHT + timedelta(days=number // _CASES_A_NIGHT)
+        closed = opened + timedelta(days=_NIGHTS_TO_AN_OUTCOME)
+        result = "late" if is_member else "on time"
+        yield {"id": f"c{number}", "opened": opened, "closed": closed, "result": result} | values
+
+
+def _table(cases: Iterable[Row], night: int) -> list[Row]:
+    """The cases without the outcomes that are yet to come."""
+    today = _FIRST_NIGHT + timedelta(days=night)
+    return [case if case["closed"] <= today else case | {"closed": None, "result": None} for case in cases]
 
 
 def _assessments(count: int) -> Iterator[Event]:
