@@ -11,6 +11,7 @@ from trisect.engine.files.text import MAX_LINE
 from trisect.engine.importing.column_faults import ColumnFault
 from trisect.engine.importing.grids import HEADER_WITHIN, HeaderScore, from_grid, header_score
 from trisect.engine.importing.source_table import ReadingHints, SourceRow, SourceTable, table_lines
+from trisect.engine.importing.text_formulas import unwrapped
 from trisect.events.errors import quoted
 
 _SEPARATORS = ",;\t|"
@@ -71,7 +72,7 @@ def _best_header_score(lines: list[str], separator: str, wanted: Collection[str]
     best = HeaderScore(wanted_names=0, filled_cells=0)
     with suppress(_csv.Error):
         for cells in _csv.reader(lines, delimiter=separator, skipinitialspace=True):
-            best = max(best, header_score(cells, wanted))
+            best = max(best, header_score(list(map(unwrapped, cells)), wanted))
     return best
 
 
@@ -98,6 +99,8 @@ def _rows(
                     'be rows. Write a quote that is part of a cell twice, as in "5"" disk". '
                     "If it is one cell, save the table as a workbook.",
                 )
+            elif '="' in "".join(cells):
+                yield line, list(map(unwrapped, cells))
             else:
                 yield line, cells
             line = reader.line_num + 1

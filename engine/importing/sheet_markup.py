@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import IO, Any, NamedTuple
 from zipfile import ZipFile
 
+from trisect.engine.importing.text_formulas import text_of_formula
 from trisect.events.values import Raw
 
 _EXACT_DIGITS = 15
@@ -83,7 +84,9 @@ def _xlsx_markup(archive: ZipFile, title: str) -> SheetMarkup:
                     markup.shown[line][place] = int(stored)
             if cell.find("{*}f") is None or cell.find("{*}is") is not None:
                 continue
-            if stored is None or (not stored and cell.get("t") != "str"):
+            if (text := text_of_formula("=" + cell.findtext("{*}f"))) is not None:
+                markup.shown[line][place] = text
+            elif stored is None or (not stored and cell.get("t") != "str"):
                 markup.uncalculated[line].append(place)
             elif stored in ("", "0"):
                 lines_of_zeros[place].append(line)

@@ -14,6 +14,7 @@ from trisect.engine.importing.column_faults import ColumnFault
 from trisect.engine.importing.grids import HEADER_WITHIN, from_grid, header_score
 from trisect.engine.importing.sheet_markup import Merge, SheetMarkup, read_markup
 from trisect.engine.importing.source_table import ReadingHints, SourceRow, SourceTable, any_filled, is_filled
+from trisect.engine.importing.text_formulas import unwrapped
 from trisect.events.errors import InvalidInput, listed, quoted, unknown
 from trisect.events.values import Raw, folded
 
@@ -218,7 +219,7 @@ def _as_shown(value: Any) -> Raw:
     """What the sheet shows: 15 digits of a number, an error's name, and one kind of line break."""
     kind = type(value)
     if kind is str:
-        return str(value.replace("\r\n", "\n").replace("\r", "\n"))
+        return unwrapped(value.replace("\r\n", "\n").replace("\r", "\n"))
     if kind is float:
         value = float(f"{value:.15g}")
     elif kind is date:  # A sheet has one kind of date, which calamine gives as a day if it is at midnight.

@@ -308,3 +308,23 @@ def test_narrow_floats_mean_what_they_show():
     amounts = [opening.body["values"].get("amount") for opening in imported(frame)]
     assert amounts == [0.7, None, 1.1]
     assert frame["amount"].dtype == "float32"
+
+
+@pytest.mark.parametrize("spelling", ['="007"', '"=""007"""'])
+def test_a_formula_that_only_keeps_text_is_read_as_that_text(spelling):
+    assert imported(saved(text().replace("007", spelling).replace("town", '="town"'))) == EXPECTED
+
+
+def workbook_of(rows):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    return book
+
+
+@pytest.mark.parametrize("kind", ["f", "s"], ids=["never calculated", "as text"])
+def test_so_is_one_in_a_workbook(kind):
+    book = workbook_of([HEADER, ['="007"', *ROWS[0][1:]], *ROWS[1:]])
+    book.active["A2"].data_type = kind
+    book.save("t.xlsx")
+    assert imported("t.xlsx") == EXPECTED
