@@ -75,7 +75,7 @@ def _xlsx_markup(archive: ZipFile, title: str) -> SheetMarkup:
     markup = SheetMarkup()
     lines_of_zeros: defaultdict[int, list[int]] = defaultdict(list)
     places_with_results = set()
-    with archive.open(_sheet_part(archive, workbook, title)) as part:
+    with archive.open(sheet_part(archive, title)) as part:
         for line, place, cell, stored in _xlsx_cells(part, widths):
             if cell.get("t", "n") == "n" and stored and _WHOLE.fullmatch(stored):
                 if width := widths.get(cell.get("s")):
@@ -101,7 +101,9 @@ def _xlsx_markup(archive: ZipFile, title: str) -> SheetMarkup:
     return markup
 
 
-def _sheet_part(archive: ZipFile, workbook: Any, title: str) -> str:
+def sheet_part(archive: ZipFile, title: str) -> str:
+    """The name of the part of an xlsx workbook that holds a sheet."""
+    workbook = _root(archive, "xl/workbook.xml")
     sheet = next(sheet for sheet in workbook.iterfind("{*}sheets/{*}sheet") if sheet.get("name") == title)
     link_id = next(value for attribute, value in sheet.items() if attribute.endswith("}id"))
     link = next(link for link in _root(archive, "xl/_rels/workbook.xml.rels") if link.get("Id") == link_id)

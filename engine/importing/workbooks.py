@@ -5,14 +5,15 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import date, datetime, time
-from itertools import islice
-from typing import IO, Any
+from itertools import count, islice
+from typing import IO, Any, NamedTuple
 
 from trisect.engine.files import text
 from trisect.engine.importing.cells import to_cell
 from trisect.engine.importing.column_faults import ColumnFault
 from trisect.engine.importing.grids import HEADER_WITHIN, from_grid, header_score
-from trisect.engine.importing.sheet_markup import Merge, SheetMarkup, read_markup
+from trisect.engine.importing.sheet_gaps import closed_up
+from trisect.engine.importing.sheet_markup import Merge, SheetMarkup, read_markup, sheet_part
 from trisect.engine.importing.source_table import ReadingHints, SourceRow, SourceTable, any_filled, is_filled
 from trisect.engine.importing.text_formulas import unwrapped
 from trisect.events.errors import InvalidInput, listed, quoted, unknown
@@ -79,6 +80,13 @@ def _errors_explained(name: str) -> Iterator[None]:
         ) from None
 
 
+class _Values(NamedTuple):
+    """A sheet as calamine has it, and the line of each of its rows."""
+
+    sheet: Any
+    lines: Iterable[int]
+
+
 class _Workbook:
     def __init__(self, file: IO[bytes], name: str) -> None:
         from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -111,7 +119,7 @@ class _Workbook:
             return self._visible_titles
         names_by_title = {}
         for title in self._visible_titles:
-            rows = _stored_rows(self._book.get_sheet_by_name(title, load_merged_cells=False))
+            rows = _stored_rows(self._values(title, with_merges=False))
             filled_rows = (cells for _, cells in rows if any_filled(cells))
             scores = [header_score(cells, wanted) for cells in islice(filled_rows, HEADER_WITHIN)]
             if scores:
@@ -122,18 +130,25 @@ class _Workbook:
     def sheet(self, title: str) -> "_Sheet":
         """The sheet with this title, with its markup."""
         is_ods = self._archive is not None and "content.xml" in self._archive.namelist()
-        values = self._book.get_sheet_by_name(title, load_merged_cells=not is_ods)
+        values = self._values(title, with_merges=not is_ods)
         markup = SheetMarkup()
         if self._archive:
             markup = read_markup(self._archive, title)
         if not is_ods:
-            for (top, left), (bottom, right) in values.merged_cell_ranges:
+            for (top, left), (bottom, right) in values.sheet.merged_cell_ranges:
                 markup.merges.append(Merge(lines=range(top + 1, bottom + 2), places=range(left, right + 1)))
         return _Sheet(self._name, values, markup)
 
+    def _values(self, title: str, with_merges: bool) -> _Values:
+        is_xlsx = self._archive is not None and "xl/workbook.xml" in self._archive.namelist()
+        if self._archive and is_xlsx and (copy := closed_up(self._archive, sheet_part(self._archive, title))):
+            book = type(self._book).from_filelike(copy.workbook)
+            return _Values(book.get_sheet_by_name(title, load_merged_cells=with_merges), copy.lines)
+        return _Values(self._book.get_sheet_by_name(title, load_merged_cells=with_merges), count(1))
+
 
 class _Sheet:
-    def __init__(self, name: str, values: Any, markup: SheetMarkup) -> None:
+    def __init__(self, name: str, values: _Values, markup: SheetMarkup) -> None:
         self._name = name
         self._values = values
         self._markup = markup
@@ -202,17 +217,21 @@ def _put(cells: list[Raw], place: int, value: Raw) -> None:
     cells[place] = value
 
 
-def _stored_rows(sheet: Any) -> Iterator[tuple[int, list[Raw]]]:
+def _stored_rows(values: _Values) -> Iterator[tuple[int, list[Raw]]]:
     """calamine gives the rows from the sheet's first, but the cells only from the first column that is used."""
+    sheet, lines = values
     if sheet.start is None:
         return
     _, first_place = sheet.start
     margin: list[Raw] = [None] * first_place
-    for line, values in enumerate(sheet.iter_rows(preserve_errors=True, empty_as_none=True), 1):
-        if values.count(None) == len(values):  # One stray cell far down makes a million such rows.
-            yield line, []
-        else:
-            yield line, margin + [_as_shown(value) for value in values]
+    next_line = 1
+    for line, cells in zip(lines, sheet.iter_rows(preserve_errors=True, empty_as_none=True), strict=False):
+        if cells.count(None) == len(cells):
+            continue
+        for empty_line in range(next_line, line):
+            yield empty_line, []
+        yield line, margin + [_as_shown(value) for value in cells]
+        next_line = line + 1
 
 
 def _as_shown(value: Any) -> Raw:

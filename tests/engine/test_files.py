@@ -328,3 +328,17 @@ def test_so_is_one_in_a_workbook(kind):
     book.active["A2"].data_type = kind
     book.save("t.xlsx")
     assert imported("t.xlsx") == EXPECTED
+
+
+def test_rows_far_down_a_wide_sheet_keep_their_numbers_and_their_merges():
+    """With its empty rows, this sheet has more cells than may be held in memory."""
+    book = workbook_of([[*HEADER, *(f"spare{number}" for number in range(1_000))], ROWS[0]])
+    for line, row in ((200_000, ROWS[1]), (200_001, ROWS[2]), (200_009, ["Made by the case system"])):
+        for place, value in enumerate(row, 1):
+            book.active.cell(line, place, value)
+    book.active.merge_cells("C200000:C200001")
+    book.save("t.xlsx")
+    with pytest.raises(trisect.InvalidInput, match="row 200009"):
+        imported("t.xlsx")
+    towns = [opening.body["values"]["town"] for opening in imported("t.xlsx", footers="skip")]
+    assert towns == ["Genève", "Bern, Ost", "Bern, Ost"]
