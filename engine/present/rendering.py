@@ -4,13 +4,14 @@ from datetime import datetime, timedelta
 from fractions import Fraction
 from functools import cache
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, TemplateError
 from markupsafe import Markup
 
 from trisect.engine.present.display_text import plain, points_cell, share, signed
+from trisect.engine.write.damage import SYMPTOMS
 from trisect.events.clock import spell_duration, spell_moment
 from trisect.events.conditions import describe
-from trisect.events.errors import counted
+from trisect.events.errors import TrisectError, counted
 from trisect.events.numbers import spell
 from trisect.events.wording import figure, join, percent
 
@@ -44,7 +45,15 @@ def probability(chance: Fraction | None) -> str:
 
 def render(template: str, **context: object) -> str:
     """Fill in a file of the templates folder. Every string is escaped, unless it is `Markup`."""
-    return _environment().get_template(template).render(context)
+    try:
+        return _environment().get_template(template).render(context)
+    except TrisectError:
+        raise
+    except (TemplateError, *SYMPTOMS) as error:  # A symptom would otherwise be taken for damage to the log.
+        raise TrisectError(
+            f"the template {template} could not be filled in ({type(error).__name__}). "
+            "That is a fault in Trisect, not in the log: please report it."
+        ) from error
 
 
 @cache
