@@ -59,6 +59,7 @@ from trisect.events.vocabulary import TYPES, AnyEvent
 Reader = Callable[[Any], Any]
 """Turns a field's JSON, which is not null, into its value. Raises `ValueError` if it has another shape."""
 Stored = TypeVar("Stored", bound=Strict)
+AboutACase = TypeVar("AboutACase", bound=CaseEvent)
 
 _IN_COLUMNS = {"type", "at"}
 _ALWAYS_STORED = frozenset({"case", "reviewer", "rows", "voucher", "vouchers", "per", "rate"})
@@ -178,9 +179,19 @@ def decode_as(stored_class: type[Stored], body: str) -> Stored:
     return _read(stored_class, from_json(body))
 
 
+class _WithValues(msgspec.Struct, gc=False):
+    values: Any = msgspec.field(default_factory=dict)
+
+
+_decode_values = msgspec.json.Decoder(_WithValues).decode
+
+
 def values_in(body: str) -> Mapping[str, Raw]:
     """Just the attribute values of an opening, a revision or a migration, for queries that read many."""
-    values: Mapping[str, Raw] = from_json(body).get("values", {})
+    try:
+        values: Mapping[str, Raw] = _decode_values(body).values
+    except msgspec.DecodeError:  # msgspec takes half the time, but refuses more than `decode` does.
+        values = from_json(body).get("values", {})
     return values
 
 
@@ -194,6 +205,17 @@ def change_in(body: str) -> tuple[Mapping[str, Raw], bool, bool]:
     """As `values_in`, and then whether the event is a correction, and whether an import recorded it."""
     fields = from_json(body)
     return fields.get("values", {}), fields.get("corrects", False), fields.get("by") == BY_IMPORT
+
+
+def unchecked(event_class: type[AboutACase], fields: dict[str, Any]) -> AboutACase:
+    """An event of fields that are already as its class would make them, in a fifth of the time that checking takes.
+
+    >>> unchecked(Opened, {"case": "A", "values": {"age": 30}}) == Opened(case=" A ", values={"age": 30.0})
+    True
+    """
+    _, defaults = _blank(event_class)
+    assert defaults is not None
+    return _construct_quickly(event_class, defaults, fields)
 
 
 def _read(stored_class: type[Stored], fields: Any) -> Stored:

@@ -18,7 +18,7 @@ from trisect.events.numbers import exact, spell
 
 MAX_NAME = 1_000
 MAX_TEXT = 100_000
-_LARGEST_FLOAT = 1e15
+LARGEST_FLOAT = 1e15
 """Below this, a float holds every whole number exactly."""
 _LABELS_IN_PANDAS = ("Interval", "Period")
 
@@ -73,7 +73,7 @@ def raw(value: object) -> Raw:
         return str(value).lower()
     if isinstance(value, str):
         return text(value)
-    if isinstance(value, float) and 1e-30 < abs(value) < _LARGEST_FLOAT:
+    if isinstance(value, float) and 1e-30 < abs(value) < LARGEST_FLOAT:
         if value.is_integer():
             return int(value)
         return float(value)
@@ -109,7 +109,7 @@ def is_numpy_boolean(value: object) -> bool:
 def _raw_number(number: Fraction) -> Raw:
     if number.denominator == 1:
         return number.numerator
-    if abs(number) < _LARGEST_FLOAT and Fraction(str(float(number))) == number:
+    if abs(number) < LARGEST_FLOAT and Fraction(str(float(number))) == number:
         return float(number)
     return spell(number)
 
@@ -138,7 +138,7 @@ def _converted(given: Mapping[str, Any]) -> dict[str, Raw]:
         if value is None:
             continue
         is_plain_number = kind is int or (kind is float and value % 1 > 1e-9)
-        if is_plain_number and abs(value) < _LARGEST_FLOAT:
+        if is_plain_number and abs(value) < LARGEST_FLOAT:
             continue
         try:
             converted[attribute] = raw(value)

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from trisect.engine.importing.cells import none_if_missing, to_cell, widened
 from trisect.events.errors import InvalidInput, located, quoted
-from trisect.events.values import Raw
+from trisect.events.values import LARGEST_FLOAT, Raw
 
 Array = NDArray[Any]
 
@@ -169,7 +169,8 @@ def _float_cells(values: Array) -> list[Raw]:
     values = widened(values)
     cells: list[Raw] = values.tolist()
     has_fraction = np.abs(np.modf(values)[0]) > _LEAST_FRACTION
-    for place in np.flatnonzero(~has_fraction).tolist():
+    is_own_cell = has_fraction & (np.abs(values) < LARGEST_FLOAT)
+    for place in np.flatnonzero(~is_own_cell).tolist():
         cells[place] = _cell(cells[place])
     return cells
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from heapq import merge
-from itertools import repeat
 from typing import Any
 
 from trisect.engine.importing.corrections import Correction, Corrections
@@ -13,7 +12,7 @@ from trisect.engine.importing.plan import ImportPlan
 from trisect.engine.importing.retelling import Retellings
 from trisect.engine.importing.spool import THE_OUTCOME, Subject, TableEntry
 from trisect.engine.importing.superseded import VIA_CORRECTION, ImportedOutcome, SupersededRows
-from trisect.engine.importing.unchanged import marked_if_unchanged
+from trisect.engine.importing.unchanged import without_unchanged
 from trisect.engine.progress import Report
 from trisect.engine.write.writer import Writer
 from trisect.events.cases import (
@@ -32,12 +31,14 @@ from trisect.events.cases import (
     Withdrawn,
 )
 from trisect.events.clock import from_micros
+from trisect.events.codec import unchecked
 from trisect.events.errors import InvalidInput, listed, located, quoted
 from trisect.events.model import Configured
 from trisect.events.tokens import is_token
 from trisect.events.values import Raw, category, quantity
-from trisect.events.vocabulary import NewEvent
 from trisect.projections.storage.rows import Case, Facts
+
+_RowEvent = Opened | Revised | MigratedIn | MigratedOut | Withdrawn
 
 
 class CaseUpdater:
@@ -102,29 +103,42 @@ class CaseUpdater:
         writer.fit_if_changed(start, from_micros(end))
 
     def _apply_all(self, report: Report) -> None:
-        spool = self._plan.spool
-        horizon = self._rulebook.model.horizon
-        for number, (entry, is_unchanged) in enumerate(self._marked_entries()):
-            try:
-                if horizon and entry.at is not None:
-                    self._writer.mature(before=entry.at)
-                if is_unchanged:
-                    self.knew_a_case = True
-                else:
-                    self._apply(entry)
-            except InvalidInput as error:
-                raise error.at(self._problems.place(entry.line)) from None
-            if number % ROWS_BETWEEN_REPORTS == 0:
-                report("Recording", min(1, number / spool.entry_count))
+        if self._dated or self._rulebook.model.horizon or not self._earlier_case_count:
+            self._apply_each(report)
+        else:
+            self._apply_changed(report)
         self.superseded = self._superseded_rows.count(self._problems)
         self._problems.check()
         self._checks.finish()
 
-    def _marked_entries(self) -> Iterable[tuple[TableEntry, bool]]:
-        """Each entry, with whether it is known already to change nothing."""
-        if self._dated or self._rulebook.model.horizon or not self._earlier_case_count:
-            return zip(self._entries(), repeat(False))
-        return marked_if_unchanged(self._entries(), self._writer.snapshot())
+    def _apply_each(self, report: Report) -> None:
+        for number, entry in enumerate(self._entries()):
+            self._apply_in_turn(entry)
+            if number % ROWS_BETWEEN_REPORTS == 0:
+                report("Recording", min(1, number / self._plan.spool.entry_count))
+
+    def _apply_changed(self, report: Report) -> None:
+        """An undated table has one row for each case, so it can be compared with the log a page at a time."""
+        spool = self._plan.spool
+        before = self._writer.snapshot()
+        rows_done = 0
+        for page in spool.entry_pages():
+            report("Recording", rows_done / spool.entry_count)
+            changed = without_unchanged(page, before)
+            if len(changed.cases) < len(page.cases):
+                self.knew_a_case = True
+            for entry in changed.entries():
+                self._apply_in_turn(entry)
+            rows_done += len(page.cases)
+
+    def _apply_in_turn(self, entry: TableEntry) -> None:
+        """Apply an entry after the maturing that is due before it. An error names its line."""
+        try:
+            if entry.at is not None and self._rulebook.model.horizon:
+                self._writer.mature(before=entry.at)
+            self._apply(entry)
+        except InvalidInput as error:
+            raise error.at(self._problems.place(entry.line)) from None
 
     def _entries(self) -> Iterable[TableEntry]:
         in_file = self._plan.spool.entries_in_order(self._dated)
@@ -231,12 +245,12 @@ class CaseUpdater:
             self._revise(entry, values, confirms)
 
     def _revise(self, entry: TableEntry, values: dict[str, Raw], confirms: str | None) -> None:
-        fields = self._event_fields(entry, may_fire=True)
+        fields: dict[str, Any] = {"values": values}
         if confirms:
             fields["confirms"] = confirms
         if isinstance(entry.recalls, Revised) and entry.recalls.corrects:
             fields["corrects"] = True
-        self._submit(Revised(values=values, **fields))
+        self._submit(Revised, entry, fields, may_fire=True)
 
     def _ends_outside(self, entry: TableEntry, outcome: str, values: Mapping[str, Raw] | None) -> bool:
         """An entry that ends a pending case says that it is outside, unless its own values take it into a target."""
@@ -247,7 +261,7 @@ class CaseUpdater:
 
     def _withdraw_if_due(self, entry: TableEntry) -> None:
         if entry.closing == "withdraws":
-            self._submit(Withdrawn(**self._event_fields(entry)))
+            self._submit(Withdrawn, entry, {})
 
     def _differences(self, entry: TableEntry, case: Case, facts: Facts) -> dict[Subject, Raw]:
         """What the entry says that differs from the case as it stands."""
@@ -391,52 +405,61 @@ class CaseUpdater:
             raise InvalidInput(
                 f"the outcome of case {quoted(entry.case)} is dated before its first row. Correct the dates."
             )
-        values: dict[str, Raw] = {name: value for name, value in entry.values.items() if value is not None}
+        values = entry.values
+        if None in values.values():
+            values = {name: value for name, value in values.items() if value is not None}
         if self._lacking_columns and not replaces:
             raise InvalidInput(
                 f"case {quoted(entry.case)} is new, but there is no column for {listed(self._lacking_columns)}, which "
                 "the model uses. Add the column or, to leave it missing, list the other columns with --attributes."
             )
-        outcome = OUTSIDE if self._ends_outside(entry, PENDING, values=None) else entry.outcome
-        settled = entry._replace(outcome=outcome)
+        settled = entry
+        if self._ends_outside(entry, PENDING, values=None):
+            settled = entry._replace(outcome=OUTSIDE)
         if entry.recalls is None:
             self._checks.opening(settled)
         fields: dict[str, Any] = {"values": values}
         if replaces:
             fields["replaces"] = True
         # In a history an ending is an event of its own, since an earlier row may yet turn up that overrules it.
-        opens_with = entry.outcome if self._dated else outcome
+        opens_with = entry.outcome if self._dated else settled.outcome
         if opens_with and (entry.recalls or not self._outcomes_are_migrations):
-            self._submit(Opened(outcome=opens_with, **fields, **self._event_fields(entry)))
+            fields["outcome"] = opens_with
+            self._submit(Opened, entry, fields)
             return
-        self._submit(Opened(**fields, **self._event_fields(settled, may_fire=True)))
-        if outcome:
+        self._submit(Opened, settled, fields, may_fire=True)
+        if settled.outcome:
             self._apply(entry._replace(values=None))
         else:
             self._withdraw_if_due(entry)
 
     def _migrate(self, entry: TableEntry, values: dict[str, Raw], via: str | None) -> None:
-        fields = self._event_fields(entry)
+        fields: dict[str, Any] = {"via": via}
         if values:
             fields["values"] = values
         if entry.outcome == OUTSIDE:
-            self._submit(MigratedOut(via=via, **fields))
+            self._submit(MigratedOut, entry, fields)
         else:
-            self._submit(MigratedIn(via=via, target=entry.outcome, **fields))
+            fields["target"] = entry.outcome
+            self._submit(MigratedIn, entry, fields)
 
-    def _event_fields(self, entry: TableEntry, may_fire: bool = False) -> dict[str, Any]:
-        """The fields that an entry's events share. `may_fire` is for an event that could set off a transfer."""
-        fields: dict[str, Any] = {"case": entry.case, "by": BY_IMPORT}
-        if entry.recalls is not None:
-            fields = _fields_to_repeat(entry.recalls, may_fire)
+    def _submit(self, kind: type[_RowEvent], entry: TableEntry, fields: dict[str, Any], may_fire: bool = False) -> None:
+        """Record an event of these fields, to which it adds those that all an entry's events share.
+
+        `may_fire` is for an event that could set off a transfer.
+        """
         if entry.at is not None:
             fields["at"] = from_micros(entry.at)
         # A row that states an outcome wins over transfers, even where its event does not carry that outcome.
         if may_fire and entry.outcome is not None and self._rulebook.model.transfers:
             fields["fires"] = False
-        return fields
+        if entry.recalls is None:
+            fields["case"] = entry.case
+            fields["by"] = BY_IMPORT
+            event = unchecked(kind, fields)  # Its cells were checked when they were read.
+        else:
+            event = kind(**fields | _fields_to_repeat(entry.recalls, may_fire))
 
-    def _submit(self, event: NewEvent) -> None:
         if self._spelling_change:
             self._writer.submit(self._spelling_change.model_copy(update={"at": event.at}))
             self._spelling_change = None

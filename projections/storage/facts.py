@@ -3,7 +3,7 @@
 They come under the attributes' present names. Those of attributes that were removed are still among them.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -17,9 +17,8 @@ from trisect.projections.storage.rows import Facts, Stay
 from trisect.projections.storage.snapshot import Snapshot
 from trisect.projections.storage.tables import dumps
 
-_EVENTS_WITH_VALUES = """
-CROSS JOIN events e ON e.position = own.position AND e.type IN ('opened', 'revised', 'migrated_in', 'migrated_out')
-"""
+_HAS_VALUES = "e.type IN ('opened', 'revised', 'migrated_in', 'migrated_out')"
+_EVENTS_WITH_VALUES = f"CROSS JOIN events e ON e.position = own.position AND {_HAS_VALUES}"
 _OF_NUMBERS = f"""
 SELECT own."case", e.type, e.at, e.body FROM stays own {_EVENTS_WITH_VALUES}
 WHERE own."case" BETWEEN ? AND ? ORDER BY own."case", own.position
@@ -30,6 +29,12 @@ CROSS JOIN stays s ON s."case" = c.number
 AND s.position = (SELECT max(position) FROM stays WHERE "case" = c.number AND position <= :position)
 CROSS JOIN stays own ON own."case" = c.number AND own.position <= :position {_EVENTS_WITH_VALUES}
 WHERE s.block IS NOT NULL
+"""
+_STAYS_OF_IDS = f"""
+SELECT c.id, s.block IS NOT NULL, s.outcome, e.type = 'opened', e.body FROM cases c
+CROSS JOIN stays s ON s."case" = c.number AND s.position <= :position
+LEFT JOIN events e ON e.position = s.position AND {_HAS_VALUES}
+WHERE c.id IN (SELECT value FROM json_each(:cases)) ORDER BY c.id, s.position
 """
 _STAY_WIDTH = len(Stay._fields)
 
@@ -60,11 +65,22 @@ def facts(snapshot: Snapshot, evidence_only: bool = False, newest_first: bool = 
     return _by_case(snapshot.execute(query, {"position": snapshot.position}), snapshot.renaming)
 
 
-def facts_among(snapshot: Snapshot, cases: list[str]) -> Iterator[CaseValues]:
-    """As `facts`, for those of these ids that are open, in the order of the ids' text."""
-    query = f"{_OF_OPEN_CASES} AND c.id IN (SELECT value FROM json_each(:cases)) ORDER BY c.id, own.position"
-    rows = snapshot.execute(query, {"position": snapshot.position, "cases": dumps(cases)})
-    return _by_case(rows, snapshot.renaming)
+def outcomes_and_values(snapshot: Snapshot, cases: Sequence[str]) -> dict[str, tuple[str, Mapping[str, Raw]]]:
+    """The outcome and the values of each of these ids that is open."""
+    renaming = snapshot.renaming
+    rows = snapshot.execute(_STAYS_OF_IDS, {"position": snapshot.position, "cases": dumps(cases)})
+    by_id = {}
+    values: Mapping[str, Raw] = {}
+    for case, is_open, outcome, is_opening, body in rows:
+        if is_opening:  # Each case's first stay is one.
+            values = _values(body, renaming)
+        elif body:
+            values = {**values, **_values(body, renaming)}
+        if is_open:
+            by_id[case] = (outcome, values)
+        else:
+            by_id.pop(case, None)
+    return by_id
 
 
 def values_of(snapshot: Snapshot, case: str) -> Mapping[str, Raw]:

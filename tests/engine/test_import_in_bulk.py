@@ -1,0 +1,114 @@
+"""An import reads pages of columns, and does not check its events again. It must do what row by row would do."""
+
+import csv
+import json
+import random
+from datetime import date
+from decimal import Decimal
+from fractions import Fraction
+
+import pandas as pd
+import pytest
+from support import sql
+
+import trisect
+from trisect.events import MigratedIn, MigratedOut, Opened, Revised, Withdrawn
+
+EVENTS = {
+    "opened": Opened,
+    "revised": Revised,
+    "migrated_in": MigratedIn,
+    "migrated_out": MigratedOut,
+    "withdrawn": Withdrawn,
+}
+OPTIONS = {"id": "id", "outcome": "result", "target": "bad", "estimator": "ratio"}
+SEVERAL_PAGES = 4_500
+NUMERALS = ["2", "2.0", "-0.0", "0.10", " 3.5 ", "1e20", "1e-40", "12%", "0.1234567890123456789", "9" * 30, "", "?"]
+TEXTS = ["north", " North ", "é", "e\u0301", "007", '5" disk', "two\nlines", "\U0001f600", ""]
+TYPED = [2.0, -0.0, 1e20, 1e-40, 1e15 + 0.5, 10**30, Decimal("0.70"), None]
+FLOATS = [2.0, -0.0, 0.1, 1e20, 1e-40, 1e15 + 0.5, None]
+
+
+def as_csv(rows, path):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(rows)
+    return path
+
+
+def case_events(log):
+    return [(kind, body) for kind, body in sql(log, "SELECT type, body FROM events") if kind in EVENTS]
+
+
+@pytest.mark.parametrize("dated", [{}, {"time": "when", "outcomes_known_at_once": True}])
+@pytest.mark.parametrize(
+    ("convert", "amounts", "kinds"),
+    [
+        (as_csv, NUMERALS, TEXTS),
+        (lambda rows, _: rows, TYPED, [*TEXTS, *TYPED, Fraction(1, 3), True, date(2024, 3, 4)]),
+        (lambda rows, _: pd.DataFrame(rows), FLOATS, [True, False]),
+    ],
+)
+def test_events_are_recorded_as_their_classes_would_make_them(convert, amounts, kinds, dated, tmp_path):
+    chance = random.Random(0)
+    log = tmp_path / "log.db"
+    for day in (1, 2):
+        rows = [
+            {
+                "id": f" é{number} ",
+                "when": f"2024-01-0{day}",
+                "amount": chance.choice(amounts),
+                "kind": chance.choice(kinds),
+                "result": chance.choice(["bad", " BAD", "good", "", "", "void"]),
+            }
+            for number in range(100)
+        ]
+        source = convert(rows, tmp_path / "rows.csv")
+        options = {"attributes": "amount,kind", "cuts": "amount=1", "withdraws": "result=void"}
+        trisect.import_table(log, source, **OPTIONS, **options, **dated)
+
+    events = case_events(log)
+    assert {kind for kind, _ in events} == set(EVENTS)
+    for kind, body in events:
+        assert EVENTS[kind].parse(json.loads(body)).model_dump_json(exclude_unset=True) == body
+
+
+def test_a_long_table_that_comes_again_records_just_its_changes(tmp_path):
+    chance = random.Random(0)
+    log = tmp_path / "log.db"
+
+    def cells():
+        return {"kind": chance.choice(["a", "b", None]), "result": chance.choice(["bad", "outside", None])}
+
+    first = {f"c{number}": cells() for number in range(SEVERAL_PAGES)}
+    trisect.import_table(log, [{"id": case, **row} for case, row in first.items()], **OPTIONS)
+    second = {case: cells() if chance.random() < 0.2 else row for case, row in reversed(first.items())}
+    summary = trisect.import_table(log, [{"id": case, **row} for case, row in second.items()])
+
+    expected = []
+    taken_back = 0
+    for case, row in second.items():
+        values = {}
+        if row["kind"] != first[case]["kind"]:
+            values = {"kind": row["kind"]}
+        if row["result"] not in (None, first[case]["result"]):
+            expected.append(("migrated_in" if row["result"] == "bad" else "migrated_out", case, values))
+            taken_back += first[case]["result"] == "bad"
+        elif values:
+            expected.append(("revised", case, values))
+    bodies = [(kind, json.loads(body)) for kind, body in case_events(log)[SEVERAL_PAGES:]]
+    assert [(kind, body["case"], body.get("values", {})) for kind, body in bodies] == expected
+    assert len(summary.taken_back) == taken_back
+
+
+@pytest.mark.parametrize("dated", [{}, {"time": "when"}])
+def test_the_first_ten_problems_are_named_whatever_their_columns(dated):
+    rows = [{"id": number, "when": "2024-01-01", "a": 1, "b": 2, "result": None} for number in range(SEVERAL_PAGES)]
+    faulty = [7, 1_999, 2_000, 2_001, 2_002, *range(3_000, 3_020)]
+    for turn, index in enumerate(faulty):
+        rows[index] |= [{"id": None}, {"b": "x"}, {"a": "y"}][turn % 3]
+    with pytest.raises(trisect.InvalidInput) as refusal:
+        trisect.import_table(":memory:", rows, **OPTIONS, cuts={"a": [1], "b": [1]}, use="a,b", **dated)
+    places = [line.partition(":")[0] for line in str(refusal.value).splitlines()]
+    assert places == [*(f"the rows, row {index + 1}" for index in faulty[:10]), "the rows"]
