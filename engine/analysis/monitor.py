@@ -43,10 +43,13 @@ def monitor(
     openings = openings or Openings(snapshot)
     cases = openings.as_decided(target, budget)
 
+    def decided(some: Sequence[HeldOutCase]) -> list[HeldOutCase]:
+        return [case for case in some if case.case not in openings.undecided]
+
     def groups(some: Sequence[HeldOutCase]) -> Rows[Group]:
         if by is None:
             return Rows()
-        return compare_groups(model, by, target, openings.in_groups(some, by))
+        return compare_groups(model, by, target, openings.in_groups(decided(some), by))
 
     periods = []
     if cases:
@@ -55,17 +58,19 @@ def monitor(
         prices = Prices(snapshot.rulebook, target)
         overridden = _overridden(snapshot, target)
         for number, of_period in enumerate(cases_of):
-            decisions = Counter(case.ruling.decision for case in of_period)
-            held_out = HeldOut.of(of_period)
-            known = held_out.cases
+            with_decision = decided(of_period)
+            decisions = Counter(case.ruling.decision for case in with_decision)
+            held_out = HeldOut.of(with_decision)
+            priced = len(held_out.cases) if prices.exist else 0
+            known = HeldOut.of(of_period).cases
             members = sum(bool(case.is_member) for case in known)
-            probabilities = [chance for case in known if (chance := case.probability) is not None]
-            is_priced = prices.exist and known
+            probabilities = [chance for case in held_out.cases if (chance := case.probability) is not None]
             judgement = judge(segments, names, number)
             period = MonitoredPeriod(
                 period=names[number],
                 cases=len(of_period),
-                replayed=sum(case.case in openings.history for case in of_period),
+                replayed=sum(case.case in openings.history for case in with_decision),
+                undecided=len(of_period) - len(with_decision),
                 accept=decisions[ACCEPT],
                 defer=decisions[DEFER],
                 reject=decisions[REJECT],
@@ -76,8 +81,8 @@ def monitor(
                 observed=Fraction(members, len(known)) if known else None,
                 with_probability=len(probabilities),
                 predicted=fmean(probabilities) if probabilities else None,
-                cost=prices.total(held_out) / len(known) if is_priced else None,
-                deferring_cost=prices.total(held_out.all_deferred()) / len(known) if is_priced else None,
+                cost=prices.total(held_out) / priced if priced else None,
+                deferring_cost=prices.total(held_out.all_deferred()) / priced if priced else None,
                 judged=judgement.judged,
                 drifts=judgement.drifts,
                 moved=moved(segments, number),
@@ -109,6 +114,11 @@ def _sentences(periods: Sequence[MonitoredPeriod], latest: MonitoredPeriod | Non
     if not periods:
         yield "No case has been decided yet."
         return
+    if undecided := sum(period.undecided for period in periods):
+        yield (
+            f"An undated table gave {counted(undecided, 'case')} with outcomes, and no decisions to follow. "
+            "To test decisions on those, run trisect backtest. To follow them in time, import the table with --time."
+        )
     if latest is None:
         yield (
             f"No {every} can be judged yet. That takes {FEWEST_OUTCOMES} known outcomes, with few still to come, "

@@ -75,8 +75,10 @@ class MonitoredPeriod(Result):
         How many there are. Those that have been withdrawn are left out.
     replayed : int
         How many are history, and so have the decision that today's settings would have given them then.
+    undecided : int
+        How many came with the log's first outcomes, in an undated table. They have no decision, and so no cost.
     accept, defer, reject : int
-        How many got each decision.
+        How many of the others got each decision.
     overrides : int
         On how many somebody has gone against an accept or a reject.
     known, unknown : int
@@ -104,6 +106,7 @@ class MonitoredPeriod(Result):
     period: str
     cases: int
     replayed: int
+    undecided: int
     accept: int
     defer: int
     reject: int

@@ -23,6 +23,7 @@ from trisect.events.model import Configured
 from trisect.events.values import Raw
 from trisect.projections.model.assessments import Assessment
 from trisect.projections.model.estimators import ESTIMATORS
+from trisect.projections.storage.clock_resets import last_recorded_by
 from trisect.projections.storage.evidence_rows import first_outcome_position, opened_together, rule_changes
 from trisect.projections.storage.facts import facts
 from trisect.projections.storage.snapshot import Snapshot
@@ -93,6 +94,7 @@ class Openings:
         self._points = sorted(self._decision_points(), key=lambda point: (point.at, point.life.case))
         self._scored = [point for point in self._points if point.life.outcome is not None]
         self._replayed: dict[str, list[HeldOutCase]] = {}
+        self._ends_of_tables: dict[int, int] = {}
 
     def check_scored(self) -> None:
         """Raise `TooLittleEvidence` if no case can be scored."""
@@ -146,6 +148,16 @@ class Openings:
     def history(self) -> set[str]:
         """The cases that the log was told of too late for what it said to have been a decision."""
         return {point.life.case for point in self._points if self._is_history(point.life)}
+
+    @cached_property
+    def undecided(self) -> set[str]:
+        """The cases of an undated table that came with the log's first outcomes. There is no time before those."""
+        first_outcome = min((life.stages[0].at for life in self._lives if life.stages), default=None)
+        return {
+            life.case
+            for life in self._lives
+            if life.story.came_with_outcome and life.story.opened == first_outcome and self._is_undated_row(life)
+        }
 
     def grouped(self, attribute: str, target: str, budget: Budget) -> list[GroupedCase]:
         """The cases of `by_todays_settings` one by one, each with its value of an attribute, protected or not."""
@@ -217,9 +229,27 @@ class Openings:
         _, _, by_import = change_in(opening.body)
         return by_import or life.is_late
 
-    def _as_recorded(self, point: _DecisionPoint, timeline: Timeline, target: str) -> Ruling:
-        story = point.life.story
+    def _is_undated_row(self, life: Life) -> bool:
+        opening = self._snapshot.record(life.story.opening)
+        if opening.at != opening.recorded:
+            return False
+        _, _, by_import = change_in(opening.body)
+        return by_import
+
+    def _decision_position(self, life: Life) -> int:
+        story = life.story
         position = story.decision_position(self._snapshot) if self._waits else story.opening - 1
+        if story.came_with_outcome or not self._is_undated_row(life):
+            return position
+        if story.opened not in self._ends_of_tables:
+            self._ends_of_tables[story.opened] = last_recorded_by(self._snapshot, story.opened)
+        end_of_table = self._ends_of_tables[story.opened]  # A table's rows are all decided when it is in.
+        if story.outcome_position is not None and story.outcome_position <= end_of_table:
+            return position
+        return max(position, end_of_table)
+
+    def _as_recorded(self, point: _DecisionPoint, timeline: Timeline, target: str) -> Ruling:
+        position = self._decision_position(point.life)
         stances = self.rulebook.stances(target, self.rulebook.partition.key(point.values))
         judge = timeline.judge(position)
         place = judge.rulebook.places.get(target)

@@ -29,6 +29,7 @@ _PERIOD_FIELDS = (
     "cost",
     "deferring_cost",
     "judged",
+    "undecided",
 )
 
 
@@ -61,7 +62,7 @@ def _period_row(period: MonitoredPeriod) -> list[str]:
     return [
         period.period,
         f"{period.cases:,}",
-        *[share(getattr(period, decision), period.cases) for decision in DECISIONS],
+        *_shares_decided(period),
         f"{period.overrides:,}",
         predicted,
         _percentage(period.observed),
@@ -71,6 +72,11 @@ def _period_row(period: MonitoredPeriod) -> list[str]:
         _status(period),
         ", ".join(shift.attribute for shift in period.moved),
     ]
+
+
+def _shares_decided(period: MonitoredPeriod) -> list[str]:
+    decided = period.cases - period.undecided
+    return [share(getattr(period, decision), decided) if decided else "" for decision in DECISIONS]
 
 
 def _is_partly_predicted(period: MonitoredPeriod) -> bool:

@@ -233,3 +233,18 @@ def test_the_incident_logs_breaches_fall_from_96_to_18_percent(run):
     groups = json.loads(run("regions", "log.db", "--by", "contact_type", "--json").stdout)
     rejected = sum(group["rejected_members"] for group in groups)
     assert round(rejected / sum(group["members"] for group in groups), 2) == 0.46
+
+
+@pytest.mark.parametrize("estimator", ["scorecard", "ratio"])
+def test_an_undated_table_shows_only_the_decisions_that_were_made(estimator, run):
+    options = {"id": "id", "outcome": "result", "target": "t", "use": "colour", "losses": "2,0.6,3"}
+    rows = [{"id": n, "colour": ["red", "blue"][n % 2], "result": ["t", "no"][n % 2]} for n in range(100)]
+    pending = [{"id": f"new{n}", "colour": colour, "result": ""} for n, colour in enumerate(["red", "red", "blue"])]
+    trisect.import_table("log.db", pending + rows, estimator=estimator, **options)
+    with trisect.connect("log.db") as engine:
+        monitoring = engine.monitor(by="colour")
+    (period,) = monitoring.periods
+    assert (period.cases, period.undecided, period.accept, period.defer, period.reject) == (103, 100, 2, 0, 1)
+    assert (period.observed, period.cost, period.replayed) == (F(1, 2), None, 0)
+    assert "trisect backtest" in monitoring.sentences[0]
+    assert "103 67% 0% 33%" in " ".join(run("monitor", "log.db").stdout.split())
