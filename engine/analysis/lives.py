@@ -5,7 +5,7 @@ matured before its own outcome was recorded. When a case matures follows from th
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from copy import copy
 from itertools import groupby
 from operator import attrgetter, getitem
 from typing import NamedTuple
@@ -166,7 +166,7 @@ class _Retelling:
     def _note_stage(self, at: int) -> None:
         if not self._is_mature or self._outcome == PENDING:
             return
-        stage = Stage(at, self._codebook.row_of(self._values), self._outcome, self._stated, replace(self._story))
+        stage = Stage(at, self._codebook.row_of(self._values), self._outcome, self._stated, copy(self._story))
         if not self._stages or not _are_alike(self._stages[-1], stage):
             self._add(stage)
 

@@ -154,7 +154,7 @@ def sampled_cases(snapshot: Snapshot) -> Iterator[tuple[str, Mapping[str, Raw]]]
     selection = select(LoggedCases(snapshot), model, clock_at(snapshot), most=None)
     if not selection.precedents and (selection.unsettled or selection.too_soon):
         raise NoPrecedents(
-            f"there are no precedents to analyse yet: {len(selection.unsettled):,} outcomes wait for those of the "
+            f"there are no precedents to analyse yet: {selection.unsettled:,} outcomes wait for those of the "
             f"cases opened around the same time, and {selection.too_soon:,} came before the decision point. "
             "Record more outcomes, or lower the model's settled or decide_at."
         )

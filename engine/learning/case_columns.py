@@ -12,6 +12,9 @@ from trisect.projections.storage.precedent_rows import CaseToLearnFrom
 
 Wholes = NDArray[np.int64]
 
+_NOT_WHOLES = {"outcome": object, "is_evidence": bool}
+_ROW = np.dtype([(name, _NOT_WHOLES.get(name, np.int64)) for name in CaseToLearnFrom._fields])
+
 
 @dataclass(frozen=True)
 class CaseColumns:
@@ -29,18 +32,10 @@ class CaseColumns:
     @classmethod
     def of(cls, cases: Iterable[tuple[Any, ...]]) -> "CaseColumns":
         """From rows with the fields of `CaseToLearnFrom`."""
-        columns = list(zip(*cases, strict=True)) or [()] * len(CaseToLearnFrom._fields)
-        number, opening, opened, lot, last_position, outcome, is_evidence, stated = columns
-        return cls(
-            number=np.array(number, np.int64),
-            opening=np.array(opening, np.int64),
-            opened=np.array(opened, np.int64),
-            lot=np.array(lot, np.int64),
-            last_position=np.array(last_position, np.int64),
-            outcome=np.array(list(map(intern, outcome)), object),
-            is_evidence=np.array(is_evidence, bool),
-            stated=np.array(stated, np.int64),
-        )
+        rows = np.fromiter(cases, _ROW)
+        columns = {name: rows[name].copy() for name in CaseToLearnFrom._fields}
+        columns["outcome"][:] = list(map(intern, columns["outcome"]))
+        return cls(**columns)
 
     def __len__(self) -> int:
         return len(self.number)

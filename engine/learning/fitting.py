@@ -68,11 +68,10 @@ class Fitter:
 
     def fit(self, cases: Cases, now: int | None, earlier: EarlierCards) -> Fitted:
         """The event that records a fit on these cases, when the log's clock is at `now`."""
-        selection = select(cases, self._rulebook.model, now, MOST_PRECEDENTS)
+        selection = select(cases, self._rulebook.model, now, MOST_PRECEDENTS, LATEST_OUTCOMES)
         precedents = selection.precedents
         values = [story.values for story in precedents.stories]
         columns = [_column(codes, values) for codes in self._codes]
-        latest = self._latest_outcomes(selection)
         cards = {}
         members = {}
         for target in self._targets:
@@ -80,23 +79,10 @@ class Fitter:
             members[target] = int(is_member.sum())
             card = learn(columns, is_member, precedents.cases.opened)
             if card is not None:
-                cards[target] = self._checked(card, target, latest, earlier)
+                cards[target] = self._checked(card, target, selection.latest, earlier)
         return Fitted.model_construct(
             scorecards=cards, precedents=_counts(selection, self._rulebook.model, members, columns)
         )
-
-    def _latest_outcomes(self, selection: Selection) -> Precedents:
-        """The cases whose outcomes came to count last, settled or not.
-
-        Of those that came together, the order of a table's rows decides nothing.
-        """
-        known = selection.precedents + selection.unsettled
-        cases = known.cases
-        counted_from = cases.stated
-        if horizon := self._rulebook.model.horizon:
-            counted_from = np.maximum(counted_from, cases.opened + horizon // MICROSECOND)
-        latest_first = np.lexsort((-cases.last_position, -cases.lot, -counted_from))
-        return known.at(latest_first[:LATEST_OUTCOMES])
 
     def _checked(self, card: Card, target: str, latest: Precedents, earlier: EarlierCards) -> Card:
         """The card, marked to stand down if on the latest outcomes the cards of the day lost, or it would itself."""
@@ -136,7 +122,7 @@ def _counts(
 ) -> PrecedentCounts:
     used = len(selection.precedents)
     left_out: dict[str, Any] = {
-        "unsettled": len(selection.unsettled),
+        "unsettled": selection.unsettled,
         "too_soon": selection.too_soon,
         "given_up": selection.given_up,
         "after_horizon": _after_horizon(selection.precedents, model),

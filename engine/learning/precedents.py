@@ -6,7 +6,7 @@ This is the one place that selects them. Fits use it, and so does every analysis
 from dataclasses import dataclass
 from datetime import timedelta
 from math import ceil
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from trisect.engine.learning.case_columns import CaseColumns
 from trisect.engine.learning.cohorts import Settling, settling
 from trisect.engine.learning.stories import Story
+from trisect.events.clock import MICROSECOND
 from trisect.events.model import Model
 from trisect.projections.storage.precedent_rows import CaseToLearnFrom
 
@@ -45,39 +46,57 @@ class Precedents:
     def __len__(self) -> int:
         return len(self.stories)
 
-    def __add__(self, later: "Precedents") -> "Precedents":
-        return Precedents(self.cases + later.cases, self.stories + later.stories)
-
-    def at(self, indexes: NDArray[Any]) -> "Precedents":
-        """Those at some indexes."""
-        return Precedents(self.cases[indexes], list(map(self.stories.__getitem__, indexes.tolist())))
-
 
 class Selection(NamedTuple):
     """The precedents, newest first, and what was left out."""
 
     precedents: Precedents
-    unsettled: Precedents
-    """These have their outcome, but must wait for their cohort."""
+    latest: Precedents
+    """The cases whose outcomes came to count last, settled or not."""
+    unsettled: int
+    """How many have their outcome, but must wait for their cohort."""
     too_soon: int
     """How many had their outcome before their decision point."""
     given_up: int
     """How many pending cases have waited too long to hold anybody back."""
 
 
-def select(source: Cases, model: Model, now: int | None, most: int | None) -> Selection:
+def select(source: Cases, model: Model, now: int | None, most: int | None, most_latest: int = 0) -> Selection:
     """The latest precedents, or with no `most` all of them, when the log's clock is at `now`."""
     cases, cohorts = _newest_with_enough(source, model, now or 0, most)
     evidence = cases[cases.is_evidence]
-    known = Precedents(evidence, source.stories(evidence, model.decide_at))
-    too_soon = np.array([story.too_soon for story in known.stories], bool)
-    counts = cohorts.counts[: len(cases)][cases.is_evidence]
+    is_settled = cohorts.counts[: len(cases)][cases.is_evidence]
+    latest_first = _by_latest_outcome(evidence, model)
+
+    # The unsettled can be many, and most are only counted. So they are read only if their dates look too soon.
+    is_read = is_settled | (evidence.stated < evidence.opened + model.decide_at // MICROSECOND)
+    stories = np.empty(len(evidence), object)
+    too_soon = np.zeros(len(evidence), bool)
+    while True:
+        latest = latest_first[~too_soon[latest_first]][:most_latest]
+        is_read[latest] = True
+        read = source.stories(evidence[is_read], model.decide_at)
+        stories[is_read] = np.fromiter(read, object)
+        too_soon[is_read] = [story.too_soon for story in read]
+        if not too_soon[latest].any():
+            break
+
+    used = is_settled & ~too_soon
     return Selection(
-        precedents=known.at(np.flatnonzero(counts & ~too_soon)),
-        unsettled=known.at(np.flatnonzero(~counts & ~too_soon)),
+        precedents=Precedents(evidence[used], stories[used].tolist()),
+        latest=Precedents(evidence[latest], stories[latest].tolist()),
+        unsettled=int((~is_settled & ~too_soon).sum()),
         too_soon=int(too_soon.sum()),
         given_up=cohorts.given_up,
     )
+
+
+def _by_latest_outcome(cases: CaseColumns, model: Model) -> NDArray[np.intp]:
+    """Their indexes, by when their outcomes came to count. The order of a table's rows breaks no tie."""
+    counted_from = cases.stated
+    if model.horizon:
+        counted_from = np.maximum(counted_from, cases.opened + model.horizon // MICROSECOND)
+    return np.lexsort((-cases.last_position, -cases.lot, -counted_from))
 
 
 def _newest_with_enough(source: Cases, model: Model, now: int, most: int | None) -> tuple[CaseColumns, Settling]:

@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from math import sqrt
-from statistics import fmean, stdev
+from statistics import fmean
 from typing import NamedTuple
+
+import numpy as np
 
 from trisect.events.cards import StandingDown
 from trisect.events.cases import ACCEPT, DEFER, REJECT, Decision
@@ -45,8 +47,8 @@ def standing_down(scored: Sequence[Scored], rulebook: Rulebook, target: str) -> 
         deferring.append(prices.of(key, DEFER, is_member))
     if len(deciding) < _FEWEST_SCORED:
         return None
-    excess = [decided - deferred for decided, deferred in zip(deciding, deferring, strict=True)]
-    standard_error = stdev(excess) / sqrt(len(excess))
+    excess = np.sort(np.subtract(deciding, deferring))  # The order of a sum shows in its last bit.
+    standard_error = excess.std(ddof=1) / sqrt(len(excess))
     if fmean(excess) <= _STANDARD_ERRORS * standard_error:
         return None
     cost = None

@@ -1,8 +1,9 @@
 """What was known of each case at its decision point: the time of its opening, plus the model's `decide_at`."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from datetime import timedelta
+
+import msgspec
 
 from trisect.events.base import Renaming
 from trisect.events.cases import PENDING, VIA_OPENING_ROW
@@ -16,8 +17,7 @@ from trisect.projections.storage.snapshot import Snapshot
 _MIGRATIONS = ("migrated_in", "migrated_out")
 
 
-@dataclass(slots=True)
-class Story:
+class Story(msgspec.Struct, gc=False):
     """One case from its last opening, as far as the position `read_until`."""
 
     opening: int
