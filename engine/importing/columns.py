@@ -116,11 +116,11 @@ class Column:
             cell = cell.strip()
             if cell in ("", "?"):
                 return None
-        if self._missing and cell in self._missing:
+        if not self.keeps_numbers and cell in self._missing:
             return None
         return cell
 
-    @property
+    @cached_property
     def keeps_numbers(self) -> bool:
         """Whether every cell that is a number is sure to be clean already. Knowing so saves a call for each."""
         return not self._missing

@@ -26,6 +26,8 @@ _WORD = re.compile(r"[^\W\d_]{2}|^[^\W\d_]+$")
 _PROSE = re.compile(r"\s|:|[^\W\d_]{8}|^[\W_]{3,}$")
 """Finds several words, a long word, or a rule such as -----."""
 _RULE = re.compile(r"[-=:+]+")
+_LIKE_AN_ID = re.compile(r"[^\s:(*\d]*\d[^\s:(*]*")
+"""It has a digit, and nothing that could part that from a word such as Total."""
 _LETTERS = re.compile(r"[^\W\d_]+")
 _DIGITS = re.compile(r"\d+")
 _LONGEST_LABEL = 100
@@ -99,17 +101,22 @@ class FooterSieve:
 
     def _is_doubtful(self, cells: Sequence[Raw], set_apart: bool) -> bool:
         """A quick look, which every row gets: is it only a few words, or does it begin as a total might?"""
-        if self._first_place >= len(cells) or not is_filled(cells[self._first_place]):
+        if self._first_place >= len(cells):
+            return True
+        first = cells[self._first_place]
+        if not is_filled(first):
             return True
         if not self._recent_cases and _is_rule(cells):
             return True
-        if set_apart or _PROSE.search(str(cells[self._first_place])):
+        has_several = len(cells) > 2 and all(cells[:3])
+        if not has_several and (set_apart or _PROSE.search(str(first))):
             filled = len(cells) - cells.count("") - cells.count(None)
             if filled <= 2 and filled < self._width:
                 return True
-        if self._id_place is not None and self._id_place < len(cells) and _is_label(cells[self._id_place]):
+        if _is_label(first):
             return True
-        return _is_label(cells[self._first_place])
+        id_place = self._id_place
+        return id_place is not None and self._first_place < id_place < len(cells) and _is_label(cells[id_place])
 
     def _judge(self, held: list[_Doubtful], following: Sequence[Raw] | None) -> Iterator[SourceRow]:
         """Empty `held`, and give those of its rows that are cases. `following` is None at the end of the table."""
@@ -228,7 +235,7 @@ def _is_label(cell: Raw) -> bool:
     """Whether a cell says "Total", "Average" or the like."""
     if not isinstance(cell, str) or not 1 < len(cell) <= _LONGEST_LABEL:
         return False
-    if cell[-1].isdigit() and cell.isalnum():  # This spares most ids the patterns.
+    if _LIKE_AN_ID.fullmatch(cell):  # This spares most ids the slow patterns.
         return False
     text = cell.strip().lower()
     return bool(_TOTAL_LABEL.fullmatch(text) or _STATISTIC_LABEL.fullmatch(text))

@@ -1,6 +1,7 @@
 """Tables laid out as a grid, as in CSV or a workbook: finding the header, and checking the rows under it."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from trisect.events.values import MAX_NAME, Raw
 
 HEADER_WITHIN = 50
 """The header is among this many first rows that are not empty."""
+_KEYS_REMEMBERED = 2_000
 
 
 class HeaderScore(NamedTuple):
@@ -105,7 +107,7 @@ def _find_header(top_rows: list[SourceRow], wanted: Collection[str]) -> int:
 
 def _filled_width(cells: Sequence[Raw]) -> int:
     """How many cells there are up to the last one that is filled."""
-    return max(number for number, cell in enumerate(cells, 1) if is_filled(cell))
+    return next(width for width in range(len(cells), 0, -1) if is_filled(cells[width - 1]))
 
 
 def _body(table: SourceTable, rows: Iterable[SourceRow], hints: ReadingHints) -> Iterator[SourceRow | Break]:
@@ -114,6 +116,7 @@ def _body(table: SourceTable, rows: Iterable[SourceRow], hints: ReadingHints) ->
     names = set(header_keys) - {""}
     wanted_names = names.intersection(hints.wanted)
     spellings = _spellings(table.columns)
+    key_of = lru_cache(maxsize=_KEYS_REMEMBERED, typed=True)(_key)  # A column `vendor` may often hold "Vendor".
     for line, cells in rows:
         if not any_filled(cells):
             yield Break(ends_table=False)
@@ -122,7 +125,7 @@ def _body(table: SourceTable, rows: Iterable[SourceRow], hints: ReadingHints) ->
             yield line, cells
             continue
 
-        keys = [_key(cell) for cell in cells[: _filled_width(cells)]]
+        keys = list(map(key_of, cells[: _filled_width(cells)]))
         shared_names = names.intersection(keys)
         has_wanted_names = bool(wanted_names) and wanted_names <= shared_names
         is_another_header = len(shared_names) > 1 and (has_wanted_names or shared_names == names)

@@ -8,7 +8,7 @@ import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from functools import cache
+from functools import cache, partial
 from itertools import compress, repeat
 from random import Random
 from typing import NamedTuple
@@ -143,12 +143,12 @@ class Leaks:
 
     def _tally(self, column: Column) -> _Tally:
         if column.place not in self._tallies:
-            cells = self._columns[column.place]
-            value_of = {cell: _value(column, cell) for cell in dict.fromkeys(cells)}
-            values = map(value_of.__getitem__, cells)
+            counts = Counter(zip(self._columns[column.place], self._outcomes, strict=True))
+            value_of = cache(partial(_value, column))
             tally: defaultdict[Raw, _Counts] = defaultdict(dict)
-            for (value, outcome), count in Counter(zip(values, self._outcomes, strict=True)).items():
-                tally[value][outcome] = count
+            for (cell, outcome), count in counts.items():
+                outcomes = tally[value_of(cell)]
+                outcomes[outcome] = outcomes.get(outcome, 0) + count
             self._tallies = {column.place: tally}
         return self._tallies[column.place]
 

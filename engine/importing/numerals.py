@@ -68,7 +68,8 @@ def read_number(text: str, mark: DecimalMark) -> Raw:
     if text.isascii() and text.isdigit() and len(text) < _LONGEST_NUMERAL:
         return int(text)
     if mark == "point" and _PLAIN_DECIMAL.fullmatch(text):
-        return raw(float(text))
+        decimal = float(text)
+        return int(decimal) if decimal.is_integer() else decimal
 
     if len(text) > _LONGEST_NUMERAL:
         return None

@@ -18,9 +18,9 @@ from trisect.events.log.database import insert
 from trisect.events.values import Raw
 
 _CELLS_A_PAGE = 50_000
+_MOST_ROWS_A_PAGE = 500
+"""A page is gone through several times, which is a third quicker while it fits the processor's cache."""
 _ENTRIES_AT_ONCE = 100
-_LEAST_ASSUMED_WIDTH = 25
-"""Some formats have named few columns, or none, when the size of a page is chosen."""
 _COUNTED_IN_MEMORY = 300_000
 _BYTES_COUNTED_IN_MEMORY = 100_000_000
 """A few cells can be huge, such as the descriptions of tickets."""
@@ -181,12 +181,12 @@ class Spool:
         counters: list[Counter[Raw]] = []
         bytes_counted = 0
         while page := list(islice(rows, _rows_a_page(table))):
-            lines, cells_by_row = zip(*page, strict=True)
-            columns = list(zip_longest(*cells_by_row))
+            table.compare_repeats(page)
+            lines, columns = _transposed(page)
+            page.clear()  # marshal is much slower on a cell that something else also refers to.
             packed_columns = marshal.dumps(list(map(marshal.dumps, columns)))  # Each can then be read alone.
             self._db.execute("INSERT INTO row_pages VALUES (?, ?)", (marshal.dumps(lines), packed_columns))
-            self.row_count += len(page)
-            table.compare_repeats(page)
+            self.row_count += len(lines)
 
             while len(counters) < len(table.columns):
                 counters.append(Counter())
@@ -202,14 +202,14 @@ class Spool:
 
     def _move_to_disk(self, counters: list[Counter[Raw]]) -> None:
         for place, counter in enumerate(counters):
-            counts = marshal.dumps(dict(counter))
-            self._db.execute("INSERT INTO tallies VALUES (?, ?)", (place, counts))
+            cells_and_counts = (list(counter), list(counter.values()))
             counter.clear()
+            self._db.execute("INSERT INTO tallies VALUES (?, ?)", (place, marshal.dumps(cells_and_counts)))
 
     def cells(self, place: int) -> Iterator[tuple[Raw, int]]:
         """A column's different cells with their counts. In a long table one cell may come more than once."""
         for (counts,) in self._db.execute("SELECT counts FROM tallies WHERE place = ?", (place,)):
-            yield from marshal.loads(counts).items()
+            yield from zip(*marshal.loads(counts), strict=True)
 
     def row_pages(self, places: Collection[int]) -> Iterator[RowPage]:
         """The rows in the order of the table, with only the columns at these places."""
@@ -333,8 +333,14 @@ class Spool:
 
 
 def _rows_a_page(table: SourceTable) -> int:
-    width = max(len(table.columns), _LEAST_ASSUMED_WIDTH)
-    return 1 + _CELLS_A_PAGE // width
+    """Some formats have named no columns yet when the size of the first page is chosen."""
+    return min(_MOST_ROWS_A_PAGE, 1 + _CELLS_A_PAGE // max(len(table.columns), 1))
+
+
+def _transposed(rows: Sequence[SourceRow]) -> tuple[Sequence[int], list[Sequence[Raw]]]:
+    """The rows' lines, and their cells column by column."""
+    lines, cells_by_row = zip(*rows, strict=True)
+    return lines, list(zip_longest(*cells_by_row))
 
 
 def _packed(entries: Iterable[TableEntry]) -> list[object]:
