@@ -158,6 +158,6 @@ def sampled_cases(snapshot: Snapshot) -> Iterator[tuple[str, Mapping[str, Raw]]]
             f"cases opened around the same time, and {selection.too_soon:,} came before the decision point. "
             "Record more outcomes, or lower the model's settled or decide_at."
         )
-    in_order = selection.precedents.at(np.argsort(selection.precedents.cases.number))
-    for outcome, story in zip(in_order.cases.outcome, in_order.stories, strict=True):
-        yield outcome, story.values
+    precedents = selection.precedents
+    for index in np.argsort(precedents.cases.number):
+        yield precedents.cases.outcome[index], precedents.stories[index].values
