@@ -1,15 +1,14 @@
 """Writing JSON and CSV to standard output, for a program or a spreadsheet. Users' text stays text in both."""
 
-import csv
 import json
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from fractions import Fraction
-from functools import lru_cache
+from itertools import islice
 from operator import attrgetter
 from types import NoneType
-from typing import Any
+from typing import TypeVar
 
 from trisect.engine.files.spreadsheets import without_formula
 from trisect.engine.present.display_text import plain
@@ -17,6 +16,10 @@ from trisect.events.conditions import Range
 from trisect.events.numbers import spell
 from trisect.projections.result import simpler
 
+_Row = TypeVar("_Row")
+_ROWS_AT_ONCE = 5_000
+_TOLD_APART_BY_VALUE: tuple[set[type], ...] = (set(), {str}, {int}, {bool})
+"""The types in a column whose equal cells have equal text, and are quick to hash. 1 and True are equal, for one."""
 _ONE_LINE = json.JSONEncoder(default=simpler)
 
 
@@ -49,9 +52,22 @@ def write_json_rows(rows: Iterable[object]) -> None:
 
 def write_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """A header and rows. A cell that a spreadsheet would take for a formula gets an apostrophe in front."""
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(map(_safe_text, header))
-    writer.writerows(map(_spreadsheet_row, rows))
+    write_csv_columns(header, (list(zip(*batch, strict=True)) for batch in batches(rows)))
+
+
+def write_csv_columns(header: Sequence[str], columns_by_batch: Iterable[Sequence[Sequence[object]]]) -> None:
+    """The same from the columns of some rows at a time. The csv module would take several times as long."""
+    print(",".join(map(_csv_cell, header)))
+    for columns in columns_by_batch:
+        rows = zip(*map(_csv_cells, columns), strict=True)
+        print("\n".join(map(",".join, rows)))
+
+
+def batches(rows: Iterable[_Row]) -> Iterator[list[_Row]]:
+    """As many rows at a time as are worth turning into columns."""
+    remaining = iter(rows)
+    while batch := list(islice(remaining, _ROWS_AT_ONCE)):
+        yield batch
 
 
 def write_fields_csv(names: Sequence[str], results: Iterable[object]) -> None:
@@ -67,23 +83,31 @@ def value_cell(value: Range | str | None) -> str | None:
     return ", ".join(bounds)
 
 
-@lru_cache(maxsize=1_000)
-def _safe_text(text: str) -> str:
-    return without_formula(plain(text))
+def _csv_cells(column: Sequence[object]) -> Iterable[str]:
+    """A long list has millions of cells, so the text of each distinct one is made once."""
+    identities: Sequence[object] = column
+    if set(map(type, column)) - {NoneType} not in _TOLD_APART_BY_VALUE:
+        identities = list(map(id, column))
+    distinct = dict(zip(identities, column, strict=True))
+    texts = dict(zip(distinct, map(_csv_cell, distinct.values()), strict=True))
+    return map(texts.__getitem__, identities)
 
 
-def _any_cell(value: object) -> object:
+def _csv_cell(value: object) -> str:
     if isinstance(value, str):
-        return _safe_text(value)
+        return _quoted(without_formula(plain(value)))
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, int):
+        return str(value)
+    if value is None:
+        return ""
     if isinstance(value, Fraction | datetime | timedelta):
-        return simpler(value)
-    return value
+        value = simpler(value)
+    return _quoted(str(value))
 
 
-_WRITTEN_AS_IS = frozenset({int, float, NoneType})
-_CELL_BY_TYPE: dict[type, Callable[[Any], object]] = {str: _safe_text, bool: ("false", "true").__getitem__}
-
-
-def _spreadsheet_row(row: Sequence[object]) -> list[object]:
-    """A long list has millions of cells, so the common types are dealt with by look-ups alone."""
-    return [cell if type(cell) in _WRITTEN_AS_IS else _CELL_BY_TYPE.get(type(cell), _any_cell)(cell) for cell in row]
+def _quoted(text: str) -> str:
+    if "," in text or '"' in text or "\n" in text:
+        return '"' + text.replace('"', '""') + '"'
+    return text

@@ -15,9 +15,8 @@ from trisect.events.errors import InvalidInput
 
 SheetCell = str | int | float | datetime | None
 
-# The place before a formula's first sign. Some spreadsheets begin a new cell at a semicolon.
-_FORMULA = re.compile(r"(?:^|(?<=;))(?=[\s\"]*[=+\-@\uff1d\uff0b\uff0d\uff20])")
-_SIGN = re.compile(r"[=+\-@\uff1d\uff0b\uff0d\uff20]")
+# Some spreadsheets begin a new cell at a semicolon. A pattern that begins with one is also quick to search for.
+_BEFORE_A_FORMULA = re.compile(r";(?=[\s\"]*[=+\-@\uff1d\uff0b\uff0d\uff20])")
 _HARMLESS = re.compile(r"[+-]?[0-9][0-9.,]*([eE][+-]?[0-9]+)?%?|-")
 _MOST_ROWS = 1_048_576
 _MOST_COLUMNS = 16_384
@@ -31,9 +30,10 @@ def without_formula(text: str) -> str:
     >>> without_formula("=1+1"), without_formula("-1,5")
     ("'=1+1", '-1,5')
     """
-    if not _SIGN.search(text) or _HARMLESS.fullmatch(text):
+    after_a_semicolon = ";" + text
+    if not _BEFORE_A_FORMULA.search(after_a_semicolon) or _HARMLESS.fullmatch(text):
         return text
-    return _FORMULA.sub("'", text)
+    return _BEFORE_A_FORMULA.sub(";'", after_a_semicolon)[1:]
 
 
 def write_delimited(path: str | os.PathLike[str], rows: Iterable[Sequence[SheetCell]], separator: str) -> None:

@@ -28,6 +28,8 @@ _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\
 
 def plain(text: str) -> str:
     """Users' text, with a backslash escape for each character that a terminal would obey or that XML forbids."""
+    if text.isprintable():
+        return text
     return _UNSAFE.sub(_escape, text)
 
 
