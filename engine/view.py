@@ -24,6 +24,7 @@ from trisect.engine.progress import Report, reporter
 from trisect.engine.read import decisions, explanation
 from trisect.engine.read import diff as differences
 from trisect.engine.read.case_feed import CaseChange, case_changes
+from trisect.engine.read.case_table import case_columns
 from trisect.engine.read.classifying import ClassifiedRows
 from trisect.engine.read.cursors import Page
 from trisect.engine.read.diff import Comparison, Diff, Flow
@@ -479,6 +480,46 @@ class View:
             unattended=unattended,
         )
         return self._marked(CaseList(self._reading, target, only, order_by, after, self._time).stream(limit))
+
+    def case_columns(self, target: str | None = None) -> Iterator[dict[str, list[Any]]]:
+        """Stream every open case with its decision and its reasons, as columns, which is the quickest way.
+
+        All rows are of the log as it stood at this call, whatever is appended while they are read.
+
+        Parameters
+        ----------
+        target : str, optional
+            It may go unnamed if the model has only one.
+
+        Returns
+        -------
+        iterator of dict of str to list
+            Each has some thousands of cases, in the order of opening, and can be given to `pandas.DataFrame`.
+            `reasons` is what the method of that name gives. The other columns are fields of `Verdict`: `case`,
+            `target`, `decision`, `label`, `probability`, `points`, `member_count`, `evidence_count`, `outcome`,
+            `block`, `conflict`, `actions`, `overridden` and `outdated`.
+
+        Raises
+        ------
+        InvalidInput
+            If the target is unknown, or must be named.
+
+        Examples
+        --------
+        >>> import trisect
+        >>> model = {"targets": ["fraud"], "attributes": {"kind": {}}, "estimator": "ratio"}
+        >>> engine = trisect.create(":memory:", model)
+        >>> receipt = engine.append(
+        ...     {"type": "reviewer_joined", "reviewer": "Ann", "thresholds": {"alpha": 0.7, "beta": 0.3}},
+        ...     {"type": "opened", "case": "C1", "values": {"kind": "theft"}, "outcome": "fraud"},
+        ...     {"type": "opened", "case": "C2", "values": {"kind": "fire"}},
+        ... )
+        >>> columns = next(engine.case_columns())
+        >>> columns["case"], columns["decision"]
+        (['C1', 'C2'], ['accept', 'defer'])
+        """
+        view = self.pinned()
+        return case_columns(view._reading, view.model.target(target))
 
     def rules(self, target: str | None = None, *, decision: Decision | None = None) -> Rows[Rule]:
         """List the blocks as if–then rules.

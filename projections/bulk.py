@@ -7,10 +7,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from decimal import Decimal
 from fractions import Fraction
-from functools import cache, cached_property, partial
+from functools import cache, cached_property, lru_cache, partial
 from itertools import repeat
 from operator import getitem, itemgetter
-from typing import Self, TypeVar
+from typing import Generic, Self, TypeVar
 
 from trisect.events.cases import DECISIONS, DEFER, Decision
 from trisect.projections.judge import Judge, Judgement, judgement
@@ -28,6 +28,7 @@ from trisect.projections.storage.snapshot import Snapshot
 _Found = TypeVar("_Found")
 _Mark = TypeVar("_Mark", bound=Hashable)
 _NO_EVIDENCE = Share(0, 0)
+_REMEMBERED_JUDGEMENTS = 4_096
 _DECISION_OR_NONE: tuple[Decision | None, ...] = (None, *DECISIONS)
 _PLACE_OF_DECISION = {decision: place for place, decision in enumerate(_DECISION_OR_NONE)}
 
@@ -113,6 +114,7 @@ class BulkJudge:
         """What decides the block at this place among the keys, given its `shares`."""
         return Scale(self.estimates[row], self._panel(row), assessed=self.assessments[row] is not None)
 
+    @cached_property
     def decisions(self) -> list[Decision]:
         """Each block's decision."""
         if len(self._rulebook.partition.amounts) == 1 and self._rulebook.goes_by_votes:
@@ -150,22 +152,27 @@ class BulkJudge:
             rows.update(row for row in range(len(self.keys)) if row not in amounts)
         return sorted(rows)
 
-    def by_judgement(self, make: Callable[[Judgement], _Found]) -> list[_Found]:
-        """What `make` gives for each block's judgement. It is called once for all the blocks that share one."""
 
-        @cache
+class PerJudgement(Generic[_Found]):
+    """Gives what `make` gives for each block's judgement. It is called about once for all the blocks that share one."""
+
+    def __init__(self, make: Callable[[Judgement], _Found]) -> None:
+        @lru_cache(_REMEMBERED_JUDGEMENTS)
         def made(estimate: Estimate, panel: Panel, assessed: bool, share: Share, points: int | None) -> _Found:
             return make(judgement(Scale(estimate, panel, assessed), share, points))
 
-        assessed = map(bool, self.assessments)
-        return list(map(made, self.estimates, self.panels, assessed, self.shares, self.points))
+        self._made = made
+
+    def __call__(self, bulk: BulkJudge) -> list[_Found]:
+        assessed = map(bool, bulk.assessments)
+        return list(map(self._made, bulk.estimates, bulk.panels, assessed, bulk.shares, bulk.points))
 
 
 def decisions_of(judge: Judge, target: str, blocks: BlockColumns) -> list[Decision]:
     """As `Judge.decision` for each block."""
     if target not in judge.rulebook.places:
         return [DEFER] * len(blocks.numbers)
-    return BulkJudge.of_blocks(judge, target, blocks).decisions()
+    return BulkJudge.of_blocks(judge, target, blocks).decisions
 
 
 def _decision(panel: Panel, estimate: Estimate, share: Share) -> Decision:

@@ -1,12 +1,12 @@
 """Printing lists of cases: with their decisions, with what people did about them, or with how long they have waited."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
 from operator import attrgetter
 
-from trisect.engine.cli.data_output import write_csv
+from trisect.engine.cli.data_output import batches, write_csv_columns
 from trisect.engine.cli.terminal import notice, or_blank, show_table, write_table
 from trisect.engine.present.display_text import BETWEEN_REASONS, RegionLabels, duration, points_cell
+from trisect.engine.read.bulk_verdicts import Columns
 from trisect.engine.read.classifying import Classified
 from trisect.engine.read.verdicts import Action, Verdict, Waiting
 from trisect.engine.view import View
@@ -14,7 +14,6 @@ from trisect.events.clock import spell_moment
 from trisect.events.wording import chance
 
 _SECONDS_IN_DAY = 86_400
-_EXPLAINED_AT_ONCE = 5_000
 _VERDICT_FIELDS = (
     "case",
     "target",
@@ -31,9 +30,6 @@ _VERDICT_FIELDS = (
     "withdrawn",
 )
 _ACTION_FIELDS = ("decision", "said", "position", "at", "by", "note")
-_NO_ACTION = (None,) * len(_ACTION_FIELDS)
-_verdict_cells = attrgetter(*_VERDICT_FIELDS)
-_action_cells = attrgetter(*_ACTION_FIELDS)
 
 
 def case_header(headings: Sequence[str], with_target: bool) -> tuple[str, ...]:
@@ -127,35 +123,48 @@ def show_waiting(verdicts: Iterable[Verdict], with_target: bool) -> None:
 
 def cases_csv(view: View, verdicts: Iterable[Verdict], waiting: bool) -> None:
     """A row for each verdict, with its last action and its reasons. `waiting` says that the verdicts are `Waiting`."""
+    _write_cases((_as_columns(view, batch) for batch in batches(verdicts)), waiting)
+
+
+def all_cases_csv(view: View, target: str) -> None:
+    """The same for all the verdicts of one target, without making them."""
+    tables = (table | {"withdrawn": [False] * len(table["case"])} for table in view.case_columns(target))
+    _write_cases(tables, waiting=False)
+
+
+def _write_cases(tables: Iterable[Columns], waiting: bool) -> None:
     header = list(_VERDICT_FIELDS)
     header += [f"action_{name}" for name in _ACTION_FIELDS]
     if waiting:
         header += ["since", "days_waited"]
     header += ["points", "reasons"]
-    write_csv(header, _records_with_reasons(view, iter(verdicts)))
+    write_csv_columns(header, (_csv_columns(table, header) for table in tables))
 
 
-def _records_with_reasons(view: View, verdicts: Iterator[Verdict]) -> Iterator[list[object]]:
-    while batch := list(islice(verdicts, _EXPLAINED_AT_ONCE)):
-        cases = {verdict.case for verdict in batch}
-        by_target = {target: view.reasons(cases, target) for target in {verdict.target for verdict in batch}}
-        for verdict in batch:
-            reasons = () if verdict.withdrawn else by_target[verdict.target][verdict.case]
-            yield [*_verdict_record(verdict), BETWEEN_REASONS.join(reasons)]
+def _csv_columns(table: Columns, header: list[str]) -> list[list[object]]:
+    last_actions = [actions[-1] if actions else None for actions in table["actions"]]
+    for name in _ACTION_FIELDS:
+        table[f"action_{name}"] = [action and getattr(action, name) for action in last_actions]
+    table["reasons"] = list(map(BETWEEN_REASONS.join, table["reasons"]))
+    return [table[name] for name in header]
+
+
+def _as_columns(view: View, verdicts: list[Verdict]) -> Columns:
+    table = {name: list(map(attrgetter(name), verdicts)) for name in (*_VERDICT_FIELDS, "actions", "points")}
+    waiting = [verdict for verdict in verdicts if isinstance(verdict, Waiting)]
+    table["since"] = [verdict.since for verdict in waiting]
+    table["days_waited"] = list(map(days_waited, waiting))
+    table["reasons"] = list(_reasons(view, verdicts))
+    return table
+
+
+def _reasons(view: View, verdicts: list[Verdict]) -> Iterator[tuple[str, ...]]:
+    cases = {verdict.case for verdict in verdicts}
+    by_target = {target: view.reasons(cases, target) for target in {verdict.target for verdict in verdicts}}
+    for verdict in verdicts:
+        yield () if verdict.withdrawn else by_target[verdict.target][verdict.case]
 
 
 def days_waited(waiting: Waiting) -> float:
     """A wait as a number for a spreadsheet."""
     return round(waiting.waited.total_seconds() / _SECONDS_IN_DAY, 2)
-
-
-def _verdict_record(verdict: Verdict) -> list[object]:
-    record = list(_verdict_cells(verdict))
-    if verdict.actions:
-        record += _action_cells(verdict.actions[-1])
-    else:
-        record += _NO_ACTION
-    if isinstance(verdict, Waiting):
-        record += [verdict.since, days_waited(verdict)]
-    record.append(verdict.points)
-    return record

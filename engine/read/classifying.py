@@ -1,10 +1,10 @@
 """Deciding many rows of values at once, without recording them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, repeat
 
 from trisect.engine.read import notices
 from trisect.engine.read.reasons import Reasons
@@ -14,7 +14,7 @@ from trisect.projections.bulk import BulkJudge
 from trisect.projections.judge import Judge
 from trisect.projections.model.estimators.interface import Estimate
 from trisect.projections.model.partition import Key
-from trisect.projections.result import Answer, Rows
+from trisect.projections.result import Answer, Rows, from_columns
 from trisect.projections.storage.snapshot import Snapshot
 
 _REMEMBERED_PROBABILITIES = 4_096
@@ -79,23 +79,19 @@ def classify_rows(
     return classified
 
 
-def _for_target(
-    snapshot: Snapshot, rows: Sequence[KeyedRow], spellings: Spellings, target: str
-) -> Iterator[Classified]:
+def _for_target(snapshot: Snapshot, rows: Sequence[KeyedRow], spellings: Spellings, target: str) -> list[Classified]:
     bulk = BulkJudge(Judge(snapshot), target, [key for _, key in rows])
     reasons = Reasons(bulk.judge, target, spellings)
     labels = snapshot.rulebook.model.labels.by_decision()
-    restated = snapshot.late_events
     probability_at = lru_cache(_REMEMBERED_PROBABILITIES)(Estimate.at)  # Reducing a fraction is slow.
-    for place, ((case, key), share) in enumerate(zip(rows, bulk.shares, strict=True)):
-        scale = bulk.scale(place)
-        decision = scale.decide(*share)
-        yield Classified(
-            case=case,
-            target=target,
-            decision=decision,
-            label=labels[decision],
-            probability=probability_at(scale.estimate, share),
-            reasons=reasons.of(key, scale, share, decision),
-            restated=restated,
-        )
+    return from_columns(
+        Classified,
+        len(rows),
+        case=[case for case, _ in rows],
+        target=repeat(target),
+        decision=bulk.decisions,
+        label=map(labels.__getitem__, bulk.decisions),
+        probability=map(probability_at, bulk.estimates, bulk.shares),
+        reasons=reasons.of_all(bulk),
+        restated=repeat(snapshot.late_events),
+    )

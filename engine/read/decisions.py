@@ -2,31 +2,25 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
-from itertools import chain
-from operator import attrgetter
-from typing import NamedTuple
 
 from trisect.engine.arguments import check_values
 from trisect.engine.read import notices
 from trisect.engine.read.actions import actions
+from trisect.engine.read.bulk_verdicts import BulkVerdicts
+from trisect.engine.read.grounds import approximations, grounds, handling
 from trisect.engine.read.verdicts import Action, Regions, Rule, Verdict
 from trisect.events.cases import ACCEPT, DECISIONS, DEFER, REJECT, Decision
 from trisect.events.errors import unknown
 from trisect.events.tokens import is_token
 from trisect.events.values import Raw
-from trisect.projections.bulk import BulkJudge, cases_by, decisions_of
-from trisect.projections.judge import Judge, Judgement
-from trisect.projections.model.estimators import goes_by_counts
+from trisect.projections.bulk import BulkJudge, cases_by
+from trisect.projections.judge import Judge
 from trisect.projections.model.evidence import Block, Share
 from trisect.projections.model.naming import target_in_words
-from trisect.projections.model.partition import Where
 from trisect.projections.model.regions import in_lower, in_upper, numbers_lacking
 from trisect.projections.storage.block_columns import BlockColumns, all_blocks
 from trisect.projections.storage.open_cases import OpenCase, open_case
 from trisect.projections.storage.snapshot import Snapshot
-
-_rule_fields = attrgetter(*Rule.__match_args__)
 
 
 def targets(snapshot: Snapshot, target: str | None) -> list[str]:
@@ -37,118 +31,38 @@ def targets(snapshot: Snapshot, target: str | None) -> list[str]:
     return [model.target(target)]
 
 
-class _Grounds(NamedTuple):
-    """The part of a rule that follows from a judgement, and so is the same for many blocks."""
-
-    judgement: Judgement
-    target: str
-    label: str
-    basis: str
-    votes: Mapping[str, Decision]
-
-
-def _grounds(judge: Judge, target: str, judgement: Judgement) -> _Grounds:
-    return _Grounds(
-        judgement=judgement,
-        target=target,
-        label=getattr(judge.rulebook.model.labels, judgement.decision),
-        basis=_basis(judge, judgement, target),
-        votes=judgement.panel.votes(judgement.probability),
-    )
-
-
 def block_rules(judge: Judge, block: Block, targets: list[str]) -> list[Rule]:
     """One block's rule for each of these targets."""
     judgements = {target: judge(block, target) for target in judge.rulebook.places}
     accepted = [target for target, judgement in judgements.items() if judgement.decision == ACCEPT]
     where = judge.rulebook.partition.where(block.key)
-    all_grounds = [_grounds(judge, target, judgements[target]) for target in targets]
-    return [_rule(grounds, block.number, where, block.cases, conflict=len(accepted) > 1) for grounds in all_grounds]
-
-
-def rules_by_block(
-    judge: Judge, blocks: BlockColumns, targets: list[str], decision: Decision | None
-) -> dict[int, list[Rule]]:
-    """Each block's rules for these targets, or only those with a `decision`. A block that has none is left out."""
-    conflicts = _conflicts(judge, blocks)
-    where = judge.rulebook.partition.where
-    by_target = [
-        BulkJudge.of_blocks(judge, target, blocks).by_judgement(partial(_grounds, judge, target)) for target in targets
+    return [
+        Rule(
+            **grounds(judge, target, judgements[target])._asdict(),
+            block=block.number or None,
+            where=where,
+            cases=block.cases,
+            conflict=len(accepted) > 1,
+        )
+        for target in targets
     ]
-    by_block = {}
-    for row, of_block in enumerate(zip(*by_target, strict=True)):
-        wanted = [grounds for grounds in of_block if decision in (None, grounds.judgement.decision)]
-        if wanted:
-            number = blocks.numbers[row]
-            condition = where(blocks.keys[row])
-            by_block[number] = [_rule(each, number, condition, blocks.cases[row], conflicts[row]) for each in wanted]
-    return by_block
-
-
-def _conflicts(judge: Judge, blocks: BlockColumns) -> list[bool]:
-    """Whether each block is accepted for more than one target."""
-    if len(judge.rulebook.places) == 1:
-        return [False] * len(blocks.numbers)
-    by_target = [decisions_of(judge, target, blocks) for target in judge.rulebook.places]
-    return [of_block.count(ACCEPT) > 1 for of_block in zip(*by_target, strict=True)]
-
-
-def _rule(grounds: _Grounds, number: int, where: Where, cases: int, conflict: bool) -> Rule:
-    judgement = grounds.judgement
-    return Rule(
-        target=grounds.target,
-        decision=judgement.decision,
-        label=grounds.label,
-        probability=judgement.probability,
-        member_count=judgement.share.k,
-        evidence_count=judgement.share.n,
-        block=number or None,
-        where=where,
-        cases=cases,
-        assessed=judgement.assessed,
-        basis=grounds.basis,
-        votes=grounds.votes,
-        thresholds=judgement.panel.thresholds,
-        pooled=judgement.panel.pooled,
-        conflict=conflict,
-        points=judgement.points,
-    )
-
-
-def _basis(judge: Judge, judgement: Judgement, target: str) -> str:
-    besides = judge.estimator(target).basis(has_probability=judgement.probability is not None)
-    if judgement.assessed:
-        besides = "assessed from outside"
-    if besides and not goes_by_counts(judge.rulebook.model):
-        return besides
-    k, n = judgement.share
-    own = "the block has no evidence of its own"
-    if n:
-        own = f"{k:,} of {n:,} in the block's evidence"
-    if judgement.assessed:
-        return f"{besides}; {own}"
-    if besides is None:
-        return own
-    return f"{own}; {besides}"
 
 
 def verdict(rule: Rule, case: OpenCase, done: tuple[Action, ...], position: int) -> Verdict:
     """A case's verdict at a position, from its block's rule and what people have `done` about it for any target."""
     is_evidence = bool(case.evidence)
-    lower = upper = False
-    if is_evidence:
-        share = Share(rule.member_count, rule.evidence_count)
-        lower = in_lower(share)
-        upper = in_upper(share)
-    overridden = outdated = withdrawn = False
-    if done:
-        done = tuple(action for action in done if action.target == rule.target)
-    if done:
-        overridden = any(action.override for action in done)
-        outdated = rule.decision not in (done[-1].said, done[-1].decision)
-    # A listing makes one of these for each case, and 28 keywords would take half as long again.
-    own_fields = (case.case, case.outcome, is_evidence, lower, upper, done, overridden, outdated, withdrawn)
-    return Verdict(*_rule_fields(rule) + own_fields + (position, case.version, case.serial))
+    return Verdict(
+        **rule.fields(),
+        **approximations(is_evidence, rule.member_count, rule.evidence_count)._asdict(),
+        **handling(done, rule.target, rule.decision)._asdict(),
+        case=case.case,
+        outcome=case.outcome,
+        evidence=is_evidence,
+        withdrawn=False,
+        position=position,
+        version=case.version,
+        serial=case.serial,
+    )
 
 
 def decide(snapshot: Snapshot, case: str, target: str | None) -> Verdict:
@@ -185,11 +99,9 @@ def region_named(snapshot: Snapshot, given: str | None) -> Decision | None:
 
 def rules(snapshot: Snapshot, target: str | None, decision: str | None) -> Iterator[Rule]:
     """A rule for each block and target, or for those in one region."""
-    judge = Judge(snapshot)
-    wanted = targets(snapshot, target)
-    region = region_named(snapshot, decision)
+    bulk = BulkVerdicts(Judge(snapshot), targets(snapshot, target), region_named(snapshot, decision))
     for blocks in all_blocks(snapshot):
-        yield from chain.from_iterable(rules_by_block(judge, blocks, wanted, region).values())
+        yield from bulk.rules(blocks)
 
 
 def regions(snapshot: Snapshot, target: str | None) -> Regions:
@@ -205,7 +117,7 @@ def regions(snapshot: Snapshot, target: str | None) -> Regions:
     any_estimated = False
     for batch in all_blocks(snapshot):
         bulk = BulkJudge.of_blocks(judge, target, batch)
-        cases += cases_by(bulk.decisions(), batch.cases)
+        cases += cases_by(bulk.decisions, batch.cases)
         blocks += len(batch.numbers)
         any_estimated = any_estimated or not all(bulk.assessments)
         if snapshot.rulebook.partition.numbers:

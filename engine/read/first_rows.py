@@ -13,7 +13,7 @@ from trisect.engine.read.listing import Lister, Only, may_be_waiting
 from trisect.engine.read.ordering import Order, Place, SortValue
 from trisect.engine.read.verdicts import Verdict, Waiting
 from trisect.events.cases import DECISIONS
-from trisect.projections.bulk import BulkJudge
+from trisect.projections.bulk import BulkJudge, PerJudgement
 from trisect.projections.judge import Judge, Judgement
 from trisect.projections.storage import case_orders
 from trisect.projections.storage.block_columns import all_blocks
@@ -90,11 +90,12 @@ def _blocks_by_value(snapshot: Snapshot, target: str, field: str) -> "dict[SortV
     judge = Judge(snapshot)
     blocks_by_value: dict[SortValue, array[int]] = defaultdict(partial(array, "q"))
 
+    @PerJudgement
     def blocks_alike(judgement: Judgement) -> "array[int]":
         return blocks_by_value[_OF_A_JUDGEMENT[field](judgement)]
 
     for blocks in all_blocks(snapshot):
-        alike = BulkJudge.of_blocks(judge, target, blocks).by_judgement(blocks_alike)
+        alike = blocks_alike(BulkJudge.of_blocks(judge, target, blocks))
         for number, numbers in zip(blocks.numbers, alike, strict=True):
             numbers.append(number)
     return blocks_by_value

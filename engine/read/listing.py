@@ -8,15 +8,15 @@ from typing import TypedDict, TypeVar
 
 from trisect.engine.arguments import names
 from trisect.engine.read import decisions
-from trisect.engine.read.actions import Waits, actions
-from trisect.engine.read.verdicts import Rule, Verdict, Waiting
+from trisect.engine.read.actions import Waits
+from trisect.engine.read.bulk_verdicts import BulkVerdicts
+from trisect.engine.read.verdicts import Verdict, Waiting
 from trisect.events.cases import DEFER, OUTSIDE, PENDING, Decision
 from trisect.events.errors import unknown
 from trisect.events.tokens import is_token
 from trisect.events.values import Id
 from trisect.projections.judge import Judge
 from trisect.projections.storage.action_rows import ever_acted_on, withdrawn_overrides
-from trisect.projections.storage.block_columns import blocks_numbered
 from trisect.projections.storage.journeys import last_case_number
 from trisect.projections.storage.open_cases import OpenCase, open_cases_among, open_cases_in_span, open_cases_numbered
 from trisect.projections.storage.snapshot import EVERY_CASE, Snapshot
@@ -123,9 +123,9 @@ class Lister:
 
     def __init__(self, snapshot: Snapshot, target: str | None, only: Only) -> None:
         self._snapshot = snapshot
-        self._judge = Judge(snapshot)
         self.wanted = _checked_filter(snapshot, only)
         self.targets = decisions.targets(snapshot, target)
+        self._bulk = BulkVerdicts(Judge(snapshot), self.targets, self.wanted.decision)
 
     def rows(self, open_cases: Iterable[OpenCase]) -> Iterator[Verdict]:
         """The rows of these cases, in their order."""
@@ -148,19 +148,11 @@ class Lister:
             size = min(2 * size, _MOST_RULES_AT_ONCE // len(self.targets) + 1)
 
     def _rows_of_batch(self, batch: list[OpenCase]) -> Iterator[tuple[int, Verdict]]:
-        snapshot = self._snapshot
         wanted = self.wanted
         batch = [
             case for case in batch if wanted.block in (None, case.block) and wanted.outcome in (None, case.outcome)
         ]
-        rules: dict[int, list[Rule]] = {}
-        for blocks in blocks_numbered(snapshot, {case.block for case in batch}):
-            rules |= decisions.rules_by_block(self._judge, blocks, self.targets, wanted.decision)
-        batch = [case for case in batch if case.block in rules]
-        done = dict(actions(snapshot, [case.number for case in batch]))
-        for case in batch:
-            for rule in rules[case.block]:
-                yield case.number, decisions.verdict(rule, case, done.get(case.case, ()), snapshot.position)
+        return self._bulk.verdicts(batch)
 
 
 def _acted_on(snapshot: Snapshot, lister: Lister) -> Iterator[Verdict]:

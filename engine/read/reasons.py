@@ -3,7 +3,7 @@
 They name the case's own values. They give no points, losses or cut-offs, and never a protected attribute.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from math import log
 from operator import attrgetter, getitem
 from typing import NamedTuple
@@ -22,7 +22,7 @@ from trisect.projections.model.evidence import Share
 from trisect.projections.model.partition import Code, Key
 from trisect.projections.model.regions import Scale, numbers_lacking
 from trisect.projections.storage.block_columns import blocks_numbered
-from trisect.projections.storage.open_cases import open_cases_among
+from trisect.projections.storage.open_cases import blocks_of_cases
 from trisect.projections.storage.snapshot import Snapshot
 
 MOST_REASONS = 4
@@ -95,6 +95,25 @@ class Reasons:
         room = max(1, MOST_REASONS - len(stakes))
         return (*leading[:room], *stakes)[:MOST_REASONS] or (_USUAL,)
 
+    def of_all(self, bulk: BulkJudge) -> list[tuple[str, ...]]:
+        """The same for each of many blocks. Most have no reasons but their values, and are spared the other tests."""
+        rulebook = self._rulebook
+        has_plain_rules = bool(rulebook.reviewers) and not self._has_exceptions and not rulebook.partition.numbers
+        each_block = zip(bulk.keys, bulk.estimates, bulk.assessments, bulk.decisions, strict=True)
+        all_phrases = []
+        for row, (key, estimate, assessment, decision) in enumerate(each_block):
+            if has_plain_rules and assessment is None and estimate.total and not estimate.weight:
+                phrases = tuple(_strongest(self._of_values(key), decision)) or (_USUAL,)
+            else:
+                phrases = self.of(key, bulk.scale(row), bulk.shares[row], decision)
+            all_phrases.append(phrases)
+        return all_phrases
+
+    def of_cases(self, bulk: BulkJudge, cases: Sequence[str]) -> list[tuple[str, ...]]:
+        """The same for blocks of the log, given an open case of each to take spellings from."""
+        self.spellings.note_cases(bulk.keys, bulk.judge.snapshot, cases)
+        return self.of_all(bulk)
+
     def _obstacles(self, scale: Scale, share: Share) -> list[str]:
         """What defers a block whatever its other values."""
         if not self._rulebook.reviewers:
@@ -147,22 +166,14 @@ class Reasons:
         if not scale.estimate.total:
             return [_similar_cases(share)]
 
-        reasons = list(map(getitem, self._by_code, key))
-        reasons += map(self._of_pair, self._estimator.pair_leans(key))
+        reasons = self._of_values(key)
         if scale.estimate.weight and share.n:
             reasons.append(_reason(_weight_of_evidence(scale.estimate, share), _similar_cases(share), self._labels))
-        return self._strongest(reasons, decision)
+        return _strongest(reasons, decision)
 
-    def _strongest(self, reasons: list[_Reason], decision: Decision) -> list[str]:
-        """Those that push towards the decision. For a deferral they push either way, so each says which."""
-        if decision == ACCEPT:
-            reasons.sort(key=_weight, reverse=True)
-            return [reason.words for reason in reasons[:MOST_REASONS] if reason.weight > 0]
-        if decision == REJECT:
-            reasons.sort(key=_weight)
-            return [reason.words for reason in reasons[:MOST_REASONS] if reason.weight < 0]
-        reasons.sort(key=_strength, reverse=True)
-        return [reason.words_with_side for reason in reasons[:MOST_REASONS] if reason.weight]
+    def _of_values(self, key: Key) -> list[_Reason]:
+        """What each of a block's values does, and then each pair of them that counts."""
+        return [*map(getitem, self._by_code, key), *map(self._of_pair, self._estimator.pair_leans(key))]
 
     def _of_pair(self, lean: Lean) -> _Reason:
         if lean not in self._of_pairs:
@@ -184,15 +195,12 @@ def reasons_of_cases(snapshot: Snapshot, cases: Iterable[str], target: str | Non
     target = snapshot.rulebook.model.target(target)
     judge = Judge(snapshot)
     reasons = Reasons(judge, target)
-    block_of_case = {case.case: case.block for case in open_cases_among(snapshot, cases)}
+    block_of_case = blocks_of_cases(snapshot, cases)
     by_block: dict[int, tuple[str, ...]] = {}
     case_of_block = {block: case for case, block in block_of_case.items()}
     for blocks in blocks_numbered(snapshot, set(case_of_block)):
-        for number, key in zip(blocks.numbers, blocks.keys, strict=True):
-            reasons.spellings.note_case(key, snapshot, case_of_block[number])
         bulk = BulkJudge.of_blocks(judge, target, blocks)
-        scales = map(bulk.scale, range(len(blocks.numbers)))
-        phrases = map(reasons.of, blocks.keys, scales, bulk.shares, bulk.decisions())
+        phrases = reasons.of_cases(bulk, [case_of_block[number] for number in blocks.numbers])
         by_block.update(zip(blocks.numbers, phrases, strict=True))
     return {case: by_block[block] for case, block in block_of_case.items()}
 
@@ -217,6 +225,18 @@ def _test_in_words(test: Test) -> str:
     if test.below is not None:
         bounds.append(f"less than {spell(test.below)}")
     return " but ".join(bounds) or "any number"
+
+
+def _strongest(reasons: list[_Reason], decision: Decision) -> list[str]:
+    """Those that push towards the decision. For a deferral they push either way, so each says which."""
+    if decision == ACCEPT:
+        reasons.sort(key=_weight, reverse=True)
+        return [reason.words for reason in reasons[:MOST_REASONS] if reason.weight > 0]
+    if decision == REJECT:
+        reasons.sort(key=_weight)
+        return [reason.words for reason in reasons[:MOST_REASONS] if reason.weight < 0]
+    reasons.sort(key=_strength, reverse=True)
+    return [reason.words_with_side for reason in reasons[:MOST_REASONS] if reason.weight]
 
 
 def _of_lean(lean: Lean, spellings: Spellings, labels: Labels) -> _Reason:

@@ -1,6 +1,7 @@
 """Categories as people wrote them. A block knows only "berlin", but a reason that is sent on should say "Berlin"."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from operator import itemgetter
 
 from trisect.events.conditions import Test
 from trisect.events.values import Raw
@@ -31,6 +32,16 @@ class Spellings:
         """Take spellings from an open case. Its events are read only if its key has a category that is new."""
         if any(key[place] and key[place] not in self._by_name[name] for name, place in self._places.items()):
             self.note(key, values_of(snapshot, case))
+
+    def note_cases(self, keys: Sequence[Key], snapshot: Snapshot, cases: Sequence[str]) -> None:
+        """The same for each of many in turn. Only the first with each category can have anything new."""
+        rows = range(len(keys))
+        first_rows: set[int] = set()
+        for place in self._places.values():
+            first_row_of_code = dict(zip(map(itemgetter(place), reversed(keys)), reversed(rows), strict=True))
+            first_rows.update(first_row_of_code.values())
+        for row in sorted(first_rows):
+            self.note_case(keys[row], snapshot, cases[row])
 
     def applied_to(self, condition: Mapping[str, Test]) -> dict[str, Test]:
         """The condition with each category that has been noted in its spelling."""

@@ -5,11 +5,11 @@ only in these are a *family*, and share their evidence.
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from fractions import Fraction
-from functools import cached_property, lru_cache
-from itertools import pairwise
-from operator import getitem
+from functools import cache, cached_property, lru_cache
+from itertools import pairwise, repeat
+from operator import getitem, itemgetter
 from typing import TypeGuard
 
 from frozendict import frozendict
@@ -76,6 +76,10 @@ class Codes(dict[Raw, Code]):
         if not isinstance(code, int):
             return code
         return self._bins[code]
+
+    def meanings(self, codes: Iterable[Code]) -> Iterable[Range | str | None]:
+        """The same for many."""
+        return map(cache(self.meaning), codes)
 
     @cached_property
     def _bins(self) -> list[Range]:
@@ -191,6 +195,13 @@ class Partition:
     def where(self, key: Key) -> Where:
         """The condition that holds for this block alone. A number that is read takes the place of its bin."""
         return frozendict(zip(self._names, map(Codes.meaning, self._codes, key), strict=True))
+
+    def wheres(self, keys: Sequence[Key]) -> list[Where]:
+        """`where` for each of many keys. Going column by column keeps the loop over the values out of Python."""
+        if not self._codes:
+            return [frozendict()] * len(keys)
+        columns = (codes.meanings(map(itemgetter(place), keys)) for place, codes in enumerate(self._codes))
+        return list(map(frozendict, map(zip, repeat(self._names), zip(*columns, strict=True))))
 
     def family_where(self, key: Key) -> Where:
         """The block's value, or its bin, for each attribute in use."""

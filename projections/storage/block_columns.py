@@ -18,14 +18,14 @@ from trisect.projections.storage.tables import dumps
 _AT_ONCE = 5_000
 _COLUMNS = f"""
 WITH listed (number, key, cases, evidence, members, family) AS (
-    {BLOCKS} WHERE {{condition}} AND c.cases > 0 ORDER BY b.number LIMIT {_AT_ONCE}
+    {BLOCKS} WHERE {{condition}} AND c.cases > 0 ORDER BY b.number LIMIT ?2
 )
 SELECT json_group_array(number), {ALL_CODES}, json_group_array(cases), json_group_array(evidence),
 json_group_array(members), json_group_array(family) FROM listed
 """
 # The plus keeps SQLite from going by the index of keys, which it would then have to sort.
-_FOLLOWING = _COLUMNS.format(condition="+b.partition = ?2 AND b.number > ?3")
-_NUMBERED = _COLUMNS.format(condition="b.number IN (SELECT value FROM json_each(?2))")
+_FOLLOWING = _COLUMNS.format(condition="+b.partition = ?3 AND b.number > ?4")
+_NUMBERED = _COLUMNS.format(condition="b.number IN (SELECT value FROM json_each(?3))")
 _LATEST_EVIDENCE = f"""
 SELECT b.key, s.outcome = :target FROM {LATEST_STAY} CROSS JOIN blocks b ON b.number = s.block
 WHERE s.evidence ORDER BY c.number DESC LIMIT :most
@@ -62,7 +62,7 @@ def all_blocks(snapshot: Snapshot) -> Iterator[BlockColumns]:
     """The blocks that hold cases, a batch at a time."""
     last = 0
     while True:
-        blocks = _read(snapshot, _FOLLOWING, snapshot.fit.partition, last)
+        blocks = _read(snapshot, _FOLLOWING, _AT_ONCE, snapshot.fit.partition, last)
         if blocks.numbers:
             yield blocks
         if len(blocks.numbers) < _AT_ONCE:
@@ -74,13 +74,20 @@ def blocks_numbered(snapshot: Snapshot, numbers: Iterable[int]) -> Iterator[Bloc
     """The same for those that have one of these numbers, which are all of one partition."""
     in_order = sorted(set(numbers))
     for start in range(0, len(in_order), _AT_ONCE):
-        blocks = _read(snapshot, _NUMBERED, dumps(in_order[start : start + _AT_ONCE]))
+        blocks = these_blocks(snapshot, in_order[start : start + _AT_ONCE])
         if blocks.numbers:
             yield blocks
 
 
-def _read(snapshot: Snapshot, query: str, *parameters: object) -> BlockColumns:
-    numbers, codes, cases, evidence, members, families = read_columns(snapshot, query, (snapshot.position, *parameters))
+def these_blocks(snapshot: Snapshot, numbers: Sequence[int]) -> BlockColumns:
+    """The same in one batch, which may be empty."""
+    return _read(snapshot, _NUMBERED, len(numbers), dumps(numbers))
+
+
+def _read(snapshot: Snapshot, query: str, most: int, *given: object) -> BlockColumns:
+    numbers, codes, cases, evidence, members, families = read_columns(
+        snapshot, query, (snapshot.position, most, *given)
+    )
     return BlockColumns(numbers, keys_from(codes, len(numbers)), cases, evidence, members, families)
 
 

@@ -1,4 +1,4 @@
-"""Where every case stands, column by column, for a span of case numbers at a time."""
+"""Where every case stands, column by column, some thousands at a time."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -12,8 +12,11 @@ NO_BLOCK = 0
 """The block of a case that is not open. Real ones are numbered from 1."""
 _AT_ONCE = 5_000
 _OPEN = f"""
-SELECT json_group_array(c.id), json_group_array(s.block), json_group_array(s.outcome) FROM {LATEST_STAY}
-WHERE c.number BETWEEN :first AND :last AND s.block IS NOT NULL
+WITH following AS (
+    SELECT c.number, c.id, s.block, s.outcome FROM {LATEST_STAY}
+    WHERE c.number > :after AND s.block IS NOT NULL ORDER BY c.number LIMIT {_AT_ONCE}
+)
+SELECT json_group_array(number), json_group_array(id), json_group_array(block), json_group_array(outcome) FROM following
 """
 _BLOCK_AT = 'SELECT block FROM stays WHERE "case" = number AND position <= {} ORDER BY position DESC LIMIT 1'
 _THEN_AND_NOW = f"""
@@ -26,15 +29,20 @@ FROM cases WHERE number BETWEEN :first AND :last
 class OpenColumns(NamedTuple):
     """Some open cases, in the order they were first opened."""
 
+    numbers: list[int]
     ids: list[str]
     blocks: list[int]
     outcomes: list[str]
 
 
-def open_columns(snapshot: Snapshot) -> Iterator[OpenColumns]:
-    """All the open cases."""
-    for span in spans(snapshot):
-        yield OpenColumns._make(read_columns(snapshot, _OPEN, span))
+def open_columns(snapshot: Snapshot, after: int = 0) -> Iterator[OpenColumns]:
+    """The open cases whose numbers come after one."""
+    while True:
+        cases = OpenColumns._make(read_columns(snapshot, _OPEN, {"position": snapshot.position, "after": after}))
+        if not cases.numbers:
+            return
+        yield cases
+        after = cases.numbers[-1]
 
 
 def blocks_then_and_now(snapshot: Snapshot, since: int) -> Iterator[tuple[list[int], list[int]]]:

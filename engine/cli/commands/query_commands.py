@@ -96,6 +96,11 @@ def cases(
     check_one_format(as_json, as_csv)
     with open_view(log, as_of, known_at) as view:
         # The rows are read as they are printed, so the log stays open.
+        targets = chosen_targets(view, target)
+        is_plain = {decision, block, outcome, order_by, limit} == {None} and not (overridden or outdated or unattended)
+        if as_csv and is_plain and len(targets) == 1:
+            print_case_lists.all_cases_csv(view, targets[0])
+            return
         verdicts = view.each_case(
             target,
             decision=cast("Decision | None", decision),  # It may be a label, and is checked there.
