@@ -154,6 +154,8 @@ def _as_called(when: datetime, zone: tzinfo, abbreviation: str) -> datetime | No
 
 
 def _micros(when: datetime) -> int:
+    if when.tzinfo is UTC:  # `moment` would change nothing, and every row may have a time of its own.
+        return to_micros(when)
     return to_micros(moment(when))
 
 
