@@ -1,7 +1,7 @@
 """Why a case has its decision: the figures."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -14,9 +14,11 @@ from trisect.engine.read.flips import Flip, flips
 from trisect.engine.read.prospects import Prospect, prospects
 from trisect.engine.read.reasons import MOST_REASONS, Reasons
 from trisect.engine.read.scorecard import ScoreTerm, score_terms
+from trisect.engine.read.spellings import latest_spelling, spelled_where
 from trisect.engine.read.value_changes import ValueChange, value_changes
 from trisect.engine.read.verdicts import Verdict
 from trisect.events.cases import ACCEPT, DEFER, PENDING, Decision
+from trisect.events.conditions import describe
 from trisect.events.values import Raw
 from trisect.events.wording import chance
 from trisect.projections.judge import Judge
@@ -24,7 +26,7 @@ from trisect.projections.model.estimators import goes_by_counts
 from trisect.projections.model.estimators.interface import Influence, Reasoning
 from trisect.projections.model.evidence import Share
 from trisect.projections.model.naming import target_in_words
-from trisect.projections.model.partition import Key
+from trisect.projections.model.partition import Key, Where
 from trisect.projections.model.rulebook import Rulebook
 from trisect.projections.model.thresholds import Cutoffs, at_amounts, expected_losses
 from trisect.projections.result import Result, Rows
@@ -128,7 +130,8 @@ def _explanation(snapshot: Snapshot, verdict: Verdict, values: Mapping[str, Raw]
     key = snapshot.rulebook.partition.key(values)
     scale = judge.scale(key, verdict.target)
     limits = scale.panel.limits()
-    reasoning = _reasoning(judge, key, verdict)
+    where = spelled_where(snapshot.rulebook, key, values)
+    reasoning = _reasoning(judge, key, where, verdict)
     opinions = Rows(_opinions(snapshot.rulebook, key, verdict))
     share = Share(verdict.member_count, verdict.evidence_count)
     possible_flips = Rows(flips(scale, share))
@@ -137,12 +140,13 @@ def _explanation(snapshot: Snapshot, verdict: Verdict, values: Mapping[str, Raw]
         to_find_out = Rows(prospects(snapshot, verdict.target, values, verdict.probability))
     best = next((prospect for prospect in to_find_out if prospect.worth > 0), None)
     by_points = _by_points(judge, key, verdict)
-    changes = [*by_points.changes, *amount_changes(snapshot, judge, key, verdict.target)]
+    changes = [_spelled(snapshot, change) for change in by_points.changes]
+    changes += amount_changes(snapshot, judge, key, verdict.target)
     target_label = target_in_words(model, verdict.target)
 
     sentences = list(explanation_text.decision(verdict, target_label))
     if goes_by_counts(model):
-        sentences += explanation_text.block(verdict, snapshot.rulebook.partition, key)
+        sentences += explanation_text.block(verdict, snapshot.rulebook.partition, where)
     sentences += reasoning.sentences
     if by_points.cutoffs:
         sentences.append(explanation_text.main_reasons(_main_pushes(reasoning, verdict.decision)))
@@ -179,7 +183,7 @@ def _explanation(snapshot: Snapshot, verdict: Verdict, values: Mapping[str, Raw]
     )
 
 
-def _reasoning(judge: Judge, key: Key, verdict: Verdict) -> Reasoning:
+def _reasoning(judge: Judge, key: Key, where: Where, verdict: Verdict) -> Reasoning:
     """Where the probability comes from, or why there is none."""
     assessment = judge.rulebook.assessments.matching(verdict.target, key)
     if assessment:
@@ -191,7 +195,7 @@ def _reasoning(judge: Judge, key: Key, verdict: Verdict) -> Reasoning:
     estimator = judge.estimator(verdict.target)
     if verdict.probability is not None or verdict.points is not None or not estimator.learns:
         share = Share(verdict.member_count, verdict.evidence_count)
-        return estimator.explain(key, judge.rulebook.partition.family_where(key), share)
+        return estimator.explain(key, where, share)
     shortage = estimator.shortage()
     if shortage:
         return Reasoning([f"There is too little evidence for a probability: {shortage}."])
@@ -219,6 +223,13 @@ def _by_points(judge: Judge, key: Key, verdict: Verdict) -> _ByPoints:
         return _ByPoints(cutoffs=None, distances={}, changes=())
     cutoffs = point_cutoffs(panel)
     return _ByPoints(cutoffs, distances(cutoffs, verdict.points), value_changes(judge, reader, key, verdict.target))
+
+
+def _spelled(snapshot: Snapshot, change: ValueChange) -> ValueChange:
+    if not isinstance(change.value, str):
+        return change
+    spelling = latest_spelling(snapshot, change.attribute, change.value)
+    return replace(change, condition=describe({change.attribute: spelling}))
 
 
 def _pull(influence: Influence) -> Pull:

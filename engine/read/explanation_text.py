@@ -17,7 +17,7 @@ from trisect.events.model import Labels, Model, Pooling
 from trisect.events.numbers import spell
 from trisect.events.panel import Amounts
 from trisect.events.wording import chance, figure, join
-from trisect.projections.model.partition import Key, Partition
+from trisect.projections.model.partition import Partition, Where
 from trisect.projections.model.points import points_in_words
 from trisect.projections.model.policies import Panel
 
@@ -47,21 +47,21 @@ def decision(verdict: Verdict, target_label: str) -> Iterator[str]:
         yield "It is accepted for more than one target, which cannot all be right."
 
 
-def block(verdict: Verdict, partition: Partition, key: Key) -> Iterator[str]:
-    """The case's block, and that block's evidence."""
+def block(verdict: Verdict, partition: Partition, where: Where) -> Iterator[str]:
+    """The case's block, and that block's evidence. `where` is what the cases that it is compared with share."""
     if partition.numbers:
-        alike = describe(partition.family_where(key))
+        alike = describe(where)
         cases = f"the cases with {alike}" if alike else "all cases"
         yield f"It is compared with {cases}, whatever their exact {join(partition.numbers)}."
     else:
-        yield _company(verdict)
+        yield _company(verdict, where)
     yield _evidence(verdict)
 
 
-def _company(verdict: Verdict) -> str:
+def _company(verdict: Verdict, where: Where) -> str:
     alike = "in the one block there is"
-    if verdict.where:
-        alike = f"with {describe(verdict.where)}"
+    if where:
+        alike = f"with {describe(where)}"
     if not verdict.case:
         return f"It would join {counted(verdict.cases, 'case')} {alike}."
     if verdict.cases > 1:

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from trisect.engine.read.spellings import spelled_where
 from trisect.events.values import Raw
 from trisect.events.wording import join
 from trisect.projections.judge import Judge
@@ -64,7 +65,7 @@ def scoring(judge: Judge, values: Mapping[str, Raw], target: str) -> Scoring | N
     if reader is None:
         return None
     key = judge.rulebook.partition.key(values)
-    terms = terms_of(reader, key, judge.rulebook.partition.family_where(key))
+    terms = terms_of(reader, key, spelled_where(judge.rulebook, key, values))
     return Scoring(terms, standing_down=reader.card.standing_down is not None)
 
 

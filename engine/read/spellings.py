@@ -2,13 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from operator import itemgetter
+from typing import TypeVar
 
 from trisect.events.conditions import Test
-from trisect.events.values import Raw
-from trisect.projections.model.partition import Key
+from trisect.events.values import Raw, category
+from trisect.projections.model.partition import Key, Where
 from trisect.projections.model.rulebook import Rulebook
-from trisect.projections.storage.facts import values_of
+from trisect.projections.storage.facts import latest_values, values_of
 from trisect.projections.storage.snapshot import Snapshot
+
+_Test = TypeVar("_Test", bound=Test)
+_EVENTS_SEARCHED = 20_000
+"""A scorecard names only common categories, so nearly every search ends long before this."""
 
 
 class Spellings:
@@ -43,10 +48,27 @@ class Spellings:
         for row in sorted(first_rows):
             self.note_case(keys[row], snapshot, cases[row])
 
-    def applied_to(self, condition: Mapping[str, Test]) -> dict[str, Test]:
+    def applied_to(self, condition: Mapping[str, _Test]) -> dict[str, _Test | str]:
         """The condition with each category that has been noted in its spelling."""
-        spelled = dict(condition)
+        spelled: dict[str, _Test | str] = dict(condition)
         for name, test in condition.items():
             if isinstance(test, str):
                 spelled[name] = self._by_name.get(name, {}).get(test, test)
         return spelled
+
+
+def spelled_where(rulebook: Rulebook, key: Key, values: Mapping[str, Raw]) -> Where:
+    """What the cases of a key's family have in common, spelled as in these values, which gave the key."""
+    spellings = Spellings(rulebook)
+    spellings.note(key, values)
+    return spellings.applied_to(rulebook.partition.family_where(key))
+
+
+def latest_spelling(snapshot: Snapshot, attribute: str, code: str) -> str:
+    """How a category was last written, for an answer about a case that does not have it."""
+    if snapshot.rulebook.model.attributes[attribute].exact:
+        return code
+    for value in latest_values(snapshot, attribute, _EVENTS_SEARCHED):
+        if category(value) == code:
+            return value.strip() if isinstance(value, str) else code
+    return code

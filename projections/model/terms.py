@@ -39,9 +39,20 @@ def all_terms(card: Card) -> Iterator[CardTerm]:
 
 
 def terms_of(reader: CardReader, key: Key, where: Where) -> list[CardTerm]:
-    """The terms that add up to a block's total: the base, and then the others with the largest first."""
-    terms = [attribute_term(name, reader.card.attributes[name], value) for name, value in where.items()]
-    terms += map(pair_term, reader.pairs_holding(key))
+    """The terms that add up to a block's total: the base, and then the others with the largest first.
+
+    Their words spell each category as `where` does.
+    """
+    terms = []
+    for code, (name, value) in zip(key, where.items(), strict=False):
+        points = reader.card.attributes[name]
+        if isinstance(code, str) and code in points.values:
+            terms.append(_spelled(attribute_term(name, points, code), where))
+        elif isinstance(code, str):
+            terms.append(_rare(name, value, points.other))
+        else:
+            terms.append(attribute_term(name, points, value))
+    terms += (_spelled(pair_term(pair), where) for pair in reader.pairs_holding(key))
     terms.sort(key=lambda term: -abs(term.points))
     return [_base(reader.card), *terms]
 
@@ -54,7 +65,16 @@ def attribute_term(name: str, points: AttributePoints, value: Range | str | None
         return _bin(name, points, card_bin(points, value.at_least))
     if value in points.values:
         return _value(name, value, points.values[value])
-    return _other(name, f"{describe({name: value})} (a rare value)", points.other)
+    return _rare(name, value, points.other)
+
+
+def _rare(name: str, value: Range | str | None, points: int) -> CardTerm:
+    return _other(name, f"{describe({name: value})} (a rare value)", points)
+
+
+def _spelled(term: CardTerm, where: Where) -> CardTerm:
+    when = {name: where[name] if isinstance(test, str) else test for name, test in term.when.items()}
+    return term._replace(condition=describe(when))
 
 
 def _base(card: Card) -> CardTerm:

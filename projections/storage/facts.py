@@ -4,6 +4,7 @@ They come under the attributes' present names. Those of attributes that were rem
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -12,6 +13,7 @@ from sqlite_utils import Database
 
 from trisect.events.base import Renaming, renamed_keys
 from trisect.events.codec import values_in
+from trisect.events.log.protocol import DIGEST_BYTES
 from trisect.events.values import Raw
 from trisect.projections.storage.rows import Facts, Stay
 from trisect.projections.storage.snapshot import Snapshot
@@ -35,6 +37,10 @@ SELECT c.id, s.block IS NOT NULL, s.outcome, e.type = 'opened', e.body FROM case
 CROSS JOIN stays s ON s."case" = c.number AND s.position <= :position
 LEFT JOIN events e ON e.position = s.position AND {_HAS_VALUES}
 WHERE c.id IN (SELECT value FROM json_each(:cases)) ORDER BY c.id, s.position
+"""
+_LATEST_BODIES = f"""
+SELECT body FROM events WHERE position BETWEEN ? AND ? AND length(salt) < {DIGEST_BYTES}
+AND type IN ('opened', 'revised', 'migrated_in', 'migrated_out') ORDER BY position DESC
 """
 _STAY_WIDTH = len(Stay._fields)
 
@@ -96,6 +102,13 @@ def values_by(snapshot: Snapshot, case: str, time: int | None) -> Mapping[str, R
     query = f"{_OF_OPEN_CASES} AND c.id = :case AND coalesce(e.at <= :time, 1) ORDER BY own.position"
     rows = snapshot.execute(query, {"position": snapshot.position, "case": case, "time": time})
     return next((values for _, values in _by_case(rows, snapshot.renaming)), None)
+
+
+def latest_values(snapshot: Snapshot, attribute: str, events: int) -> Iterator[Raw]:
+    """The values that so many of the last events gave an attribute, newest first, but for those of erased cases."""
+    with closing(snapshot.execute(_LATEST_BODIES, (snapshot.position - events + 1, snapshot.position))) as rows:
+        for (body,) in rows:
+            yield _values(body, snapshot.renaming).get(attribute)
 
 
 def _values(body: str, renaming: Renaming) -> Mapping[str, Raw]:

@@ -26,3 +26,21 @@ def test_every_route_keeps_the_spelling(tmp_path, estimator):
         assert engine.reasons(["A0", "A1"]) == {"A0": giessen, "A1": berlin}
         rows = engine.classify([{"id": "N1", "town": "Berlin"}, {"id": "N2", "town": "Gießen"}])
         assert [row.reasons for row in rows] == [berlin, giessen]
+
+
+@pytest.mark.parametrize("estimator", ["scorecard", "naive-bayes", "blended", "ratio"])
+def test_an_explanation_and_a_history_keep_it_too(estimator):
+    engine = trisect.create(":memory:", {"targets": ["bad"]})
+    options = {"id": "id", "outcome": "result", "target": "bad", "thresholds": (0.7, 0.3), "use": "town"}
+    trisect.import_table(engine, list(applications()), estimator=estimator, **options)
+    explanation = engine.explain("waiting")
+    assert "town = Berlin" in str(explanation)
+    assert "berlin" not in str(explanation)
+    assert explanation.where == {"town": "berlin"}
+    if estimator == "scorecard":
+        assert "If it had town = Gießen instead" in str(explanation)
+        assert "town = Bonn (a rare value)" in [
+            term.condition for term in engine.explain(values={"town": "Bonn"}).terms
+        ]
+        trisect.import_table(engine, [{"id": n, "town": "Berlin", "result": "good"} for n in range(200)])
+        assert "town = Berlin" in engine.history("waiting")[-1].what
