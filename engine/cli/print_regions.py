@@ -39,6 +39,12 @@ def show_regions(per_target: Sequence[Regions], examples: _ExampleCases | None =
     notices(text for regions in per_target for text in regions.notices)
 
 
+def show_regions_with_news(per_target: Sequence[Regions], news: Sequence[str]) -> None:
+    """The same with only some of the notices, since a scheduler may mail whatever is on standard error."""
+    show_each(per_target, lambda regions: _show_target_regions(regions, None))
+    notices(news)
+
+
 def _show_target_regions(regions: Regions, examples: _ExampleCases | None) -> None:
     size = f"{counted(regions.cases, 'case')} in {counted(regions.blocks, 'block')}"
     say(f"Target {regions.target_label}: {size}, {state_in_words(regions.position, regions.restated)}", bold=True)

@@ -17,6 +17,7 @@ from trisect.engine.importing.summary import ImportSummary
 from trisect.engine.importing.updates import CaseUpdater
 from trisect.engine.progress import Report, quietly
 from trisect.engine.read import decisions
+from trisect.engine.read.notices import news
 from trisect.engine.write.store import Store, drafting
 from trisect.engine.write.writer import Writer
 from trisect.events.base import Event
@@ -74,6 +75,10 @@ class PreparedImport:
         moved: tuple[Shift, ...] = ()
         if had_cases:
             moved = tuple(shifts(now.at(start), now))
+        regions = tuple(decisions.regions(now, target) for target in self.model.targets)
+        to_say: list[str] = []
+        for each in regions:
+            to_say += news(each.notices, now.at(start), now, each.target) if had_cases else each.notices
         notices = [
             *self._notices(updater, had_cases),
             *updater.corrections.notices(writer.name),
@@ -94,12 +99,13 @@ class PreparedImport:
             erased=updater.erased,
             columns=self._plan.attributes.uses(self.model),
             moved=moved,
-            regions=tuple(decisions.regions(now, target) for target in self.model.targets),
+            regions=regions,
             notices=tuple(notices),
             dry_run=dry_run,
             withdrawals=recorded["withdrawn"],
             taken_back=updater.corrections.positions,
             retold=len(updater.retellings.cases),
+            news=tuple(dict.fromkeys(to_say)),
         )
 
     def _check_suits(self, writer: Writer) -> None:

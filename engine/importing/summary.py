@@ -50,6 +50,9 @@ class ImportSummary(Result):
     retold : int
         How many cases were told afresh, because the table changes their past. They do not count as `opened`, but their
         other events are counted again.
+    news : tuple of str
+        Those of the `regions`' notices that are new, or that keep cases from being decided. After a log's first import,
+        all of them.
 
     Examples
     --------
@@ -82,3 +85,4 @@ class ImportSummary(Result):
     withdrawals: int
     taken_back: tuple[int, ...]
     retold: int
+    news: tuple[str, ...]

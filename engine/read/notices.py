@@ -1,11 +1,13 @@
 """What a reader should know of the decisions as a whole, each with the way out."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 
 from trisect.events.clock import spell_duration
 from trisect.events.errors import counted, quoted
 from trisect.events.numbers import spell
+from trisect.projections.judge import Judge
 from trisect.projections.model.estimators import ESTIMATORS
 from trisect.projections.model.estimators.interface import BaseEstimator
 from trisect.projections.model.evidence import Share
@@ -13,6 +15,35 @@ from trisect.projections.model.naming import target_in_words
 from trisect.projections.model.rulebook import Rulebook
 from trisect.projections.storage.precedent_rows import newest_cases, unobserved_count
 from trisect.projections.storage.snapshot import Snapshot
+
+_FIGURES_AND_PLURALS = re.compile(r"[\d,.]+|s\b")
+
+
+def news(notices: Iterable[str], before: Snapshot, now: Snapshot, target: str) -> list[str]:
+    """Those of a target's notices that are worth saying again after a write, to someone who had those from before it.
+
+    Whatever keeps cases from being decided always is. Of the rest, one that has only changed its figures is not.
+    """
+    if target not in before.rulebook.places:
+        return list(notices)
+    known = {_without_figures(notice) for notice in _lasting(before, target)}
+    routine = Judge(now).estimator(target).routine_notices()
+    return [notice for notice in notices if notice not in routine and _without_figures(notice) not in known]
+
+
+def _lasting(snapshot: Snapshot, target: str) -> Iterator[str]:
+    """The notices that a log can have for years while it decides as it should."""
+    yield from uncut_amounts(snapshot.rulebook)
+    yield from two_way_reviewers(snapshot.rulebook, target)
+    estimator = Judge(snapshot).estimator(target)
+    reader = estimator.reader()
+    if not (estimator.shortage() or (reader and reader.card.standing_down)):
+        routine = estimator.routine_notices()
+        yield from (notice for notice in learning(snapshot, estimator) if notice not in routine)
+
+
+def _without_figures(notice: str) -> str:
+    return _FIGURES_AND_PLURALS.sub("", notice)
 
 
 def empty_panel(rulebook: Rulebook) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """What a later import keeps from an earlier one, and what it takes back."""
 
 import pytest
+from support import ROOT
 
 import trisect
 
@@ -29,3 +30,24 @@ def test_a_finding_that_is_overturned_either_way_points_to_whom_it_hurt(tmp_path
     assert len(summary.taken_back) == 1
     assert any("what-if" in notice for notice in summary.notices)
     assert trisect.import_table(log, corrected).appended == 0
+
+
+def test_a_nightly_import_says_only_what_is_news_on_standard_error(run):
+    grants = ROOT / "scenarios" / "grants"
+    columns = "--id application --time received --outcome finding --outcome-time checked --target eligible --use proof"
+    first = run("import", "log.db", grants / "first-export.csv", *columns.split(), "--losses", "100,20,150")
+    assert "held back" in first.stderr
+    for night in ("02", "03"):
+        assert run("import", "log.db", grants / f"june-{night}.csv").stderr == ""
+    assert "held back" in run("regions", "log.db").stderr
+
+    assert "Deferring never pays" in run("import", "log.db", grants / "june-04.csv", "--losses", "1,1,1").stderr
+    assert run("import", "log.db", grants / "june-05.csv").stderr == ""
+
+
+def test_it_goes_on_saying_what_keeps_cases_from_being_decided(tmp_path):
+    options = OPTIONS | {"estimator": "scorecard", "thresholds": (0.6, 0.3)}
+    for case in "AB":
+        row = {"id": case, "proof": "photo", "finding": "eligible"}
+        (notice,) = trisect.import_table(tmp_path / "log.db", [row], **options).news
+        assert "too little evidence" in notice

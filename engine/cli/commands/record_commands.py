@@ -121,7 +121,7 @@ def import_(
     else:
         print_writes.show_import(summary)
         terminal.say()
-        print_regions.show_regions(summary.regions)
+        print_regions.show_regions_with_news(summary.regions, summary.news)
     if dry_run:
         terminal.notice("This was a dry run: nothing was written.")
 

@@ -142,6 +142,10 @@ class BaseEstimator(ABC):
         """What else a reader should know of the last fit, each with the way out."""
         return []
 
+    def routine_notices(self) -> list[str]:
+        """Those of the `notices` that come and go from fit to fit, and need nothing from the reader."""
+        return []
+
     def remedy(self) -> str:
         """What a user can do when held-out cases got no probability. It may be asked before a fit."""
         return "Record more outcomes, or compare on fewer attributes."

@@ -117,10 +117,17 @@ class ScorecardEstimator(BaseEstimator):
         notices: list[str] = []
         if self._reader is not None:
             notices += self._card_notices(self._reader.card)
-        notices += self._left_out_notices(self._precedents())
+        notices += self._unsettled_notices(self._precedents())
+        notices += self._too_soon_notices(self._precedents())
         notices += _slow_outcome_notices(self._precedents())
         notices += self._attribute_notices(self._precedents())
         return notices
+
+    def routine_notices(self) -> list[str]:
+        precedents = self._precedents()
+        if precedents.unsettled > precedents.used:  # Those are more than the newest cases.
+            return []
+        return list(self._unsettled_notices(precedents))
 
     def _card_notices(self, card: Card) -> Iterator[str]:
         scorecard = f"The scorecard for {target_in_words(self._recorded.model, self._recorded.target)}"
@@ -137,7 +144,7 @@ class ScorecardEstimator(BaseEstimator):
                 "have been changing. That needs nothing from you; trisect backtest shows how well it keeps up."
             )
 
-    def _left_out_notices(self, precedents: PrecedentCounts) -> Iterator[str]:
+    def _unsettled_notices(self, precedents: PrecedentCounts) -> Iterator[str]:
         model = self._recorded.model
         if precedents.unsettled:
             yield (
@@ -146,6 +153,9 @@ class ScorecardEstimator(BaseEstimator):
                 "theirs. That is normal for the newest cases. If older ones lack outcomes, record those, or withdraw "
                 "cases that will never have one, and append {type: fitted}; or lower the model's settled."
             )
+
+    def _too_soon_notices(self, precedents: PrecedentCounts) -> Iterator[str]:
+        model = self._recorded.model
         if precedents.too_soon:
             yield (
                 f"The last fit left out {counted(precedents.too_soon, 'case')} whose outcome came before the decision "
