@@ -79,7 +79,7 @@ def learning(snapshot: Snapshot, estimator: BaseEstimator) -> Iterator[str]:
         yield (
             f"Still pending past the horizon: {counted(unobserved, 'case')}, where what was done may have kept the "
             "outcome from showing. State any outcome that is known. To take silence for evidence from now on, "
-            "append {type: configured, unobserved_after: []}."
+            "append {type: configured, unobserved_after: []}; or [reject], if it is the rejected who cannot show it."
         )
 
 
