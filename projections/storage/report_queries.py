@@ -1,5 +1,7 @@
 """What the audit report asks about the whole past of a log."""
 
+from array import array
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from trisect.events.cases import BY_IMPORT, Decision
@@ -96,9 +98,9 @@ def came_with_an_import(snapshot: Snapshot, position: int) -> bool:
     return bool(snapshot.execute(_IMPORTED_WITH, given).fetchall())
 
 
-def blocks_by_size(snapshot: Snapshot) -> list[int]:
+def blocks_by_size(snapshot: Snapshot) -> Sequence[int]:
     """The number of every block so far, starting with the one that has held the most cases at once."""
-    return [number for (number,) in snapshot.execute(_BLOCKS_BY_SIZE, (snapshot.position,))]
+    return array("q", (number for (number,) in snapshot.execute(_BLOCKS_BY_SIZE, (snapshot.position,))))
 
 
 def overrides(snapshot: Snapshot, target: str) -> list[OverrideRow]:

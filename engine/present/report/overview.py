@@ -21,10 +21,12 @@ from trisect.engine.write.store import Store
 from trisect.events.cases import Decision
 from trisect.events.clock import DAY, from_micros
 from trisect.events.model import Configured
-from trisect.projections.judge import Judge
+from trisect.projections.bulk import BulkJudge, PerJudgement, cases_by, decisions_of
+from trisect.projections.judge import Judge, Judgement
 from trisect.projections.model.estimators import goes_by_counts
 from trisect.projections.model.policies import Panel
 from trisect.projections.storage import report_queries
+from trisect.projections.storage.block_columns import all_blocks
 from trisect.projections.storage.report_queries import OverrideRow
 from trisect.projections.storage.snapshot import Snapshot
 
@@ -181,26 +183,35 @@ def _over_time(snapshot: Snapshot, past: Chronology, target: str, change_days: l
 def _region_sizes(snapshot: Snapshot, target: str) -> Counter[Decision]:
     judge = Judge(snapshot)
     sizes: Counter[Decision] = Counter()
-    for block in snapshot.blocks():
-        sizes[judge.decision(block, target)] += block.cases
+    for blocks in all_blocks(snapshot):
+        sizes += cases_by(decisions_of(judge, target, blocks), blocks.cases)
     return sizes
 
 
 def _spread(snapshot: Snapshot, target: str) -> Spread:
     judge = Judge(snapshot)
-    place = snapshot.rulebook.places[target]
+    places_of = PerJudgement(_place_in_spread)
+    cases: Counter[tuple[int | None, Decision]] = Counter()
+    for blocks in all_blocks(snapshot):
+        cases += cases_by(places_of(BulkJudge.of_blocks(judge, target, blocks)), blocks.cases)
+
     bins: list[Counter[Decision]] = [Counter() for _ in range(_PROBABILITY_BINS)]
     without_probability = 0
-    for block in snapshot.blocks():
-        scale = judge.scale(block.key, target)
-        share = block.share(place)
-        probability = scale.estimate.at(share)
-        if probability is None:
-            without_probability += block.cases
+    for (number, decision), count in cases.items():
+        if number is None:
+            without_probability += count
         else:
-            number = min(_PROBABILITY_BINS - 1, probability.numerator * _PROBABILITY_BINS // probability.denominator)
-            bins[number][scale.decide(*share)] += block.cases
+            bins[number][decision] = count
     return Spread(bins, without_probability)
+
+
+def _place_in_spread(judgement: Judgement) -> tuple[int | None, Decision]:
+    """The number of its probability's bin, if it has a probability, and its decision."""
+    probability = judgement.probability
+    if probability is None:
+        return None, judgement.decision
+    number = probability.numerator * _PROBABILITY_BINS // probability.denominator
+    return min(number, _PROBABILITY_BINS - 1), judgement.decision
 
 
 def _largest_blocks(snapshot: Snapshot, target: str) -> list[Rule]:

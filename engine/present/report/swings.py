@@ -1,6 +1,7 @@
 """The steps that changed the most decisions. The search is bounded, and says what it passed over."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from trisect.engine.present.report.happenings import Happening, happening
@@ -84,7 +85,7 @@ def moves_of_step(snapshot: Snapshot, target: str) -> tuple[Moves, Reason | None
     return moves, max(reasons, key=reasons.__getitem__, default=None)
 
 
-def _moved_within_blocks(snapshot: Snapshot, target: str, blocks: list[int]) -> Counter[int]:
+def _moved_within_blocks(snapshot: Snapshot, target: str, blocks: Sequence[int]) -> Counter[int]:
     """By position, how many cases of these blocks changed their decision."""
     timeline = Timeline(snapshot, target)
     moved: Counter[int] = Counter()
