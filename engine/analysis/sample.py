@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trisect.engine.learning.logged_cases import LoggedCases
-from trisect.engine.learning.precedents import select
+from trisect.engine.learning.precedents import all_precedents, select
 from trisect.events.errors import InvalidInput
 from trisect.events.model import Model
 from trisect.events.numbers import spell
@@ -151,13 +151,16 @@ def sampled_cases(snapshot: Snapshot) -> Iterator[tuple[str, Mapping[str, Raw]]]
         for stay, values in facts(snapshot, evidence_only=True):
             yield stay.outcome, values
         return
+    found_any = False
+    for outcome, story in all_precedents(LoggedCases(snapshot), model, clock_at(snapshot)):
+        found_any = True
+        yield outcome, story.values
+    if found_any:
+        return
     selection = select(LoggedCases(snapshot), model, clock_at(snapshot), most=None)
-    if not selection.precedents and (selection.unsettled or selection.too_soon):
+    if selection.unsettled or selection.too_soon:
         raise NoPrecedents(
             f"there are no precedents to analyse yet: {selection.unsettled:,} outcomes wait for those of the "
             f"cases opened around the same time, and {selection.too_soon:,} came before the decision point. "
             "Record more outcomes, or lower the model's settled or decide_at."
         )
-    precedents = selection.precedents
-    for index in np.argsort(precedents.cases.number):
-        yield precedents.cases.outcome[index], precedents.stories[index].values

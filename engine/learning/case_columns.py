@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 from sys import intern
 from typing import Any
 
@@ -12,6 +13,7 @@ from trisect.projections.storage.precedent_rows import CaseToLearnFrom
 
 Wholes = NDArray[np.int64]
 
+_AT_ONCE = 20_000
 _NOT_WHOLES = {"outcome": object, "is_evidence": bool}
 _ROW = np.dtype([(name, _NOT_WHOLES.get(name, np.int64)) for name in CaseToLearnFrom._fields])
 
@@ -32,10 +34,12 @@ class CaseColumns:
     @classmethod
     def of(cls, cases: Iterable[tuple[Any, ...]]) -> "CaseColumns":
         """From rows with the fields of `CaseToLearnFrom`."""
-        rows = np.fromiter(cases, _ROW)
-        columns = {name: rows[name].copy() for name in CaseToLearnFrom._fields}
-        columns["outcome"][:] = list(map(intern, columns["outcome"]))
-        return cls(**columns)
+        remaining = iter(cases)
+        batches = [np.empty(0, _ROW)]
+        while len(batch := np.fromiter(islice(remaining, _AT_ONCE), _ROW)):
+            batch["outcome"] = list(map(intern, batch["outcome"]))  # Until now, each row had a string of its own.
+            batches.append(batch)
+        return cls(*(np.concatenate([batch[name] for batch in batches]) for name in CaseToLearnFrom._fields))
 
     def __len__(self) -> int:
         return len(self.number)

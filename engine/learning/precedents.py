@@ -3,6 +3,7 @@
 This is the one place that selects them. Fits use it, and so does every analysis of a scorecard log.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 from math import ceil
@@ -20,6 +21,7 @@ from trisect.projections.storage.precedent_rows import CaseToLearnFrom
 
 MOST_PRECEDENTS = 20_000
 """A fit learns from only so many of the latest, so that it takes about as long in any log."""
+_STORIES_AT_ONCE = 5_000
 _READ_IN_FULL = 3
 """Once so many times that number of cases have not yielded enough, about as many again are drawn from the rest."""
 
@@ -89,6 +91,18 @@ def select(source: Cases, model: Model, now: int | None, most: int | None, most_
         too_soon=int(too_soon.sum()),
         given_up=cohorts.given_up,
     )
+
+
+def all_precedents(source: Cases, model: Model, now: int | None) -> Iterator[tuple[str, Story]]:
+    """The outcome and the story of each that `select` gives with no `most`, by case number. Few are held at once."""
+    cases, cohorts = _newest_with_enough(source, model, now or 0, most=None)
+    settled = np.flatnonzero(cases.is_evidence & cohorts.counts)
+    settled = settled[np.argsort(cases.number[settled])]
+    for start in range(0, len(settled), _STORIES_AT_ONCE):
+        batch = cases[settled[start : start + _STORIES_AT_ONCE]]
+        for outcome, story in zip(batch.outcome, source.stories(batch, model.decide_at), strict=True):
+            if not story.too_soon:
+                yield outcome, story
 
 
 def _by_latest_outcome(cases: CaseColumns, model: Model) -> NDArray[np.intp]:
