@@ -37,7 +37,7 @@ from trisect.events.cases import (
     Revised,
     Withdrawn,
 )
-from trisect.events.conditions import Range
+from trisect.events.conditions import Range, Test
 from trisect.events.errors import quoted
 from trisect.events.estimator import Estimator
 from trisect.events.model import Attribute, Configured, Labels, Layout, Model, Pooling, Target, Transfer
@@ -175,8 +175,27 @@ def format_needed(event: Event) -> int:
 
 
 def decode_as(stored_class: type[Stored], body: str) -> Stored:
-    """A model, a reviewer or an assessment, from the JSON that the projections keep of it."""
+    """A model or a reviewer, from the JSON that the projections keep of it."""
     return _read(stored_class, from_json(body))
+
+
+class _PlainAssessment(msgspec.Struct, gc=False):
+    target: str
+    where: dict[str, Raw | tuple[Raw, ...]]
+    probability: str
+
+
+_decode_plain_assessment = msgspec.json.Decoder(_PlainAssessment).decode
+
+
+def assessment_in(body: str) -> tuple[str, Mapping[str, Test], Fraction]:
+    """The same for an assessment: just its target, its condition and its probability, since there may be thousands."""
+    try:
+        plain = _decode_plain_assessment(body)
+    except msgspec.DecodeError:  # As when its condition has a range.
+        fields = from_json(body)
+        return fields["target"], _condition(fields["where"]), _number(fields["probability"])
+    return plain.target, plain.where, _number(plain.probability)
 
 
 class _WithValues(msgspec.Struct, gc=False):

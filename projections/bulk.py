@@ -53,8 +53,7 @@ class BulkJudge:
     @cached_property
     def assessments(self) -> list[Assessment | None]:
         """The one that takes the estimator's place, if any does."""
-        in_force = self._rulebook.assessments
-        return _once_for_alike(self.keys, in_force.places, partial(in_force.matching, self.target))
+        return self._rulebook.assessments.matching_each(self.target, self.keys)
 
     @cached_property
     def stance_places(self) -> list[tuple[int, ...]]:

@@ -275,9 +275,9 @@ def _source_table(columns: NamedColumns) -> SourceTable:
     return table
 
 
-def _panel(options: ImportOptions) -> list[tuple[int, ReviewerJoined]]:
+def _panel(options: ImportOptions) -> dict[int, ReviewerJoined]:
     """One reviewer with the losses or thresholds that were given, or nobody."""
     if options.losses is None and options.thresholds is None:
-        return []
+        return {}
     fields = {"reviewer": FIRST_REVIEWER, "losses": options.losses, "thresholds": options.thresholds}
-    return [(_REVIEWER_POSITION, ReviewerJoined.parse(fields))]
+    return {_REVIEWER_POSITION: ReviewerJoined.parse(fields)}

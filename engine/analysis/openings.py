@@ -60,7 +60,7 @@ def _folds(snapshot: Snapshot, folds: int, dated: bool) -> Folds:
     left_out = []
     for assessment in assessments:
         if assessment.entry < first_outcome:
-            rulebook.assessments.add(assessment)
+            rulebook.assessments = rulebook.assessments.including(assessment)
         else:
             left_out.append(assessment)
     return Folds(replace(sample, rulebook=rulebook), folds, dated, left_out, snapshot)

@@ -111,7 +111,7 @@ class Past:
                     ruling = ruling._replace(start_up=True)
                 rulings[number] = ruling
             for assessment in date.assessments:
-                rulebook.assessments.add(assessment)
+                rulebook.assessments = rulebook.assessments.including(assessment)
             for left, was, entered, now in date.moves:
                 if block_of_row[entered] is not block_of_row[left] or now != was:
                     steps += 1

@@ -35,7 +35,7 @@ def logged_numbers(snapshot: Snapshot) -> LoggedNumbers:
         for exception in reviewer.joined.exceptions:
             names.difference_update(exception.where)
     for assessment in rulebook.assessments:
-        names.difference_update(assessment.made.where)
+        names.difference_update(assessment.where)
     if not names:
         return {}
 

@@ -183,10 +183,10 @@ class Reasons:
     def _assessed(self, key: Key) -> str:
         assessment = self._rulebook.assessments.matching(self._target, key)
         assert assessment is not None
-        if not assessment.made.where:
+        if not assessment.where:
             return "one assessment was made for all cases"
         where = self._rulebook.partition.family_where(key)
-        own = {name: where[name] for name in assessment.made.where}
+        own = {name: where[name] for name in assessment.where}
         return f"an assessment was made for all cases in which {in_plain_words(self.spellings.applied_to(own))}"
 
 

@@ -187,5 +187,5 @@ def _no_card(snapshot: Snapshot, estimator: BaseEstimator, target: str) -> Inval
 def _assessments(rulebook: Rulebook, target: str) -> Iterator[AssessedCases]:
     for assessment in sorted(rulebook.assessments, key=lambda assessment: -assessment.entry):
         if assessment.target == target:
-            condition = describe(assessment.made.where) or "every case"
+            condition = describe(assessment.where) or "every case"
             yield AssessedCases(position=assessment.entry, condition=condition, probability=assessment.probability)

@@ -99,7 +99,7 @@ def _check_nothing_orphaned(rulebook: Rulebook, model: Model) -> None:
                 check_readable(attribute, model)
     for assessment in rulebook.assessments:
         with located(f"the assessment at position {assessment.entry}"):
-            _check_where(assessment.made.where, model)
+            _check_where(assessment.where, model)
 
 
 def _check_cases(attributes: set[str], check: Callable[[Raw], object], log: Appender) -> None:

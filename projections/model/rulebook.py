@@ -3,13 +3,12 @@
 Nothing here refuses a change. The write path has checked it before it was recorded.
 """
 
-from collections.abc import Iterable
-from copy import copy
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from operator import mul
 from typing import Any, NamedTuple
 
-from trisect.events.base import Event, Renaming
+from trisect.events.base import Event, Renaming, renamed_keys
 from trisect.events.model import Configured, Model, merged_fields, renamed_model, renames
 from trisect.events.panel import (
     Amounts,
@@ -23,7 +22,7 @@ from trisect.events.panel import (
     amount_attributes,
 )
 from trisect.events.renaming import renamed_event
-from trisect.projections.model.assessments import Assessment, Assessments
+from trisect.projections.model.assessments import Assessment, Assessments, Ledger
 from trisect.projections.model.partition import Key, Partition, Selector, amount_in, selects
 from trisect.projections.model.policies import Panel
 from trisect.projections.model.thresholds import Cutoffs, as_losses, cutoffs
@@ -96,31 +95,32 @@ class Reviewer(NamedTuple):
 
 
 class Rulebook:
-    """A model, with the reviewers and assessments that its `entries` hold."""
+    """A model, with a panel and the assessments in force. Both are in the order of their entries."""
 
-    def __init__(self, model: Model, entries: Iterable[Edit] = ()) -> None:
+    def __init__(
+        self, model: Model, seats: Mapping[int, ReviewerJoined] | None = None, assessments: Sequence[Assessment] = ()
+    ) -> None:
         self.model = model
         self.partition = Partition(model)
         self.triggers = Triggers(model)
         self.places = {target: place for place, target in enumerate(model.targets)}
         """Where each target's count stands in a list of members."""
         self.reviewers: dict[str, Reviewer] = {}
-        self.assessments = Assessments()
+        ledger = Ledger(self.partition)
+        ledger.add(assessments)
+        self.assessments = ledger.at(assessments[-1].entry if assessments else MODEL_ENTRY)
         self._panels: dict[Stances, Panel] = {}
         self._uniform: Panel | None = None
-        for number, entry in entries:
-            if isinstance(entry, ReviewerJoined):
-                self._seat(number, entry)
-            elif isinstance(entry, Assessed):
-                self._add_assessment(number, entry)
+        for entry, joined in (seats or {}).items():
+            self._seat(entry, joined)
 
-    def __reduce__(self) -> tuple[type["Rulebook"], tuple[Model, list[Edit]]]:
-        return Rulebook, (self.model, self._entries())
+    def __reduce__(self) -> tuple[type["Rulebook"], tuple[Model, dict[int, ReviewerJoined], list[Assessment]]]:
+        return Rulebook, (self.model, self.seats, list(self.assessments))
 
-    def _entries(self) -> list[Edit]:
-        entries: list[Edit] = [(reviewer.entry, reviewer.joined) for reviewer in self.reviewers.values()]
-        entries += [(assessment.entry, assessment.made) for assessment in self.assessments]
-        return entries
+    @property
+    def seats(self) -> dict[int, ReviewerJoined]:
+        """The reviewers by their entries."""
+        return {reviewer.entry: reviewer.joined for reviewer in self.reviewers.values()}
 
     def panel(self, target: str, key: Key) -> Panel:
         """The thresholds for one block. Without exceptions or amounts, all blocks share one panel."""
@@ -203,62 +203,52 @@ class Rulebook:
             return None
         return as_losses(_mean(weighted))
 
+    def with_assessments(self, assessments: Assessments) -> "Rulebook":
+        """A copy that goes by others from the same ledger. It shares all the rest, so it costs little."""
+        rulebook = object.__new__(Rulebook)  # `copy` would go through `__reduce__`, and so build it afresh.
+        vars(rulebook).update(vars(self))
+        rulebook.assessments = assessments
+        return rulebook
+
     def without_assessments(self) -> "Rulebook":
         """A copy with the same model and panel, to which an analysis can add the assessments that it may go by."""
-        return Rulebook(self.model, [(reviewer.entry, reviewer.joined) for reviewer in self.reviewers.values()])
+        return self.with_assessments(self.assessments.emptied())
 
     def without_protected(self) -> "Rulebook":
         """For analyses, which may not so much as suggest a protected attribute. It has no transfers."""
         attributes = {name: attribute for name, attribute in self.model.attributes.items() if not attribute.protected}
         fields: dict[str, Any] = self.model.given() | {"attributes": attributes, "transfers": {}}
-        return Rulebook(Model.model_construct(**fields), self._entries())
+        return Rulebook(Model.model_construct(**fields), self.seats, list(self.assessments))
 
     def renamed(self, renaming: Renaming) -> "Rulebook":
         """The same rules, in which some attributes have new names. Every block keeps its key."""
         if not renaming:
             return self
-        return Rulebook(renamed_model(self.model, renaming), self._renamed_entries(renaming))
+        model = renamed_model(self.model, renaming)
+        return Rulebook(model, self._renamed_seats(renaming), self._renamed_assessments(renaming))
 
-    def _renamed_entries(self, renaming: Renaming) -> list[Edit]:
-        return [
-            (number, renamed_event(entry, renaming)) for number, entry in self._entries() if isinstance(entry, Event)
-        ]
+    def _renamed_seats(self, renaming: Renaming) -> dict[int, ReviewerJoined]:
+        return {entry: renamed_event(joined, renaming) for entry, joined in self.seats.items()}
+
+    def _renamed_assessments(self, renaming: Renaming) -> list[Assessment]:
+        return [each._replace(where=renamed_keys(each.where, renaming)) for each in self.assessments]
 
     def reconfigured(self, event: Configured) -> tuple["Rulebook", list[Edit]]:
         """The rules under a changed model, and the entries that change with it."""
         model = Model.model_construct(**merged_fields(self.model, event))
         renaming = renames(self.model, event)
-        rulebook = Rulebook(model, self._renamed_entries(renaming))
+        # Two conditions may now mean the same. The later assessment then takes the earlier one's place.
+        selector = Partition(model).selector
+        latest = {(each.target, selector(each.where)): each for each in self._renamed_assessments(renaming)}
+        kept = sorted(latest.values())
+        rulebook = Rulebook(model, self._renamed_seats(renaming), kept)
         edits: list[Edit] = [(MODEL_ENTRY, model)]
         if renaming:
-            edits += rulebook._entries()
-        # Two conditions may now mean the same; the later assessment has taken the earlier one's place.
-        kept = {assessment.entry for assessment in rulebook.assessments}
-        edits += [(assessment.entry, None) for assessment in self.assessments if assessment.entry not in kept]
+            edits += rulebook.seats.items()
+            edits += map(_edit, kept)
+        kept_entries = {assessment.entry for assessment in kept}
+        edits += [(assessment.entry, None) for assessment in self.assessments if assessment.entry not in kept_entries]
         return rulebook, edits
-
-    def edited(self, edits: list[Edit]) -> "Rulebook":
-        """The rules after one event's edits, which are in the order of their entries. Do this once for a rulebook.
-
-        The two share whatever is left alone, so the cost does not grow with the number of assessments.
-        """
-        number, entry = edits[0]
-        if isinstance(entry, Model):
-            return Rulebook(entry, sorted(dict(self._entries() + edits[1:]).items()))
-        panel: dict[int, RulebookEntry | None] = {seat.entry: seat.joined for seat in self.reviewers.values()}
-        if number in panel or isinstance(entry, ReviewerJoined):
-            rulebook = Rulebook(self.model, (panel | dict(edits)).items())
-            rulebook.assessments = self.assessments
-            return rulebook
-        rulebook = object.__new__(Rulebook)  # `copy` would go through `__reduce__`, and so build it afresh.
-        vars(rulebook).update(vars(self))
-        rulebook.assessments = copy(self.assessments)
-        for number, entry in edits:
-            if isinstance(entry, Assessed):
-                rulebook._add_assessment(number, entry)
-            else:
-                rulebook.assessments.end(number)
-        return rulebook
 
     def join(self, position: int, event: ReviewerJoined) -> list[Edit]:
         """Seat a new reviewer. The entry keeps their stance, and not who recorded it or when."""
@@ -289,14 +279,16 @@ class Rulebook:
         """Make, replace or lift the assessment of some blocks."""
         target = event.target or self.model.first_target
         edits: list[Edit] = []
+        ledger = self.assessments.ledger
         earlier = self.assessments.of(target, self.partition.selector(event.where))
         if earlier:
-            self.assessments.end(earlier.entry)
+            ledger.end(earlier.entry, position)
             edits.append((earlier.entry, None))
         if event.probability is not None:
-            made = Assessed.model_construct(probability=event.probability, where=event.where, target=target)
-            self._add_assessment(position, made)
-            edits.append((position, made))
+            made = Assessment(position, target, event.where, event.probability)
+            ledger.add([made])
+            edits.append(_edit(made))
+        self.assessments = ledger.at(position)
         return edits
 
     def _seat(self, entry: int, joined: ReviewerJoined) -> Edit:
@@ -316,11 +308,10 @@ class Rulebook:
         if amounts != set(self.partition.amounts):
             self.partition = Partition(self.model, amounts)
 
-    def _add_assessment(self, entry: int, made: Assessed) -> None:
-        assert made.target is not None
-        assert made.probability is not None
-        selector = self.partition.selector(made.where)
-        self.assessments.add(Assessment(entry, made, made.target, selector, made.probability))
+
+def _edit(assessment: Assessment) -> Edit:
+    entry, target, where, probability = assessment
+    return entry, Assessed.model_construct(probability=probability, where=where, target=target)
 
 
 def _mean(weighted: list[tuple[Fraction, LossMatrix]]) -> LossMatrix:
