@@ -6,16 +6,20 @@ position's epoch. An epoch is a run of positions over which the rules and the fi
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from itertools import chain, groupby, pairwise
+from functools import cached_property
+from itertools import groupby, starmap
 from operator import attrgetter
 from typing import NamedTuple
 
 from cachetools import LRUCache
 
 from trisect.events.cases import Decision
+from trisect.projections.eras import Era, spans
 from trisect.projections.judge import Judge
+from trisect.projections.model.estimators import goes_by_points
 from trisect.projections.model.evidence import Block, Share
 from trisect.projections.model.regions import Scale
+from trisect.projections.storage.era_rows import era_starts, fit_positions
 from trisect.projections.storage.rows import Stay
 from trisect.projections.storage.snapshot import Snapshot
 
@@ -41,9 +45,31 @@ class Timeline:
         self._snapshot = snapshot
         self._target = target
         self._many = many
-        self._epochs = snapshot.epochs(after=0)
+        self._eras: dict[int, Era] = {}
         self._judges: dict[int, Judge] = {}
         self._course_of_block: LRUCache[int, _KeptTurns] = LRUCache(_MOST_CACHED_BLOCKS)
+
+    @cached_property
+    def _epochs(self) -> list[int]:
+        return self._snapshot.epochs(after=0)
+
+    @cached_property
+    def _era_starts(self) -> list[int]:
+        return era_starts(self._snapshot)
+
+    @cached_property
+    def _fits(self) -> list[int]:
+        return fit_positions(self._snapshot)
+
+    def _era(self, position: int) -> Era:
+        following = bisect_right(self._era_starts, position)
+        start = self._era_starts[following - 1]
+        if start not in self._eras:
+            end = self._snapshot.position
+            if following < len(self._era_starts):
+                end = self._era_starts[following] - 1
+            self._eras[start] = Era(self._snapshot.at(start), end, self._target, self._fits)
+        return self._eras[start]
 
     def judge(self, position: int) -> Judge:
         """The judge with the rules and the fit that were in force at a position."""
@@ -80,41 +106,47 @@ class Timeline:
 
     def turns(self, number: int, start: int, end: int) -> Iterator[Turn]:
         """A block's decision at `start`, then each event up to `end` that changed it, even in the middle of a step."""
+        possible = self._possible_turns(number, start, end)
+        return (next(alike) for _, alike in groupby(possible, key=attrgetter("decision")))
+
+    def _possible_turns(self, number: int, start: int, end: int) -> Iterator[Turn]:
+        """The same, among others that change nothing."""
         block = self._snapshot.at(start).block(number)
-        partition = self.judge(start).fit.partition
-        decision: Decision | None = None
-        for first, following in pairwise(chain([start], self._epochs_between(start, end), [end + 1])):
-            judge = self.judge(first)
-            if judge.fit.partition != partition:
+        partition = self._era(start).partition
+        position = start
+        while position <= end:
+            era = self._era(position)
+            if era.partition != partition:
                 return  # A block ends with its partition.
-            place = judge.rulebook.places.get(self._target)
-            if place is None:  # The target is yet to be declared.
-                if first == start:
-                    yield Turn(start, None)
-                continue
-            scale = judge.scale(block.key, self._target)
-            if not scale.estimate.weight:  # As under a scorecard or an assessment: the block's counts play no part.
-                if (in_epoch := scale.decide(0, 0)) != decision:
-                    decision = in_epoch
-                    yield Turn(first, decision)
-                continue
-            if first > start:
-                self._snapshot.recount(block, first)
-            for turn in self._turns_in_epoch(block, scale, place, first, following - 1):
-                if turn.decision != decision:
-                    decision = turn.decision
-                    yield turn
+            if self._target in era.rulebook.places:
+                yield from self._turns_in_era(block, era, position, min(end, era.end))
+            else:  # It is yet to be declared.
+                yield Turn(position, None)
+            position = era.end + 1
 
-    def _epochs_between(self, after: int, until: int) -> Iterator[int]:
-        first = bisect_right(self._epochs, after)
-        last = bisect_right(self._epochs, until)
-        return map(self._epochs.__getitem__, range(first, last))
+    def _turns_in_era(self, block: Block, era: Era, start: int, end: int) -> Iterator[Turn]:
+        for first, last, assessment in era.assessments(block.key, start, end):
+            if assessment:
+                panel = era.rulebook.panel(self._target, block.key)
+                yield Turn(first, panel.decide(*assessment.probability.as_integer_ratio()))
+            elif goes_by_points(era.rulebook.model):
+                yield from starmap(Turn, era.decisions_by_points(block.key, first, last))
+            else:
+                for span in spans(first, era.fits_between(first, last), last):
+                    yield from self._turns_under_one_fit(block, *span)
 
-    def _turns_in_epoch(self, block: Block, scale: Scale, place: int, position: int, end: int) -> Iterator[Turn]:
+    def _turns_under_one_fit(self, block: Block, position: int, end: int) -> Iterator[Turn]:
         """The block's decision at `position`, and at each later one up to `end` where it may have changed.
 
         The block's counts are moved along as it goes.
         """
+        judge = self.judge(position)
+        scale = judge.scale(block.key, self._target)
+        if not scale.estimate.weight:  # The block's counts play no part.
+            yield Turn(position, scale.decide(0, 0))
+            return
+        place = judge.rulebook.places[self._target]
+        self._snapshot.recount(block, position)
         while True:
             share = block.share(place)
             decision = scale.decide(*share)

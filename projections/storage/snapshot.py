@@ -16,6 +16,7 @@ from trisect.events.log.protocol import Record
 from trisect.events.model import Model
 from trisect.events.renaming import renamed_event
 from trisect.events.values import Raw
+from trisect.projections.model.assessments import Ledger
 from trisect.projections.model.attribute_names import AttributeNames
 from trisect.projections.model.evidence import Block, Counts
 from trisect.projections.model.partition import Code, Key
@@ -182,6 +183,10 @@ class Snapshot:
     def rulebook(self) -> Rulebook:
         """The rules in force. Snapshots share it, so it must not be changed."""
         return self._rules.rulebook
+
+    def assessments_since(self, position: int) -> Ledger:
+        """Every assessment in force at some time since a position at which the rules changed, under the same model."""
+        return self.remembered(_RULE_HISTORY, RuleHistory).ledger(position, self._last_changes.rules, self.execute)
 
     def models(self, containing: str = "{") -> list[Model]:
         """Each model so far, in order; or those whose JSON has some text in it."""
