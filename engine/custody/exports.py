@@ -7,6 +7,7 @@ is spliced into its line as text, and cut out of it as text: it is never parsed 
 import re
 from collections.abc import Generator, Iterable, Iterator
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 
 from trisect.engine.files import text
@@ -61,8 +62,8 @@ def lines(log: Log) -> Generator[str]:
 def _write_line(record: Record, last: bool) -> str:
     at = "null"
     if record.at is not None:
-        at = f'"{from_micros(record.at).isoformat()}"'
-    recorded = from_micros(record.recorded).isoformat()
+        at = f'"{_time_text(record.at)}"'
+    recorded = _time_text(record.recorded)
     cause = record.cause if record.cause else "null"
     salt_key = "digest" if record.redacted else "salt"
 
@@ -76,6 +77,12 @@ def _write_line(record: Record, last: bool) -> str:
     if fields:
         return f"{line},{fields}}}\n"
     return f"{line}}}\n"
+
+
+@lru_cache(maxsize=1_024)
+def _time_text(micros: int) -> str:
+    """Neighbouring events often share a time, and spelling it takes as long as all the rest of a line."""
+    return from_micros(micros).isoformat()
 
 
 def _escape(character: re.Match[str]) -> str:
