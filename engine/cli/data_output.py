@@ -2,19 +2,21 @@
 
 import json
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import is_dataclass
 from datetime import datetime, timedelta
 from fractions import Fraction
+from functools import partial
 from itertools import islice
 from operator import attrgetter
 from types import NoneType
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from trisect.engine.files.spreadsheets import without_formula
 from trisect.engine.present.display_text import plain
 from trisect.events.conditions import Range
 from trisect.events.numbers import spell
-from trisect.projections.result import simpler
+from trisect.projections.result import public_fields, simpler
 
 _Row = TypeVar("_Row")
 _ROWS_AT_ONCE = 5_000
@@ -37,11 +39,11 @@ def write_json_answers(answers: Sequence[object]) -> None:
 
 
 def write_json_rows(rows: Iterable[object]) -> None:
-    """A list with a row on each line, written as the rows arrive."""
+    """A list with a row on each line, written a batch at a time."""
     empty = True
     separator = "[\n"
-    for row in rows:
-        sys.stdout.write(separator + _ONE_LINE.encode(row))
+    for batch in batches(rows):
+        sys.stdout.write(separator + ",\n".join(_json_texts(batch)))
         separator = ",\n"
         empty = False
     if empty:
@@ -59,7 +61,7 @@ def write_csv_columns(header: Sequence[str], columns_by_batch: Iterable[Sequence
     """The same from the columns of some rows at a time. The csv module would take several times as long."""
     print(",".join(map(_csv_cell, header)))
     for columns in columns_by_batch:
-        rows = zip(*map(_csv_cells, columns), strict=True)
+        rows = zip(*(_each_once(column, partial(map, _csv_cell)) for column in columns), strict=True)
         print("\n".join(map(",".join, rows)))
 
 
@@ -83,14 +85,37 @@ def value_cell(value: Range | str | None) -> str | None:
     return ", ".join(bounds)
 
 
-def _csv_cells(column: Sequence[object]) -> Iterable[str]:
-    """A long list has millions of cells, so the text of each distinct one is made once."""
+def _each_once(column: Sequence[object], texts_of: Callable[[list[Any]], Iterable[str]]) -> Iterator[str]:
+    """The text of each cell. A long list has millions, so `texts_of` is given only the distinct ones."""
     identities: Sequence[object] = column
     if set(map(type, column)) - {NoneType} not in _TOLD_APART_BY_VALUE:
         identities = list(map(id, column))
     distinct = dict(zip(identities, column, strict=True))
-    texts = dict(zip(distinct, map(_csv_cell, distinct.values()), strict=True))
+    texts = dict(zip(distinct, texts_of(list(distinct.values())), strict=True))
     return map(texts.__getitem__, identities)
+
+
+def _json_texts(values: list[Any]) -> Iterable[str]:
+    """Each value as one line of JSON. Those that have the same fields are written a field at a time."""
+    columns = _shared_fields(values)
+    if not columns:
+        return map(_ONE_LINE.encode, values)
+    keys = [_ONE_LINE.encode(name).replace("%", "%%") for name in columns]
+    template = "{" + ", ".join(f"{key}: %s" for key in keys) + "}"
+    texts = (_each_once(column, _json_texts) for column in columns.values())
+    return map(template.__mod__, zip(*texts, strict=True))
+
+
+def _shared_fields(values: list[Any]) -> dict[str, Sequence[object]]:
+    """A column for each field, if the values are results of one class, or mappings with the same names. Else none."""
+    first = values[0]
+    if len(set(map(type, values))) > 1:
+        return {}
+    if is_dataclass(first):
+        return {name: list(map(attrgetter(name), values)) for name in public_fields(first)}
+    if isinstance(first, dict) and set(map(type, first)) == {str} and len(set(map(tuple, values))) == 1:
+        return dict(zip(first, zip(*map(dict.values, values), strict=True), strict=True))
+    return {}
 
 
 def _csv_cell(value: object) -> str:

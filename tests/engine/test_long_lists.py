@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import random
 from collections import Counter
 
@@ -103,3 +104,15 @@ def test_awkward_text_reads_back_from_csv_as_text(run, options):
     assert [row["case"] for row in rows] == list(as_written.values())
     assert [row["action_note"] for row in rows] == [""] * 6 + ["'" + NASTY.replace("\x1b", "\\x1b")]
     assert {(row["probability"], row["member_count"], row["conflict"]) for row in rows} == {("", "0", "false")}
+
+
+def test_json_rows_are_each_results_plain_data(run):
+    model = MODEL | {"attributes": {'100% "sure"': {}, "size": {"cuts": [10, 20]}}, "targets": ["t", "u"]}
+    with trisect.create("log.db", model) as engine:
+        engine.append(REVIEWER, REVIEWER | {"reviewer": "%s"})
+        for number, outcome in enumerate(["t", "u", "outside", "pending"] * 3):
+            values = {'100% "sure"': [NASTY[:20], None][number % 2], "size": [None, 5, 15.5][number % 3]}
+            engine.append(opened(f"c{number}", outcome, **values))
+        engine.append({"type": "acted", "case": "c3", "target": "u", "decision": "accept", "note": NASTY})
+        expected = [json.dumps(row) for row in engine.cases().to_dicts()]
+    assert run("cases", "log.db", "--json").stdout == "[\n" + ",\n".join(expected) + "\n]\n"
