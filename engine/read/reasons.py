@@ -90,20 +90,18 @@ class Reasons:
         if obstacles:
             return tuple(obstacles[:MOST_REASONS])
         exceptions = self._exceptions(key, scale, share, decision)
-        stakes = self._stakes(key)
-        leading = [*exceptions, *self._of_probability(key, scale, share, decision)]
-        room = max(1, MOST_REASONS - len(stakes))
-        return (*leading[:room], *stakes)[:MOST_REASONS] or (_USUAL,)
+        return self._with_stakes([*exceptions, *self._of_probability(key, scale, share, decision)], key)
 
     def of_all(self, bulk: BulkJudge) -> list[tuple[str, ...]]:
-        """The same for each of many blocks. Most have no reasons but their values, and are spared the other tests."""
+        """The same for each of many blocks. Most have only their values and amounts, so no panel is made for them."""
         rulebook = self._rulebook
-        has_plain_rules = bool(rulebook.reviewers) and not self._has_exceptions and not rulebook.partition.numbers
+        has_plain_rules = bool(rulebook.reviewers) and not self._has_exceptions and rulebook.partition.score is None
+        in_doubt = set(bulk.rows_in_doubt())
         each_block = zip(bulk.keys, bulk.estimates, bulk.assessments, bulk.decisions, strict=True)
         all_phrases = []
         for row, (key, estimate, assessment, decision) in enumerate(each_block):
-            if has_plain_rules and assessment is None and estimate.total and not estimate.weight:
-                phrases = tuple(_strongest(self._of_values(key), decision)) or (_USUAL,)
+            if has_plain_rules and assessment is None and not estimate.weight and row not in in_doubt:
+                phrases = self._with_stakes(_strongest(self._of_values(key), decision), key)
             else:
                 phrases = self.of(key, bulk.scale(row), bulk.shares[row], decision)
             all_phrases.append(phrases)
@@ -143,12 +141,17 @@ class Reasons:
                 phrases.append(f"a special rule applies because {in_plain_words(self.spellings.applied_to(own))}")
         return list(dict.fromkeys(phrases))
 
+    def _with_stakes(self, leading: list[str], key: Key) -> tuple[str, ...]:
+        """As many of the leading phrases as leave room for what is at stake, and then that."""
+        if self._rulebook.partition.amounts:
+            stakes = self._stakes(key)
+            room = max(1, MOST_REASONS - len(stakes))
+            leading = leading[:room] + stakes
+        return tuple(leading[:MOST_REASONS]) or (_USUAL,)
+
     def _stakes(self, key: Key) -> list[str]:
         """The amounts that the block's losses go by."""
-        rulebook = self._rulebook
-        if not rulebook.partition.amounts:
-            return []
-        amounts = rulebook.amounts_gone_by(self._target, key)
+        amounts = self._rulebook.amounts_gone_by(self._target, key)
         phrases = self._own_numbers({name: spell(amount) for name, amount in amounts.items()})
         return [f"{phrase}, which sets how much is at stake" for phrase in phrases]
 

@@ -38,13 +38,18 @@ def test_columns_give_each_cases_decision_and_reasons(seed):
     check_columns(engine)
 
 
-def test_columns_give_the_reasons_of_a_scorecard_and_of_an_assessment():
+BY_SIZE = {"losses": {"accept": 10, "defer": 3, "reject": {"per": "size", "rate": 1}}, "thresholds": None}
+
+
+@pytest.mark.parametrize("reviewer", [REVIEWER, REVIEWER | BY_SIZE], ids=["thresholds", "amounts"])
+def test_columns_give_the_reasons_of_a_scorecard_and_of_an_assessment(reviewer):
     chance = random.Random(1)
-    engine = given(REVIEWER, estimator="scorecard")
+    engine = given(reviewer, estimator="scorecard")
     for number in range(120):
         size = chance.randrange(30)
         outcome = "t" if chance.randrange(30) < size else "outside"
         engine.append(opened(f"c{number}", outcome, colour=chance.choice(["red", "blue", "grey", None]), size=size))
+    engine.append(opened("no size", colour="red"))
     engine.append({"type": "fitted"}, {"type": "assessed", "where": {"colour": "grey"}, "probability": 0.5})
     assert all(split(engine))
     check_columns(engine)
