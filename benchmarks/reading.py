@@ -10,7 +10,7 @@ from pathlib import Path
 from bench import Bench
 from contenders import Ours, fill
 from measure import Cost, apart, command, in_turn, middle, show, timed
-from workload import Workload
+from workload import Workload, chance_of_member
 
 import trisect
 from trisect.events import Opened
@@ -34,6 +34,7 @@ def cases(bench: Bench) -> None:
     for question, cost in apart(_ask_about_cases, large_log, large_events // 2).items():
         show(f"{question}, {large_events:,} events over {small_events:,}", cost, in_small[question])
 
+    _compare_deferrals(bench)
     _compare_connecting(large_log, small_log)
     _compare_cold_starts(large_log, tiny_log, rounds=max(1, bench.size(1500) // 100))
 
@@ -58,6 +59,36 @@ def _ask_about_cases(path: str, cases: int) -> dict[str, Cost]:
             "a past decision": middle(timed(decide_at, case, point_after_opening(case)) for case in asked[100:300]),
             "a history": middle(timed(engine.history, f"c{case}") for case in asked[300:]),
         }
+
+
+def _compare_deferrals(bench: Bench) -> None:
+    """A deferred case that lacks a value is the dearest to explain, since other cases say what the value is worth."""
+    few = bench.size(5e3)
+    many = bench.size(1e5)
+    in_small = apart(_explain_a_deferral, bench.new_file(), few)
+    in_large = apart(_explain_a_deferral, bench.new_file(), many)
+    show(f"explaining a deferral that lacks a value, {many:,} cases over {few:,}", in_large, in_small)
+
+
+def _explain_a_deferral(path: str, cases: int) -> Cost:
+    """The newest tenth of the cases are pending."""
+    chance = random.Random(4)
+    workload = Workload(cases)
+
+    def opening(number: int) -> Opened:
+        levels = chance.choices(range(workload.values_each), k=workload.attributes)
+        values = {name: f"v{level}" for name, level in zip(workload.names, levels, strict=True)}
+        is_member = chance.random() < chance_of_member([(level + 0.5) / workload.values_each for level in levels[:3]])
+        outcome = "t0" if is_member else "outside"
+        return Opened(case=f"c{number}", values=values, outcome=outcome if number < 0.9 * cases else "pending")
+
+    with trisect.create(path, workload.model()) as engine:
+        engine.append(*workload.panel())
+        for first in range(0, cases, 1_000):
+            engine.append(*map(opening, range(first, min(cases, first + 1_000))))
+        engine.append(Opened(case="lacking", values=dict.fromkeys(workload.names[1:], "v5")))
+        assert engine.decide("lacking").decision == "defer"
+        return middle(timed(engine.explain, "lacking") for _ in range(20))
 
 
 def restating(bench: Bench) -> None:

@@ -1,10 +1,10 @@
 """What is most worth finding out about a deferred case."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import islice
 from operator import itemgetter
 
 from trisect.events.panel import Losses
@@ -12,12 +12,16 @@ from trisect.events.values import Raw
 from trisect.projections.model.partition import Code, Codes
 from trisect.projections.model.thresholds import expected_losses
 from trisect.projections.result import Result
-from trisect.projections.storage.block_columns import latest_evidence
-from trisect.projections.storage.facts import facts
+from trisect.projections.storage.facts import outcomes_and_values
+from trisect.projections.storage.latest_evidence import EvidenceBatch, latest_evidence
 from trisect.projections.storage.snapshot import Snapshot
 
+AT_ONCE = 1_000
+"""Cases are counted so many at a time, from the one that opened last, until an attribute has enough of them."""
+ENOUGH_OF_EACH = 500
+"""So many members and as many others are enough, provided that they come to `ENOUGH_A_VALUE` for each value."""
+ENOUGH_A_VALUE = 50
 MOST_EVIDENCE = 20_000
-"""Only the cases opened last are counted, so that one explanation costs the same in any log."""
 
 _EvidenceByValue = Counter[tuple[Code, bool]]
 """Evidence cases by their value of one attribute, and by whether they are members."""
@@ -71,29 +75,35 @@ def prospects(snapshot: Snapshot, target: str, values: Mapping[str, Raw], p: Fra
 
 def _count_evidence(snapshot: Snapshot, target: str, candidates: Mapping[str, Codes]) -> dict[str, _EvidenceByValue]:
     """Count the latest evidence by its value of each candidate attribute. Missing values are left out."""
-    in_use = snapshot.rulebook.model.in_use
-    if not candidates.keys() <= set(in_use):
-        return _count_from_events(snapshot, target, candidates)
-    keys, are_members = latest_evidence(snapshot, target, MOST_EVIDENCE)
-    counts = {}
-    for name in candidates:
-        codes = map(itemgetter(in_use.index(name)), keys)
-        counts[name] = Counter(zip(codes, are_members, strict=True))
-        del counts[name][None, True], counts[name][None, False]
-    return counts
-
-
-def _count_from_events(snapshot: Snapshot, target: str, candidates: Mapping[str, Codes]) -> dict[str, _EvidenceByValue]:
-    """The slower way, for attributes that blocks' keys have no codes for."""
     counts: dict[str, _EvidenceByValue] = {name: Counter() for name in candidates}
-    evidence = facts(snapshot, evidence_only=True, newest_first=True)
-    for stay, values in islice(evidence, MOST_EVIDENCE):
-        is_member = stay.outcome == target
-        for name, codes in candidates.items():
-            code = codes[values.get(name)]
-            if code is not None:
-                counts[name][code, is_member] += 1
+    wanting = candidates
+    with closing(latest_evidence(snapshot, AT_ONCE, MOST_EVIDENCE)) as batches:
+        for batch in batches:
+            are_members = [outcome == target for outcome in batch.outcomes]
+            for name, codes in _codes_in(batch, snapshot, wanting).items():
+                counts[name].update(zip(codes, are_members, strict=True))
+                del counts[name][None, True], counts[name][None, False]
+            wanting = {name: codes for name, codes in wanting.items() if not _is_enough(counts[name])}
+            if not wanting:
+                break
     return counts
+
+
+def _codes_in(batch: EvidenceBatch, snapshot: Snapshot, attributes: Mapping[str, Codes]) -> dict[str, Iterable[Code]]:
+    """Each case's code for each attribute. Keys have those of the attributes in use; the others take reading events."""
+    in_use = snapshot.rulebook.model.in_use
+    if attributes.keys() <= set(in_use):
+        return {name: map(itemgetter(in_use.index(name)), batch.keys) for name in attributes}
+    by_case = outcomes_and_values(snapshot, batch.cases)
+    all_values = [values for _, values in map(by_case.__getitem__, batch.cases)]
+    return {name: [codes[values.get(name)] for values in all_values] for name, codes in attributes.items()}
+
+
+def _is_enough(evidence: _EvidenceByValue) -> bool:
+    codes = {code for code, _is_member in evidence}
+    members = sum(evidence[code, True] for code in codes)
+    others = evidence.total() - members
+    return min(members, others) >= max(ENOUGH_OF_EACH, ENOUGH_A_VALUE * len(codes))
 
 
 def _expected_gain(evidence: _EvidenceByValue, p: Fraction, losses: Losses) -> Fraction:

@@ -11,7 +11,6 @@ from pydantic_core import from_json
 from trisect.projections.model.evidence import Block, Counts, Share
 from trisect.projections.model.partition import Code, Key, Selector
 from trisect.projections.storage.json_columns import ALL_CODES, keys_from, read_columns
-from trisect.projections.storage.open_cases import LATEST_STAY
 from trisect.projections.storage.snapshot import BLOCKS, Snapshot
 from trisect.projections.storage.tables import dumps
 
@@ -26,10 +25,6 @@ json_group_array(members), json_group_array(family) FROM listed
 # The plus keeps SQLite from going by the index of keys, which it would then have to sort.
 _FOLLOWING = _COLUMNS.format(condition="+b.partition = ?3 AND b.number > ?4")
 _NUMBERED = _COLUMNS.format(condition="b.number IN (SELECT value FROM json_each(?3))")
-_LATEST_EVIDENCE = f"""
-SELECT b.key, s.outcome = :target FROM {LATEST_STAY} CROSS JOIN blocks b ON b.number = s.block
-WHERE s.evidence ORDER BY c.number DESC LIMIT :most
-"""
 _KEYS = "SELECT number, key FROM blocks WHERE +partition = ?"
 
 
@@ -89,19 +84,6 @@ def _read(snapshot: Snapshot, query: str, most: int, *given: object) -> BlockCol
         snapshot, query, (snapshot.position, most, *given)
     )
     return BlockColumns(numbers, keys_from(codes, len(numbers)), cases, evidence, members, families)
-
-
-def latest_evidence(snapshot: Snapshot, target: str, most: int) -> tuple[list[Key], list[bool]]:
-    """Of the evidence cases that were opened last: each one's key, and whether it is a member."""
-    rows = snapshot.execute(
-        _LATEST_EVIDENCE, {"position": snapshot.position, "target": target, "most": most}
-    ).fetchall()
-    return _parsed_keys(key for key, _ in rows), [bool(is_member) for _, is_member in rows]
-
-
-def _parsed_keys(keys: Iterable[str]) -> list[Key]:
-    """Keys from the text that the tables hold."""
-    return list(map(tuple, from_json(f"[{','.join(keys)}]")))
 
 
 class BlockFinder:

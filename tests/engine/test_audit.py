@@ -429,6 +429,23 @@ def test_who_disagreed():
     assert "Reviewer bold would say accept." in explanation.sentences
 
 
+@pytest.mark.parametrize("use", [["common", "rare"], []])
+def test_each_attribute_is_priced_on_as_many_of_the_latest_cases_as_it_needs(use, monkeypatch):
+    """Both tell the outcome. Only one case in four has "rare", and the earliest have both the wrong way round."""
+    for name, value in {"AT_ONCE": 8, "ENOUGH_OF_EACH": 8, "ENOUGH_A_VALUE": 1}.items():
+        monkeypatch.setattr(f"trisect.engine.read.prospects.{name}", value)
+    reviewer = {"type": "reviewer_joined", "reviewer": "r", "losses": {"accept": 2, "defer": 0.8, "reject": 2}}
+    cases = []
+    for n in range(96):
+        value = n % 2 if n >= 32 else 1 - n % 2
+        cases.append(opened(f"c{n}", "t" if n % 2 else "outside", common=value, rare=value if n % 8 < 2 else None))
+    assessed = {"type": "assessed", "probability": 0.5}
+    engine = given(reviewer, *cases, assessed, opened("new"), attributes=["common", "rare"], use=use)
+
+    gain = F(4, 5) - 2 * F(1, 10)  # Eight of each, and one more for each value.
+    assert {row.attribute: row.gain for row in engine.explain("new").prospects} == {"common": gain, "rare": gain}
+
+
 def test_what_to_find_out_next():
     """Of the attributes that give the outcome, "test" is cheap, "dear" is not, and "later" is known already."""
     attributes = {"test": {"cost": 0.05}, "dear": {"cost": 9}, "noise": {}, "id": {}, "later": {}}
