@@ -34,7 +34,7 @@ from trisect.projections.model.partition import Code, Partition
 from trisect.projections.model.rulebook import MODEL_ENTRY, Edit, Rulebook
 from trisect.projections.model.transfers import destination
 from trisect.projections.storage import caches
-from trisect.projections.storage.caches import BlockCache, CaseCache, Footprint, MaturingQueue
+from trisect.projections.storage.caches import BlockCache, CaseCache, MaturingQueue
 from trisect.projections.storage.clock_resets import clock_at
 from trisect.projections.storage.forgetting import forget_cases
 from trisect.projections.storage.recounting import blocks_with_evidence, counted_values
@@ -392,7 +392,8 @@ class Fold:
         progress.position = position
         progress.head = record.hash
         progress.recorded = record.recorded
-        self._follow_date(record)
+        if record.at != progress.last_date:
+            self._follow_date(record)
         if is_checkpoint:
             self._tables.add_checkpoint()
         if position % _TIDY_EVERY == 0:
@@ -415,16 +416,9 @@ class Fold:
         """Keep memory bounded."""
         if self._tables.held_stays >= caches.BATCH:
             self.flush()
-        if self.cases.crowded:
-            self.flush()
-            self.cases.pack()
         attributes = len(self.rulebook.model.attributes)
-        footprint = Footprint(self.cases, self._blocks, len(self.evidence.by_value), attributes)
-        if footprint.too_large:
+        if caches.are_too_large(self.cases, self._blocks, len(self.evidence.by_value), attributes):
             self.flush()
-            self.cases.pack()
-            if footprint.cases_too_large:
-                self.cases.make_room()
-            if footprint.blocks_too_large:
-                self._blocks.make_room()
-                self.evidence.by_value.clear()
+            self.cases.make_room()
+            self._blocks.make_room()
+            self.evidence.by_value.clear()

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
 from functools import cached_property
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -126,7 +127,7 @@ class SqliteLog:
                 page = _read_page(db.conn, after, until)
             if not page:
                 return
-            yield from map(Record._make, page)
+            yield from map(tuple.__new__, repeat(Record), page)  # `Record._make` would add a call into Python.
             after = Record._make(page[-1]).position
 
     def rows(self, positions: Sequence[int]) -> list[Record]:

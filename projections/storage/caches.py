@@ -3,11 +3,11 @@
 A cache may forget things only when the `TableWriter` has been flushed, since it would read them from the tables again.
 """
 
-import marshal
 from collections.abc import Hashable, Iterable, Iterator
 from heapq import heappop, heappush
 from typing import Any
 
+from pydantic_core import from_json
 from sqlite_utils import Database
 
 from trisect.events.base import Renaming
@@ -16,15 +16,23 @@ from trisect.projections.model.evidence import Block
 from trisect.projections.model.partition import Key, Partition
 from trisect.projections.storage.facts import latest_facts
 from trisect.projections.storage.rows import Case, Facts, Progress
-from trisect.projections.storage.snapshot import END, Snapshot
+from trisect.projections.storage.snapshot import END
 from trisect.projections.storage.table_writer import TableWriter
-from trisect.projections.storage.tables import checksum, dumps
+from trisect.projections.storage.tables import checksum, dumps, members_in
 
 BATCH = 5_000
 """How many rows are held back before they are written, or read at once."""
-_KEPT_BYTES = 50_000_000
+_KEPT_BYTES = 45_000_000
 """Roughly what the cached cases and blocks may take."""
 _TRACES = 2**22
+_BLOCKS = """
+SELECT number, key, coalesce(cases, 0), coalesce(evidence, 0), coalesce(members, '[]'), coalesce(family, 0)
+FROM blocks LEFT JOIN block_counts c
+ON c.block = number AND position = (SELECT max(position) FROM block_counts WHERE block = number)
+LEFT JOIN families f ON f.block = number
+"""
+_BLOCK_BY_NUMBER = _BLOCKS + "WHERE number = ?"
+_BLOCK_BY_KEY = _BLOCKS + "WHERE checksum = ? AND partition = ? AND key = ?"
 _CASES = """
 SELECT id, number, block, outcome, due, stated, opening, position FROM cases CROSS JOIN stays
 ON "case" = number AND position = (SELECT max(position) FROM stays WHERE "case" = number)
@@ -60,7 +68,6 @@ class BlockCache:
 
     def __init__(self, db: Database, progress: Progress, writer: TableWriter, partition: int) -> None:
         self._cursor = db.conn.cursor()
-        self._latest = Snapshot(db, END)
         self._progress = progress
         self._writer = writer
         self._partition = partition
@@ -78,19 +85,17 @@ class BlockCache:
             return block
         key_json = dumps(key)
         if self._uncached.may_have(key):
-            query = "SELECT number FROM blocks WHERE checksum = ? AND partition = ? AND key = ?"
-            for (number,) in self._cursor.execute(query, (checksum(key_json), self._partition, key_json)).fetchall():
-                return self._keep(self._latest.block(number))
+            row = self._cursor.execute(_BLOCK_BY_KEY, (checksum(key_json), self._partition, key_json)).fetchone()
+            if row:
+                return self._load(*row)
         block = Block(key=key)
-        family_key = partition.family_key(key)
-        if family_key != key:
+        if partition.numbers and (family_key := partition.family_key(key)) != key:
             block.family = self.with_key(family_key, partition).number
         self._progress.blocks += 1
         block.number = self._progress.blocks
-        self._writer.add_block(block.number, self._partition, key_json)
-        if block.family:
-            self._writer.add_to_family(block)
-        return self._keep(block)
+        self._writer.add_block(block, self._partition, key_json)
+        self._by_key[key] = self._by_number[block.number] = block
+        return block
 
     def family_of(self, block: Block) -> Block:
         """The block that counts this one's evidence, which is itself unless it has a family."""
@@ -100,18 +105,15 @@ class BlockCache:
 
     def numbered(self, number: int) -> Block:
         """The block with this number."""
-        return self._by_number.get(number) or self._keep(self._latest.block(number))
+        return self._by_number.get(number) or self._load(*self._cursor.execute(_BLOCK_BY_NUMBER, (number,)).fetchone())
 
-    def _keep(self, block: Block) -> Block:
-        if block.family:  # A snapshot has lent it the family's evidence.
-            block.evidence = 0
-            block.members = ()
-        self._by_key[block.key] = block
-        self._by_number[block.number] = block
+    def _load(self, number: int, key_json: str, cases: int, evidence: int, members: str, family: int) -> Block:
+        block = Block(evidence, members_in(members), number, tuple(from_json(key_json)), cases, family)
+        self._by_key[block.key] = self._by_number[number] = block
         return block
 
     def make_room(self) -> None:
-        """Let them all go. The cases must be packed too, for those in use point to their blocks."""
+        """Let them all go. The cases must go too, for they point to their blocks."""
         self._uncached.add(self._by_key)
         self._by_key = {}
         self._by_number = {}
@@ -136,21 +138,19 @@ class CaseCache:
         self._cursor = db.conn.cursor()
         self._progress = progress
         self._blocks = blocks
-        self._in_use: dict[str, Case] = {}
-        self._packed: dict[str, bytes] = {}
-        """Cases that were not used lately. Like this they are small, and the garbage collector passes them by."""
+        self._by_id: dict[str, Case] = {}
         self._uncached = _Uncached(anything=progress.cases > 0)
         self._last_absent: str | None = None
         """A new id is asked for more than once: by an import, by validation and by the fold."""
 
+    def __len__(self) -> int:
+        return len(self._by_id)
+
     def get(self, case_id: str, expected: bool = False) -> Case | None:
         """The case, open or withdrawn. Unless it is `expected`, a narrow query first asks whether the id is there."""
-        case = self._in_use.get(case_id)
+        case = self._by_id.get(case_id)
         if case:
             return case
-        packed = self._packed.get(case_id)
-        if packed:
-            return self._load(case_id, *marshal.loads(packed))
         if not self._uncached.may_have(case_id) or case_id == self._last_absent:
             return None
         if not expected and not self._cursor.execute("SELECT 1 FROM cases WHERE id = ?", (case_id,)).fetchone():
@@ -163,14 +163,14 @@ class CaseCache:
 
     def _load(self, case_id: str, number: int, block_number: int | None, *standing: Any) -> Case:
         block = self._blocks.numbered(block_number) if block_number else None
-        case = self._in_use[case_id] = Case(number, case_id, block, *standing)
+        case = self._by_id[case_id] = Case(number, case_id, block, *standing)
         return case
 
     def add(self, case_id: str) -> Case:
         """Number a new id. Its case has yet to be opened."""
         self._progress.cases += 1
         self._last_absent = None
-        case = self._in_use[case_id] = Case(self._progress.cases, case_id, None, PENDING, None, None, 0, 0)
+        case = self._by_id[case_id] = Case(self._progress.cases, case_id, None, PENDING, None, None, 0, 0)
         return case
 
     def is_erased(self, case: Case) -> bool:
@@ -188,30 +188,10 @@ class CaseCache:
                 batch.append((Case(number, case_id, None, *standing), facts[number]))
             yield batch
 
-    @property
-    def crowded(self) -> bool:
-        """Whether it is time to `pack`."""
-        return len(self._in_use) >= BATCH
-
-    @property
-    def packed_count(self) -> int:
-        """How many cases are kept in their small form."""
-        return len(self._packed)
-
-    def pack(self) -> None:
-        """Put the cases that are in use into their small form."""
-        for case_id, case in self._in_use.items():
-            block_number = case.block.number if case.block else None
-            row = case.number, block_number, case.outcome, case.due, case.stated, case.opening, case.position
-            self._packed[case_id] = marshal.dumps(row, 2)
-        self._in_use = {}
-
     def make_room(self) -> None:
         """Let them all go."""
-        self._uncached.add(self._in_use)
-        self._uncached.add(self._packed)
-        self._in_use = {}
-        self._packed = {}
+        self._uncached.add(self._by_id)
+        self._by_id = {}
 
     def clear(self) -> None:
         """As `make_room`, when their ids are about to change in the tables."""
@@ -267,13 +247,6 @@ class MaturingQueue:
             self._read_until_due, self._read_until_number, _ = self._heap[-1]
 
 
-class Footprint:
-    """Roughly how much memory the caches take, from the measured size of each thing in them."""
-
-    def __init__(self, cases: CaseCache, blocks: BlockCache, value_counts: int, attributes: int) -> None:
-        case_bytes = 190 * cases.packed_count
-        block_bytes = (440 + 8 * attributes) * len(blocks) + 400 * value_counts
-        self.too_large = case_bytes + block_bytes > _KEPT_BYTES
-        self.cases_too_large = case_bytes > _KEPT_BYTES * 0.7
-        self.blocks_too_large = block_bytes > _KEPT_BYTES * 0.2
-        """If the whole is too large, then so is at least one of its parts."""
+def are_too_large(cases: CaseCache, blocks: BlockCache, value_counts: int, attributes: int) -> bool:
+    """Whether the caches take too much memory, going by the measured size of each thing in them."""
+    return 300 * len(cases) + (260 + 8 * attributes) * len(blocks) + 300 * value_counts > _KEPT_BYTES

@@ -43,13 +43,11 @@ class TableWriter:
 
     # Held back until `flush`
 
-    def add_block(self, number: int, partition: int, key_json: str) -> None:
+    def add_block(self, block: Block, partition: int, key_json: str) -> None:
         """A block is met for the first time."""
-        self._blocks += number, partition, key_json, checksum(key_json)
-
-    def add_to_family(self, block: Block) -> None:
-        """A new block shares the evidence of its family."""
-        self._families += block.number, block.family
+        self._blocks += block.number, partition, key_json, checksum(key_json)
+        if block.family:
+            self._families += block.number, block.family
 
     def add_block_counts(self, block: Block, position: int) -> None:
         """A block's counts have changed."""
