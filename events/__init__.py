@@ -28,6 +28,7 @@ from trisect.events.panel import (
     Special,
     Thresholds,
 )
+from trisect.events.repeats import Repeated, RepeatedRows
 from trisect.events.vocabulary import parse_event
 
 __all__ = [
@@ -55,6 +56,8 @@ __all__ = [
     "Pooling",
     "PrecedentCounts",
     "Range",
+    "Repeated",
+    "RepeatedRows",
     "ReviewerAmended",
     "ReviewerJoined",
     "ReviewerLeft",

@@ -53,6 +53,7 @@ from trisect.events.panel import (
     Thresholds,
     amount_attributes,
 )
+from trisect.events.repeats import Repeated, RepeatedRows
 from trisect.events.values import Raw
 from trisect.events.vocabulary import TYPES, AnyEvent
 
@@ -156,6 +157,8 @@ def _upcast_model(fields: dict[str, Any]) -> None:
 
 def format_needed(event: Event) -> int:
     """The oldest format that has all that the event says."""
+    if isinstance(event, Repeated):
+        return 3
     if not CASE_FIELDS_SINCE_FORMAT_2.isdisjoint(event.model_fields_set):
         return 2
     if isinstance(event, ReviewerJoined | ReviewerAmended) and amount_attributes(event):
@@ -364,6 +367,13 @@ def _duration(text: Any) -> timedelta:
     return timedelta(seconds=int(count) * _SECONDS[unit])
 
 
+def _wholes(given: Any) -> tuple[int, ...]:
+    """There may be many thousands, so they are checked without a loop in Python."""
+    if not set(map(type, _list(given))) <= {int}:
+        raise _not(given, "a list of whole numbers")
+    return tuple(given)
+
+
 def _positions(given: Any) -> tuple[int, ...]:
     positions = tuple(map(_whole, _list(given)))
     if not positions or min(positions) < 1 or max(positions) >= 2**62:
@@ -414,7 +424,9 @@ _READERS: dict[type[Strict], dict[str, Reader]] = {
     Matured: _CASE_EVENT | {"unobserved": _flag},
     Erased: _CASE_EVENT | {"rows": _positions, "voucher": _text, "digests": _names, "keeps_evidence": _flag},
     HandlerErased: _EVENT | {"rows": _positions, "vouchers": _names},
+    Repeated: _EVENT | {"rows": _list_of(_part(RepeatedRows))},
     # Their parts
+    RepeatedRows: {"attributes": _names, "outcome": _flag, "ends": _flag, "cases": _wholes, "waits": _wholes},
     Model: _MODEL,
     Target: {"direction": _text},
     Labels: {"accept": _text, "defer": _text, "reject": _text},

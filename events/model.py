@@ -28,7 +28,10 @@ from trisect.events.estimator import Estimator, EstimatorKind, EstimatorName
 from trisect.events.numbers import Exact, GivenNumber, NotNegative, Probability
 from trisect.events.values import AnyCase, Name, Text, folded, name
 
-FORMAT = 2
+FORMAT = 3
+"""The newest that this release reads."""
+FORMAT_OF_NEW_LOGS = 2
+"""A log is marked with a later one only when it gains an event that needs it."""
 MAX_ATTRIBUTES = 2_000
 MAX_TARGETS = 200
 
@@ -544,7 +547,7 @@ class Model(ModelFields):
         'conservative'
         """
         fields = self.model_dump(context=WHOLE)
-        return Configured.parse(fields | {"format": FORMAT})
+        return Configured.parse(fields | {"format": FORMAT_OF_NEW_LOGS})
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -10,6 +10,7 @@ from trisect.events.cards import Card
 from trisect.events.cases import Fitted, Migration, Opened, Revised
 from trisect.events.model import Configured, renamed_fields
 from trisect.events.panel import Assessed, Loss, PerUnit, ReviewerAmended, ReviewerJoined, Special
+from trisect.events.repeats import Repeated
 
 SomeEvent = TypeVar("SomeEvent", bound=Event)
 
@@ -41,6 +42,9 @@ def _new_fields(event: Event, renaming: Renaming) -> Mapping[str, object]:
         return _fit_fields(event, renaming)
     if isinstance(event, Configured):
         return _change_fields(event, renaming)
+    if isinstance(event, Repeated):
+        rows = [replaced(alike, attributes=renamed_names(alike.attributes, renaming)) for alike in event.rows]
+        return {"rows": tuple(rows)}
     return {}
 
 

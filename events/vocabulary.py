@@ -21,6 +21,7 @@ from trisect.events.cases import (
 from trisect.events.errors import InvalidInput, listed, quoted, unknown
 from trisect.events.model import Configured
 from trisect.events.panel import Assessed, ReviewerAmended, ReviewerJoined, ReviewerLeft
+from trisect.events.repeats import Repeated
 from trisect.events.values import folded
 
 NewEvent = (
@@ -39,13 +40,14 @@ NewEvent = (
     | ClockAdvanced
     | Matured
     | Erased
+    | Repeated
 )
 """An event that can be recorded. Add a class here, and mypy names each `match` that has yet to deal with it."""
 AnyEvent = NewEvent | Effaced | HandlerErased
 """An event that a log can hold."""
 
 TYPES: dict[str, type[NewEvent]] = {each.model_fields["type"].default: each for each in get_args(NewEvent)}
-ENGINES_OWN = ("matured", "erased")
+ENGINES_OWN = ("matured", "erased", "repeated")
 MAX_BODY = 5_000_000
 _CLASSES = frozenset(TYPES.values())
 Typed = TypeVar("Typed", bound=Strict)

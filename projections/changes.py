@@ -200,6 +200,7 @@ def rules_changed(event: AnyEvent) -> Reason:
             | "matured"
             | "erased"
             | "clock_advanced"
+            | "repeated"
         ):
             return "fit"  # These change no rule themselves, but a fit that is due joins their step.
         case _:

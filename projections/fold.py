@@ -105,6 +105,8 @@ class Fold:
                 self._take_fit(position, self._fit.partition)
             case "clock_advanced":
                 self._tick(record.at)
+            case "repeated":
+                self._tables.add_repeats(position, event.latest)
             case "configured":
                 self._configure(position, event)
             case "reviewer_joined":

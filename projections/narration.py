@@ -75,6 +75,9 @@ def sentence(event: AnyEvent, labels: Labels | None = None) -> str:
             return _fit(event)
         case "clock_advanced":
             return "the clock advances"
+        case "repeated":
+            rows = counted(sum(len(alike.cases) for alike in event.rows), "row")
+            return f"an import notes {rows} with cells that had not changed"
         case _:
             assert_never(event)
 

@@ -2,7 +2,7 @@
 
 `blended-horizon`, `naive-bayes` and `ratio` have format 1. `adopted` began in format 1 and took up the scorecard. The
 rest have format 2: `retold` has cases that were told afresh, `given` has that estimator, and `amounts` has losses that
-go by each case's amount.
+go by each case's amount. Only `repeated` has format 3.
 """
 
 import json

@@ -146,6 +146,7 @@ class CaseRemains:
                 | "assessed"
                 | "fitted"
                 | "clock_advanced"
+                | "repeated"
             ):
                 raise AssertionError(f"event {position} is not about a case")
             case _:

@@ -34,6 +34,7 @@ _SCHEMA = """
     CREATE INDEX tallies_by_place ON tallies (place);
     CREATE TABLE entries (id TEXT, at INTEGER, outcome_only INTEGER, line INTEGER, content TEXT);
     CREATE TABLE backdated (id, at, line, subject, value, newest);
+    CREATE TABLE repeats (serial, at, kind, is_new, PRIMARY KEY (serial, at, kind)) WITHOUT ROWID;
 """
 """An undated entry has only its id and its line in `entries`. The rest is in `entry_pages`."""
 _ENTRIES_AS_ADDED = "SELECT id, at, line, content, 1 AS is_last FROM entries"
@@ -46,15 +47,11 @@ _DATED_ENTRIES = """
     FROM entries AS entry
     ORDER BY at, outcome_only, rowid
 """
+_KINDS_OF_REPEATS = "SELECT kind FROM repeats WHERE serial = ? AND at = ?"
 _STEPS_IN_CASES = """
     SELECT total(at > above), total(at < above), total(at = above) FROM (
         SELECT at, lag(at) OVER (PARTITION BY id ORDER BY line) AS above
         FROM entries WHERE NOT outcome_only AND line != ?
-    )
-"""
-_PACE = """
-    SELECT min(at), max(pause) FROM (
-        SELECT at, at - lag(at) OVER (ORDER BY at) AS pause FROM entries WHERE NOT outcome_only GROUP BY at
     )
 """
 
@@ -275,10 +272,14 @@ class Spool:
         last: int | None = self._db.execute("SELECT max(at) FROM entries").fetchone()[0]
         return last
 
-    def pace(self) -> tuple[int, int | None]:
-        """The time of the first row, and the longest pause from one row's time to the next if they have several."""
-        first, longest_pause = self._db.execute(_PACE).fetchone()
-        return first, longest_pause
+    def first_time(self) -> int:
+        """The earliest time of any entry. They must be dated."""
+        first: int = self._db.execute("SELECT min(at) FROM entries").fetchone()[0]
+        return first
+
+    def cases(self) -> Iterator[str]:
+        """Each id, once."""
+        return (case for (case,) in self._db.execute("SELECT DISTINCT id FROM entries"))
 
     def has_one_row_a_case(self) -> bool:
         """Whether no id is on several rows."""
@@ -322,6 +323,23 @@ class Spool:
         query = "SELECT id, at, line, content FROM entries ORDER BY id, at, outcome_only, rowid"
         for case, at, line, content in self._db.execute(query):
             yield TableEntry(case, at, line, *json.decode(content))
+
+    def add_repeats(self, cells: Sequence[int], are_new: bool) -> None:
+        """Keep rows that changed nothing. For each, the cells are its case's serial, its time and its kind."""
+        insert(self._db, "INSERT OR IGNORE INTO repeats", f"(?, ?, ?, {are_new:d})", cells)
+
+    def logged_repeats(self, serial: int) -> list[tuple[int, int]]:
+        """The time and the kind of those that are about one case and are not new, earliest first."""
+        query = "SELECT at, kind FROM repeats WHERE serial = ? AND NOT is_new ORDER BY at"
+        return self._db.execute(query, (serial,)).fetchall()
+
+    def repeats_at(self, serial: int, at: int) -> list[int]:
+        """The kinds of those that are about one case at one time."""
+        return [kind for (kind,) in self._db.execute(_KINDS_OF_REPEATS, (serial, at))]
+
+    def new_repeats(self) -> Iterator[tuple[int, int, int]]:
+        """The kind, the time and the serial of each that is new, in that order."""
+        return self._db.execute("SELECT kind, at, serial FROM repeats WHERE is_new ORDER BY kind, at, serial")
 
     def add_backdated(self, value: BackdatedValue) -> None:
         """Set a value aside, to be judged when all the entries have been gone through."""

@@ -67,6 +67,11 @@ class SupersededRows:
             return ImportedOutcome(stay.outcome, stay.position, record.at, is_correction)
         return None
 
+    def times_of_revisions(self, case: str) -> list[int]:
+        """The times of the rows by which earlier imports revised a case."""
+        facts = logged_facts(self._before, case)
+        return [at for event, at, _, _ in facts if event.type == "revised" and event.by == BY_IMPORT and at is not None]
+
     def is_repeat(self, entry: TableEntry, subject: Subject) -> bool:
         """Whether the log has all that the file says of a subject at an entry's time, followed by more at that time."""
         assert entry.at is not None

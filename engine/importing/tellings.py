@@ -51,11 +51,12 @@ class Statement(NamedTuple):
 
     at: int
     value: Raw
-    is_derived: bool = False
+    is_implied: bool = False
+    """It came from a transfer or an ending, so it would not stand had the case's past been another."""
 
 
 class Telling:
-    """The facts of a case that was opened once, by date. They must all be dated."""
+    """The facts of a case from one opening, which must be dated, by date."""
 
     def __init__(self, facts: list[LoggedFact], attributes: Mapping[str, object]) -> None:
         assert facts[0].at is not None
@@ -83,14 +84,16 @@ class Telling:
         for name, value in values.items():
             self._statements[name].append(Statement(at, value))
         if not isinstance(event, Revised):
-            self._statements[THE_OUTCOME].append(Statement(at, fact.outcome, fact.is_derived))
+            is_ending = isinstance(event, Migration) and event.via == VIA_ENDING
+            self._statements[THE_OUTCOME].append(Statement(at, fact.outcome, fact.is_derived or is_ending))
         elif event.confirms:
             self._statements[THE_OUTCOME].append(Statement(at, event.confirms))
 
-    def last_said(self, subject: Subject, by: int) -> Statement:
-        """The last statement on a subject up to a time, which is no earlier than the opening."""
+    def last_said(self, subject: Subject, by: int) -> Statement | None:
+        """The last statement on a subject up to a time. There is none before the opening."""
         statements = self._statements[subject]
-        return statements[bisect_right(statements, by, key=_date) - 1]
+        made = bisect_right(statements, by, key=_date)
+        return statements[made - 1] if made else None
 
     def says_later(self, subject: Subject, at: int) -> bool:
         """Whether there is a statement on a subject from after a time."""
@@ -98,14 +101,17 @@ class Telling:
 
     def said_at(self, subject: Subject, at: int) -> list[Raw]:
         """What was stated on a subject at this very time."""
-        return [said.value for said in self._statements[subject] if said.at == at and not said.is_derived]
+        return [said.value for said in self._statements[subject] if said.at == at and not said.is_implied]
 
-    def outcome_at(self, at: int) -> Raw:
-        """The case's outcome at a time, which is no earlier than the opening."""
-        stated = self.last_said(THE_OUTCOME, at).value
-        if stated == PENDING and self.matured is not None and self.matured < at:
-            return OUTSIDE
-        return stated
+    def held(self, subject: Subject, at: int) -> Raw:
+        """The value or the outcome that the case had at a time."""
+        last = self.last_said(subject, at)
+        if subject is not THE_OUTCOME:
+            return last.value if last else None
+        if last and last.value != PENDING:
+            return last.value
+        has_matured = self.matured is not None and self.matured < at
+        return OUTSIDE if has_matured else PENDING
 
     def entries(self, line: int) -> Iterator[TableEntry]:
         """Entries that would tell the same again. What the engine added is left for it to derive afresh."""

@@ -9,6 +9,7 @@ from trisect.engine.importing.corrections import Correction, Corrections
 from trisect.engine.importing.entries import ROWS_BETWEEN_REPORTS
 from trisect.engine.importing.outcome_checks import OutcomeChecks
 from trisect.engine.importing.plan import ImportPlan
+from trisect.engine.importing.repeats import THE_ENDING, Repeats
 from trisect.engine.importing.retelling import Retellings
 from trisect.engine.importing.spool import THE_OUTCOME, Subject, TableEntry
 from trisect.engine.importing.superseded import VIA_CORRECTION, ImportedOutcome, SupersededRows
@@ -63,7 +64,9 @@ class CaseUpdater:
         self._outcomes_are_migrations = not plan.layout.outcome
         self._superseded_rows = SupersededRows(writer.snapshot(), plan.spool)
         self.corrections = Corrections(self._superseded_rows, plan.spool, start)
-        self.retellings = Retellings(plan, writer, self.corrections, self._differ)
+        self._repeats = Repeats(plan, writer)
+        self.retellings = Retellings(plan, writer, self.corrections, self._repeats, self._differ)
+        self._start = start
         self._earlier_case_count = writer.case_count
         self._lacking_columns: list[str] = []
         if plan.options.attributes is None:
@@ -101,6 +104,7 @@ class CaseUpdater:
             writer.mature(before=writer.clock)
         self._correct(end)
         writer.fit_if_changed(start, from_micros(end))
+        self._repeats.write()
 
     def _apply_all(self, report: Report) -> None:
         if self._dated or self._rulebook.model.horizon or not self._earlier_case_count:
@@ -202,30 +206,42 @@ class CaseUpdater:
             self._look_for_corrections(entry, case, facts)
             if entry.at is not None and facts.opened is not None and entry.at < facts.opened:
                 self.opened_too_late[case.id] = None
+        subjects = self._repeats.subjects_of(entry) if self._dated else []
         is_ending = self._ends_outside(entry, case.outcome, facts.values)
         if is_ending:
             entry = entry._replace(outcome=OUTSIDE)
         changes = self._differences(entry, case, facts)
-        if changes or self._keeps(entry, case):
+        if subjects and not _was_by_hand(entry):
+            self._note_if_repeated(entry, case, facts, subjects, changes)
+        if changes or _was_by_hand(entry):
             self._change(entry, case, facts, changes, is_ending)
         self._withdraw_if_due(entry)
 
-    def _keeps(self, entry: TableEntry, case: Case) -> bool:
-        """Whether to record an entry even where it changes nothing, so that it can overrule a row that comes late."""
-        if self.retellings.keeps(entry):
-            return True
-        if not (entry.outcome == case.outcome == OUTSIDE) or self._dates_outcomes or self._is_earlier(case):
-            return False
-        # The case has only ended or matured. Unlike this row, that would not take it outside had it been a member.
-        stating = (row.line for row in self._plan.spool.entries_of(case.id) if row.outcome == OUTSIDE)
-        return next(stating, None) == entry.line
+    def _note_if_repeated(
+        self, entry: TableEntry, case: Case, facts: Facts, subjects: list[Subject], changes: dict[Subject, Raw]
+    ) -> None:
+        """Note an entry that says again what the case has had since before its time."""
+        assert entry.at is not None
+        unrecorded = []
+        for subject in subjects:
+            if subject in changes:
+                continue
+            if subject is THE_OUTCOME:
+                since = case.stated
+                if since == entry.at and case.position > self._start:  # An ending or a transfer may have set it.
+                    since = None
+            else:
+                since = None if subject == THE_ENDING else facts.given_at(subject)
+            if since is None or since < entry.at:
+                unrecorded.append(subject)
+        self._repeats.note(case, entry.at, subjects, unrecorded)
 
     def _change(
         self, entry: TableEntry, case: Case, facts: Facts, changes: dict[Subject, Raw], is_ending: bool
     ) -> None:
         values: dict[str, Raw] = {}
         confirms = None
-        if self._keeps(entry, case):
+        if _was_by_hand(entry):
             values = {name: value for name, value in (entry.values or {}).items() if name not in changes}
             if THE_OUTCOME not in changes:
                 confirms = entry.outcome
@@ -303,11 +319,21 @@ class CaseUpdater:
             self.corrections.note_blank(case.id)
 
     def _tells_all_of(self, ending: TableEntry, facts: Facts, mistake: ImportedOutcome) -> bool:
-        """Whether the file has a case's rows from its opening to an entry that is no earlier than the mistake."""
-        first = next(self._plan.spool.entries_of(ending.case))
+        """Whether the file has a case's rows from its opening to an entry that is no earlier than the mistake.
+
+        If it lacks other rows of that time, besides those with outcomes, it is just one of several that overlap.
+        """
+        first, *others = self._plan.spool.entries_of(ending.case)
         if first.at is None or ending.at is None or facts.opened is None or mistake.at is None:
             return False
-        return first.at <= facts.opened and first.at < ending.at and first.at < mistake.at <= ending.at
+        if not (first.at <= facts.opened and first.at < ending.at and first.at < mistake.at <= ending.at):
+            return False
+        case = self._writer.case(ending.case)
+        assert case is not None
+        imported = self._superseded_rows.times_of_revisions(case.id)
+        imported += [at for at, subjects in self._repeats.logged(case) if THE_OUTCOME not in subjects]
+        in_file = {mistake.at, first.at, *(entry.at for entry in others)}
+        return all(at in in_file for at in imported if at <= ending.at)
 
     def _way(self, case: Case, entry: TableEntry, facts: Facts, is_ending: bool) -> str | None:
         """The `via` of an entry's migration."""
@@ -427,11 +453,9 @@ class CaseUpdater:
             fields["outcome"] = opens_with
             self._submit(Opened, entry, fields)
             return
-        self._submit(Opened, settled, fields, may_fire=True)
-        if settled.outcome:
+        self._submit(Opened, entry, fields, may_fire=True)
+        if settled.outcome or entry.closing:
             self._apply(entry._replace(values=None))
-        else:
-            self._withdraw_if_due(entry)
 
     def _migrate(self, entry: TableEntry, values: dict[str, Raw], via: str | None) -> None:
         fields: dict[str, Any] = {"via": via}
@@ -464,6 +488,11 @@ class CaseUpdater:
             self._writer.submit(self._spelling_change.model_copy(update={"at": event.at}))
             self._spelling_change = None
         self._writer.submit(event)
+
+
+def _was_by_hand(entry: TableEntry) -> bool:
+    """Whether it tells again an event that no import made. That is recorded even where it now changes nothing."""
+    return entry.recalls is not None and entry.recalls.by != BY_IMPORT
 
 
 def _fields_to_repeat(event: CaseEvent, may_fire: bool) -> dict[str, Any]:

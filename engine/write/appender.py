@@ -19,6 +19,7 @@ from trisect.projections.fold import Fold
 from trisect.projections.storage.caches import BATCH
 from trisect.projections.storage.clock_resets import last_reset
 from trisect.projections.storage.facts import latest_facts
+from trisect.projections.storage.repeats import has_repeats_since
 from trisect.projections.storage.rows import Case, Facts
 from trisect.projections.storage.snapshot import Snapshot
 
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from trisect.engine.learning.logged_cases import LoggedCases
 
 _KEPT_FACT_BYTES = 40_000_000
+_MAY_NEED_A_FORMAT = (*REPARTITIONING, "repeated")
 _WRITTEN_AT_ONCE = (*REPARTITIONING, "acted")
 """New rules may have the fold read the log, and maturing reads the dates of actions there."""
 
@@ -95,7 +97,7 @@ class Appender:
         progress = self.progress
         kind = event.type
         body = encode(event)
-        if len(body) > MAX_BODY and kind not in ("erased", "fitted"):  # Only the engine makes those long.
+        if len(body) > MAX_BODY and kind not in ("erased", "fitted", "repeated"):  # Only the engine makes those long.
             raise InvalidInput(f"the event is over {MAX_BODY:,} characters long. Split it.")
         self.recorded[kind] += 1
         if self.is_late(kind, at):
@@ -111,7 +113,7 @@ class Appender:
         self._unwritten.append(record)
         if kind == "erased":
             check_erasure(record, self.log.rows(erased_rows(record)))
-        if kind in REPARTITIONING or not CASE_FIELDS_SINCE_FORMAT_2.isdisjoint(event.model_fields_set):
+        if kind in _MAY_NEED_A_FORMAT or not CASE_FIELDS_SINCE_FORMAT_2.isdisjoint(event.model_fields_set):
             self.log.need_format(format_needed(event))
         if kind in _WRITTEN_AT_ONCE or len(self._unwritten) >= BATCH:
             self.write_records()
@@ -207,6 +209,10 @@ class Appender:
     def position_of(self, table: Literal["tags", "keys"], name: str) -> int | None:
         """The position of the event with a tag or a key. The fold writes these at once, so nothing is flushed."""
         return Snapshot(self.fold.db, self.progress.position).named(table, name)
+
+    def has_repeats_since(self, time: int) -> bool:
+        """Whether an import has noted a row from this time or later. The fold writes that at once too."""
+        return has_repeats_since(Snapshot(self.fold.db, self.progress.position), time)
 
     def record_at(self, position: int) -> Record:
         """An earlier event, as it is stored."""

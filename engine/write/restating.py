@@ -98,6 +98,8 @@ class _Restater:
         if first.type == "matured":
             self._maturings[first.body, first.at] = first.position
             return
+        if first.type == "repeated":  # It decides nothing, and cases may have other numbers here.
+            return
         if first.at is not None:
             self.mature(before=first.at)
         self._apply_or_keep(step)

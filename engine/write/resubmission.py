@@ -100,6 +100,8 @@ def _submit(writer: Writer, record: Record, *derived: Record) -> None:
     match event.type:
         case "matured":
             pass
+        case "repeated":  # It decides nothing, and cases may have other numbers here.
+            pass
         case "acted":
             if isinstance(event, Acted):  # Otherwise an erasure has left nothing to repeat.
                 writer.submit(event)

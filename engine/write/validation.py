@@ -8,7 +8,18 @@ from typing import assert_never
 from trisect.engine.arguments import check_values
 from trisect.engine.write import rule_validation
 from trisect.engine.write.appender import Appender
-from trisect.events.cases import DEFER, OUTSIDE, PENDING, Acted, MigratedIn, MigratedOut, Migration, Opened, Revised
+from trisect.events.cases import (
+    BY_IMPORT,
+    DEFER,
+    OUTSIDE,
+    PENDING,
+    Acted,
+    MigratedIn,
+    MigratedOut,
+    Migration,
+    Opened,
+    Revised,
+)
 from trisect.events.clock import from_micros, spell_moment, to_micros
 from trisect.events.errors import Conflict, InvalidInput, listed, quoted, unknown
 from trisect.events.log.protocol import Record
@@ -16,6 +27,8 @@ from trisect.events.model import Model, Transfer
 from trisect.events.values import category
 from trisect.events.vocabulary import NewEvent
 from trisect.projections.model.transfers import may_leave, named_target
+from trisect.projections.storage.repeats import repeats_since
+from trisect.projections.storage.rows import Facts
 
 _ABSENT = object()
 _FILLED_IN = ("said", "scorecards", "precedents")
@@ -49,6 +62,8 @@ def validate(event: NewEvent, at: int | None, log: Appender) -> None:
             raise InvalidInput("only the engine records that a case has matured. Append clock_advanced instead.")
         case "erased":
             raise InvalidInput("only the engine records an erasure. Use erase.")
+        case "repeated":
+            raise InvalidInput("only an import records that rows were repeated. Import them, or append revised.")
         case "fitted":
             if event.scorecards is not None or event.precedents is not None:
                 raise InvalidInput("the engine fills in a fit's scorecards and precedents. Leave them out.")
@@ -119,6 +134,8 @@ def _check_revision(event: Revised, at: int | None, log: Appender) -> None:
     if log.is_late(event.type, at):
         _check_late_values(event, at, log)
     check_values(event.values, log.fold.rulebook)
+    if not event.corrects:
+        _check_not_repeated_since(event, at, log)
 
 
 def _check_migration(event: MigratedIn | MigratedOut, at: int | None, log: Appender) -> None:
@@ -139,6 +156,7 @@ def _check_migration(event: MigratedIn | MigratedOut, at: int | None, log: Appen
         )
     if event.values:
         check_values(event.values, rulebook)
+    _check_not_repeated_since(event, at, log)
 
 
 def _check_way_in(event: MigratedIn, outcome: str, model: Model) -> None:
@@ -217,9 +235,34 @@ def _check_late_values(event: Revised | Migration, at: int | None, log: Appender
     if not event.values:
         return
     facts = log.facts(log.open_case(event.case))
-    for name, value in event.values.items():
-        if category(value, as_is=True) != category(facts.values.get(name), as_is=True):
-            _check_not_newer(event.case, f"value of {quoted(name)}", facts.given_at(name), at, log)
+    for name in _changed(event, facts):
+        _check_not_newer(event.case, f"value of {quoted(name)}", facts.given_at(name), at, log)
+
+
+def _changed(event: Revised | Migration, facts: Facts) -> list[str]:
+    """The attributes to which an event gives another value."""
+    return [
+        name
+        for name, value in event.values.items()
+        if category(value, as_is=True) != category(facts.values.get(name), as_is=True)
+    ]
+
+
+def _check_not_repeated_since(event: Revised | Migration, at: int | None, log: Appender) -> None:
+    """A value is also newer than an event if a later row gave it again. An import brings such rows back itself."""
+    if event.by == BY_IMPORT or event.at is None or at is None or not log.has_repeats_since(at + 1):
+        return
+    case = log.open_case(event.case)
+    if log.record_at(case.opening).recorded == log.now:  # As when an import tells the case's events again.
+        return
+    changed = _changed(event, log.facts(case))
+    for alike in repeats_since(log.snapshot(), at + 1):
+        overwritten = [f"value of {quoted(name)}" for name in changed if name in alike.attributes]
+        if alike.outcome and event.type != "revised":
+            overwritten.append("outcome")
+        if overwritten and case.number in alike.cases:
+            latest = max(time for number, time in alike.cases_and_times() if number == case.number)
+            _check_not_newer(event.case, overwritten[0], latest, at, log)
 
 
 def _check_not_newer(case: str, what: str, held_from: int | None, at: int | None, log: Appender) -> None:

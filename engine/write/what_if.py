@@ -50,6 +50,11 @@ def _step_named(snapshot: Snapshot, point: Point) -> int:
     first = snapshot.record(named.step)
     if first.position == 1:
         raise InvalidInput("position 1 is the model, and a log cannot do without it. Give a configured event instead.")
+    if first.type == "repeated":
+        raise InvalidInput(
+            f"position {first.position} only notes rows that changed nothing, so no decision rests on it. "
+            "Drop another step."
+        )
     if first.type in ENGINES_OWN:
         raise InvalidInput(
             f"at position {first.position} the engine recorded that a case was {first.type}, and would do so again. "

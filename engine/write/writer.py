@@ -30,6 +30,7 @@ from trisect.events.errors import InvalidInput
 from trisect.events.log.protocol import Record
 from trisect.events.model import decides_alike
 from trisect.events.renaming import renamed_event
+from trisect.events.repeats import Repeated
 from trisect.events.vocabulary import AnyEvent, NewEvent
 from trisect.projections.model.attribute_names import AttributeNames
 from trisect.projections.model.estimators import ESTIMATORS
@@ -221,6 +222,10 @@ class Writer:
             at = self._date(event)
             position = self._log.append(event, at)
             self._fit_if_due(position, at)
+
+    def note_repeats(self, event: Repeated) -> None:
+        """Record rows that changed nothing. It has the last event's date, so it is no more out of order than that."""
+        self._log.append(event, self._log.record_at(self.position).at)
 
     @contextmanager
     def without_fits(self) -> Iterator[None]:

@@ -18,7 +18,7 @@ from trisect.events.log.chain import GENESIS
 from trisect.events.log.database import NULL, SCRATCH, SharedDatabase, insert
 from trisect.events.log.failures import is_busy, not_a_log, os_reason
 from trisect.events.log.protocol import SCRUB_REST_SECONDS, Record, rewrite_failed_lately
-from trisect.events.model import FORMAT
+from trisect.events.model import FORMAT, FORMAT_OF_NEW_LOGS
 
 APPLICATION_ID = int.from_bytes(b"Tri3")
 """Marks a SQLite file as a log."""
@@ -274,7 +274,7 @@ def new_log(place: Path | str, name: str, application: int = APPLICATION_ID) -> 
     log = SqliteLog(SharedDatabase(place, name))
     with log.database.writing() as db:
         db.execute(f"PRAGMA application_id = {application}")
-        db.execute(f"PRAGMA user_version = {FORMAT}")
+        db.execute(f"PRAGMA user_version = {FORMAT_OF_NEW_LOGS}")
         log.start_empty()
     return log
 

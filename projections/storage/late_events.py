@@ -7,7 +7,6 @@ So the events up to a time are found by reading on from each setback, and a log 
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 from operator import attrgetter
 
 from trisect.events.log.protocol import Record
@@ -19,12 +18,6 @@ from trisect.projections.storage.tables import dumps
 _SETBACKS = "SELECT position FROM setbacks WHERE position > ? AND position <= ? AND at <= ? ORDER BY position"
 _FIRST_DATED_AFTER = "SELECT position FROM events WHERE position > ? AND position <= ? AND at > ? LIMIT 1"
 _DATES = "SELECT min(at), max(at) FROM events WHERE position <= ?"
-_FACT_DATES = """
-SELECT DISTINCT at FROM events WHERE position > ? AND position <= ? AND at < ?
-AND type IN ('opened', 'revised', 'migrated_in', 'migrated_out', 'withdrawn') ORDER BY at DESC
-"""
-_SEARCHED_FOR_GAPS = 200_000
-"""Only so many of the latest events, so that a small import takes about as long in any log."""
 _IN_DATE_ORDER = """
 SELECT e.* FROM json_each(?) stretch CROSS JOIN events e
 ON e.position BETWEEN json_extract(stretch.value, '$[0]') AND json_extract(stretch.value, '$[1]')
@@ -102,16 +95,6 @@ def _dated_up_to(snapshot: Snapshot, time: int, after: int) -> Iterator[range]:
         if setback >= stop:
             stop = last_position_by(snapshot, time, setback, snapshot.position) + 1
             yield range(setback, stop)
-
-
-def last_gap(snapshot: Snapshot, until: int, longer_than: int) -> int | None:
-    """The date of the last fact about a case that is followed by a long stretch with none, up to the time `until`."""
-    rows = snapshot.execute(_FACT_DATES, (snapshot.position - _SEARCHED_FOR_GAPS, snapshot.position, until))
-    dates: list[int] = [until, *(at for (at,) in rows)]
-    for later, earlier in pairwise(dates):
-        if later - earlier > longer_than:
-            return earlier
-    return None
 
 
 def earliest_and_latest(snapshot: Snapshot) -> tuple[int, int] | None:

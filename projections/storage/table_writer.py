@@ -119,6 +119,10 @@ class TableWriter:
         """A case has been opened afresh, in place of all that was told of it."""
         self._connection.execute("INSERT INTO retellings VALUES (?, ?)", (case.number, position))
 
+    def add_repeats(self, position: int, latest: int) -> None:
+        """An event lists rows that changed nothing, the last of them from this time."""
+        self._connection.execute("INSERT INTO repeats VALUES (?, ?)", (latest, position))
+
     def add_unobserved(self, case: Case, position: int) -> None:
         """A case has reached the horizon, and stays pending."""
         self._connection.execute("INSERT INTO unobserved VALUES (?, ?)", (case.number, position))

@@ -30,6 +30,7 @@ _TABLES = {
     "openings": """(opened INTEGER, lot INTEGER, position INTEGER, "case" INTEGER NOT NULL,
         PRIMARY KEY (opened, lot, position)) WITHOUT ROWID""",
     "retellings": '("case" INTEGER, position INTEGER, PRIMARY KEY ("case", position)) WITHOUT ROWID',
+    "repeats": "(latest INTEGER, position INTEGER, PRIMARY KEY (latest, position)) WITHOUT ROWID",
     "unobserved": '("case" INTEGER, position INTEGER, PRIMARY KEY ("case", position)) WITHOUT ROWID',
     "blocks": "(number INTEGER PRIMARY KEY, partition INTEGER NOT NULL, key TEXT NOT NULL, checksum INTEGER NOT NULL)",
     "families": "(block INTEGER PRIMARY KEY, family INTEGER NOT NULL, UNIQUE (family, block))",

@@ -32,7 +32,7 @@ def new_log(**settings):
     """Its layout names every state already, so that a file need not have them all."""
     layout = {option: {"state": [condition.split("=")[1]]} for option, condition in STATES.items()}
     model = {"targets": ["bad"], "attributes": ["colour"], "estimator": "ratio", "layout": layout}
-    model["transfers"] = {"cure": {"out_of": "bad"}} if settings.pop("cures", True) else {}
+    model["transfers"] = {"cure": {"out_of": "bad"}}
     engine = trisect.create(":memory:", model | settings)
     engine.append(REVIEWER)
     return engine
@@ -42,16 +42,12 @@ def load(engine, *files):
     return [trisect.import_table(engine, file, **COLUMNS) for file in files][-1]
 
 
-def random_history(chance, repeats):
-    """Without `repeats`, no case has one colour or one state twice."""
+def random_history(chance):
     history = []
     for number in range(30):
         days = sorted(chance.sample(range(DAYS), chance.randint(1, 5)))
-        colours = chance.sample(["red", "blue", "green", "", ""], 5)
-        states = ["new", *chance.sample(["seen", "seen", "bad", "closed", "closed", "void"], 4)]
-        if repeats:
-            colours = chance.choices(["red", "red", "blue", ""], k=5)
-            states = ["new", *chance.choices(["seen", "bad", "bad", "closed", "cured", "void"], k=4)]
+        colours = chance.choices(["red", "red", "blue", ""], k=5)
+        states = ["new", *chance.choices(["seen", "bad", "bad", "closed", "cured", "void"], k=4)]
         history += rows(
             *(f"c{number},{n},{colour},{state}" for n, colour, state in zip(days, colours, states, strict=False))
         )
@@ -71,6 +67,12 @@ def by_chance(history, chance):
     return files
 
 
+def overlapping(history, chance):
+    """Each row is in one file or in several. All have the entries, or one could pass for a corrected export."""
+    files = by_chance(history, chance)
+    return [[row for row in history if row in file or row["state"] == "bad" or chance.random() < 0.3] for file in files]
+
+
 def backtest(engine):
     return {name: part for name, part in engine.backtest().to_dict().items() if name not in AS_RECORDED}
 
@@ -82,13 +84,13 @@ def changes(engine, since, until):
 
 
 @pytest.mark.parametrize("horizon", [None, "22d"])
-@pytest.mark.parametrize("split", [by_period, by_chance])
+@pytest.mark.parametrize("split", [by_period, by_chance, overlapping])
 @pytest.mark.parametrize("seed", range(3))
 def test_rows_split_into_files_in_any_order_answer_as_one_file_does(seed, split, horizon, monkeypatch):
     monkeypatch.setattr(fold, "_CHECKPOINT_EVERY", 16)
     chance = random.Random(seed)
-    history = random_history(chance, repeats=split is by_period)
-    whole, parts = (new_log(horizon=horizon, cures=split is by_period) for _ in range(2))
+    history = random_history(chance)
+    whole, parts = (new_log(horizon=horizon) for _ in range(2))
     load(whole, history)
     said = []
     for file in split(history, chance):

@@ -511,7 +511,7 @@ def test_the_engine_equals_the_naive_model(machine, cramped):
         examples = settings().max_examples // (25 if machine is ScorecardNumbersMachine else 6)
         run_state_machine_as_test(machine, settings=settings(max_examples=examples, stateful_step_count=40))
     reasons = {"own", "peer", "panel", "model", "fit", "assessment"}
-    expected = {*TYPES, *reasons, "refused", "fired", "late"} - {"erased"}  # Erasure has its own tests.
+    expected = {*TYPES, *reasons, "refused", "fired", "late"} - {"erased", "repeated"}  # These have their own tests.
     if machine.with_a_card:
         expected |= {"card", "unsettled", "too_soon", "unobserved"}
         expected.remove("peer")  # Under a scorecard, one case's outcome moves another only by bringing a fit.

@@ -171,11 +171,11 @@ def test_another_file_is_refused_untouched(tmp_path, content):
 
 
 @pytest.mark.parametrize(
-    "change", ["PRAGMA user_version = 3", "UPDATE events SET body = json_set(body, '$.format', 3) WHERE position = 1"]
+    "change", ["PRAGMA user_version = 4", "UPDATE events SET body = json_set(body, '$.format', 4) WHERE position = 1"]
 )
 def test_a_newer_format_is_refused(path, change):
     tamper(path, change)
-    with pytest.raises(trisect.LogError, match=r"format 3, newer than .* Upgrade"):
+    with pytest.raises(trisect.LogError, match=r"format 4, newer than .* Upgrade"):
         trisect.connect(path)
 
 

@@ -1,0 +1,134 @@
+"""Rows of a history with a cell that changed nothing.
+
+Such a cell leaves no event about its case. But if an earlier row with another value comes later, it says when that
+value ended. So an import lists these rows in a `repeated` event, by case, time and subjects. The values need no
+recording: they are those that the log has for that time.
+"""
+
+from collections.abc import Collection, Iterator
+from itertools import groupby, islice, pairwise
+from operator import itemgetter
+from typing import Final, NamedTuple
+
+from trisect.engine.importing.plan import ImportPlan
+from trisect.engine.importing.spool import THE_OUTCOME, Subject, TableEntry
+from trisect.engine.write.writer import Writer
+from trisect.events.repeats import Repeated, RepeatedRows
+from trisect.projections.storage.repeats import has_repeats_since, repeats_since
+from trisect.projections.storage.rows import Case
+
+THE_ENDING: Final = ""
+"""The subject of a row that meets `ends`. No attribute has this name."""
+_ROWS_AN_EVENT = 20_000
+_CELLS_HELD = 30_000
+
+
+class Repeat(NamedTuple):
+    """A row's time, and what its cells were about."""
+
+    at: int
+    subjects: frozenset[Subject]
+
+
+class Repeats:
+    """Those that the log has for a table's cases and its time, and those that the table adds. Both are spooled."""
+
+    def __init__(self, plan: ImportPlan, writer: Writer) -> None:
+        self._spool = plan.spool
+        self._writer = writer
+        self._has_outcomes = not plan.layout.outcome_time
+        """An outcome with a time of its own is the case's only one, so none can come between two that are alike."""
+        transfers = writer.rulebook.model.transfers.values()
+        self._has_endings = self._has_outcomes and any(len(transfer.when or ()) > 1 for transfer in transfers)
+        """An ending matters only to a pending case. A late row leaves one pending only by parting two conditions."""
+        self._kinds: dict[frozenset[Subject], int] = {}
+        self._subjects_of_kind: list[frozenset[Subject]] = []
+        self._cases_with_logged: set[int] = set()
+        self._held: list[int] = []
+        if plan.layout.time and writer.case_count:
+            self._spool_the_logged()
+
+    def _spool_the_logged(self) -> None:
+        before = self._writer.snapshot()
+        start = self._spool.first_time()
+        if not has_repeats_since(before, start):
+            return
+        in_table = {case.number for case in map(self._writer.case, self._spool.cases()) if case}
+        for alike in repeats_since(before, start):
+            kind = self._kind(_subjects_in(alike))
+            cells: list[int] = []
+            for serial, at in alike.cases_and_times():
+                if at >= start and serial in in_table:
+                    cells += serial, at, kind
+                    self._cases_with_logged.add(serial)
+            self._spool.add_repeats(cells, are_new=False)
+
+    def _kind(self, subjects: frozenset[Subject]) -> int:
+        if subjects not in self._kinds:
+            self._kinds[subjects] = len(self._subjects_of_kind)
+            self._subjects_of_kind.append(subjects)
+        return self._kinds[subjects]
+
+    def logged(self, case: Case) -> list[Repeat]:
+        """Those that the log had for a case, from the table's first time on."""
+        if case.number not in self._cases_with_logged:
+            return []
+        return [Repeat(at, self._subjects_of_kind[kind]) for at, kind in self._spool.logged_repeats(case.number)]
+
+    def subjects_of(self, entry: TableEntry) -> list[Subject]:
+        """What an entry speaks of that an earlier row could bear on."""
+        if entry.closing == "withdraws":
+            return []
+        subjects: list[Subject] = list(entry.values or ())
+        if entry.outcome is not None:
+            if self._has_outcomes:
+                subjects.append(THE_OUTCOME)
+        elif entry.closing == "ends" and self._has_endings:
+            subjects.append(THE_ENDING)
+        return subjects
+
+    def note(self, case: Case, at: int, subjects: Collection[Subject], unrecorded: Collection[Subject]) -> None:
+        """Keep a row on some subjects, unless the log has noted already those on which it has no event of that time.
+
+        All its subjects are kept, since rows then fall into fewer kinds.
+        """
+        if unrecorded and case.number in self._cases_with_logged:
+            noted = (self._subjects_of_kind[kind] for kind in self._spool.repeats_at(case.number, at))
+            unrecorded = set(unrecorded).difference(*noted)
+        if not unrecorded:
+            return
+        self._held += case.number, at, self._kind(frozenset(subjects))
+        if len(self._held) >= _CELLS_HELD:
+            self._spool_the_held()
+
+    def _spool_the_held(self) -> None:
+        self._spool.add_repeats(self._held, are_new=True)
+        self._held = []
+
+    def write(self) -> None:
+        """Record the rows that are new to the log, if there are any."""
+        self._spool_the_held()
+        rows = self._spool.new_repeats()
+        while some := list(islice(rows, _ROWS_AN_EVENT)):
+            self._writer.note_repeats(Repeated(rows=tuple(self._by_kind(some))))
+
+    def _by_kind(self, rows: list[tuple[int, int, int]]) -> Iterator[RepeatedRows]:
+        for kind, alike in groupby(rows, key=itemgetter(0)):
+            _, times, serials = zip(*alike, strict=True)
+            subjects = self._subjects_of_kind[kind]
+            yield RepeatedRows(
+                attributes=tuple(sorted(filter(None, subjects))),
+                outcome=THE_OUTCOME in subjects,
+                ends=THE_ENDING in subjects,
+                cases=serials,
+                waits=tuple(later - earlier for earlier, later in pairwise((0, *times))),
+            )
+
+
+def _subjects_in(alike: RepeatedRows) -> frozenset[Subject]:
+    subjects: set[Subject] = set(alike.attributes)
+    if alike.outcome:
+        subjects.add(THE_OUTCOME)
+    if alike.ends:
+        subjects.add(THE_ENDING)
+    return frozenset(subjects)
