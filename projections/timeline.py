@@ -86,19 +86,21 @@ class Timeline:
 
     def unfolding(self, stays: Iterable[Stay]) -> Iterator[Turn]:
         """The same as `course`, but the case is followed only as far as its turns are taken."""
-        arrivals = [next(same_block) for _, same_block in groupby(stays, key=attrgetter("block"))]
-        return self._at_step_ends(self._turns_from(arrivals))
+        moves = (next(same_block) for _, same_block in groupby(stays, key=attrgetter("block")))
+        # Unlike stays, plain tuples of numbers are passed over by the garbage collector, however many there are.
+        arrivals = [(stay.position, stay.block) for stay in moves]
+        return self._at_step_ends(_changes_among(self._turns_from(arrivals)))
 
-    def _turns_from(self, arrivals: list[Stay]) -> Iterator[Turn]:
-        ends = [arrival.position - 1 for arrival in arrivals[1:]]
+    def _turns_from(self, arrivals: list[tuple[int, int | None]]) -> Iterator[Turn]:
+        ends = [position - 1 for position, _ in arrivals[1:]]
         ends.append(self._snapshot.position)
-        for arrival, end in zip(arrivals, ends, strict=True):
-            if arrival.block is None:
-                yield Turn(arrival.position, None)
+        for (start, block), end in zip(arrivals, ends, strict=True):
+            if block is None:
+                yield Turn(start, None)
             elif self._many:
-                yield from self._cached_turns(arrival.block, arrival.position, end)
+                yield from self._cached_turns(block, start, end)
             else:
-                yield from self.turns(arrival.block, arrival.position, end)
+                yield from self._possible_turns(block, start, end)
 
     def block_course(self, block: int) -> list[Turn]:
         """A block's first decision, and each end of a step at which it had another."""
@@ -106,12 +108,11 @@ class Timeline:
 
     def turns(self, number: int, start: int, end: int) -> Iterator[Turn]:
         """A block's decision at `start`, then each event up to `end` that changed it, even in the middle of a step."""
-        possible = self._possible_turns(number, start, end)
-        return (next(alike) for _, alike in groupby(possible, key=attrgetter("decision")))
+        return _changes_among(self._possible_turns(number, start, end))
 
     def _possible_turns(self, number: int, start: int, end: int) -> Iterator[Turn]:
         """The same, among others that change nothing."""
-        block = self._snapshot.at(start).block(number)
+        block = self._snapshot.uncounted_block(number)
         partition = self._era(start).partition
         position = start
         while position <= end:
@@ -216,6 +217,11 @@ class _KeptTurns:
         if turn is not None:
             self._known.append(turn)
         return turn is not None
+
+
+def _changes_among(turns: Iterable[Turn]) -> Iterator[Turn]:
+    """The first, and each whose decision is not that of the one before."""
+    return (next(alike) for _, alike in groupby(turns, key=attrgetter("decision")))
 
 
 def _harmless_changes(scale: Scale, share: Share, decision: Decision, enough: int) -> int:

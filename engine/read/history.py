@@ -113,9 +113,10 @@ class Logged(Result):
 def history_of(snapshot: Snapshot, case: str, target: str | None, own_events: bool) -> Rows[Entry]:
     """A case's first decision, then each step that changed it; with `own_events`, also its own steps that did not."""
     target = snapshot.rulebook.model.target(target)
-    stays = journey(snapshot, case)
+    if snapshot.stay(case) is None:
+        raise snapshot.no_such_case(case)
     timeline = Timeline(snapshot, target)
-    decision_from = {turn.position: turn.decision for turn in timeline.course(stays)}
+    decision_from = {turn.position: turn.decision for turn in timeline.course(snapshot.journeys(case))}
 
     step_ends = set(decision_from)
     if own_events:

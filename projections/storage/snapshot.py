@@ -306,9 +306,13 @@ class Snapshot:
         row = self.execute(BLOCKS + "WHERE b.number = ?", (self.position, number)).fetchone()
         if row is not None:
             return _block(row)
-        block = _block(self.execute(_EMPTY_BLOCK, (number,)).fetchone())
+        block = self.uncounted_block(number)
         self.recount(block, self.position)
         return block
+
+    def uncounted_block(self, number: int) -> Block:
+        """The same with no cases or evidence, which is quicker."""
+        return _block(self.execute(_EMPTY_BLOCK, (number,)).fetchone())
 
     def blocks_of_family(self, family: int) -> Iterator[Block]:
         """Those that hold cases and share its evidence."""
