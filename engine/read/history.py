@@ -1,5 +1,6 @@
 """How one case's decision evolved, and the events that name it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from fractions import Fraction
@@ -10,12 +11,13 @@ from trisect.events.cases import Decision
 from trisect.events.clock import from_micros
 from trisect.events.log.protocol import Record
 from trisect.events.panel import REPARTITIONING
+from trisect.events.values import Raw
 from trisect.events.vocabulary import AnyEvent
 from trisect.projections.changes import Reason, check_after, is_late, reason_for
 from trisect.projections.model.evidence import Share
 from trisect.projections.narration import step_sentence
 from trisect.projections.result import Answer, Result, Rows
-from trisect.projections.storage.facts import values_of
+from trisect.projections.storage.facts import RunningValues
 from trisect.projections.storage.journeys import journey
 from trisect.projections.storage.snapshot import Snapshot
 from trisect.projections.timeline import Timeline
@@ -122,11 +124,12 @@ def history_of(snapshot: Snapshot, case: str, target: str | None, own_events: bo
     if own_events:
         step_ends.update(snapshot.step_end(record.position) for record in own_records(snapshot, case))
 
+    values = RunningValues(case)
     entries = []
     before: Decision | None = None
     for position in sorted(step_ends):
         decision = decision_from.get(position, before)
-        entries.append(_entry(snapshot.at(position), timeline, case, target, before=before, decision=decision))
+        entries.append(_entry(snapshot.at(position), timeline, case, values, target, before=before, decision=decision))
         before = decision
     return Rows(entries)
 
@@ -158,7 +161,14 @@ def _logged(record: Record) -> Logged:
 
 
 def _entry(
-    now: Snapshot, timeline: Timeline, case: str, target: str, *, before: Decision | None, decision: Decision | None
+    now: Snapshot,
+    timeline: Timeline,
+    case: str,
+    values: RunningValues,
+    target: str,
+    *,
+    before: Decision | None,
+    decision: Decision | None,
 ) -> Entry:
     """The entry for the step that ends at `now`."""
     records = now.step()
@@ -184,7 +194,7 @@ def _entry(
             points = judgement.points
     before_step = now.at(first_record.position - 1)
     if points is not None and before is not None and judge.fit.position > before_step.position:
-        effect = _effect_of_fit(before_step, now, timeline, case, target)
+        effect = _effect_of_fit(before_step, now, timeline, values.at(now), target)
 
     return Entry(
         position=now.position,
@@ -210,9 +220,10 @@ def _entry(
     )
 
 
-def _effect_of_fit(before: Snapshot, now: Snapshot, timeline: Timeline, case: str, target: str) -> FitEffect:
+def _effect_of_fit(
+    before: Snapshot, now: Snapshot, timeline: Timeline, values: Mapping[str, Raw], target: str
+) -> FitEffect:
     """Both cards score the values that the case has after the step, so that a revision is not put down to the fit."""
-    values = values_of(now, case)
     old = scoring(timeline.judge(before.position), now.as_named_in(before.rulebook.model, values), target)
     new = scoring(timeline.judge(now.position), values, target)
     return fit_effect(old, new)

@@ -32,6 +32,10 @@ AND s.position = (SELECT max(position) FROM stays WHERE "case" = c.number AND po
 CROSS JOIN stays own ON own."case" = c.number AND own.position <= :position {_EVENTS_WITH_VALUES}
 WHERE s.block IS NOT NULL
 """
+_OF_CASE_BETWEEN = f"""
+SELECT e.type, e.body FROM cases c CROSS JOIN stays own ON own."case" = c.number {_EVENTS_WITH_VALUES}
+WHERE c.id = ? AND own.position > ? AND own.position <= ? ORDER BY own.position
+"""
 _STAYS_OF_IDS = f"""
 SELECT c.id, s.block IS NOT NULL, s.outcome, e.type = 'opened', e.body FROM cases c
 CROSS JOIN stays s ON s."case" = c.number AND s.position <= :position
@@ -86,12 +90,30 @@ def outcomes_and_values(snapshot: Snapshot, cases: Sequence[str]) -> dict[str, t
     return by_id
 
 
+class RunningValues:
+    """One case's values at later and later positions. Each of its events is read once."""
+
+    def __init__(self, case: str) -> None:
+        self._case = case
+        self._position = 0
+        self._values: Mapping[str, Raw] = {}
+
+    def at(self, snapshot: Snapshot) -> Mapping[str, Raw]:
+        """Those at a snapshot that is no earlier than the last one."""
+        renaming = snapshot.renaming
+        values = renamed_keys(self._values, renaming)
+        for kind, body in snapshot.execute(_OF_CASE_BETWEEN, (self._case, self._position, snapshot.position)):
+            if kind == "opened":
+                values.clear()
+            values.update(_values(body, renaming))
+        self._position = snapshot.position
+        self._values = values
+        return values
+
+
 def values_of(snapshot: Snapshot, case: str) -> Mapping[str, Raw]:
     """The values of one open case."""
-    query = f"{_OF_OPEN_CASES} AND c.id = :case ORDER BY own.position"
-    rows = snapshot.execute(query, {"position": snapshot.position, "case": case})
-    ((_, values),) = _by_case(rows, snapshot.renaming)
-    return values
+    return RunningValues(case).at(snapshot)
 
 
 def values_by(snapshot: Snapshot, case: str, time: int | None) -> Mapping[str, Raw] | None:
