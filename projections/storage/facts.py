@@ -63,12 +63,15 @@ def latest_facts(db: Database, first: int, last: int, renaming: Renaming) -> dic
     return by_number
 
 
-def facts(snapshot: Snapshot, evidence_only: bool = False) -> Iterator[CaseValues]:
+def facts(snapshot: Snapshot, evidence_only: bool = False, newest_first: bool = False) -> Iterator[CaseValues]:
     """Each open case with its values, in the order they were first opened."""
     query = _OF_OPEN_CASES
     if evidence_only:
         query += " AND s.evidence"
-    query += " ORDER BY c.number, own.position"
+    if newest_first:
+        query += " ORDER BY c.number DESC, own.position"
+    else:
+        query += " ORDER BY c.number, own.position"
     return _by_case(snapshot.execute(query, {"position": snapshot.position}), snapshot.renaming)
 
 
