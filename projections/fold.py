@@ -171,7 +171,8 @@ class Fold:
 
     def _open(self, record: Record, event: Opened) -> None:
         at = record.at
-        case = self.cases.get(event.case) or self.cases.add(event.case)
+        earlier = self.cases.get(event.case)
+        case = earlier or self.cases.add(event.case)
         left = case.block  # It has one only if this opening replaces another.
         was = case.evidence()
         if event.replaces:
@@ -184,7 +185,10 @@ class Fold:
         if horizon and at is not None:
             case.due = at + horizon // MICROSECOND
             self.maturing.add(case, case.due)
-        self._tables.save_case(case)
+        if earlier:
+            self._tables.change_case(case)
+        else:
+            self._tables.add_case(case)
         self._tables.add_opening(case, at, self._lot(case.block, case.outcome))
         self._moved(record, case, left, was, self._tick(at))
 
@@ -226,7 +230,7 @@ class Fold:
             self._tables.add_unobserved(case, record.position)
         elif case.outcome == PENDING:
             case.outcome = OUTSIDE
-        self._tables.save_case(case)
+        self._tables.change_case(case)
         self._moved(record, case, case.block, was, late=False)
 
     def _withdraw(self, record: Record, event: CaseEvent, late: bool) -> None:
@@ -235,7 +239,7 @@ class Fold:
         was = case.evidence()
         case.block = None
         case.due = None
-        self._tables.save_case(case)
+        self._tables.change_case(case)
         self._moved(record, case, left, was, late)
 
     def _erase(self, record: Record, event: Erased) -> None:

@@ -26,15 +26,24 @@ class TableWriter:
         self._connection = db.conn
         self._db = db
         self._progress = progress
-        self._stored_cases = progress.cases
-        self._changed_cases: dict[int, Case] = {}
+        self._changed_cases: list[tuple[int, int | None, int]] = []
         # Rows to come, as flat lists of their cells.
+        self._cases: list[object] = []
         self._stays: list[object] = []
         self._openings: list[object] = []
         self._blocks: list[object] = []
         self._families: list[object] = []
         self._block_counts: list[object] = []
         self._setbacks: list[object] = []
+        self._held = (
+            (f"{_INSERT} cases", "(?, ?, ?, ?)", self._cases),
+            (f"{_INSERT} stays", _STAY, self._stays),
+            (f"{_INSERT} openings", "(?, ?, ?, ?)", self._openings),
+            (f"{_INSERT} blocks", "(?, ?, ?, ?)", self._blocks),
+            (f"{_INSERT} families", "(?, ?)", self._families),
+            ("INSERT OR REPLACE INTO block_counts", "(?, ?, ?, ?, ?)", self._block_counts),
+            (f"{_INSERT} setbacks", "(?, ?)", self._setbacks),
+        )
 
     @property
     def held_stays(self) -> int:
@@ -53,9 +62,13 @@ class TableWriter:
         """A block's counts have changed."""
         self._block_counts += block.number, position, block.cases, block.evidence, members_text(block.members)
 
-    def save_case(self, case: Case) -> None:
-        """A case has opened, or is no longer due to mature."""
-        self._changed_cases[case.number] = case
+    def add_case(self, case: Case) -> None:
+        """An id has been opened for the first time."""
+        self._cases += case.number, case.id, case.opening, NULL if case.due is None else case.due
+
+    def change_case(self, case: Case) -> None:
+        """A case has opened again, or is no longer due to mature."""
+        self._changed_cases.append((case.opening, case.due, case.number))
 
     def add_opening(self, case: Case, at: int | None, lot: int) -> None:
         """A case has opened. Its `lot` is 0 unless its outcome came with it."""
@@ -74,31 +87,13 @@ class TableWriter:
 
     def flush(self) -> None:
         """Write the rows that were held back."""
-        insert(self._connection, f"{_INSERT} blocks", "(?, ?, ?, ?)", self._blocks)
-        insert(self._connection, f"{_INSERT} families", "(?, ?)", self._families)
-        insert(self._connection, "INSERT OR REPLACE INTO block_counts", "(?, ?, ?, ?, ?)", self._block_counts)
-        insert(self._connection, f"{_INSERT} stays", _STAY, self._stays)
-        insert(self._connection, f"{_INSERT} openings", "(?, ?, ?, ?)", self._openings)
-        insert(self._connection, f"{_INSERT} setbacks", "(?, ?)", self._setbacks)
-        self._write_cases()
-        self._setbacks = []
-        self._openings = []
-        self._blocks = []
-        self._families = []
-        self._block_counts = []
-        self._stays = []
-
-    def _write_cases(self) -> None:
-        new_cells: list[object] = []
-        for number, case in sorted(self._changed_cases.items()):
-            if number > self._stored_cases:
-                new_cells += number, case.id, case.opening, NULL if case.due is None else case.due
-                self._stored_cases = number
-            else:
-                update = "UPDATE cases SET opening = ?, due = ? WHERE number = ?"
-                self._connection.execute(update, (case.opening, case.due, number))
-        insert(self._connection, f"{_INSERT} cases", "(?, ?, ?, ?)", new_cells)
-        self._changed_cases = {}
+        for statement, row, cells in self._held:
+            if cells:
+                insert(self._connection, statement, row, cells)
+                cells.clear()
+        if self._changed_cases:
+            self._connection.executemany("UPDATE cases SET opening = ?, due = ? WHERE number = ?", self._changed_cases)
+            self._changed_cases = []
 
     # Written at once
 
