@@ -277,4 +277,5 @@ def _decide_held(
         decisions.append(ruling.decision)
     if not contender.keeps_chances:
         result.chances.clear()
+    result.merge_equal_chances()
     return np.array(decisions, object)[group_of_case]

@@ -203,6 +203,15 @@ class HeldOut:
         if ruling.start_up:
             self.start_up += members + others
 
+    def merge_equal_chances(self) -> None:
+        """Keep one rung for each probability. A scorecard gives a few hundred, however many cases there are."""
+        for stances, chances in self.chances.items():
+            merged: dict[tuple[int, int], Rung] = {}
+            for numerator, denominator, members, others in chances:
+                _, _, more_members, more_others = merged.get((numerator, denominator), (0, 0, 0, 0))
+                merged[numerator, denominator] = (numerator, denominator, members + more_members, others + more_others)
+            self.chances[stances] = list(merged.values())
+
     def count(self, decision: Decision, is_member: bool) -> int:
         """How many members, or how many others, got a decision."""
         return sum(count for (_, *kind), count in self.decided.items() if kind == [decision, is_member])
