@@ -171,6 +171,13 @@ def last_step(snapshot: Snapshot) -> Step:
     return next(steps(snapshot, after=start - 1))
 
 
+def last_changes(snapshot: Snapshot) -> Iterator[Change]:
+    """Just its changes, one at a time, since a fit can make one for every case. It must not be the log's first step."""
+    start = snapshot.record(snapshot.position).step
+    transition = next(transitions(snapshot, after=start - 1))
+    return transition.changes(transition.records[0].dated())
+
+
 def is_late(now: Snapshot, event: AnyEvent) -> bool:
     """Whether the step that began with this event, and ends at `now`, was dated before the log's clock."""
     if not isinstance(event, CaseEvent):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from trisect.engine.present.report.happenings import Happening, happening
 from trisect.events.cases import Decision
-from trisect.projections.changes import Reason, last_step
+from trisect.projections.changes import Reason, last_changes
 from trisect.projections.net_moves import shifts
 from trisect.projections.storage.report_queries import blocks_by_size, cases_ever
 from trisect.projections.storage.snapshot import Snapshot
@@ -78,7 +78,7 @@ def moves_of_step(snapshot: Snapshot, target: str) -> tuple[Moves, Reason | None
     """What the step that ends at the snapshot did to a target's decisions, and the reason for most of that."""
     moves: Moves = Counter()
     reasons: Counter[Reason] = Counter()
-    for change in last_step(snapshot).changes:
+    for change in last_changes(snapshot):
         if change.target == target:
             moves[change.before, change.after] += change.cases
             reasons[change.reason] += change.cases
