@@ -7,18 +7,12 @@ import numpy as np
 
 from trisect.engine.learning.case_columns import CaseColumns
 from trisect.engine.learning.stories import Stories, Story
-from trisect.projections.storage.precedent_rows import (
-    SCATTER,
-    CaseToLearnFrom,
-    cases_among,
-    changed_cases,
-    newest_cases,
-)
+from trisect.projections.storage.precedent_rows import SCATTER, CaseToLearnFrom, changed_cases, newest_cases
 from trisect.projections.storage.snapshot import Snapshot
 
 _MOST_KEPT = 200_000
 """They take about 60 bytes each."""
-_MOST_CHANGES = 50_000
+_MOST_EVENTS_FOLLOWED = 100_000
 """After more than this, starting again is as quick."""
 
 
@@ -40,14 +34,14 @@ class LoggedCases:
         self._has_all = False
 
     def move_to(self, snapshot: Snapshot) -> None:
-        """Go on to a later snapshot."""
-        changed = changed_cases(snapshot, after=self._snapshot.position, most=_MOST_CHANGES + 1)
-        if len(changed) > _MOST_CHANGES or not self._kept:
+        """Go on to the end of the tables."""
+        after = self._snapshot.position
+        if snapshot.position - after > _MOST_EVENTS_FOLLOWED or not self._kept:
             self._forget()
-        elif changed:
-            unchanged = self._kept[~np.isin(self._kept.number, changed)]
-            fresh = CaseColumns.of(cases_among(snapshot, changed, back_to=None if self._has_all else self._oldest))
-            self._kept = (fresh + unchanged).newest_first()
+        else:
+            changed = CaseColumns.of(changed_cases(snapshot, after, back_to=None if self._has_all else self._oldest))
+            unchanged = self._kept[~np.isin(self._kept.number, changed.number)]
+            self._kept = (changed[changed.opening > 0] + unchanged).newest_first()
         if len(self._kept) > _MOST_KEPT:
             self._kept = self._kept[:_MOST_KEPT]
             self._oldest = self._kept.last()

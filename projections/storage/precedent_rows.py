@@ -17,25 +17,25 @@ SCATTER = 2654435761
 
 # An opening is a case's current one unless a withdrawal, which leaves a stay with no block, or a retelling has
 # followed it.
-_OPEN_CASES = """
+_NEWEST_FIRST = f"""
 SELECT o."case", o.position, o.opened, o.lot, s.position, s.outcome, s.evidence, coalesce(s.stated, 0)
 FROM openings o CROSS JOIN stays s ON s."case" = o."case"
 AND s.position = (SELECT max(position) FROM stays WHERE "case" = o."case" AND position <= :position)
-WHERE o.position <= :position AND {wanted} AND (s.position = o.position OR NOT EXISTS (
+WHERE o.position <= :position AND (o.opened, o.lot, o.position) < (:opened, :lot, :opening)
+AND (o."case" * {SCATTER} >> 16) % :every = 0 AND (s.evidence OR NOT :evidence_only)
+AND (s.position = o.position OR NOT EXISTS (
     SELECT 1 FROM stays WHERE "case" = o."case" AND position BETWEEN o.position AND s.position AND block IS NULL
 ))
 AND NOT EXISTS (SELECT 1 FROM retellings WHERE "case" = o."case" AND position > o.position AND position <= :position)
 ORDER BY o.opened DESC, o.lot DESC, o.position DESC
 """
-_NEWEST_FIRST = _OPEN_CASES.format(
-    wanted=f"""(o.opened, o.lot, o.position) < (:opened, :lot, :opening)
-    AND (o."case" * {SCATTER} >> 16) % :every = 0 AND (s.evidence OR NOT :evidence_only)"""
-)
-# The plus keeps SQLite from looking for each of the numbers among the stays, once for every opening.
-_AMONG = _OPEN_CASES.format(
-    wanted="""(o.opened, o.lot, o.position) >= (:opened, :lot, :opening)
-    AND +o."case" IN (SELECT value FROM json_each(:numbers))"""
-)
+_CHANGED = """
+SELECT o."case", CASE WHEN s.block IS NOT NULL AND c.opening = o.position THEN o.position ELSE 0 END,
+o.opened, o.lot, max(s.position), s.outcome, s.evidence, coalesce(s.stated, 0)
+FROM openings o CROSS JOIN stays s ON s."case" = o."case" AND s.position > :after
+CROSS JOIN cases c ON c.number = o."case"
+WHERE (o.opened, o.lot, o.position) >= (:opened, :lot, :opening) GROUP BY o.opened, o.lot, o.position
+"""
 _CASE_EVENTS = f"""
 SELECT s."case", s.position, s.outcome, e.type, coalesce(e.at, 0), e.at != e.recorded, e.body
 FROM json_each(:wanted) wanted
@@ -86,18 +86,15 @@ def newest_cases(
     return map(CaseToLearnFrom._make, snapshot.execute(_NEWEST_FIRST, parameters | start))
 
 
-def changed_cases(snapshot: Snapshot, after: int, most: int) -> list[int]:
-    """The numbers of the cases that have had a stay since a position, or the first `most` of them."""
-    query = 'SELECT DISTINCT "case" FROM stays WHERE position > ? AND position <= ? LIMIT ?'
-    return [number for (number,) in snapshot.execute(query, (after, snapshot.position, most))]
+def changed_cases(latest: Snapshot, after: int, back_to: CaseToLearnFrom | None) -> Iterator[tuple[Any, ...]]:
+    """The fields of those `newest_cases` that have had a stay since a position, as far back as the place of one case.
 
-
-def cases_among(snapshot: Snapshot, numbers: list[int], back_to: CaseToLearnFrom | None) -> Iterator[tuple[Any, ...]]:
-    """The fields of those `newest_cases` that have these numbers, as far back as the place of one case."""
+    The snapshot must be at the end of the tables. Openings that no longer hold come too, with 0 as their `opening`.
+    """
     end = {"opened": -END, "lot": 0, "opening": 0}
     if back_to is not None:
         end = {"opened": back_to.opened, "lot": back_to.lot, "opening": back_to.opening}
-    return snapshot.execute(_AMONG, {"position": snapshot.position, "numbers": dumps(numbers)} | end)
+    return latest.execute(_CHANGED, {"after": after} | end)
 
 
 def case_events(snapshot: Snapshot, after: Iterable[tuple[int, int]]) -> Iterator[CaseEventRow]:
