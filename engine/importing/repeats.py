@@ -14,12 +14,14 @@ from trisect.engine.importing.plan import ImportPlan
 from trisect.engine.importing.spool import THE_OUTCOME, Subject, TableEntry
 from trisect.engine.write.writer import Writer
 from trisect.events.repeats import Repeated, RepeatedRows
+from trisect.projections.storage.facts import serials
 from trisect.projections.storage.repeats import has_repeats_since, repeats_since
 from trisect.projections.storage.rows import Case
 
 THE_ENDING: Final = ""
 """The subject of a row that meets `ends`. No attribute has this name."""
 _ROWS_AN_EVENT = 20_000
+_CASES_AT_ONCE = 1_000
 _CELLS_HELD = 30_000
 
 
@@ -53,7 +55,10 @@ class Repeats:
         start = self._spool.first_time()
         if not has_repeats_since(before, start):
             return
-        in_table = {case.number for case in map(self._writer.case, self._spool.cases()) if case}
+        in_table: set[int] = set()
+        cases = self._spool.cases()
+        while some := list(islice(cases, _CASES_AT_ONCE)):
+            in_table.update(serials(before, some).values())
         for alike in repeats_since(before, start):
             kind = self._kind(_subjects_in(alike))
             cells: list[int] = []
@@ -69,11 +74,11 @@ class Repeats:
             self._subjects_of_kind.append(subjects)
         return self._kinds[subjects]
 
-    def logged(self, case: Case) -> list[Repeat]:
-        """Those that the log had for a case, from the table's first time on."""
-        if case.number not in self._cases_with_logged:
+    def logged(self, serial: int) -> list[Repeat]:
+        """Those that the log had for the case of this number, from the table's first time on."""
+        if serial not in self._cases_with_logged:
             return []
-        return [Repeat(at, self._subjects_of_kind[kind]) for at, kind in self._spool.logged_repeats(case.number)]
+        return [Repeat(at, self._subjects_of_kind[kind]) for at, kind in self._spool.logged_repeats(serial)]
 
     def subjects_of(self, entry: TableEntry) -> list[Subject]:
         """What an entry speaks of that an earlier row could bear on."""
@@ -114,13 +119,13 @@ class Repeats:
 
     def _by_kind(self, rows: list[tuple[int, int, int]]) -> Iterator[RepeatedRows]:
         for kind, alike in groupby(rows, key=itemgetter(0)):
-            _, times, serials = zip(*alike, strict=True)
+            _, times, cases = zip(*alike, strict=True)
             subjects = self._subjects_of_kind[kind]
             yield RepeatedRows(
                 attributes=tuple(sorted(filter(None, subjects))),
                 outcome=THE_OUTCOME in subjects,
                 ends=THE_ENDING in subjects,
-                cases=serials,
+                cases=cases,
                 waits=tuple(later - earlier for earlier, later in pairwise((0, *times))),
             )
 

@@ -106,7 +106,7 @@ class Retellings:
         opened = self._writer.facts(case).opened
         only_opens = all(row.at == opened for row in rows if row.values is not None)
         only_follows = _time(rows[0]) >= (self._writer.clock or 0)
-        repeats = self._repeats.logged(case)
+        repeats = self._repeats.logged(case.number)
         if repeats or not (only_opens or only_follows):  # Most exports are spared this.
             rows = self._fit_into_past(case, rows, repeats, may_retell=not only_opens)
         if only_opens:

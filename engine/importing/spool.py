@@ -4,7 +4,7 @@ import marshal
 import sqlite3
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Sized
 from functools import lru_cache
 from itertools import chain, compress, islice, repeat, zip_longest
 from typing import Literal, NamedTuple
@@ -33,6 +33,7 @@ _SCHEMA = """
     CREATE TABLE tallies (place INTEGER, counts BLOB);
     CREATE INDEX tallies_by_place ON tallies (place);
     CREATE TABLE entries (id TEXT, at INTEGER, outcome_only INTEGER, line INTEGER, content TEXT);
+    CREATE TABLE passed_over (id TEXT PRIMARY KEY) WITHOUT ROWID;
     CREATE TABLE backdated (id, at, line, subject, value, newest);
     CREATE TABLE repeats (serial, at, kind, is_new, PRIMARY KEY (serial, at, kind)) WITHOUT ROWID;
 """
@@ -44,8 +45,11 @@ _DATED_ENTRIES = """
         WHERE at = entry.at AND id = entry.id
         ORDER BY outcome_only DESC, rowid DESC LIMIT 1
     ) AS is_last
-    FROM entries AS entry
+    FROM entries AS entry WHERE id NOT IN passed_over
     ORDER BY at, outcome_only, rowid
+"""
+_ENTRIES_BY_CASE = """
+    SELECT id, at, line, content FROM entries WHERE id NOT IN passed_over ORDER BY id, at, outcome_only, rowid
 """
 _KINDS_OF_REPEATS = "SELECT kind FROM repeats WHERE serial = ? AND at = ?"
 _STEPS_IN_CASES = """
@@ -162,6 +166,7 @@ class Spool:
     def __init__(self) -> None:
         self.row_count = 0
         self.entry_count = 0
+        self.entries_passed_over = 0
         self._db = sqlite3.connect("")  # With no name, SQLite makes a temporary file and deletes it on closing.
         self._db.executescript(_SCHEMA)
         self._width = 0
@@ -320,9 +325,13 @@ class Spool:
 
     def entries_by_case(self) -> Iterator[TableEntry]:
         """All the dated entries, case by case, and each case's in that order."""
-        query = "SELECT id, at, line, content FROM entries ORDER BY id, at, outcome_only, rowid"
-        for case, at, line, content in self._db.execute(query):
+        for case, at, line, content in self._db.execute(_ENTRIES_BY_CASE):
             yield TableEntry(case, at, line, *json.decode(content))
+
+    def pass_over(self, entries_by_case: Mapping[str, Sized]) -> None:
+        """From now on, leave these cases' dated entries out of `entries_in_order` and `entries_by_case`."""
+        insert(self._db, "INSERT INTO passed_over", "(?)", list(entries_by_case))
+        self.entries_passed_over += sum(map(len, entries_by_case.values()))
 
     def add_repeats(self, cells: Sequence[int], are_new: bool) -> None:
         """Keep rows that changed nothing. For each, the cells are its case's serial, its time and its kind."""
@@ -355,7 +364,7 @@ def _rows_a_page(table: SourceTable) -> int:
     return min(_MOST_ROWS_A_PAGE, 1 + _CELLS_A_PAGE // max(len(table.columns), 1))
 
 
-def _transposed(rows: Sequence[SourceRow]) -> tuple[Sequence[int], list[Sequence[Raw]]]:
+def _transposed(rows: Sequence[SourceRow]) -> tuple[tuple[int, ...], list[tuple[Raw, ...]]]:
     """The rows' lines, and their cells column by column."""
     lines, cells_by_row = zip(*rows, strict=True)
     return lines, list(zip_longest(*cells_by_row))

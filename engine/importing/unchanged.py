@@ -1,4 +1,4 @@
-"""Rows that say just what the log has. Most of a table that is imported again are such, so they are found in bulk."""
+"""Undated rows that say just what the log has. Most of a table that comes again are such, so they are found in bulk."""
 
 from trisect.engine.importing.spool import EntryPage
 from trisect.projections.storage.facts import outcomes_and_values

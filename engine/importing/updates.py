@@ -13,6 +13,7 @@ from trisect.engine.importing.repeats import THE_ENDING, Repeats
 from trisect.engine.importing.retelling import Retellings
 from trisect.engine.importing.spool import THE_OUTCOME, Subject, TableEntry
 from trisect.engine.importing.superseded import VIA_CORRECTION, ImportedOutcome, SupersededRows
+from trisect.engine.importing.told_already import pass_over_told_cases
 from trisect.engine.importing.unchanged import without_unchanged
 from trisect.engine.progress import Report
 from trisect.engine.write.writer import Writer
@@ -65,6 +66,8 @@ class CaseUpdater:
         self._superseded_rows = SupersededRows(writer.snapshot(), plan.spool)
         self.corrections = Corrections(self._superseded_rows, plan.spool, start)
         self._repeats = Repeats(plan, writer)
+        if self._dated and writer.position == start:  # Under new rules the same rows may have more to say.
+            pass_over_told_cases(plan.spool, writer, self._repeats)
         self.retellings = Retellings(plan, writer, self.corrections, self._repeats, self._differ)
         self._start = start
         self._earlier_case_count = writer.case_count
@@ -80,7 +83,7 @@ class CaseUpdater:
         self.erased = 0
         self.opened_too_late: dict[str, None] = {}
         """The cases that have a row from before the log's opening of them, and cannot be told afresh."""
-        self.knew_a_case = bool(self.retellings.cases)
+        self.knew_a_case = bool(self.retellings.cases or plan.spool.entries_passed_over)
         """Whether any row is about a case that the log had before."""
 
     def write(self, report: Report) -> None:
@@ -116,10 +119,11 @@ class CaseUpdater:
         self._checks.finish()
 
     def _apply_each(self, report: Report) -> None:
+        spool = self._plan.spool
         for number, entry in enumerate(self._entries()):
             self._apply_in_turn(entry)
             if number % ROWS_BETWEEN_REPORTS == 0:
-                report("Recording", min(1, number / self._plan.spool.entry_count))
+                report("Recording", min(1, (spool.entries_passed_over + number) / spool.entry_count))
 
     def _apply_changed(self, report: Report) -> None:
         """An undated table has one row for each case, so it can be compared with the log a page at a time."""
@@ -331,7 +335,7 @@ class CaseUpdater:
         case = self._writer.case(ending.case)
         assert case is not None
         imported = self._superseded_rows.times_of_revisions(case.id)
-        imported += [at for at, subjects in self._repeats.logged(case) if THE_OUTCOME not in subjects]
+        imported += [at for at, subjects in self._repeats.logged(case.number) if THE_OUTCOME not in subjects]
         in_file = {mistake.at, first.at, *(entry.at for entry in others)}
         return all(at in in_file for at in imported if at <= ending.at)
 

@@ -7,12 +7,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from itertools import groupby
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlite_utils import Database
 
 from trisect.events.base import Renaming, renamed_keys
-from trisect.events.codec import values_in
+from trisect.events.cases import VIA_ENDING
+from trisect.events.codec import values_in, via_in
 from trisect.events.log.protocol import DIGEST_BYTES
 from trisect.events.values import Raw
 from trisect.projections.storage.rows import Facts, Stay
@@ -42,6 +43,12 @@ CROSS JOIN stays s ON s."case" = c.number AND s.position <= :position
 LEFT JOIN events e ON e.position = s.position AND {_HAS_VALUES}
 WHERE c.id IN (SELECT value FROM json_each(:cases)) ORDER BY c.id, s.position
 """
+_EVENTS_OF_IDS = f"""
+SELECT c.id, e.type, e.at, s.outcome, e.cause, e.body FROM cases c
+CROSS JOIN stays s ON s."case" = c.number AND s.position <= :position
+CROSS JOIN events e ON e.position = s.position AND ({_HAS_VALUES} OR e.type IN ('withdrawn', 'erased'))
+WHERE c.id IN (SELECT value FROM json_each(:cases)) ORDER BY c.id, s.position
+"""
 _LATEST_BODIES = f"""
 SELECT body FROM events WHERE position BETWEEN ? AND ? AND length(salt) < {DIGEST_BYTES}
 AND type IN ('opened', 'revised', 'migrated_in', 'migrated_out') ORDER BY position DESC
@@ -50,6 +57,17 @@ _STAY_WIDTH = len(Stay._fields)
 
 CaseValues = tuple[Stay, Mapping[str, Raw]]
 """A case, and its values now."""
+
+
+class BriefEvent(NamedTuple):
+    """An event that opened, changed or ended a case, and the outcome that it left the case with."""
+
+    type: str
+    at: int | None
+    outcome: str
+    values: Mapping[str, Raw]
+    states_outcome: bool
+    """It gave that outcome itself, and not by way of a transfer or an ending."""
 
 
 def latest_facts(db: Database, first: int, last: int, renaming: Renaming) -> dict[int, Facts]:
@@ -91,6 +109,24 @@ def outcomes_and_values(snapshot: Snapshot, cases: Sequence[str]) -> dict[str, t
         else:
             by_id.pop(case, None)
     return by_id
+
+
+def brief_events(snapshot: Snapshot, cases: Sequence[str]) -> dict[str, list[BriefEvent]]:
+    """Those of each of these ids that the log has, in its order. Maturing is left out."""
+    renaming = snapshot.renaming
+    rows = snapshot.execute(_EVENTS_OF_IDS, {"position": snapshot.position, "cases": dumps(cases)})
+    by_id: dict[str, list[BriefEvent]] = {}
+    for case, kind, at, outcome, cause, body in rows:
+        is_stated_migration = kind in ("migrated_in", "migrated_out") and cause is None and via_in(body) != VIA_ENDING
+        event = BriefEvent(kind, at, outcome, _values(body, renaming), kind == "opened" or is_stated_migration)
+        by_id.setdefault(case, []).append(event)
+    return by_id
+
+
+def serials(snapshot: Snapshot, cases: Sequence[str]) -> dict[str, int]:
+    """The number of each of these ids that the tables have."""
+    query = "SELECT id, number FROM cases WHERE id IN (SELECT value FROM json_each(?))"
+    return dict(snapshot.execute(query, (dumps(cases),)).fetchall())
 
 
 class RunningValues:

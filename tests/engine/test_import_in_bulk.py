@@ -3,7 +3,8 @@
 import csv
 import json
 import random
-from datetime import date
+from contextlib import suppress
+from datetime import date, timedelta
 from decimal import Decimal
 from fractions import Fraction
 
@@ -12,6 +13,7 @@ import pytest
 from support import sql
 
 import trisect
+from trisect.engine.importing import updates
 from trisect.events import MigratedIn, MigratedOut, Opened, Revised, Withdrawn
 
 EVENTS = {
@@ -112,3 +114,83 @@ def test_the_first_ten_problems_are_named_whatever_their_columns(dated):
         trisect.import_table(":memory:", rows, **OPTIONS, cuts={"a": [1], "b": [1]}, use="a,b", **dated)
     places = [line.partition(":")[0] for line in str(refusal.value).splitlines()]
     assert places == [*(f"the rows, row {index + 1}" for index in faulty[:10]), "the rows"]
+
+
+def day(number):
+    return date(2020, 1, 1) + timedelta(days=number)
+
+
+def dated_row(chance, case, last_day):
+    when = chance.randrange(last_day)
+    return {
+        "id": f"c{case}",
+        "when": day(when),
+        "kind": chance.choice(["a", "a", "A", "b", None]),
+        "size": chance.choice([1, 1, 2, None]),
+        "result": chance.choice([None, None, None, None, "bad", "good"]),
+        "known": day(when + chance.randrange(3)),
+        "state": chance.choice([*["open"] * 20, *["closed"] * 6, "void"]),
+    }
+
+
+def by_hand(chance):
+    change = chance.choice(
+        [
+            {"type": "revised", "values": {"kind": chance.choice(["a", "b", None])}},
+            {"type": "revised", "values": {}, "confirms": "outside"},
+            {"type": "migrated_in"},
+            {"type": "migrated_out"},
+            {"type": "withdrawn"},
+            {"type": "opened", "values": {"kind": "a"}},
+        ]
+    )
+    return change | {"case": f"c{chance.randrange(40)}", "at": day(chance.randrange(10))}
+
+
+def nightly_imports(seed):
+    """What is said and recorded, as a history comes again and again with rows added, changed and left out."""
+    chance = random.Random(seed)
+    options = OPTIONS | {"time": "when", "use": "kind,size", "outcomes_known_at_once": True}
+    options |= chance.choice([{}, {"outcome_time": "known"}, {"outcome": None, "enters": "result=bad"}])
+    options |= chance.choice([{}, {"horizon": "3d"}])
+    options |= chance.choice([{}, {"ends": "state=closed"}, {"ends": "state=closed", "withdraws": "state=void"}])
+    rows = [dated_row(chance, chance.randrange(40), last_day=6) for _ in range(100)]
+    rows.append(rows[0] | {"id": "c40", "state": "void"})
+    said = []
+    with trisect.create(":memory:", {"targets": ["bad"], "estimator": "ratio"}) as engine:
+        trisect.import_table(engine, rows, **options)
+        for night in range(6):
+            for _ in range(3):
+                with suppress(trisect.InvalidInput, trisect.NotFound):
+                    engine.append(by_hand(chance))
+            file = [row for row in rows if chance.random() < 0.95]
+            for place in chance.sample(range(len(file)), 4):
+                column = chance.choice(["kind", "size", "result", "known", "state"])
+                file[place] = file[place] | {column: dated_row(chance, 0, last_day=6)[column]}
+            file += [dated_row(chance, chance.randrange(42), last_day=6 + night) for _ in range(4)]
+            try:
+                summary = trisect.import_table(engine, file).to_dict()
+            except trisect.InvalidInput as refusal:
+                said.append(str(refusal))
+            else:
+                said.append(summary | {"regions": None})
+                rows = file
+        return said, [logged.event for logged in engine.events() if logged.event.type != "configured"]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_passing_over_cases_that_the_log_has_in_full_changes_nothing(seed, monkeypatch):
+    quickly = nightly_imports(seed)
+    monkeypatch.setattr(updates, "pass_over_told_cases", lambda *_: None)
+    assert quickly == nightly_imports(seed)
+
+
+def test_a_change_and_back_at_the_time_of_a_row_that_changed_nothing_is_recorded(tmp_path):
+    def row(case, when, kind):
+        return {"id": case, "when": day(when), "kind": kind, "result": None}
+
+    log = tmp_path / "log.db"
+    history = [row("A", 0, "a"), row("A", 1, "a"), row("B", 2, "a")]
+    trisect.import_table(log, history, **OPTIONS, time="when", use="kind")
+    history.insert(1, row("A", 1, "b"))
+    assert trisect.import_table(log, history).revised == 2
