@@ -23,16 +23,18 @@ _EVENTS_IN_A_PAGE = 2_000
 
 
 def _event(fact: Fact) -> Event:
-    kind, case, values, target = fact
+    kind, case, values, outcome = fact
     match kind:
+        case "opened" if outcome:
+            return Opened(case=case, values=values, outcome=outcome)
         case "opened":
             return Opened(case=case, values=values)
         case "revised":
             return Revised(case=case, values=values)
         case "migrated_out":
             return MigratedOut(case=case)
-        case "migrated_in" if target:
-            return MigratedIn(case=case, target=target)
+        case "migrated_in" if outcome:
+            return MigratedIn(case=case, target=outcome)
         case "migrated_in":
             return MigratedIn(case=case)
     raise ValueError(f"no event stands for a fact of the kind {kind}")
@@ -55,9 +57,9 @@ class Ours:
 class Case(Aggregate):
     """A case, as the eventsourcing package would have it."""
 
-    def __init__(self, case: str, values: dict[str, str]) -> None:
+    def __init__(self, case: str, values: dict[str, str], member: bool) -> None:
         self.values = values
-        self.member = False
+        self.member = member
 
     @event("Revised")
     def revise(self, values: dict[str, str]) -> None:
@@ -77,9 +79,9 @@ class Peer:
 
     def append(self, batch: Iterable[Fact]) -> None:
         touched = {}
-        for kind, case, values, _ in batch:
+        for kind, case, values, outcome in batch:
             if kind == "opened":
-                self._cases[case] = Case(case, values)
+                self._cases[case] = Case(case, values, outcome not in (None, "outside"))
             elif kind == "revised":
                 self._cases[case].revise(values)
             else:

@@ -12,11 +12,11 @@ import trisect
 
 AWKWARD = {
     "one huge block": {"values_each": 1},
-    "nearly all pending": {"migrating": 0.002, "values_each": 4},
+    "nearly all pending": {"with_outcomes": 0.002, "values_each": 4},
     "200 attributes": {"attributes": 200, "values_each": 2},
     "50 reviewers": {"reviewers": 50},
     "20 targets": {"targets": 20},
-    "twice as many, half of them revising one case": {"one_case": True, "migrating": 0.02},
+    "twice as many, half of them revising one case": {"one_case": True, "with_outcomes": 0.02},
 }
 """Shapes of log that could make something quadratic, and the fields of a `Workload` that give them."""
 

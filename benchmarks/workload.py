@@ -3,13 +3,15 @@
 import csv
 import gzip
 import random
+from collections import deque
 from collections.abc import Iterator
 from datetime import datetime
 from math import exp
 from pathlib import Path
 from typing import Any, NamedTuple
 
-_PENDING, _INSIDE, _OUTSIDE = range(3)
+_AWAITING = 200
+"""So many cases await their outcomes at any time."""
 
 
 def chance_of_member(signals: list[float]) -> float:
@@ -24,13 +26,15 @@ class Fact(NamedTuple):
     kind: str
     case: str
     values: dict[str, str]
-    target: str | None = None
+    outcome: str | None = None
+    """That which a case opens with, or migrates into."""
 
 
 class Workload(NamedTuple):
     """Invented facts, the same every time: half openings, a quarter revisions and a quarter migrations.
 
-    The chance that a case is a member depends on the values that its first three attributes opened with.
+    The chance that a case is a member depends on the values that its first three attributes opened with. Every other
+    case opens with its outcome, and the rest get theirs soon after. So cohorts settle, and fits do their full work.
     """
 
     events: int
@@ -39,8 +43,8 @@ class Workload(NamedTuple):
     attributes: int = 10
     reviewers: int = 1
     targets: int = 1
-    migrating: float = 1
-    """The share of the migrations that are kept. Revisions take the place of the rest."""
+    with_outcomes: float = 1
+    """The share of the cases that ever have an outcome. Revisions take the place of the others' migrations."""
     one_case: bool = False
     """Every revision falls on the first case."""
 
@@ -58,47 +62,39 @@ class Workload(NamedTuple):
         return [reviewer(f"r{number}", miss=5 + number / 10) for number in range(self.reviewers)]
 
     def facts(self) -> Iterator[Fact]:
-        """Every other fact opens a case. Those between revise or migrate any case that is open by then."""
+        """Every other fact opens a case. A revision can fall on any case, however old."""
         chance = random.Random(1)
         names = self.names
         choices = [f"v{number}" for number in range(self.values_each)]
         signal_of = {choice: (place + 0.5) / len(choices) for place, choice in enumerate(choices)}
-        # A byte a case in each, since these count towards the writer's memory.
-        percentages = bytearray()
-        outcomes = bytearray()
+        migrations: deque[Fact] = deque()
         for number in range(self.events):
+            case = number // 2
             if number % 2 == 0:
                 values = chance.choices(choices, k=len(names))
-                percentages.append(round(100 * chance_of_member([signal_of[value] for value in values[:3]])))
-                outcomes.append(_PENDING)
-                yield Fact("opened", f"c{number // 2}", dict(zip(names, values, strict=True)))
-            elif number % 4 == 1 or chance.random() >= self.migrating:
-                yield self._revision(chance.randrange(len(outcomes)), {chance.choice(names): chance.choice(choices)})
+                outcome = self._outcome(case, [signal_of[value] for value in values[:3]], chance)
+                if outcome and case % 2:
+                    migrations.append(_migration(f"c{case}", outcome))
+                    outcome = None
+                yield Fact("opened", f"c{case}", dict(zip(names, values, strict=True)), outcome)
+            elif number % 4 == 3 and len(migrations) > _AWAITING * self.with_outcomes:
+                yield migrations.popleft()
             else:
-                case = _change_an_outcome(outcomes, percentages, chance)
-                yield self._migration(case, inwards=outcomes[case] == _INSIDE)
+                revised = 0 if self.one_case else chance.randint(0, case)
+                yield Fact("revised", f"c{revised}", {chance.choice(names): chance.choice(choices)})
 
-    def _revision(self, case: int, values: dict[str, str]) -> Fact:
-        if self.one_case:
-            case = 0
-        return Fact("revised", f"c{case}", values)
-
-    def _migration(self, case: int, inwards: bool) -> Fact:
-        if not inwards:
-            return Fact("migrated_out", f"c{case}", {})
-        if self.targets == 1:
-            return Fact("migrated_in", f"c{case}", {})
-        return Fact("migrated_in", f"c{case}", {}, target=f"t{case % self.targets}")
+    def _outcome(self, case: int, signals: list[float], chance: random.Random) -> str | None:
+        if chance.random() >= self.with_outcomes:
+            return None
+        if chance.random() < chance_of_member(signals):
+            return f"t{case % self.targets}"
+        return "outside"
 
 
-def _change_an_outcome(outcomes: bytearray, percentages: bytearray, chance: random.Random) -> int:
-    """Draw cases and their outcomes until one differs from what its case has, and return that case."""
-    while True:
-        case = chance.randrange(len(outcomes))
-        outcome = _INSIDE if chance.randrange(100) < percentages[case] else _OUTSIDE
-        if outcome != outcomes[case]:
-            outcomes[case] = outcome
-            return case
+def _migration(case: str, outcome: str) -> Fact:
+    if outcome == "outside":
+        return Fact("migrated_out", case, {})
+    return Fact("migrated_in", case, {}, outcome)
 
 
 def reviewer(name: str, miss: float) -> dict[str, Any]:
