@@ -4,8 +4,7 @@ from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
-import numpy as np
-
+from trisect.engine.learning.coding import Coder
 from trisect.engine.learning.learner import CodedColumn, learn
 from trisect.engine.learning.precedents import MOST_PRECEDENTS, Cases, Precedents, Selection, select
 from trisect.engine.learning.standing_down import LATEST_OUTCOMES, Scored, standing_down
@@ -58,20 +57,20 @@ class RecordedCards:
 
 
 class Fitter:
-    """Makes fits on some attributes for some targets, by a rulebook's settings and panel."""
+    """Makes fits on some attributes for some targets, by a rulebook's settings and panel. Later ones are quicker."""
 
     def __init__(self, rulebook: Rulebook, attributes: Sequence[str], targets: Sequence[str]) -> None:
-        self._rulebook = rulebook
+        self.rulebook = rulebook
         self._attributes = attributes
         self._codes = [Codes(name, rulebook.model.attributes[name]) for name in attributes]
+        self._coder = Coder(self._codes)
         self._targets = targets
 
     def fit(self, cases: Cases, now: int | None, earlier: EarlierCards) -> Fitted:
         """The event that records a fit on these cases, when the log's clock is at `now`."""
-        selection = select(cases, self._rulebook.model, now, MOST_PRECEDENTS, LATEST_OUTCOMES)
+        selection = select(cases, self.rulebook.model, now, MOST_PRECEDENTS, LATEST_OUTCOMES)
         precedents = selection.precedents
-        values = [story.values for story in precedents.stories]
-        columns = [_column(codes, values) for codes in self._codes]
+        columns = self._coder.columns([story.values for story in precedents.stories])
         cards = {}
         members = {}
         for target in self._targets:
@@ -81,23 +80,23 @@ class Fitter:
             if card is not None:
                 cards[target] = self._checked(card, target, selection.latest, earlier)
         return Fitted.model_construct(
-            scorecards=cards, precedents=_counts(selection, self._rulebook.model, members, columns)
+            scorecards=cards, precedents=_counts(selection, self.rulebook.model, members, columns)
         )
 
     def _checked(self, card: Card, target: str, latest: Precedents, earlier: EarlierCards) -> Card:
         """The card, marked to stand down if on the latest outcomes the cards of the day lost, or it would itself."""
-        reader = CardReader(card, self._rulebook.model, self._attributes)
+        reader = CardReader(card, self.rulebook.model, self._attributes)
         by_cards_of_the_day = []
         by_this_card = []
         for outcome, story in zip(latest.cases.outcome, latest.stories, strict=True):
-            key = self._rulebook.partition.key(story.as_decided)
+            key = self.rulebook.partition.key(story.as_decided)
             is_member = outcome == target
             by_this_card.append(Scored(key, reader.total(self.key(story.values)), is_member))
             total = earlier.total(story, target)
             if total is not None:
                 by_cards_of_the_day.append(Scored(key, total, is_member))
         for scored in (by_cards_of_the_day, by_this_card):
-            verdict = standing_down(scored, self._rulebook, target)
+            verdict = standing_down(scored, self.rulebook, target)
             if verdict is not None:
                 return Card.model_construct(**card.given(), standing_down=verdict)
         return card
@@ -105,16 +104,6 @@ class Fitter:
     def key(self, values: Mapping[str, Raw]) -> Key:
         """The codes of these values for the attributes that it fits."""
         return tuple([codes[values.get(codes.name)] for codes in self._codes])
-
-
-def _column(codes: Codes, values: Sequence[Mapping[str, Raw]]) -> CodedColumn:
-    """Each different value is coded once."""
-    name = codes.name
-    given = [each.get(name) for each in values]
-    index_of_code: dict[Code, int] = {}
-    index_of = {value: index_of_code.setdefault(codes[value], len(index_of_code)) for value in dict.fromkeys(given)}
-    rows = np.fromiter(map(index_of.__getitem__, given), np.int32, len(given))
-    return CodedColumn(name, codes.cuts, list(index_of_code), rows)
 
 
 def _counts(

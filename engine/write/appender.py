@@ -16,6 +16,7 @@ from trisect.events.log.sqlite import SqliteLog
 from trisect.events.panel import REPARTITIONING
 from trisect.events.vocabulary import MAX_BODY, NewEvent
 from trisect.projections.fold import Fold
+from trisect.projections.model.rulebook import Rulebook
 from trisect.projections.storage.caches import BATCH
 from trisect.projections.storage.clock_resets import last_reset
 from trisect.projections.storage.facts import latest_facts
@@ -24,6 +25,7 @@ from trisect.projections.storage.rows import Case, Facts
 from trisect.projections.storage.snapshot import Snapshot
 
 if TYPE_CHECKING:
+    from trisect.engine.learning.fitting import Fitter
     from trisect.engine.learning.logged_cases import LoggedCases
 
 _KEPT_FACT_BYTES = 40_000_000
@@ -42,6 +44,7 @@ class RecentFacts:
     def __init__(self) -> None:
         self.by_id: LRUCache[str, Facts] = LRUCache(_KEPT_FACT_BYTES, getsizeof=_rough_bytes)
         self._read_by_fits: LoggedCases | None = None
+        self._fitter: Fitter | None = None
         self.head = b""
         """The hash of the last event that they follow."""
         self.wanted = False
@@ -51,6 +54,15 @@ class RecentFacts:
         """Forget all of it."""
         self.by_id.clear()
         self._read_by_fits = None
+        self._fitter = None
+
+    def fitter_for(self, rulebook: Rulebook) -> "Fitter":
+        """That of the last fit, unless the model has changed: the fold then has a new rulebook."""
+        from trisect.engine.learning.fitting import Fitter  # numpy loads only now.
+
+        if self._fitter is None or self._fitter.rulebook is not rulebook:
+            self._fitter = Fitter(rulebook, rulebook.model.in_use, list(rulebook.places))
+        return self._fitter
 
     def cases_at(self, snapshot: Snapshot) -> "LoggedCases":
         """The cases for a fit, with what earlier fits have read of them."""

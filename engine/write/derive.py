@@ -36,11 +36,10 @@ def with_scorecards(event: Fitted, log: Appender) -> Fitted:
     rulebook = log.fold.rulebook
     if not ESTIMATORS[rulebook.model.estimator.kind].is_recorded:
         return event
-    from trisect.engine.learning.fitting import Fitter, RecordedCards  # numpy loads only now.
+    from trisect.engine.learning.fitting import RecordedCards  # numpy loads only now.
 
     snapshot = log.snapshot()
-    fitter = Fitter(rulebook, rulebook.model.in_use, list(rulebook.places))
-    learnt = fitter.fit(log.recent.cases_at(snapshot), log.clock, RecordedCards(snapshot))
+    learnt = log.recent.fitter_for(rulebook).fit(log.recent.cases_at(snapshot), log.clock, RecordedCards(snapshot))
     return Fitted.model_construct(**event.given() | learnt.given())
 
 
