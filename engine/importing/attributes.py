@@ -246,7 +246,8 @@ class AttributeColumns:
             return None
         if not (column.many_valued or (logged and column.all_numbers)):
             return None
-        numbers = column.numbers(self._marks.of(column, self._holds_numbers)) + logged
+        numbers = column.numbers(self._marks.of(column, self._holds_numbers))
+        numbers.update(logged)
         if len(numbers) <= MANY or are_codes(name, numbers):
             return None
         return numbers
