@@ -201,19 +201,12 @@ def assessment_in(body: str) -> tuple[str, Mapping[str, Test], Fraction]:
     return plain.target, plain.where, _number(plain.probability)
 
 
-class _WithValues(msgspec.Struct, gc=False):
-    values: Any = msgspec.field(default_factory=dict)
-
-
-_decode_values = msgspec.json.Decoder(_WithValues).decode
-
-
 def values_in(body: str) -> Mapping[str, Raw]:
-    """Just the attribute values of an opening, a revision or a migration, for queries that read many."""
-    try:
-        values: Mapping[str, Raw] = _decode_values(body).values
-    except msgspec.DecodeError:  # msgspec takes half the time, but refuses more than `decode` does.
-        values = from_json(body).get("values", {})
+    """Just the attribute values of an opening, a revision or a migration, for queries that read many.
+
+    msgspec would be quicker, but this shares repeated text between the mappings, which halves their memory.
+    """
+    values: Mapping[str, Raw] = from_json(body).get("values", {})
     return values
 
 

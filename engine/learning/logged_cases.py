@@ -10,7 +10,7 @@ from trisect.engine.learning.stories import Stories, Story
 from trisect.projections.storage.precedent_rows import SCATTER, CaseToLearnFrom, changed_cases, newest_cases
 from trisect.projections.storage.snapshot import Snapshot
 
-_MOST_KEPT = 200_000
+_MOST_KEPT = 80_000
 """They take about 60 bytes each."""
 _MOST_EVENTS_FOLLOWED = 100_000
 """After more than this, starting again is as quick."""

@@ -38,7 +38,7 @@ PRAGMA journal_size_limit = 100000000;
 """
 _WAITING_BRIEFLY = "PRAGMA busy_timeout = 50;"
 """SQLite ignores Ctrl-C while it waits, and a checkpoint that waits for readers keeps writers out."""
-_FOR_WRITING = "PRAGMA cache_size = -48000; PRAGMA temp_store = MEMORY"
+_FOR_WRITING = "PRAGMA cache_size = -32000; PRAGMA temp_store = MEMORY"
 _ROWS_AT_ONCE = 50
 
 _LIVE: "weakref.WeakSet[SharedDatabase]" = weakref.WeakSet()

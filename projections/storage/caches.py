@@ -22,7 +22,7 @@ from trisect.projections.storage.tables import checksum, dumps, members_in
 
 BATCH = 5_000
 """How many rows are held back before they are written, or read at once."""
-_KEPT_BYTES = 45_000_000
+_KEPT_BYTES = 42_000_000
 """Roughly what the cached cases and blocks may take."""
 _TRACES = 2**22
 _BLOCKS = """
