@@ -62,6 +62,8 @@ Reader = Callable[[Any], Any]
 Stored = TypeVar("Stored", bound=Strict)
 AboutACase = TypeVar("AboutACase", bound=CaseEvent)
 
+FORMAT_OF_TYPE = {"repeated": 3}
+"""The types of event that a new log's format lacks, and the format that has each."""
 _IN_COLUMNS = {"type", "at"}
 _ALWAYS_STORED = frozenset({"case", "reviewer", "rows", "voucher", "vouchers", "per", "rate"})
 """Not taken from the classes: what is required of callers may grow, and an erasure leaves less than was required."""
@@ -157,8 +159,8 @@ def _upcast_model(fields: dict[str, Any]) -> None:
 
 def format_needed(event: Event) -> int:
     """The oldest format that has all that the event says."""
-    if isinstance(event, Repeated):
-        return 3
+    if event.type in FORMAT_OF_TYPE:
+        return FORMAT_OF_TYPE[event.type]
     if not CASE_FIELDS_SINCE_FORMAT_2.isdisjoint(event.model_fields_set):
         return 2
     if isinstance(event, ReviewerJoined | ReviewerAmended) and amount_attributes(event):

@@ -13,6 +13,7 @@ from pathlib import Path
 from trisect.engine.files import text
 from trisect.engine.write.store import Store
 from trisect.events.clock import from_micros, to_micros
+from trisect.events.codec import FORMAT_OF_TYPE
 from trisect.events.errors import InvalidInput, LogError
 from trisect.events.log.chain import BrokenChain, checked
 from trisect.events.log.locations import Location, draft_log
@@ -147,13 +148,21 @@ def restore(location: Location, source: Path | None) -> SqliteLog:
     with text.opened(source) as file, draft_log(location) as log:
         try:
             export = text.lines(file, name, longest=_LONGEST_LINE)
-            log.append(checked(_read_records(export, name)))
+            log.append(_marking_format(log, checked(_read_records(export, name))))
             Store(log).catch_up()
         except LogError as error:
             if error.__cause__:  # The database failed, not the export.
                 raise
             raise _blame_export(error, export_name=name, log_name=log.name) from None
     return log
+
+
+def _marking_format(log: SqliteLog, records: Iterable[Record]) -> Iterator[Record]:
+    """The same records. The log is marked with any later format that one of them needs."""
+    for record in records:
+        if record.type in FORMAT_OF_TYPE:
+            log.need_format(FORMAT_OF_TYPE[record.type])
+        yield record
 
 
 def _blame_export(error: LogError, export_name: str, log_name: str) -> InvalidInput:

@@ -7,7 +7,7 @@ from cachetools import LRUCache
 
 from trisect.engine.write.wall_clock import LEEWAY, time_of_append
 from trisect.events.cases import BY_IMPORT, ON_THE_CLOCK, HandlerErased, Migration, Opened, Revised
-from trisect.events.codec import CASE_FIELDS_SINCE_FORMAT_2, encode, format_needed
+from trisect.events.codec import CASE_FIELDS_SINCE_FORMAT_2, FORMAT_OF_TYPE, encode, format_needed
 from trisect.events.errors import InvalidInput
 from trisect.events.log.chain import check_erasure, erased_rows, salts, seal
 from trisect.events.log.protocol import SEALED_SALT_BYTES, Record
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from trisect.engine.learning.logged_cases import LoggedCases
 
 _KEPT_FACT_BYTES = 40_000_000
-_MAY_NEED_A_FORMAT = (*REPARTITIONING, "repeated")
+_MAY_NEED_A_FORMAT = (*REPARTITIONING, *FORMAT_OF_TYPE)
 _WRITTEN_AT_ONCE = (*REPARTITIONING, "acted")
 """New rules may have the fold read the log, and maturing reads the dates of actions there."""
 
