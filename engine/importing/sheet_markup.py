@@ -12,6 +12,7 @@ from typing import IO, Any, NamedTuple
 from zipfile import ZipFile
 
 from trisect.engine.importing.text_formulas import text_of_formula
+from trisect.events.numbers import MAX_DIGITS
 from trisect.events.values import Raw
 
 _EXACT_DIGITS = 15
@@ -80,6 +81,8 @@ def _xlsx_markup(archive: ZipFile, title: str) -> SheetMarkup:
             if cell.get("t", "n") == "n" and stored and _WHOLE.fullmatch(stored):
                 if width := widths.get(cell.get("s")):
                     markup.shown[line][place] = stored.zfill(width)
+                elif len(stored) > MAX_DIGITS:  # A log holds no such number, so it is text, as it would be in CSV.
+                    markup.shown[line][place] = stored
                 elif len(stored) > _EXACT_DIGITS:
                     markup.shown[line][place] = int(stored)
             if cell.find("{*}f") is None or cell.find("{*}is") is not None:

@@ -3,11 +3,13 @@
 import csv
 import json
 import random
+import zipfile
 from contextlib import suppress
 from datetime import date, timedelta
 from decimal import Decimal
 from fractions import Fraction
 
+import openpyxl
 import pandas as pd
 import pytest
 from support import sql
@@ -74,6 +76,19 @@ def test_events_are_recorded_as_their_classes_would_make_them(convert, amounts, 
     assert {kind for kind, _ in events} == set(EVENTS)
     for kind, body in events:
         assert EVENTS[kind].parse(json.loads(body)).model_dump_json(exclude_unset=True) == body
+
+
+def test_a_workbook_cannot_bring_in_a_number_that_is_too_long(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["id", "kind", "result"])
+    book.active.append(["A", 777, "bad"])
+    book.save(tmp_path / "short.xlsx")
+    with zipfile.ZipFile(tmp_path / "short.xlsx") as short, zipfile.ZipFile(tmp_path / "long.xlsx", "w") as long:
+        for part in short.namelist():
+            long.writestr(part, short.read(part).replace(b"<v>777", b"<v>" + b"7" * 450))
+    trisect.import_table(tmp_path / "log.db", tmp_path / "long.xlsx", **OPTIONS, use="kind")
+    ((_, body),) = case_events(tmp_path / "log.db")
+    assert json.loads(body)["values"] == {"kind": "7" * 450}
 
 
 def test_a_long_table_that_comes_again_records_just_its_changes(tmp_path):
@@ -185,12 +200,22 @@ def test_passing_over_cases_that_the_log_has_in_full_changes_nothing(seed, monke
     assert quickly == nightly_imports(seed)
 
 
-def test_a_change_and_back_at_the_time_of_a_row_that_changed_nothing_is_recorded(tmp_path):
-    def row(case, when, kind):
-        return {"id": case, "when": day(when), "kind": kind, "result": None}
+def row(case, when, kind, **cells):
+    return {"id": case, "when": day(when), "kind": kind, "result": None, **cells}
 
+
+def test_a_change_and_back_at_the_time_of_a_row_that_changed_nothing_is_recorded(tmp_path):
     log = tmp_path / "log.db"
     history = [row("A", 0, "a"), row("A", 1, "a"), row("B", 2, "a")]
     trisect.import_table(log, history, **OPTIONS, time="when", use="kind")
     history.insert(1, row("A", 1, "b"))
     assert trisect.import_table(log, history).revised == 2
+
+
+def test_a_case_whose_events_are_not_in_order_of_date_is_not_passed_over(tmp_path):
+    log = tmp_path / "log.db"
+    first = [row("A", 0, "a", size=1), row("A", 5, None, size=2)]
+    trisect.import_table(log, first, **OPTIONS, time="when", use="kind,size")
+    trisect.import_table(log, [row("A", 2, "b"), row("A", 3, "b")])
+    # In the log's order nothing changes the kind until after day 5, so this row would seem to agree.
+    assert trisect.import_table(log, [row("A", 3, "a")]).revised == 1
