@@ -28,7 +28,7 @@ from trisect.events.values import category
 from trisect.events.vocabulary import NewEvent
 from trisect.projections.model.transfers import may_leave, named_target
 from trisect.projections.storage.repeats import repeats_since
-from trisect.projections.storage.rows import Facts
+from trisect.projections.storage.rows import Case, Facts
 
 _ABSENT = object()
 _FILLED_IN = ("said", "scorecards", "precedents")
@@ -253,16 +253,24 @@ def _check_not_repeated_since(event: Revised | Migration, at: int | None, log: A
     if event.by == BY_IMPORT or event.at is None or at is None or not log.has_repeats_since(at + 1):
         return
     case = log.open_case(event.case)
-    if log.record_at(case.opening).recorded == log.now:  # As when an import tells the case's events again.
-        return
     changed = _changed(event, log.facts(case))
+    replaces_an_outcome = event.type != "revised" and case.outcome != PENDING
+    if not (changed or replaces_an_outcome) or _is_being_retold(case, log):
+        return
     for alike in repeats_since(log.snapshot(), at + 1):
         overwritten = [f"value of {quoted(name)}" for name in changed if name in alike.attributes]
-        if alike.outcome and event.type != "revised":
+        if alike.outcome and replaces_an_outcome:
             overwritten.append("outcome")
         if overwritten and case.number in alike.cases:
             latest = max(time for number, time in alike.cases_and_times() if number == case.number)
             _check_not_newer(event.case, overwritten[0], latest, at, log)
+
+
+def _is_being_retold(case: Case, log: Appender) -> bool:
+    """Whether this very append has begun the case's story afresh. Its events then come again, with their old dates."""
+    record = log.record_at(case.opening)
+    opening = record.event()
+    return record.recorded == log.now and isinstance(opening, Opened) and opening.replaces
 
 
 def _check_not_newer(case: str, what: str, held_from: int | None, at: int | None, log: Appender) -> None:
