@@ -5,7 +5,8 @@ value ended. So an import lists these rows in a `repeated` event, by case, time 
 recording: they are those that the log has for that time.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from functools import lru_cache
 from itertools import groupby, islice, pairwise
 from operator import itemgetter
 from typing import Final, NamedTuple
@@ -17,10 +18,14 @@ from trisect.events.repeats import Repeated, RepeatedRows
 from trisect.projections.storage.facts import serials
 from trisect.projections.storage.repeats import has_repeats_since, repeats_since
 from trisect.projections.storage.rows import Case
+from trisect.projections.storage.snapshot import END, Snapshot
 
 THE_ENDING: Final = ""
 """The subject of a row that meets `ends`. No attribute has this name."""
 _ROWS_AN_EVENT = 20_000
+_NAME_CHARACTERS_AN_EVENT = 500_000
+"""In a wide table with many blanks, nearly every row has a list of attributes to itself."""
+_KINDS_REMEMBERED = 256
 _CASES_AT_ONCE = 1_000
 _CELLS_HELD = 30_000
 
@@ -32,8 +37,25 @@ class Repeat(NamedTuple):
     subjects: frozenset[Subject]
 
 
+class _Kinds:
+    """A row's kind is the set of its subjects, as a bit mask in hexadecimal. There may be as many kinds as rows."""
+
+    def __init__(self, attributes: Iterable[str]) -> None:
+        subjects: list[Subject] = [THE_OUTCOME, THE_ENDING, *attributes]
+        self._bits = {subject: 1 << place for place, subject in enumerate(subjects)}
+        self.subjects = lru_cache(maxsize=_KINDS_REMEMBERED)(self._subjects)
+
+    def of(self, subjects: Iterable[Subject]) -> str:
+        """Attributes that the model no longer has are left out."""
+        return hex(sum(filter(None, map(self._bits.get, subjects))))
+
+    def _subjects(self, kind: str) -> frozenset[Subject]:
+        mask = int(kind, 16)
+        return frozenset(subject for subject, bit in self._bits.items() if mask & bit)
+
+
 class Repeats:
-    """Those that the log has for a table's cases and its time, and those that the table adds. Both are spooled."""
+    """Those that the log has for a table's cases, and those that the table adds. Both are spooled."""
 
     def __init__(self, plan: ImportPlan, writer: Writer) -> None:
         self._spool = plan.spool
@@ -43,10 +65,9 @@ class Repeats:
         transfers = writer.rulebook.model.transfers.values()
         self._has_endings = self._has_outcomes and any(len(transfer.when or ()) > 1 for transfer in transfers)
         """An ending matters only to a pending case. A late row leaves one pending only by parting two conditions."""
-        self._kinds: dict[frozenset[Subject], int] = {}
-        self._subjects_of_kind: list[frozenset[Subject]] = []
+        self._kinds = _Kinds(writer.rulebook.model.attributes)
         self._cases_with_logged: set[int] = set()
-        self._held: list[int] = []
+        self._held: list[int | str] = []
         if plan.layout.time and writer.case_count:
             self._spool_the_logged()
 
@@ -55,30 +76,30 @@ class Repeats:
         start = self._spool.first_time()
         if not has_repeats_since(before, start):
             return
-        in_table: set[int] = set()
-        cases = self._spool.cases()
-        while some := list(islice(cases, _CASES_AT_ONCE)):
-            in_table.update(serials(before, some).values())
+        first_times = self._first_times(before)
         for alike in repeats_since(before, start):
-            kind = self._kind(_subjects_in(alike))
-            cells: list[int] = []
+            kind = self._kinds.of(_subjects_in(alike))
+            cells: list[int | str] = []
             for serial, at in alike.cases_and_times():
-                if at >= start and serial in in_table:
+                if at >= first_times.get(serial, END):
                     cells += serial, at, kind
                     self._cases_with_logged.add(serial)
             self._spool.add_repeats(cells, are_new=False)
 
-    def _kind(self, subjects: frozenset[Subject]) -> int:
-        if subjects not in self._kinds:
-            self._kinds[subjects] = len(self._subjects_of_kind)
-            self._subjects_of_kind.append(subjects)
-        return self._kinds[subjects]
+    def _first_times(self, before: Snapshot) -> dict[int, int]:
+        """By serial, the time of the table's first row on each case that the log has."""
+        by_serial = {}
+        remaining = self._spool.first_times()
+        while by_id := dict(islice(remaining, _CASES_AT_ONCE)):
+            for case, serial in serials(before, list(by_id)).items():
+                by_serial[serial] = by_id[case]
+        return by_serial
 
     def logged(self, serial: int) -> list[Repeat]:
-        """Those that the log had for the case of this number, from the table's first time on."""
+        """Those that the log had for the case of this number, from its first row in the table on."""
         if serial not in self._cases_with_logged:
             return []
-        return [Repeat(at, self._subjects_of_kind[kind]) for at, kind in self._spool.logged_repeats(serial)]
+        return [Repeat(at, self._kinds.subjects(kind)) for at, kind in self._spool.logged_repeats(serial)]
 
     def subjects_of(self, entry: TableEntry) -> list[Subject]:
         """What an entry speaks of that an earlier row could bear on."""
@@ -98,11 +119,11 @@ class Repeats:
         All its subjects are kept, since rows then fall into fewer kinds.
         """
         if unrecorded and case.number in self._cases_with_logged:
-            noted = (self._subjects_of_kind[kind] for kind in self._spool.repeats_at(case.number, at))
+            noted = map(self._kinds.subjects, self._spool.repeats_at(case.number, at))
             unrecorded = set(unrecorded).difference(*noted)
         if not unrecorded:
             return
-        self._held += case.number, at, self._kind(frozenset(subjects))
+        self._held += case.number, at, self._kinds.of(subjects)
         if len(self._held) >= _CELLS_HELD:
             self._spool_the_held()
 
@@ -113,14 +134,15 @@ class Repeats:
     def write(self) -> None:
         """Record the rows that are new to the log, if there are any."""
         self._spool_the_held()
-        rows = self._spool.new_repeats()
-        while some := list(islice(rows, _ROWS_AN_EVENT)):
-            self._writer.note_repeats(Repeated(rows=tuple(self._by_kind(some))))
+        remaining = self._spool.new_repeats()
+        while rows := list(islice(remaining, _ROWS_AN_EVENT)):
+            for event in _events(self._by_kind(rows)):
+                self._writer.note_repeats(event)
 
-    def _by_kind(self, rows: list[tuple[int, int, int]]) -> Iterator[RepeatedRows]:
+    def _by_kind(self, rows: list[tuple[str, int, int]]) -> Iterator[RepeatedRows]:
         for kind, alike in groupby(rows, key=itemgetter(0)):
             _, times, cases = zip(*alike, strict=True)
-            subjects = self._subjects_of_kind[kind]
+            subjects = self._kinds.subjects(kind)
             yield RepeatedRows(
                 attributes=tuple(sorted(filter(None, subjects))),
                 outcome=THE_OUTCOME in subjects,
@@ -128,6 +150,20 @@ class Repeats:
                 cases=cases,
                 waits=tuple(later - earlier for earlier, later in pairwise((0, *times))),
             )
+
+
+def _events(kinds: Iterable[RepeatedRows]) -> Iterator[Repeated]:
+    """One event, unless the attributes' names would make it too long."""
+    held: list[RepeatedRows] = []
+    characters = 0
+    for alike in kinds:
+        if characters >= _NAME_CHARACTERS_AN_EVENT:
+            yield Repeated(rows=tuple(held))
+            held = []
+            characters = 0
+        held.append(alike)
+        characters += sum(map(len, alike.attributes))
+    yield Repeated(rows=tuple(held))
 
 
 def _subjects_in(alike: RepeatedRows) -> frozenset[Subject]:

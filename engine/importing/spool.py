@@ -282,9 +282,9 @@ class Spool:
         first: int = self._db.execute("SELECT min(at) FROM entries").fetchone()[0]
         return first
 
-    def cases(self) -> Iterator[str]:
-        """Each id, once."""
-        return (case for (case,) in self._db.execute("SELECT DISTINCT id FROM entries"))
+    def first_times(self) -> Iterator[tuple[str, int]]:
+        """Each id, with the time of its earliest entry. They must be dated."""
+        return self._db.execute("SELECT id, min(at) FROM entries GROUP BY id")
 
     def has_one_row_a_case(self) -> bool:
         """Whether no id is on several rows."""
@@ -333,20 +333,20 @@ class Spool:
         insert(self._db, "INSERT INTO passed_over", "(?)", list(entries_by_case))
         self.entries_passed_over += sum(map(len, entries_by_case.values()))
 
-    def add_repeats(self, cells: Sequence[int], are_new: bool) -> None:
+    def add_repeats(self, cells: Sequence[int | str], are_new: bool) -> None:
         """Keep rows that changed nothing. For each, the cells are its case's serial, its time and its kind."""
         insert(self._db, "INSERT OR IGNORE INTO repeats", f"(?, ?, ?, {are_new:d})", cells)
 
-    def logged_repeats(self, serial: int) -> list[tuple[int, int]]:
+    def logged_repeats(self, serial: int) -> list[tuple[int, str]]:
         """The time and the kind of those that are about one case and are not new, earliest first."""
         query = "SELECT at, kind FROM repeats WHERE serial = ? AND NOT is_new ORDER BY at"
         return self._db.execute(query, (serial,)).fetchall()
 
-    def repeats_at(self, serial: int, at: int) -> list[int]:
+    def repeats_at(self, serial: int, at: int) -> list[str]:
         """The kinds of those that are about one case at one time."""
         return [kind for (kind,) in self._db.execute(_KINDS_OF_REPEATS, (serial, at))]
 
-    def new_repeats(self) -> Iterator[tuple[int, int, int]]:
+    def new_repeats(self) -> Iterator[tuple[str, int, int]]:
         """The kind, the time and the serial of each that is new, in that order."""
         return self._db.execute("SELECT kind, at, serial FROM repeats WHERE is_new ORDER BY kind, at, serial")
 

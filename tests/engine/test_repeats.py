@@ -1,5 +1,6 @@
 """A row that changed nothing still overrules an older one that comes later. The data are invented."""
 
+import json
 import os
 import random
 from datetime import date, timedelta
@@ -8,6 +9,7 @@ import pytest
 from support import REVIEWER, sql, table
 
 import trisect
+from trisect.events.vocabulary import MAX_BODY
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "2"))
 ATTRIBUTES = ("colour", "size")
@@ -162,6 +164,22 @@ def test_an_event_by_hand_cannot_outlast_a_later_row_either(red_twice):
     red_twice.append(revision | {"values": {"size": "big"}}, revision | {"at": day(60)})
 
 
+def test_a_late_outcome_of_a_pending_case_is_refused_only_for_its_values(red_twice):
+    entry = {"type": "migrated_in", "case": "A", "at": day(30)}
+    with pytest.raises(trisect.InvalidInput, match='would overwrite the value of "colour"'):
+        red_twice.append(entry | {"values": {"colour": "blue"}})
+    red_twice.append(entry)
+
+
+def test_a_late_event_is_refused_even_if_it_is_recorded_at_the_same_instant_as_its_case(monkeypatch):
+    """As all events are while the system's clock is behind the log's."""
+    monkeypatch.setattr("trisect.engine.write.appender.time_of_append", lambda *_: 1_700_000_000_000_000)
+    engine = new_log()
+    load(engine, [row("A", 1, "red")], [row("A", 60, "red")])
+    with pytest.raises(trisect.InvalidInput, match="would overwrite"):
+        engine.append({"type": "revised", "case": "A", "values": {"colour": "blue"}, "at": day(30)})
+
+
 def test_one_that_was_accepted_can_be_told_again():
     engine = new_log()
     load(engine, [row("A", 1, "red")])
@@ -189,6 +207,49 @@ def test_noting_rows_takes_one_event_and_changes_no_answer():
     assert not engine.case_changes(after=start)
     assert not engine.as_of(day(3)).regions().restated
     assert not engine.what_if(without=2).skipped
+
+
+def test_rows_that_each_fill_other_columns_are_noted_in_events_of_bounded_length(tmp_path):
+    """An export with a far longer event could not be restored."""
+    chance = random.Random(0)
+    names = [str(number).ljust(900, "x") for number in range(20)]
+    history = [{"id": "A", "when": day(0), "state": ""} | dict.fromkeys(names, "old")]
+    for number in range(1, 701):
+        history.append({"id": "A", "when": day(number)} | dict.fromkeys(chance.sample(names, 10), "old"))
+    with new_log(tmp_path / "log.db", attributes=names) as engine:
+        load(engine, history)
+        bodies = [body for (body,) in sql(tmp_path / "log.db", "SELECT body FROM events WHERE type = 'repeated'")]
+        assert max(map(len, bodies)) < MAX_BODY < sum(map(len, bodies))
+        noted = [alike["attributes"] for body in bodies for alike in json.loads(body)["rows"] for _ in alike["cases"]]
+        assert sorted(noted) == sorted(sorted(each.keys() & names) for each in history[1:])
+        assert load(engine, history).appended == 0
+
+
+def test_a_removed_attribute_does_not_keep_the_others_from_being_brought_back():
+    engine = new_log()
+    load(engine, [row("A", 1, "red", "big")], [row("A", 60, "red", "big")])
+    engine.append({"type": "configured", "removed": ["size"]})
+    load(engine, [{"id": "A", "when": day(30), "colour": "blue", "state": ""}])
+    assert colours(engine, 30, 60) == ["blue", "red"]
+
+
+def test_a_restored_log_is_marked_with_the_format_that_it_needs(red_twice, tmp_path):
+    red_twice.export(tmp_path / "log.jsonl")
+    trisect.restore(tmp_path / "log.db", tmp_path / "log.jsonl").close()
+    assert sql(tmp_path / "log.db", "PRAGMA user_version") == [(3,)]
+
+
+def test_rows_that_one_connection_noted_are_brought_back_by_the_next(new_location):
+    location = new_location()
+    with new_log(location) as engine:
+        load(engine, [row("Anna", 1, "red"), row("A", 1, "red")], [row("Anna", 60, "red"), row("A", 60, "red")])
+        engine.erase("Anna")
+    with trisect.connect(location) as engine:
+        engine.append({"type": "opened", "case": "Anna", "readmit": True, "at": day(1)})
+        load(engine, [row("Anna", 30, "blue"), row("A", 30, "blue")])
+        assert colours(engine, 30, 60) == ["blue", "red"]
+        assert engine.decide("Anna").where["colour"] == "blue"  # The erased case's row is not this one's.
+        assert engine.verify().ok
 
 
 def test_an_erasure_leaves_nothing_to_name_a_case_and_the_rest_still_works(tmp_path):
