@@ -104,7 +104,7 @@ class Rulebook:
         self.partition = Partition(model)
         self.triggers = Triggers(model)
         self.places = {target: place for place, target in enumerate(model.targets)}
-        """Where each target's count stands in a list of members."""
+        """Where each target's count stands in `Counts.members`."""
         self.reviewers: dict[str, Reviewer] = {}
         ledger = Ledger(self.partition)
         ledger.add(assessments)

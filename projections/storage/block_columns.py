@@ -12,7 +12,7 @@ from trisect.projections.model.evidence import Block, Counts, Share
 from trisect.projections.model.partition import Code, Key, Selector
 from trisect.projections.storage.json_columns import ALL_CODES, keys_from, read_columns
 from trisect.projections.storage.snapshot import BLOCKS, Snapshot
-from trisect.projections.storage.tables import dumps
+from trisect.projections.storage.tables import dumps, members_in
 
 _AT_ONCE = 5_000
 _COLUMNS = f"""
@@ -22,10 +22,9 @@ WITH listed (number, key, cases, evidence, members, family) AS (
 SELECT json_group_array(number), {ALL_CODES}, json_group_array(cases), json_group_array(evidence),
 json_group_array(members), json_group_array(family) FROM listed
 """
-# The plus keeps SQLite from going by the index of keys, which it would then have to sort.
-_FOLLOWING = _COLUMNS.format(condition="+b.partition = ?3 AND b.number > ?4")
+_FOLLOWING = _COLUMNS.format(condition="b.partition = ?3 AND b.number > ?4")
 _NUMBERED = _COLUMNS.format(condition="b.number IN (SELECT value FROM json_each(?3))")
-_KEYS = "SELECT number, key FROM blocks WHERE +partition = ?"
+_KEYS = "SELECT number, key FROM blocks WHERE partition = ?"
 
 
 class BlockColumns(NamedTuple):
@@ -42,12 +41,12 @@ class BlockColumns(NamedTuple):
     def shares(self, place: int) -> list[Share]:
         """Each block's k and n for the target at `place`."""
         counts = list(zip(self.evidence, self.members, strict=True))
-        distinct = {(n, members): Counts(n, from_json(members)).share(place) for n, members in set(counts)}
+        distinct = {(n, members): Counts(n, members_in(members)).share(place) for n, members in set(counts)}
         return list(map(distinct.__getitem__, counts))
 
     def block(self, row: int) -> Block:
         """One of them as an object."""
-        members = from_json(self.members[row])
+        members = members_in(self.members[row])
         return Block(
             self.evidence[row], members, self.numbers[row], self.keys[row], self.cases[row], self.families[row]
         )

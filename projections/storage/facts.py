@@ -49,9 +49,10 @@ CROSS JOIN stays s ON s."case" = c.number AND s.position <= :position
 CROSS JOIN events e ON e.position = s.position AND ({_HAS_VALUES} OR e.type IN ('withdrawn', 'erased'))
 WHERE c.id IN (SELECT value FROM json_each(:cases)) ORDER BY c.id, s.position
 """
+# An event that an erasure has rewritten holds a digest in place of its salt.
 _LATEST_BODIES = f"""
-SELECT body FROM events WHERE position BETWEEN ? AND ? AND length(salt) < {DIGEST_BYTES}
-AND type IN ('opened', 'revised', 'migrated_in', 'migrated_out') ORDER BY position DESC
+SELECT body FROM events e WHERE position BETWEEN ? AND ? AND length(salt) < {DIGEST_BYTES} AND {_HAS_VALUES}
+ORDER BY position DESC
 """
 _STAY_WIDTH = len(Stay._fields)
 

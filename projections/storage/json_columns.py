@@ -1,6 +1,7 @@
 """Reading many rows as one, in which each column is a piece of JSON.
 
 SQLite writes that, and pydantic parses it, in a third of the time that Python's sqlite3 takes to make a tuple a row.
+The arrays keep the order of a subquery, since SQLite never merges one that has an ORDER BY into an aggregate.
 """
 
 from collections.abc import Mapping, Sequence

@@ -10,6 +10,7 @@ from trisect.projections.model.partition import Key
 from trisect.projections.storage.case_spans import spans
 from trisect.projections.storage.json_columns import ALL_CODES, keys_from, read_columns
 from trisect.projections.storage.snapshot import Snapshot
+from trisect.projections.storage.tables import members_in
 
 # Beside max(), SQLite takes the other columns from the row that has the maximum.
 _PENDING = f"""
@@ -47,7 +48,7 @@ def pending_cases(snapshot: Snapshot) -> PendingCases:
 def evidence_by_family(snapshot: Snapshot, place: int) -> dict[Key, Share]:
     """k and n for the target at `place`, by the key of each family, or block with none, that has evidence."""
     rows = snapshot.execute(_EVIDENCE, (snapshot.position, snapshot.fit.partition))
-    return {tuple(from_json(key)): Counts(count, from_json(members)).share(place) for key, count, members in rows}
+    return {tuple(from_json(key)): Counts(count, members_in(members)).share(place) for key, count, members in rows}
 
 
 def id_of(snapshot: Snapshot, number: int) -> str:
