@@ -4,11 +4,11 @@ No decision is stored. Each follows from its block's counts at a position, and f
 position's epoch. An epoch is a run of positions over which the rules and the fit stay the same.
 """
 
-from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import groupby, starmap
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
 from cachetools import LRUCache
@@ -16,7 +16,7 @@ from cachetools import LRUCache
 from trisect.events.cases import Decision
 from trisect.projections.eras import Era, spans
 from trisect.projections.judge import Judge
-from trisect.projections.model.estimators import goes_by_points
+from trisect.projections.model.estimators import goes_by_counts, goes_by_points
 from trisect.projections.model.evidence import Block, Share
 from trisect.projections.model.regions import Scale
 from trisect.projections.storage.era_rows import era_starts, fit_positions
@@ -24,7 +24,11 @@ from trisect.projections.storage.rows import Stay
 from trisect.projections.storage.snapshot import Snapshot
 
 _MOST_CACHED_BLOCKS = 20_000
+_FEWEST_FITS_TO_SEARCH = 16
+"""It is as quick to follow a case through fewer fits by counts, or through any number of cards."""
 _position = attrgetter("position")
+_Arrival = tuple[int, int | None]
+"""A position, and the block that a case is in from then on. Unlike stays, these cost the garbage collector nothing."""
 
 
 class Turn(NamedTuple):
@@ -32,6 +36,10 @@ class Turn(NamedTuple):
 
     position: int
     decision: Decision | None
+
+
+_Follow = Callable[[int, int, int], Iterator[Turn]]
+"""Gives a block's turns from one position to another."""
 
 
 class Timeline:
@@ -61,6 +69,11 @@ class Timeline:
     def _fits(self) -> list[int]:
         return fit_positions(self._snapshot)
 
+    @cached_property
+    def _fits_by_counts(self) -> list[int]:
+        eras = [era for era in map(self._era, self._era_starts) if goes_by_counts(era.rulebook.model)]
+        return [fit for era in eras for fit in era.fits_between(era.start, era.end)]
+
     def _era(self, position: int) -> Era:
         following = bisect_right(self._era_starts, position)
         start = self._era_starts[following - 1]
@@ -86,21 +99,52 @@ class Timeline:
 
     def unfolding(self, stays: Iterable[Stay]) -> Iterator[Turn]:
         """The same as `course`, but the case is followed only as far as its turns are taken."""
-        moves = (next(same_block) for _, same_block in groupby(stays, key=attrgetter("block")))
-        # Unlike stays, plain tuples of numbers are passed over by the garbage collector, however many there are.
-        arrivals = [(stay.position, stay.block) for stay in moves]
-        return self._at_step_ends(_changes_among(self._turns_from(arrivals)))
+        follow = self._cached_turns if self._many else self._possible_turns
+        return self._case_turns(_arrivals(stays), self._snapshot.position, follow)
 
-    def _turns_from(self, arrivals: list[tuple[int, int | None]]) -> Iterator[Turn]:
-        ends = [position - 1 for position, _ in arrivals[1:]]
-        ends.append(self._snapshot.position)
-        for (start, block), end in zip(arrivals, ends, strict=True):
-            if block is None:
-                yield Turn(start, None)
-            elif self._many:
-                yield from self._cached_turns(block, start, end)
-            else:
-                yield from self._possible_turns(block, start, end)
+    def late_turn(self, stays: Iterable[Stay]) -> Turn | None:
+        """One of the last turns in a case's `course`, if looking at a few of the epochs finds one.
+
+        It steps back ever further until the decision is not today's, and then halves the gap.
+        """
+        arrivals = _arrivals(stays)
+        opening, _ = arrivals[0]
+        if len(self._fits_by_counts) - bisect_left(self._fits_by_counts, opening) < _FEWEST_FITS_TO_SEARCH:
+            return None
+        first = bisect_left(self._epochs, opening)
+        today = self._last_turn(arrivals, self._snapshot.position, self._snapshot.position).decision
+
+        def is_as_today(epoch: int) -> bool:
+            position = self._first_step_end(epoch)
+            return self._last_turn(arrivals, position, position).decision == today
+
+        alike = len(self._epochs)
+        stride = 1
+        while is_as_today(unlike := max(first, alike - stride)):
+            if unlike == first:
+                return None
+            alike = unlike
+            stride *= 2
+        alike = bisect_left(range(alike), True, lo=unlike + 1, key=is_as_today)
+        return self._last_turn(arrivals, self._first_step_end(alike - 1), self._first_step_end(alike))
+
+    def _first_step_end(self, epoch: int) -> int:
+        """That of the epoch with this number. One more than there are stands for the snapshot's own position."""
+        if epoch == len(self._epochs):
+            return self._snapshot.position
+        return self._snapshot.step_end(self._epochs[epoch])
+
+    def _last_turn(self, arrivals: list[_Arrival], start: int, end: int) -> Turn:
+        """A case's last from one end of a step to another, or else its decision at `start`."""
+        following = bisect_right(arrivals, start, key=itemgetter(0))
+        beyond = bisect_right(arrivals, end, key=itemgetter(0))
+        _, block = arrivals[following - 1]
+        in_span = [(start, block), *arrivals[following:beyond]]
+        turns = self._case_turns(in_span, end, self._possible_turns)
+        return max(turns, key=_position, default=Turn(start, None))
+
+    def _case_turns(self, arrivals: list[_Arrival], until: int, follow: _Follow) -> Iterator[Turn]:
+        return self._at_step_ends(_changes_among(_turns_along(arrivals, until, follow)))
 
     def block_course(self, block: int) -> list[Turn]:
         """A block's first decision, and each end of a step at which it had another."""
@@ -217,6 +261,21 @@ class _KeptTurns:
         if turn is not None:
             self._known.append(turn)
         return turn is not None
+
+
+def _arrivals(stays: Iterable[Stay]) -> list[_Arrival]:
+    moves = (next(same_block) for _, same_block in groupby(stays, key=attrgetter("block")))
+    return [(stay.position, stay.block) for stay in moves]
+
+
+def _turns_along(arrivals: list[_Arrival], until: int, follow: _Follow) -> Iterator[Turn]:
+    ends = [position - 1 for position, _ in arrivals[1:]]
+    ends.append(until)
+    for (start, block), end in zip(arrivals, ends, strict=True):
+        if block is None:
+            yield Turn(start, None)
+        else:
+            yield from follow(block, start, end)
 
 
 def _changes_among(turns: Iterable[Turn]) -> Iterator[Turn]:

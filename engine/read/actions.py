@@ -1,9 +1,9 @@
 """What people did about cases, and which cases still wait for them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from functools import lru_cache
-from itertools import groupby
+from itertools import chain, groupby
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from trisect.events.clock import MICROSECOND, from_micros
 from trisect.projections.storage.action_rows import ActionRow, actions_of_case, actions_of_numbers
 from trisect.projections.storage.rows import UNDATED
 from trisect.projections.storage.snapshot import Snapshot
-from trisect.projections.timeline import Timeline
+from trisect.projections.timeline import Timeline, Turn
 
 _REMEMBERED_DATES = 10_000
 
@@ -68,13 +68,23 @@ class Waits:
 
     def of(self, case: str, target: str, taken: tuple[Action, ...]) -> Wait | None:
         """The wait of a case that is deferred now; None if one of the actions `taken` came after it was deferred."""
-        *_, last = self.turns(case, target)
+        *_, last = self._dated(self._timeline(target).unfolding(self._snapshot.journeys(case)))
         return self.after(last, taken)
 
-    def turns(self, case: str, target: str) -> Iterator[DatedTurn]:
-        """Each change of a case's decision, worked out when it is asked for."""
+    def closing_in(self, case: str, target: str) -> Iterator[DatedTurn]:
+        """Turns of a case, worked out as they are asked for. The wait began no earlier than any, and at the last.
+
+        A late one comes first, since it often shows that the case cannot be among those that have waited longest.
+        """
+        timeline = self._timeline(target)
+        stays = list(self._snapshot.journeys(case))
+        late = timeline.late_turn(stays)
+        turns = timeline.unfolding(stays)
+        yield from self._dated(chain([late], turns) if late else turns)
+
+    def _dated(self, turns: Iterable[Turn]) -> Iterator[DatedTurn]:
         since = UNDATED
-        for turn in self._timeline(target).unfolding(self._snapshot.journeys(case)):
+        for turn in turns:
             since = max(since, self._date(turn.position))
             yield DatedTurn(turn.position, since)
 

@@ -102,7 +102,7 @@ def _blocks_by_value(snapshot: Snapshot, target: str, field: str) -> "dict[SortV
 
 
 class _Trace(NamedTuple):
-    """A deferred case whose decisions have been followed up to a `turn`. Its wait began no earlier than `since`."""
+    """A deferred case with the `turn` that was found last. Its wait began no earlier than `since`."""
 
     since: int
     serial: int
@@ -137,5 +137,5 @@ def _by_first_decision(snapshot: Snapshot, lister: Lister, waits: Waits) -> Iter
         for number, verdict in lister.with_numbers(dates):
             if may_be_waiting(verdict):
                 place = snapshot.rulebook.places[verdict.target]
-                turns = waits.turns(verdict.case, verdict.target)
+                turns = waits.closing_in(verdict.case, verdict.target)
                 yield _Trace(dates[number], verdict.serial, place, verdict, not_followed, turns)

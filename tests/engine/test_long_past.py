@@ -1,6 +1,7 @@
 """Questions that go through many fits or many assessments at once give what asking step by step gives."""
 
 import random
+from datetime import date, timedelta
 from fractions import Fraction
 
 import pytest
@@ -77,6 +78,33 @@ def test_a_history_has_the_decision_of_every_card():
     assert any(isinstance(pair.when.get("size"), trisect.events.Range) for card in cards for pair in card.pairs)
     assert any(card.standing_down for card in cards)
     check_histories(engine, [f"c{number}" for number in range(30)], start)
+
+
+@pytest.mark.parametrize("adopted", ["blended", "scorecard"])
+def test_a_page_of_unattended_cases_is_the_start_of_the_whole_list(adopted):
+    chance = random.Random(2)
+    engine = trisect.create(":memory:", MODEL | {"estimator": "blended"})
+    engine.append(REVIEWER | {"at": "2024-01-01"})
+    for night in range(40):
+        today = date(2024, 1, 1) + timedelta(days=night)
+        events = [*openings(chance, range(night * 5, night * 5 + 5), is_reversed=night > 20)]
+        events.append({"type": "revised", "case": f"c{chance.randrange(night + 1)}", "values": some_values(chance)})
+        if night == 25:
+            events.append({"type": "configured", "attributes": {"size": {"cuts": [4]}}})
+        if night == 29:
+            events.append({"type": "configured", "estimator": adopted, "name": "later"})
+        if night == 33:
+            events.append({"type": "reviewer_amended", "reviewer": "r", "thresholds": {"alpha": 0.6, "beta": 0.3}})
+        back_dated = today - timedelta(days=chance.choice([0, 0, 9]))
+        engine.append(*(event | {"at": today} for event in events), {"type": "fitted", "at": back_dated})
+
+    view = engine.pinned()
+    whole = [
+        (row.case, row.target, row.since) for row in view.cases(unattended=True, ids=[f"c{n}" for n in range(200)])
+    ]
+    assert len({since for _, _, since in whole}) > 5
+    page = view.cases(unattended=True, limit=len(whole) - 1)
+    assert [(row.case, row.target, row.since) for row in page] == whole[:-1]
 
 
 def passes(value, test):
