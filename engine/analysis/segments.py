@@ -9,8 +9,10 @@ import numpy as np
 
 from trisect.engine.analysis.sample import Numbers
 from trisect.engine.analysis.trials import HeldOutCase
+from trisect.engine.read.spellings import spelling
 from trisect.events.conditions import describe
 from trisect.events.model import Attribute, Model
+from trisect.events.values import Raw
 from trisect.projections.model.partition import Code, Codes
 
 _MOST_VALUES = 50
@@ -108,11 +110,18 @@ def _divisions(model: Model, cases: Sequence[HeldOutCase]) -> Iterator[tuple[str
         coded = [codes[value] for value in values]
         sizes = Counter(coded)
         common = sorted(sizes, key=lambda code: (-sizes[code], repr(code)))[:_MOST_VALUES]
-        names = [describe({name: codes.meaning(code)}) for code in common]
+        latest_value = dict(zip(coded, values, strict=True))
+        names = [_segment_name(codes, code, latest_value[code]) for code in common]
         if len(sizes) > len(common):
             names.append(f"{name} has a rare value")
         places = {code: place for place, code in enumerate(common)}
         yield name, names, np.array([places.get(code, len(common)) for code in coded])
+
+
+def _segment_name(codes: Codes, code: Code, example: Raw) -> str:
+    if isinstance(code, str):
+        return describe({codes.name: spelling(example, code)})
+    return describe({codes.name: codes.meaning(code)})
 
 
 def _in_thirds(codes: Codes, coded: Sequence[Code]) -> Codes:

@@ -14,11 +14,10 @@ from trisect.engine.read.flips import Flip, flips
 from trisect.engine.read.prospects import Prospect, prospects
 from trisect.engine.read.reasons import MOST_REASONS, Reasons
 from trisect.engine.read.scorecard import ScoreTerm, score_terms
-from trisect.engine.read.spellings import latest_spelling, spelled_where
+from trisect.engine.read.spellings import as_last_spelled, spelled_where
 from trisect.engine.read.value_changes import ValueChange, value_changes
 from trisect.engine.read.verdicts import Verdict
 from trisect.events.cases import ACCEPT, DEFER, PENDING, Decision
-from trisect.events.conditions import describe
 from trisect.events.values import Raw
 from trisect.events.wording import chance
 from trisect.projections.judge import Judge
@@ -140,7 +139,7 @@ def _explanation(snapshot: Snapshot, verdict: Verdict, values: Mapping[str, Raw]
         to_find_out = Rows(prospects(snapshot, verdict.target, values, verdict.probability))
     best = next((prospect for prospect in to_find_out if prospect.worth > 0), None)
     by_points = _by_points(judge, key, verdict)
-    changes = [_spelled(snapshot, change) for change in by_points.changes]
+    changes = _spelled(snapshot, by_points.changes)
     changes += amount_changes(snapshot, judge, key, verdict.target)
     target_label = target_in_words(model, verdict.target)
 
@@ -225,11 +224,10 @@ def _by_points(judge: Judge, key: Key, verdict: Verdict) -> _ByPoints:
     return _ByPoints(cutoffs, distances(cutoffs, verdict.points), value_changes(judge, reader, key, verdict.target))
 
 
-def _spelled(snapshot: Snapshot, change: ValueChange) -> ValueChange:
-    if not isinstance(change.value, str):
-        return change
-    spelling = latest_spelling(snapshot, change.attribute, change.value)
-    return replace(change, condition=describe({change.attribute: spelling}))
+def _spelled(snapshot: Snapshot, changes: Sequence[ValueChange]) -> list[ValueChange]:
+    conditions = [{change.attribute: change.value} for change in changes]
+    words = as_last_spelled(snapshot, conditions)
+    return [replace(change, condition=condition) for change, condition in zip(changes, words, strict=True)]
 
 
 def _pull(influence: Influence) -> Pull:

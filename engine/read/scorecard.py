@@ -7,6 +7,7 @@ from fractions import Fraction
 
 from trisect.engine.read import notices
 from trisect.engine.read.cutoffs import PointCutoffs, exception_cutoffs, general_cutoffs
+from trisect.engine.read.spellings import as_last_spelled
 from trisect.events.cases import Decision
 from trisect.events.clock import from_micros
 from trisect.events.conditions import describe
@@ -155,7 +156,7 @@ def scorecard(snapshot: Snapshot, target: str | None) -> Scorecard:
         half_life=reader.card.half_life,
         standing_down=reader.card.standing_down is not None,
         base=reader.card.base,
-        terms=score_terms(all_terms(reader.card)),
+        terms=score_terms(_spelled(snapshot, list(all_terms(reader.card)))),
         cutoffs=general_cutoffs(rulebook, target),
         exceptions=Rows(exceptions[:_MOST_EXCEPTIONS]),
         assessments=Rows(_assessments(rulebook, target)),
@@ -167,6 +168,12 @@ def scorecard(snapshot: Snapshot, target: str | None) -> Scorecard:
 def score_terms(terms: Iterable[CardTerm]) -> Rows[ScoreTerm]:
     """A card's terms as results."""
     return Rows(ScoreTerm(**term._asdict()) for term in terms)
+
+
+def _spelled(snapshot: Snapshot, terms: list[CardTerm]) -> Iterator[CardTerm]:
+    conditions = as_last_spelled(snapshot, [term.when for term in terms])
+    for term, condition in zip(terms, conditions, strict=True):
+        yield term._replace(condition=condition) if term.when else term
 
 
 def _no_card(snapshot: Snapshot, estimator: BaseEstimator, target: str) -> InvalidInput:

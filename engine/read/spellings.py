@@ -1,10 +1,10 @@
 """Categories as people wrote them. A block knows only "berlin", but a reason that is sent on should say "Berlin"."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from operator import itemgetter
 from typing import TypeVar
 
-from trisect.events.conditions import Test
+from trisect.events.conditions import Test, describe
 from trisect.events.values import Raw, category
 from trisect.projections.model.partition import Key, Where
 from trisect.projections.model.rulebook import Rulebook
@@ -30,8 +30,7 @@ class Spellings:
             code = key[place]
             spellings = self._by_name[name]
             if code not in spellings and isinstance(code, str):
-                value = values.get(name)
-                spellings[code] = value.strip() if isinstance(value, str) else code
+                spellings[code] = spelling(values.get(name), code)
 
     def note_case(self, key: Key, snapshot: Snapshot, case: str) -> None:
         """Take spellings from an open case. Its events are read only if its key has a category that is new."""
@@ -47,6 +46,22 @@ class Spellings:
             first_rows.update(first_row_of_code.values())
         for row in sorted(first_rows):
             self.note_case(keys[row], snapshot, cases[row])
+
+    def note_latest(self, snapshot: Snapshot, conditions: Iterable[Where]) -> None:
+        """Take the spellings that these conditions need from the latest events, for an answer with no case to go by."""
+        attributes = snapshot.rulebook.model.attributes
+        wanted: dict[str, set[str]] = {}
+        for condition in conditions:
+            for name, test in condition.items():
+                if isinstance(test, str) and name in self._places and not attributes[name].exact:
+                    wanted.setdefault(name, set()).add(test)
+        for values in latest_values(snapshot, _EVENTS_SEARCHED):
+            for name, codes in wanted.items():
+                if codes and (code := category(values.get(name))) in codes:
+                    codes.remove(code)
+                    self._by_name[name][code] = spelling(values[name], code)
+            if not any(wanted.values()):
+                return
 
     def applied_to(self, condition: Mapping[str, _Test]) -> dict[str, _Test | str]:
         """The condition with each category that has been noted in its spelling."""
@@ -64,11 +79,13 @@ def spelled_where(rulebook: Rulebook, key: Key, values: Mapping[str, Raw]) -> Wh
     return spellings.applied_to(rulebook.partition.family_where(key))
 
 
-def latest_spelling(snapshot: Snapshot, attribute: str, code: str) -> str:
-    """How a category was last written, for an answer about a case that does not have it."""
-    if snapshot.rulebook.model.attributes[attribute].exact:
-        return code
-    for value in latest_values(snapshot, attribute, _EVENTS_SEARCHED):
-        if category(value) == code:
-            return value.strip() if isinstance(value, str) else code
-    return code
+def as_last_spelled(snapshot: Snapshot, conditions: Sequence[Where]) -> list[str]:
+    """Each condition in words, with its categories as they were last written."""
+    spellings = Spellings(snapshot.rulebook)
+    spellings.note_latest(snapshot, conditions)
+    return [describe(spellings.applied_to(condition)) for condition in conditions]
+
+
+def spelling(value: Raw, code: str) -> str:
+    """How a value writes the category that is its code."""
+    return value.strip() if isinstance(value, str) else code

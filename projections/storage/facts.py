@@ -163,11 +163,11 @@ def values_by(snapshot: Snapshot, case: str, time: int | None) -> Mapping[str, R
     return next((values for _, values in _by_case(rows, snapshot.renaming)), None)
 
 
-def latest_values(snapshot: Snapshot, attribute: str, events: int) -> Iterator[Raw]:
-    """The values that so many of the last events gave an attribute, newest first, but for those of erased cases."""
+def latest_values(snapshot: Snapshot, events: int) -> Iterator[Mapping[str, Raw]]:
+    """The values that each of so many of the last events gave, newest first, but for those of erased cases."""
     with closing(snapshot.execute(_LATEST_BODIES, (snapshot.position - events + 1, snapshot.position))) as rows:
         for (body,) in rows:
-            yield _values(body, snapshot.renaming).get(attribute)
+            yield _values(body, snapshot.renaming)
 
 
 def _values(body: str, renaming: Renaming) -> Mapping[str, Raw]:

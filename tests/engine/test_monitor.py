@@ -59,6 +59,12 @@ def test_a_shift_raises_the_alarm_under_every_estimator_in_any_order_of_arrival(
     assert shuffled.monitor(by="colour") == monitoring
 
 
+def test_a_finding_spells_a_category_as_it_was_recorded():
+    rows = history(0, risks={"Red": 0.7, "Blue": 0.1}, later_risks={"Red": 0.1, "Blue": 0.7})
+    last_period = imported([rows], "given:score").monitor().periods[-1]
+    assert "colour = Red" in {drift.name for drift in last_period.drifts}
+
+
 def test_the_figures_are_those_of_a_count_by_hand():
     rows = history(1, delays=(1, 3), never=0.1)
     for period in imported([rows], "given:score").monitor().periods:

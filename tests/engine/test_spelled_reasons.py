@@ -44,3 +44,17 @@ def test_an_explanation_and_a_history_keep_it_too(estimator):
         ]
         trisect.import_table(engine, [{"id": n, "town": "Berlin", "result": "good"} for n in range(200)])
         assert "town = Berlin" in engine.history("waiting")[-1].what
+
+
+def test_a_scorecard_has_the_latest_spelling_but_never_that_of_an_erased_case():
+    engine = trisect.create(":memory:", {"targets": ["bad"]})
+    options = {"id": "id", "outcome": "result", "target": "bad", "thresholds": (0.7, 0.3), "use": "town"}
+    trisect.import_table(engine, list(applications()), estimator="scorecard", **options)
+
+    def conditions():
+        return {term.when["town"]: term.condition for term in engine.scorecard().terms if term.when.get("town")}
+
+    engine.append({"type": "opened", "case": "loud", "values": {"town": "BERLIN"}})
+    assert conditions() == {"berlin": "town = BERLIN", "giessen": "town = Gießen"}
+    engine.erase("loud")
+    assert conditions() == {"berlin": "town = Berlin", "giessen": "town = Gießen"}
