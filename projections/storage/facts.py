@@ -16,9 +16,9 @@ from trisect.events.cases import VIA_ENDING
 from trisect.events.codec import values_in, via_in
 from trisect.events.log.protocol import DIGEST_BYTES
 from trisect.events.values import Raw
+from trisect.projections.storage.id_lists import LISTED_IDS, id_list
 from trisect.projections.storage.rows import Facts, Stay
 from trisect.projections.storage.snapshot import Snapshot
-from trisect.projections.storage.tables import dumps
 
 _HAS_VALUES = "e.type IN ('opened', 'revised', 'migrated_in', 'migrated_out')"
 _EVENTS_WITH_VALUES = f"CROSS JOIN events e ON e.position = own.position AND {_HAS_VALUES}"
@@ -41,13 +41,13 @@ _STAYS_OF_IDS = f"""
 SELECT c.id, s.block IS NOT NULL, s.outcome, e.type = 'opened', e.body FROM cases c
 CROSS JOIN stays s ON s."case" = c.number AND s.position <= :position
 LEFT JOIN events e ON e.position = s.position AND {_HAS_VALUES}
-WHERE c.id IN (SELECT value FROM json_each(:cases)) ORDER BY c.id, s.position
+WHERE c.id IN {LISTED_IDS} ORDER BY c.id, s.position
 """
 _EVENTS_OF_IDS = f"""
 SELECT c.id, e.type, e.at, s.outcome, e.cause, e.body FROM cases c
 CROSS JOIN stays s ON s."case" = c.number AND s.position <= :position
 CROSS JOIN events e ON e.position = s.position AND ({_HAS_VALUES} OR e.type IN ('withdrawn', 'erased'))
-WHERE c.id IN (SELECT value FROM json_each(:cases)) ORDER BY c.id, s.position
+WHERE c.id IN {LISTED_IDS} ORDER BY c.id, s.position
 """
 # An event that an erasure has rewritten holds a digest in place of its salt.
 _LATEST_BODIES = f"""
@@ -97,7 +97,7 @@ def facts(snapshot: Snapshot, evidence_only: bool = False, newest_first: bool = 
 def outcomes_and_values(snapshot: Snapshot, cases: Sequence[str]) -> dict[str, tuple[str, Mapping[str, Raw]]]:
     """The outcome and the values of each of these ids that is open."""
     renaming = snapshot.renaming
-    rows = snapshot.execute(_STAYS_OF_IDS, {"position": snapshot.position, "cases": dumps(cases)})
+    rows = snapshot.execute(_STAYS_OF_IDS, {"position": snapshot.position, "ids": id_list(cases)})
     by_id = {}
     values: Mapping[str, Raw] = {}
     for case, is_open, outcome, is_opening, body in rows:
@@ -115,7 +115,7 @@ def outcomes_and_values(snapshot: Snapshot, cases: Sequence[str]) -> dict[str, t
 def brief_events(snapshot: Snapshot, cases: Sequence[str]) -> dict[str, list[BriefEvent]]:
     """Those of each of these ids that the log has, in its order. Maturing is left out."""
     renaming = snapshot.renaming
-    rows = snapshot.execute(_EVENTS_OF_IDS, {"position": snapshot.position, "cases": dumps(cases)})
+    rows = snapshot.execute(_EVENTS_OF_IDS, {"position": snapshot.position, "ids": id_list(cases)})
     by_id: dict[str, list[BriefEvent]] = {}
     for case, kind, at, outcome, cause, body in rows:
         is_stated_migration = kind in ("migrated_in", "migrated_out") and cause is None and via_in(body) != VIA_ENDING
@@ -126,8 +126,8 @@ def brief_events(snapshot: Snapshot, cases: Sequence[str]) -> dict[str, list[Bri
 
 def serials(snapshot: Snapshot, cases: Sequence[str]) -> dict[str, int]:
     """The number of each of these ids that the tables have."""
-    query = "SELECT id, number FROM cases WHERE id IN (SELECT value FROM json_each(?))"
-    return dict(snapshot.execute(query, (dumps(cases),)).fetchall())
+    query = f"SELECT id, number FROM cases WHERE id IN {LISTED_IDS}"
+    return dict(snapshot.execute(query, {"ids": id_list(cases)}).fetchall())
 
 
 class RunningValues:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
+from trisect.projections.storage.id_lists import LISTED_IDS, id_list
 from trisect.projections.storage.json_columns import read_columns
 from trisect.projections.storage.snapshot import Snapshot
 from trisect.projections.storage.tables import dumps
@@ -27,13 +28,13 @@ SELECT c.id, {SERIAL}, {VERSION}, s.block, s.outcome, s.evidence, c.number FROM 
 WHERE s.block IS NOT NULL AND {{condition}} ORDER BY c.number
 """
 _WITH_ID = _OPEN_CASES.format(condition="c.id = :case")
-_WITH_IDS = _OPEN_CASES.format(condition="c.id IN (SELECT value FROM json_each(:cases))")
+_WITH_IDS = _OPEN_CASES.format(condition=f"c.id IN {LISTED_IDS}")
 _NUMBERED = _OPEN_CASES.format(condition="c.number IN (SELECT value FROM json_each(:numbers))")
 _IN_SPAN = _OPEN_CASES.format(condition="c.number BETWEEN :first AND :last")
 _BLOCKS_OF_IDS = f"""
 WITH found AS (
     SELECT c.id, s.block FROM {LATEST_STAY}
-    WHERE s.block IS NOT NULL AND c.id IN (SELECT value FROM json_each(:cases)) ORDER BY c.number
+    WHERE s.block IS NOT NULL AND c.id IN {LISTED_IDS} ORDER BY c.number
 )
 SELECT json_group_array(id), json_group_array(block) FROM found
 """
@@ -61,12 +62,12 @@ def open_case(snapshot: Snapshot, case: str) -> OpenCase | None:
 
 def open_cases_among(snapshot: Snapshot, cases: Iterable[str]) -> Iterator[OpenCase]:
     """Those of these ids that are open, in the order they were first opened."""
-    return _read(snapshot, _WITH_IDS, cases=dumps(list(cases)))
+    return _read(snapshot, _WITH_IDS, ids=id_list(cases))
 
 
 def blocks_of_cases(snapshot: Snapshot, cases: Iterable[str]) -> dict[str, int]:
     """Just the block of each of those, by its id."""
-    ids, blocks = read_columns(snapshot, _BLOCKS_OF_IDS, {"position": snapshot.position, "cases": dumps(list(cases))})
+    ids, blocks = read_columns(snapshot, _BLOCKS_OF_IDS, {"position": snapshot.position, "ids": id_list(cases)})
     return dict(zip(ids, blocks, strict=True))
 
 

@@ -111,6 +111,15 @@ def test_awkward_text_reads_back_from_csv_as_text(run, options):
     assert {(row["probability"], row["member_count"], row["conflict"]) for row in rows} == {("", "0", "false")}
 
 
+def test_an_id_with_a_control_character_is_not_taken_for_another():
+    ids = ["a", "a\0b", "a\1\3b", "a\1\2b", "a\1b", "a\1\0", "a\\u0000b", "\U0001f600"]
+    engine = given(*map(opened, ids))
+    for case in ids:
+        assert [row.case for row in engine.cases(ids=[case])] == [case]
+        assert list(engine.reasons([case])) == [case]
+    assert [row["case"] for row in rows_of(engine)] == ids
+
+
 def test_json_rows_are_each_results_plain_data(run):
     model = MODEL | {"attributes": {'100% "sure"': {}, "size": {"cuts": [10, 20]}}, "targets": ["t", "u"]}
     with trisect.create("log.db", model) as engine:
