@@ -87,5 +87,7 @@ def as_last_spelled(snapshot: Snapshot, conditions: Sequence[Where]) -> list[str
 
 
 def spelling(value: Raw, code: str) -> str:
-    """How a value writes the category that is its code."""
-    return value.strip() if isinstance(value, str) else code
+    """How a value writes the category that is its code. An exact one keeps its spaces, since they count."""
+    if isinstance(value, str) and value != code:
+        return value.strip()
+    return code

@@ -46,6 +46,13 @@ def test_an_explanation_and_a_history_keep_it_too(estimator):
         assert "town = Berlin" in engine.history("waiting")[-1].what
 
 
+def test_an_exact_category_keeps_the_spaces_that_tell_it_from_another():
+    model = {"targets": ["bad"], "attributes": {"town": {"exact": True}}, "estimator": "ratio"}
+    engine = trisect.create(":memory:", model)
+    engine.append({"type": "opened", "case": "a", "values": {"town": " Bonn"}})
+    assert "town =  Bonn" in " ".join(engine.explain("a").sentences)
+
+
 def test_a_scorecard_has_the_latest_spelling_but_never_that_of_an_erased_case():
     engine = trisect.create(":memory:", {"targets": ["bad"]})
     options = {"id": "id", "outcome": "result", "target": "bad", "thresholds": (0.7, 0.3), "use": "town"}
