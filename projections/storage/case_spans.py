@@ -47,12 +47,12 @@ def open_columns(snapshot: Snapshot, after: int = 0) -> Iterator[OpenColumns]:
 
 def blocks_then_and_now(snapshot: Snapshot, since: int) -> Iterator[tuple[list[int], list[int]]]:
     """Each case's block at the position `since`, and its block now."""
-    for span in spans(snapshot):
+    for span in number_spans(snapshot):
         then, now = read_columns(snapshot, _THEN_AND_NOW, span | {"since": since})
         yield then, now
 
 
-def spans(snapshot: Snapshot) -> Iterator[dict[str, int]]:
+def number_spans(snapshot: Snapshot) -> Iterator[dict[str, int]]:
     """A query's parameters for each span: its `first` and `last` numbers, and the snapshot's `position`."""
     for first in range(1, last_case_number(snapshot) + 1, _AT_ONCE):
         yield {"first": first, "last": first + _AT_ONCE - 1, "position": snapshot.position}

@@ -7,7 +7,7 @@ from pydantic_core import from_json
 from trisect.events.cases import PENDING
 from trisect.projections.model.evidence import Counts, Share
 from trisect.projections.model.partition import Key
-from trisect.projections.storage.case_spans import spans
+from trisect.projections.storage.case_spans import number_spans
 from trisect.projections.storage.json_columns import ALL_CODES, keys_from, read_columns
 from trisect.projections.storage.snapshot import Snapshot
 from trisect.projections.storage.tables import members_in
@@ -38,7 +38,7 @@ class PendingCases(NamedTuple):
 def pending_cases(snapshot: Snapshot) -> PendingCases:
     """Each pending case's number, and the key of its block."""
     pending = PendingCases(numbers=[], keys=[])
-    for span in spans(snapshot):
+    for span in number_spans(snapshot):
         numbers, codes = read_columns(snapshot, _PENDING, span | {"pending": PENDING})
         pending.numbers.extend(numbers)
         pending.keys.extend(keys_from(codes, len(numbers)))
