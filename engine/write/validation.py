@@ -3,6 +3,7 @@
 These rules hold for new events only. A replay never runs them, so they can be made tighter in any release.
 """
 
+from collections.abc import Mapping
 from typing import assert_never
 
 from trisect.engine.arguments import check_values
@@ -24,11 +25,13 @@ from trisect.events.clock import from_micros, spell_moment, to_micros
 from trisect.events.errors import Conflict, InvalidInput, listed, quoted, unknown
 from trisect.events.log.protocol import Record
 from trisect.events.model import Model, Transfer
-from trisect.events.values import category
+from trisect.events.values import Raw, category
 from trisect.events.vocabulary import NewEvent
 from trisect.projections.model.transfers import may_leave, named_target
+from trisect.projections.storage.facts import values_by
 from trisect.projections.storage.repeats import repeats_since
-from trisect.projections.storage.rows import Case, Facts
+from trisect.projections.storage.rows import Case
+from trisect.projections.storage.snapshot import END
 
 _ABSENT = object()
 _FILLED_IN = ("said", "scorecards", "precedents")
@@ -235,16 +238,16 @@ def _check_late_values(event: Revised | Migration, at: int | None, log: Appender
     if not event.values:
         return
     facts = log.facts(log.open_case(event.case))
-    for name in _changed(event, facts):
+    for name in _changed(event, facts.values):
         _check_not_newer(event.case, f"value of {quoted(name)}", facts.given_at(name), at, log)
 
 
-def _changed(event: Revised | Migration, facts: Facts) -> list[str]:
+def _changed(event: Revised | Migration, values: Mapping[str, Raw]) -> list[str]:
     """The attributes to which an event gives another value."""
     return [
         name
         for name, value in event.values.items()
-        if category(value, as_is=True) != category(facts.values.get(name), as_is=True)
+        if category(value, as_is=True) != category(values.get(name), as_is=True)
     ]
 
 
@@ -253,17 +256,31 @@ def _check_not_repeated_since(event: Revised | Migration, at: int | None, log: A
     if event.by == BY_IMPORT or event.at is None or at is None or not log.has_repeats_since(at + 1):
         return
     case = log.open_case(event.case)
-    changed = _changed(event, log.facts(case))
+    values_until = _values_replaced(event, at, case, log)
     replaces_an_outcome = event.type != "revised" and case.outcome != PENDING
-    if not (changed or replaces_an_outcome) or _is_being_retold(case, log):
+    if not (values_until or replaces_an_outcome) or _is_being_retold(case, log):
         return
     for alike in repeats_since(log.snapshot(), at + 1):
-        overwritten = [f"value of {quoted(name)}" for name in changed if name in alike.attributes]
+        at_stake = {f"value of {quoted(name)}": end for name, end in values_until.items() if name in alike.attributes}
         if alike.outcome and replaces_an_outcome:
-            overwritten.append("outcome")
-        if overwritten and case.number in alike.cases:
-            latest = max(time for number, time in alike.cases_and_times() if number == case.number)
-            _check_not_newer(event.case, overwritten[0], latest, at, log)
+            at_stake["outcome"] = END
+        if not at_stake or case.number not in alike.cases:
+            continue
+        times = [time for number, time in alike.cases_and_times() if number == case.number]
+        for what, end in at_stake.items():
+            latest = max((time for time in times if time < end), default=None)
+            _check_not_newer(event.case, what, latest, at, log)
+
+
+def _values_replaced(event: Revised | Migration, at: int, case: Case, log: Appender) -> dict[str, int]:
+    """The attributes that an event changes, and until when: for good, or until the case got that value anyway."""
+    facts = log.facts(case)
+    until = dict.fromkeys(_changed(event, facts.values), END)
+    if event.values:
+        then = values_by(log.snapshot(), case.id, at)
+        for name in _changed(event, then or {}):
+            until.setdefault(name, facts.given_at(name) or at)
+    return until
 
 
 def _is_being_retold(case: Case, log: Appender) -> bool:

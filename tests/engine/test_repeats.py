@@ -164,6 +164,15 @@ def test_an_event_by_hand_cannot_outlast_a_later_row_either(red_twice):
     red_twice.append(revision | {"values": {"size": "big"}}, revision | {"at": day(60)})
 
 
+def test_nor_can_one_that_gives_the_present_value_from_before_such_a_row(red_twice):
+    load(red_twice, [row("A", 90, "blue"), row("A", 95, "blue")])
+    revision = {"type": "revised", "case": "A", "values": {"colour": "blue"}}
+    with pytest.raises(trisect.InvalidInput, match=f"has from {day(60)}"):
+        red_twice.append(revision | {"at": day(30)})
+    red_twice.append(revision | {"at": day(30), "values": {"size": "big"}}, revision | {"at": day(70)})
+    assert colours(red_twice, 60, 70) == ["red", "blue"]
+
+
 def test_a_late_outcome_of_a_pending_case_is_refused_only_for_its_values(red_twice):
     entry = {"type": "migrated_in", "case": "A", "at": day(30)}
     with pytest.raises(trisect.InvalidInput, match='would overwrite the value of "colour"'):
