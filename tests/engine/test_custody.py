@@ -204,7 +204,7 @@ def test_an_export_is_flat_events_and_survives_being_moved_about(path, run):
         (lambda lines: lines + lines, "line 6: the export has already ended"),
         (lambda lines: [line.replace("Anna", "Anne") for line in lines], "event 3 does not match"),
         (lambda lines: [*lines[:-1], lines[-1][:50]], "line 5: this is not a line of an export"),
-        (lambda lines: [line.replace('"format":2', '"format":3') for line in lines], "Upgrade"),
+        (lambda lines: [line.replace('"format":2', '"format":99') for line in lines], "Upgrade"),
     ],
 )
 def test_a_damaged_export_is_refused(path, run, damage, message):
