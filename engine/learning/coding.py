@@ -10,7 +10,6 @@ from trisect.engine.learning.levels import CodedColumn
 from trisect.events.values import Raw
 from trisect.projections.model.partition import Code, Codes
 
-Values = Mapping[str, Raw]
 _NEW = -1
 
 
@@ -19,10 +18,10 @@ class Coder:
 
     def __init__(self, codings: Sequence[Codes]) -> None:
         self._codings = codings
-        self._last_values: Sequence[Values] = ()
+        self._last_values: Sequence[Mapping[str, Raw]] = ()
         self._last_columns = [CodedColumn(codes.name, codes.cuts, [], np.empty(0, np.intp)) for codes in codings]
 
-    def columns(self, values: Sequence[Values]) -> list[CodedColumn]:
+    def columns(self, values: Sequence[Mapping[str, Raw]]) -> list[CodedColumn]:
         """One for each attribute, with only the codes that occur."""
         last_row_of = dict(zip(map(id, self._last_values), count()))
         last_rows = np.fromiter(map(last_row_of.get, map(id, values), repeat(_NEW)), np.intp, len(values))
@@ -35,7 +34,9 @@ class Coder:
         return columns
 
 
-def _column(codes: Codes, last: CodedColumn, last_rows: NDArray[np.intp], new_values: Sequence[Values]) -> CodedColumn:
+def _column(
+    codes: Codes, last: CodedColumn, last_rows: NDArray[np.intp], new_values: Sequence[Mapping[str, Raw]]
+) -> CodedColumn:
     name = codes.name
     given = [each.get(name) for each in new_values]
     index_of_code: dict[Code, int] = dict(zip(last.codes, count()))
