@@ -374,21 +374,18 @@ class Snapshot:
             return None
         return stay.block
 
-    def stays(self, span: tuple[int, int] = EVERY_CASE) -> Iterator[Stay]:
-        """Where each open case is, in the order they were first opened. `span` bounds their numbers."""
-        query = _LATEST_STAYS + "WHERE c.number BETWEEN ? AND ? AND s.block IS NOT NULL ORDER BY c.number"
-        return map(Stay._make, self.execute(query, (self.position, *span)))
+    def stays(self) -> Iterator[Stay]:
+        """Where each open case is, in the order they were first opened."""
+        query = _LATEST_STAYS + "WHERE s.block IS NOT NULL ORDER BY c.number"
+        return map(Stay._make, self.execute(query, (self.position,)))
 
-    def journeys(self, case: str | None = None) -> Iterator[Stay]:
-        """Every stay so far, case by case and in order; of all cases, or of one."""
-        query = f"{_STAYS} WHERE s.position <= :position"
-        if case is not None:
-            query += " AND c.id = :case"
-        query += " ORDER BY c.number, s.position"
+    def journeys(self, case: str) -> Iterator[Stay]:
+        """Every stay of a case so far, in order."""
+        query = f"{_STAYS} WHERE s.position <= :position AND c.id = :case ORDER BY c.number, s.position"
         return map(Stay._make, self.execute(query, {"position": self.position, "case": case}))
 
     def journeys_through(self, blocks: Iterable[int]) -> Iterator[Stay]:
-        """As `journeys`, for the cases that have been in one of these blocks."""
+        """As `journeys`, case by case, for those that have been in one of these blocks."""
         visitors = 'SELECT "case" FROM stays WHERE block IN (SELECT value FROM json_each(?))'
         query = f"{_STAYS} WHERE s.position <= ? AND c.number IN ({visitors}) ORDER BY c.number, s.position"
         return map(Stay._make, self.execute(query, (self.position, dumps(list(blocks)))))
